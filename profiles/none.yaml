@@ -1,0 +1,3 @@
+# yaml-language-server: $schema=schema.json
+description: No faults. Switching to it heals.
+rules: []

@@ -1,0 +1,143 @@
+//! The Rust API: a proxy that lives as long as a value.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
+use crate::profile::Recipe;
+use crate::proxy::Switch;
+use crate::{Firing, Mode};
+
+/// A running proxy on a free loopback port. Dropping it stops it and removes its kubeconfig.
+///
+/// It has threads of its own, so it works alike in plain and async tests.
+pub struct Proxy(Instance);
+
+/// Describes a [`Proxy`]. Each method is the command-line option of the same name.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Builder {
+    settings: Settings,
+    recipe: Recipe,
+}
+
+/// Why a proxy could not start or switch, in one line.
+#[derive(thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl Proxy {
+    /// A proxy with no faults, in front of the cluster that kubectl would use.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// The kubeconfig that leads through the proxy.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.0.board.kubeconfig
+    }
+
+    /// Where the proxy listens.
+    pub fn address(&self) -> SocketAddr {
+        self.0.board.address
+    }
+
+    /// The seed in effect, which was drawn if none was given.
+    pub fn seed(&self) -> u64 {
+        self.0.board.proxy.plan().seed
+    }
+
+    /// Replaces the profile with a built-in or a file; `"none"` heals. On an error the old one stays.
+    pub fn switch(&self, profile: &str) -> Result<(), Error> {
+        self.apply(&Recipe { profiles: vec![profile.into()], ..Recipe::default() })
+    }
+
+    /// Replaces the profile with one rule, or a list of them, in YAML or JSON.
+    pub fn switch_to_rules(&self, rules: &str) -> Result<(), Error> {
+        self.apply(&Recipe { rules: vec![rules.into()], ..Recipe::default() })
+    }
+
+    /// The latest 10,000 firings, oldest first.
+    pub fn firings(&self) -> Vec<Firing> {
+        self.0.board.proxy.shared.recorder.firings()
+    }
+
+    fn apply(&self, recipe: &Recipe) -> Result<(), Error> {
+        let board = &self.0.board;
+        board.switch(recipe.label(), recipe.compose(board.proxy.shared.mode).map_err(Error::of)?);
+        Ok(())
+    }
+}
+
+impl Builder {
+    /// The real cluster's kubeconfig, which is only read.
+    pub fn kubeconfig(mut self, path: impl Into<PathBuf>) -> Self {
+        self.settings.kubeconfig = Some(path.into());
+        self
+    }
+
+    /// The context to use in place of the current one.
+    pub fn context(mut self, name: impl Into<String>) -> Self {
+        self.settings.context = Some(name.into());
+        self
+    }
+
+    /// Whether to decrypt, which is the default.
+    pub fn mode(mut self, mode: Mode) -> Self {
+        self.settings.mode = mode;
+        self
+    }
+
+    /// Writes the journal here, for `kubefault report`.
+    pub fn journal(mut self, path: impl Into<PathBuf>) -> Self {
+        self.settings.journal = Some(path.into());
+        self
+    }
+
+    /// Adds the rules of a built-in profile or a file.
+    pub fn profile(mut self, name_or_path: impl Into<String>) -> Self {
+        self.recipe.profiles.push(name_or_path.into());
+        self
+    }
+
+    /// Adds one rule, or a list of them, in YAML or JSON.
+    pub fn rule(mut self, rule: impl Into<String>) -> Self {
+        self.recipe.rules.push(rule.into());
+        self
+    }
+
+    /// Overrides the profile's seed.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.recipe.seed = Some(seed);
+        self
+    }
+
+    /// Checks that the upstream can be reached, and returns once the proxy listens.
+    pub fn start(self) -> Result<Proxy, Error> {
+        let profile = self.recipe.compose(self.settings.mode).map_err(Error::of)?;
+        let first = Switch { label: self.recipe.label(), profile, ..Switch::default() };
+        let started =
+            Prepared::new(self.settings).and_then(|prepared| prepared.start(Launch::new(Dir::temporary()?, first)));
+        started.map(Proxy).map_err(Error::of)
+    }
+}
+
+impl Error {
+    fn of(cause: impl fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+/// The message itself, since `unwrap` and `?` in a test print this.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl fmt::Debug for Proxy {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Proxy").field("address", &self.address()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,105 @@
+//! Every call that only Linux has, each with its fallback.
+
+pub use system::*;
+
+/// Lets the process open as many files as it is allowed to ask for.
+pub fn raise_file_limit() {
+    use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
+    // macOS reports no maximum but refuses more than OPEN_MAX.
+    let limit = getrlimit(Nofile);
+    _ = setrlimit(Nofile, Rlimit { current: limit.maximum.or(limit.current.max(Some(10_240))), ..limit });
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::io;
+    use std::os::fd::AsFd;
+
+    use rustix::event::{PollFd, PollFlags, Timespec};
+    use rustix::process::{Pid, getpid};
+    use socket2::SockRef;
+    use tokio::io::Interest;
+    use tokio::net::TcpStream;
+
+    /// Whether a socket that is bound but not listening refuses connections.
+    pub const BOUND_SOCKET_REFUSES: bool = true;
+
+    /// Makes the kernel discard what arrives on `socket` unacknowledged, or stop doing so.
+    pub fn drop_packets(socket: &impl AsFd, dropping: bool) -> io::Result<()> {
+        let (socket, min_ttl) = (SockRef::from(socket), if dropping { 255 } else { 0 });
+        if socket.local_addr()?.is_ipv6() {
+            socket.set_min_hopcount_v6(min_ttl)?;
+        }
+        socket.set_min_ttl_v4(min_ttl)
+    }
+
+    /// Waits until the kernel has sent all that was written, which a reset would discard.
+    pub async fn sent(socket: &TcpStream) -> io::Result<()> {
+        SockRef::from(socket).set_tcp_notsent_lowat(1)?;
+        let drained = || {
+            let mut polled = [PollFd::new(socket, PollFlags::OUT)];
+            match rustix::event::poll(&mut polled, Some(&Timespec::default()))? {
+                0 => Err(io::ErrorKind::WouldBlock.into()),
+                _ => Ok(()),
+            }
+        };
+        socket.async_io(Interest::WRITABLE, drained).await?;
+        SockRef::from(socket).set_tcp_notsent_lowat(0)
+    }
+
+    /// Makes orphaned descendants our children, so that [`descendants`] still finds them.
+    pub fn adopt_orphans() {
+        _ = rustix::process::set_child_subreaper(Some(getpid()));
+    }
+
+    pub fn descendants() -> Vec<Pid> {
+        let with_parent = |entry: std::fs::DirEntry| {
+            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+            let stat = std::fs::read(entry.path().join("stat")).ok()?;
+            let parent = String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
+            Some((pid, Pid::from_raw(parent)?))
+        };
+        let mut others: Vec<_> =
+            std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();
+        let (mut family, mut visited) = (vec![getpid()], 0);
+        while let Some(&elder) = family.get(visited) {
+            family.extend(others.extract_if(.., |(_, parent)| *parent == elder).map(|(pid, _)| pid));
+            visited += 1;
+        }
+        family.split_off(1)
+    }
+
+    /// Whether a signal came from a terminal, which sends it to the whole foreground group.
+    pub fn sent_by_terminal(signal: &libc::siginfo_t) -> bool {
+        signal.si_code == libc::SI_KERNEL && signal.si_signo != libc::SIGHUP
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::io;
+    use std::os::fd::AsFd;
+
+    use rustix::process::Pid;
+    use tokio::net::TcpStream;
+
+    pub const BOUND_SOCKET_REFUSES: bool = false;
+
+    pub fn drop_packets(_: &impl AsFd, _: bool) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub async fn sent(_: &TcpStream) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn adopt_orphans() {}
+
+    pub fn descendants() -> Vec<Pid> {
+        Vec::new()
+    }
+
+    pub fn sent_by_terminal(signal: &libc::siginfo_t) -> bool {
+        matches!(signal.si_signo, libc::SIGINT | libc::SIGQUIT)
+    }
+}

@@ -1,0 +1,31 @@
+//! `kubefault certs`.
+
+use std::path::PathBuf;
+
+use super::Outcome;
+use super::terminal::print;
+use crate::base::{file, text};
+use crate::tls::Authority;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write ca.crt and ca.key; a CA already there is kept
+    #[arg(default_value = "certs", value_name = "DIR")]
+    dir: PathBuf,
+}
+
+pub fn certs(args: &Args) -> Outcome {
+    let (certificate, key) = (args.dir.join("ca.crt"), args.dir.join("ca.key"));
+    let done = if certificate.exists() || key.exists() {
+        Authority::from_pem(&file::read(&certificate, 1)?, &file::read(&key, 1)?)?;
+        "Kept the CA that was there"
+    } else {
+        let authority = Authority::generate()?;
+        file::create_dir(&args.dir)?;
+        file::write_private(&key, authority.key_pem())?;
+        file::write(&certificate, authority.certificate_pem())?;
+        "Wrote a CA"
+    };
+    let flags = text::shell_line(["--ca-cert", &certificate.to_string_lossy(), "--ca-key", &key.to_string_lossy()]);
+    print(format!("{done}. Use it with: {flags}\n"))
+}

@@ -1,0 +1,152 @@
+//! The commands: arguments in, text out.
+
+mod certs;
+mod check;
+mod child;
+mod credential;
+mod explore;
+mod options;
+mod profiles;
+mod progress;
+mod replay;
+mod report;
+mod run;
+mod serve;
+mod shrink;
+mod signals;
+mod steer;
+mod terminal;
+#[cfg(test)]
+mod tests;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::terminal::{complain, print};
+use crate::profile::schema;
+
+/// The exit status, or an error that is one line for the user.
+type Outcome = Result<u8, Box<dyn std::error::Error>>;
+
+const FINDING: u8 = 1;
+const ERROR: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+/// A fault-injecting proxy for kube-apiserver: the same failure for the same seed.
+#[derive(Parser)]
+#[command(name = "kubefault", version, max_term_width = 110)]
+#[command(
+    after_help = "Examples:\n  kubefault demo\n  kubefault run -p handshake-stall --probability 0.3 --seed 7 -- ./e2e.sh"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a command against a proxy of its own, and sum up what happened
+    #[command(after_help = "Examples:\n  kubefault run -p handshake-stall --probability 0.15 --seed 7 -- ./e2e.sh\n  \
+        kubefault run --rule '{match: {verb: create}, at: response, times: 1, fault: eof}' -- helm install app ./chart")]
+    Run(run::Args),
+    /// Keep a proxy running, to be steered with switch, status and stop
+    #[command(after_help = "Example:\n  kubefault serve --detach --write-kubeconfig chaos.yaml")]
+    Serve(serve::Args),
+    /// Replace the running proxy's profile at once; `none` heals
+    #[command(after_help = "Examples:\n  kubefault switch h2-connection-lost\n  kubefault switch none")]
+    Switch(steer::SwitchArgs),
+    /// Show the running proxy's profile, seed, connections and firings
+    #[command(after_help = "Example:\n  kubefault status --json")]
+    Status(steer::StatusArgs),
+    /// Stop the running proxy
+    #[command(after_help = "Example:\n  kubefault stop")]
+    Stop(options::Place),
+    /// List the built-in profiles, print one, or find the one for an error
+    #[command(
+        after_help = "Examples:\n  kubefault profiles --for 'client connection lost'\n  kubefault profiles lost-write"
+    )]
+    Profiles(profiles::Args),
+    /// Validate profiles
+    #[command(after_help = "Example:\n  kubefault check flaky.yaml")]
+    Check(check::Args),
+    /// Say what the client did about each fault in a journal, or sum up explore's results
+    #[command(after_help = "Example:\n  kubefault report run.jsonl --html report.html")]
+    Report(report::Args),
+    /// Fire a journal's faults again, and no others
+    #[command(after_help = "Example:\n  kubefault replay run.jsonl -- ./e2e.sh")]
+    Replay(replay::Args),
+    /// Find the smallest profile under which a command still fails the same way
+    #[command(after_help = "Example:\n  kubefault shrink run.jsonl -o minimal.yaml -- ./e2e.sh")]
+    Shrink(shrink::Args),
+    /// Try each fault at each request that a command makes
+    #[command(
+        after_help = "Examples:\n  kubefault explore -o findings --before ./reset.sh --check ./verify.sh -- ./deploy.sh\n  \
+        kubefault explore -o findings -p flaky-balancer --seeds 50 -- ./e2e.sh"
+    )]
+    Explore(explore::Args),
+    /// See four faults and a repeated seed, with no cluster
+    #[command(after_help = "Example:\n  kubefault demo")]
+    Demo,
+    /// Write a CA for --ca-cert and --ca-key
+    #[command(after_help = "Example:\n  kubefault certs certs")]
+    Certs(certs::Args),
+    /// Print the JSON Schema of a profile
+    #[command(after_help = "Example:\n  kubefault schema > schema.json")]
+    Schema,
+    /// Print shell completions
+    #[command(
+        after_help = "Example:\n  kubefault completions bash > ~/.local/share/bash-completion/completions/kubefault"
+    )]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Runs an exec plugin for a kubeconfig that kubefault wrote.
+    #[command(hide = true)]
+    Credential(credential::Args),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    // These two pass on their command's status, so their own errors need one that it is unlikely to use.
+    let wraps = std::env::args_os().nth(1).is_some_and(|name| name == "run" || name == "replay");
+    let error = if wraps { run::OWN_ERROR } else { ERROR };
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => dispatch(cli.command),
+        Err(usage) => {
+            _ = usage.print();
+            Ok(if usage.use_stderr() { error } else { 0 })
+        }
+    };
+    terminal::flush_log();
+    ExitCode::from(outcome.unwrap_or_else(|cause| {
+        complain(&cause.to_string());
+        error
+    }))
+}
+
+fn dispatch(command: Command) -> Outcome {
+    match command {
+        Command::Run(args) => run::run(args),
+        Command::Serve(args) => serve::serve(args),
+        Command::Switch(args) => steer::switch(args),
+        Command::Status(args) => steer::status(&args),
+        Command::Stop(place) => steer::stop(&place),
+        Command::Profiles(args) => profiles::profiles(args),
+        Command::Check(args) => check::check(&args),
+        Command::Report(args) => report::report(&args),
+        Command::Replay(args) => replay::replay(args),
+        Command::Shrink(args) => shrink::shrink(args),
+        Command::Explore(args) => explore::explore(args),
+        Command::Certs(args) => certs::certs(&args),
+        Command::Credential(args) => credential::credential(&args),
+        Command::Demo => crate::demo::tour(&|line| _ = print(format!("{line}\n"))).map(|()| 0),
+        Command::Schema => print(format!("{:#}\n", schema::schema())),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "kubefault", &mut script);
+            print(script)
+        }
+    }
+}

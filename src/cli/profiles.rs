@@ -1,0 +1,49 @@
+//! `kubefault profiles`.
+
+use std::cmp::Reverse;
+use std::io::Read;
+
+use super::terminal::{complain, print};
+use super::{FINDING, Outcome};
+use crate::base::text::table;
+use crate::profile::{self, Profile, builtin};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print this one as YAML, to copy and change
+    name: Option<String>,
+    /// List those that produce this error; `-` reads it from standard input
+    #[arg(long = "for", value_name = "TEXT", conflicts_with = "name", allow_hyphen_values = true)]
+    error: Option<String>,
+}
+
+pub fn profiles(mut args: Args) -> Outcome {
+    if let Some(name) = args.name {
+        return print(builtin::find(&name)?);
+    }
+    if let Some(error) = args.error.as_mut().filter(|error| *error == "-") {
+        let mut pasted = Vec::new();
+        std::io::stdin().take(profile::MAX_BYTES as u64 * 64).read_to_end(&mut pasted)?;
+        *error = String::from_utf8_lossy(&pasted).into();
+    }
+    let mut found = Vec::new();
+    for (name, _) in builtin::ALL {
+        let profile = Profile::load(name, None)?;
+        let symptom = match &args.error {
+            Some(error) => builtin::explains(&profile, error),
+            None => Some((0, profile.symptoms.first().map_or("", String::as_str))),
+        };
+        found.extend(
+            symptom.map(|(score, symptom)| (Reverse(score), [name, symptom, &profile.description].map(String::from))),
+        );
+    }
+    if found.is_empty() {
+        complain(
+            "no built-in profile is known to produce that; try a shorter part of it, or see docs/errors.md for single faults",
+        );
+        return Ok(FINDING);
+    }
+    found.sort_by_key(|entry| entry.0);
+    let header = ["NAME", "CLIENTS PRINT", "WHAT HAPPENS"].map(String::from);
+    print(table(&[header].into_iter().chain(found.into_iter().map(|entry| entry.1)).collect::<Vec<_>>()))
+}

@@ -1,0 +1,62 @@
+//! `kubefault report`.
+
+use std::path::{Path, PathBuf};
+
+use super::terminal::print;
+use super::{FINDING, Outcome};
+use crate::base::file;
+use crate::journal::Journal;
+use crate::report::exploration::Exploration;
+use crate::report::{Report, html, junit, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// One journal, or the output directories of explore's shards
+    #[arg(required = true, value_name = "JOURNAL|DIR")]
+    inputs: Vec<PathBuf>,
+    /// Print JSON instead of text
+    #[arg(long)]
+    json: bool,
+    /// Also write a self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+pub fn report(args: &Args) -> Outcome {
+    if let Some(output) =
+        args.html.iter().chain(&args.junit).find(|output| args.inputs.iter().any(|input| file::same(input, output)))
+    {
+        return Err(
+            format!("{} is being read, so it will not be overwritten; choose another path", output.display()).into()
+        );
+    }
+    let write = |path: &Option<PathBuf>, render: &dyn Fn() -> String| {
+        path.as_deref().map_or(Ok(()), |path: &Path| file::write(path, render()))
+    };
+    match args.inputs.as_slice() {
+        [path] if !Exploration::is_at(path) => {
+            let journal = Journal::read(path)?;
+            let report = Report::of(&journal);
+            write(&args.html, &|| html::of_run(&report, &journal))?;
+            write(&args.junit, &|| junit::of_run(&report))?;
+            print(if args.json { serde_json::to_string_pretty(&report)? + "\n" } else { text::full(&report) })
+        }
+        paths => {
+            if let Some(stray) = paths.iter().find(|path| path.exists() && !Exploration::is_at(path)) {
+                return Err(format!(
+                    "{} is not a result of explore; journals are reported one at a time",
+                    stray.display()
+                )
+                .into());
+            }
+            let results = Exploration::merge(paths)?;
+            write(&args.html, &|| html::of_exploration(&results))?;
+            write(&args.junit, &|| junit::of_exploration(&results))?;
+            print(if args.json { serde_json::to_string_pretty(&results)? + "\n" } else { results.to_text() })?;
+            Ok(if results.has_findings() { FINDING } else { 0 })
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! `kubefault run`, and what `replay` shares with it.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::process::Command;
+use std::time::Duration;
+
+use tracing::Level;
+
+use super::child::Supervisor;
+use super::terminal::{self, Style, complain, say};
+use super::{Outcome, options};
+use crate::base::text;
+use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
+use crate::journal::Journal;
+use crate::profile::Recipe;
+use crate::proxy::Switch;
+use crate::report::{self, Report};
+
+const DID_NOT_HOLD: u8 = 123;
+const TIMED_OUT: u8 = 124;
+pub const OWN_ERROR: u8 = 125;
+const CANNOT_START: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    job: Job,
+    #[command(flatten)]
+    faults: options::Faults,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(clap::Args)]
+pub struct Job {
+    /// Exit 123 if the command passes and no fault fired
+    #[arg(long)]
+    must_fire: bool,
+    /// End the command after this long, and exit 124
+    #[arg(long, value_name = "D", value_parser = text::parse_duration)]
+    timeout: Option<Duration>,
+    /// Log each firing as it happens
+    #[arg(short, long, conflicts_with = "quiet")]
+    verbose: bool,
+    /// Add nothing to the command's output but kubefault's own errors
+    #[arg(short, long)]
+    quiet: bool,
+    /// The command to run against the proxy
+    #[arg(last = true, required = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+/// The profiles that a job runs under.
+pub struct Script {
+    pub first: Switch,
+    /// For a replay: the later epochs, and when to make those switches that the command will not.
+    pub recorded: Option<(VecDeque<Switch>, Vec<Duration>)>,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let recipe = Recipe::from(args.faults);
+    let first = Switch { label: recipe.label(), profile: recipe.compose(args.settings.mode)?, ..Switch::default() };
+    args.job.run(args.settings, Script { first, recorded: None }, |journal| {
+        let mut words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        if recipe.seed.is_none() {
+            words.splice(2..2, ["--seed".into(), journal.start().seed.to_string()]);
+        }
+        (format!("to repeat: {}", text::shell_line(words)), Vec::new())
+    })
+}
+
+impl Job {
+    /// `conclude` gives the summary's last line, and whatever else did not hold.
+    pub fn run(
+        &self,
+        settings: Settings,
+        script: Script,
+        conclude: impl FnOnce(&Journal) -> (String, Vec<String>),
+    ) -> Outcome {
+        terminal::start_log(
+            if self.quiet {
+                Level::ERROR
+            } else if self.verbose {
+                Level::INFO
+            } else {
+                Level::WARN
+            },
+            Style::Named,
+        );
+        let prepared = Prepared::new(settings)?;
+        let supervisor = Supervisor::new()?;
+        let mut instance = start(prepared, script)?;
+
+        let dir = &instance.dir;
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]).env("KUBECONFIG", dir.kubeconfig()).env("KUBEFAULT_DIR", dir.path());
+        command
+            .env("KUBEFAULT_DIRECT_KUBECONFIG", dir.direct_kubeconfig())
+            .env("KUBECACHEDIR", dir.path().join("cache"));
+        let exit = match supervisor.run(&mut command, self.timeout) {
+            Ok(exit) => exit,
+            Err(cause) => {
+                complain(&format!("cannot run {}: {cause}", self.command[0].display()));
+                return Ok(if cause.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_START });
+            }
+        };
+        instance
+            .end(Some(exit.status), exit.timed_out)
+            .map_err(|cause| format!("the command exited {}, but the journal is not whole: {cause}", exit.status))?;
+        terminal::flush_log();
+
+        let journal = Journal::read(instance.journal.as_deref().unwrap_or("".as_ref()))?;
+        let (report, plan) = (Report::of(&journal), instance.board.proxy.plan());
+        let (last_line, mut unmet) = conclude(&journal);
+        unmet.extend(report.unmet().cloned());
+        unmet.extend(
+            (self.must_fire && report.verdicts.is_empty()).then(|| "--must-fire was given, and no fault fired".into()),
+        );
+        if !self.quiet {
+            let matches = |rule: &report::RuleReport| {
+                plan.tallies().find(|tally| rule.epoch == plan.epoch && tally.0.name == rule.name).map(|tally| tally.1)
+            };
+            say(&format!("kubefault: {}  {last_line}", report::text::summary(&report, matches)));
+            unmet.iter().for_each(|sentence| complain(sentence));
+            if exit.timed_out {
+                complain("the command ran out of time");
+            }
+        }
+        Ok(match exit.status {
+            _ if exit.timed_out => TIMED_OUT,
+            0 if !unmet.is_empty() => DID_NOT_HOLD,
+            status => status,
+        })
+    }
+}
+
+fn start(prepared: Prepared, script: Script) -> Result<Instance, Box<dyn std::error::Error>> {
+    let (recorded, times) = script.recorded.unzip();
+    let dir = Dir::temporary()?;
+    let instance = prepared.start(Launch {
+        recorded,
+        for_command: true,
+        executable: Some(std::env::current_exe()?),
+        spare_journal: Some(dir.path().join("journal.jsonl")),
+        ..Launch::new(dir, script.first)
+    })?;
+    let (at_once, later): (Vec<_>, Vec<_>) = times.into_iter().flatten().partition(Duration::is_zero);
+    at_once.iter().for_each(|_| instance.board.replay_next());
+    if !later.is_empty() {
+        let board = instance.board.clone();
+        std::thread::spawn(move || {
+            for time in later {
+                std::thread::sleep(time.saturating_sub(board.proxy.shared.recorder.now()));
+                board.replay_next();
+            }
+        });
+    }
+    Ok(instance)
+}

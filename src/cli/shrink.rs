@@ -1,0 +1,89 @@
+//! `kubefault shrink`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use regex_lite::Regex;
+
+use super::progress::Bar;
+use super::terminal::{complain, print};
+use super::{FINDING, INTERRUPTED, Outcome, options, replay, signals};
+use crate::base::file;
+use crate::base::text::{count, printable};
+use crate::instance::Settings;
+use crate::journal::Journal;
+use crate::search::shrink::{self, Shrink};
+use crate::search::trial::{self, Runner};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The journal of a run that failed
+    #[arg(value_name = "JOURNAL")]
+    recorded: PathBuf,
+    /// Where to write the profile
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// A failure counts only if the command's output matches this
+    #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
+    fails_with: Option<Regex>,
+    /// For a flaky command: runs of a candidate before it counts as passing
+    #[arg(long, value_name = "N", default_value = "1", value_parser = options::positive)]
+    tries: usize,
+    /// Runs of the result, to see how often it reproduces
+    #[arg(long, value_name = "N", default_value = "5", value_parser = options::positive)]
+    confirm: usize,
+    #[command(flatten)]
+    trials: options::Trials,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub fn shrink(mut args: Args) -> Outcome {
+    let journal = Journal::read(&args.recorded)?;
+    if file::holds_other_than(&args.output, shrink::MARK.as_bytes()) {
+        return Err(format!(
+            "{} is not a result of shrink, so it will not be overwritten; choose another path",
+            args.output.display()
+        )
+        .into());
+    }
+    file::create_dir(args.output.parent().unwrap_or(".".as_ref()))?;
+    replay::adopt(&mut args.settings, &journal)?;
+    let runner = interruptible(args.trials.into_runner(&args.settings)?)?;
+    let repeat = options::repeat_with(&runner, &args.output);
+    let (output, fails_with, tries, confirmations) = (&args.output, args.fails_with, args.tries, args.confirm);
+    let shrunk = Shrink {
+        journal: &journal,
+        runner: &runner,
+        progress: &Bar::new(),
+        output,
+        fails_with,
+        tries,
+        confirmations,
+        repeat: repeat.clone(),
+    }
+    .run();
+    let shrunk = match shrunk {
+        Err(shrink::Error::Trial(trial::Error::Interrupted)) => return Ok(INTERRUPTED),
+        shrunk => shrunk?,
+    };
+    let (from, path) = (count(journal.firings.len(), "firing"), output.to_string_lossy());
+    print(format!("Shrunk {from} to {} in {}: {}\n", shrunk.firings, count(shrunk.runs, "run"), printable(&path)))?;
+    let Some(reproduced) = shrunk.reproduced else {
+        complain("interrupted; the profile holds the smallest failing set so far");
+        return Ok(INTERRUPTED);
+    };
+    let how = shrunk.replay_instead.map_or(repeat, |journal| {
+        format!("kubefault replay {} -- {}", printable(&journal.to_string_lossy()), options::command_line(&runner))
+    });
+    print(format!("It reproduced {reproduced} of {confirmations} times with:\n  {how}\n"))?;
+    Ok(if reproduced == 0 { FINDING } else { 0 })
+}
+
+/// Has Ctrl-C end the runner's trials, and not this process.
+pub fn interruptible(runner: Runner) -> std::io::Result<Arc<Runner>> {
+    let runner = Arc::new(runner);
+    let weak = Arc::downgrade(&runner);
+    signals::catch(&signals::STOPPING, move |_| weak.upgrade().iter().for_each(|runner| runner.interrupt()))?;
+    Ok(runner)
+}

@@ -1,0 +1,35 @@
+//! Where every switch goes, so that a replay can put the recorded profile in its place.
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use crate::profile::Profile;
+use crate::proxy::{Control, Switch};
+
+pub struct Switchboard {
+    pub proxy: Control,
+    pub address: SocketAddr,
+    pub kubeconfig: PathBuf,
+    /// Whether the proxy serves one command, which is then the author of every switch.
+    pub for_command: bool,
+    /// In a replay, the epochs still to come.
+    pub recorded: Option<Mutex<VecDeque<Switch>>>,
+}
+
+impl Switchboard {
+    pub fn switch(&self, label: String, profile: Profile) {
+        match self.recorded {
+            Some(_) => self.replay_next(),
+            None => self.proxy.switch(Switch { label, profile, pins: None, by_command: self.for_command }),
+        }
+    }
+
+    /// Past the end of the record, nothing fires.
+    pub fn replay_next(&self) {
+        let next =
+            self.recorded.as_ref().and_then(|rest| rest.lock().unwrap_or_else(PoisonError::into_inner).pop_front());
+        self.proxy.switch(next.unwrap_or(Switch { label: "none".into(), by_command: true, ..Switch::default() }));
+    }
+}

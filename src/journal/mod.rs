@@ -1,0 +1,9 @@
+//! The journal: one JSON object to a line, holding no secret.
+
+mod reader;
+mod record;
+mod writer;
+
+pub use self::reader::{Error, Firing, Journal, Text};
+pub use self::record::*;
+pub use self::writer::Writer;

@@ -1,0 +1,7 @@
+//! What is particular to Kubernetes.
+
+pub mod kubeconfig;
+pub mod protobuf;
+pub mod request;
+pub mod status;
+pub mod watch;

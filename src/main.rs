@@ -1,0 +1,5 @@
+//! The `kubefault` command.
+
+fn main() -> std::process::ExitCode {
+    kubefault::cli_main()
+}

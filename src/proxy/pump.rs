@@ -1,0 +1,205 @@
+//! Drives a relay between two sockets, and carries out the `connection` stage.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{self, Poll};
+
+use tokio::time::Sleep;
+
+use super::connection::Connection;
+use super::peer::Peer;
+use super::relay::{Closing, Context, End, Relay, Signal};
+use super::state::Outage;
+use crate::fault::{Gate, Step, earliest};
+use crate::journal::EndedBy;
+use crate::profile::{Fault, Stage};
+
+struct Pump<'a> {
+    client: &'a mut Peer,
+    upstream: Peer,
+    relay: Box<dyn Relay>,
+    gate: Gate,
+    /// A signal that waits for what came before it to be sent.
+    pending: Option<Signal>,
+}
+
+pub async fn run(connection: &mut Connection, client: &mut Peer, upstream: Peer, relay: Box<dyn Relay>) -> End {
+    let mut pump = Pump { client, upstream, relay, gate: Gate::default(), pending: None };
+    let Err(mut end) = pump.run(connection).await;
+    if end.at_stop && pump.client.leg.closed.is_some() {
+        end = End::client(Closing::Abrupt);
+    }
+    pump.relay.finish(end, &connection.context());
+    if let Some(socket) = pump.upstream.socket().filter(|_| end.how == Closing::Reset) {
+        _ = socket.set_zero_linger();
+    }
+    end
+}
+
+impl Pump<'_> {
+    async fn run(&mut self, connection: &mut Connection) -> Result<std::convert::Infallible, End> {
+        connection.refresh();
+        self.arm(&connection.context());
+        loop {
+            let epoch = connection.state.plan.epoch;
+            let signal = match connection.state.outage {
+                _ if connection.state.stopping => return Err(End::STOPPED),
+                Some(Outage::Refuse) => return Err(End::injected(Closing::Reset)),
+                Some(Outage::Blackhole) => {
+                    connection.blackhole(self.client, None, |state| state.outage.is_none()).await.map(|()| None)?
+                }
+                None => self.next_signal(connection).await,
+            };
+            match signal {
+                None => {}
+                Some(Signal::End(end)) => return Err(end),
+                Some(Signal::Established) => self.arm(&connection.context()),
+                Some(Signal::HangUp) => self.upstream.hang_up(),
+                Some(Signal::Redial) => Box::pin(self.redial(connection)).await?,
+                Some(Signal::Blackhole(length)) => {
+                    connection.blackhole(self.client, length, |state| state.plan.epoch != epoch).await?
+                }
+            }
+            if connection.refresh() {
+                self.pending.take_if(|signal| matches!(signal, Signal::Blackhole(_)));
+                self.arm(&connection.context());
+                self.relay.rearm(&connection.context());
+            }
+        }
+    }
+
+    fn arm(&mut self, Context { scene, .. }: &Context) {
+        if self.relay.is_established() {
+            let applies = |fault: &Fault| scene.client.http2 || !matches!(fault, Fault::GoAway(_));
+            self.gate =
+                Gate::new(scene.plan.select(Stage::Connection, &scene.subject(), scene.now, applies), None, scene.now);
+        }
+    }
+
+    /// Moves bytes until there is a signal, or `None` when the proxy's state has changed.
+    async fn next_signal(&mut self, connection: &Connection) -> Option<Signal> {
+        let mut changes = connection.changes.clone();
+        let (mut changed, mut subscribed) = (pin!(changes.changed()), false);
+        let mut timer: Option<Pin<Box<Sleep>>> = None;
+        poll_fn(|task| {
+            // Polled once, to be woken by it: polling takes a lock that all connections share.
+            if !std::mem::replace(&mut subscribed, true) && changed.as_mut().poll(task).is_ready() {
+                return Poll::Ready(None);
+            }
+            loop {
+                if let Poll::Ready(signal) = self.poll_moves(task, connection) {
+                    return Poll::Ready(signal);
+                }
+                let paused = self.gate.is_held() || self.pending.is_some();
+                let Some(deadline) = earliest(self.gate.deadline(), self.relay.deadline().filter(|_| !paused)) else {
+                    break;
+                };
+                let deadline = connection.shared.recorder.instant(deadline);
+                let timer = timer.get_or_insert_with(|| Box::pin(tokio::time::sleep_until(deadline)));
+                timer.as_mut().reset(deadline);
+                if timer.as_mut().poll(task).is_pending() {
+                    break;
+                }
+            }
+            self.client.shrink();
+            self.upstream.shrink();
+            Poll::Pending
+        })
+        .await
+    }
+
+    /// Reads, relays and writes until nothing moves.
+    fn poll_moves(&mut self, task: &mut task::Context, connection: &Connection) -> Poll<Option<Signal>> {
+        loop {
+            let wanted = (self.client.wants_read(), self.upstream.wants_read());
+            let (from_client, from_upstream) = (self.client.read(task), self.upstream.read(task));
+            // After the read, so that nothing sent after a switch meets the profile before it.
+            if connection.changes.has_changed().unwrap_or(true) {
+                return Poll::Ready(None);
+            }
+            let cx = connection.context();
+            if from_client {
+                self.gate.stir(cx.scene.now);
+            }
+            let wrote = match self.gate.step(&cx.scene) {
+                Step::Open => match self.relay_and_write(task, &cx) {
+                    Ok(wrote) => wrote,
+                    Err(signal) => return Poll::Ready(Some(signal)),
+                },
+                Step::Held => {
+                    (self.client.leg.starved, self.upstream.leg.starved) = (false, false);
+                    // During a mere delay, a FIN may be a half-close that still awaits its answer.
+                    match self.client.leg.closed {
+                        Some(how) if how == Closing::Reset || self.gate.is_stalled() => {
+                            return Poll::Ready(End::client(how).into());
+                        }
+                        _ => false,
+                    }
+                }
+                Step::Do(Fault::GoAway(go_away)) => {
+                    self.relay.go_away(go_away);
+                    true
+                }
+                Step::Do(Fault::Blackhole(length)) => return Poll::Ready(Some(Signal::Blackhole(length))),
+                Step::Do(Fault::Reset) => return Poll::Ready(End::injected(Closing::Reset).into()),
+                Step::Do(_) => return Poll::Ready(End::injected(Closing::Abrupt).into()),
+            };
+            if !(from_client || from_upstream || wrote)
+                && wanted == (self.client.wants_read(), self.upstream.wants_read())
+            {
+                return Poll::Pending;
+            }
+        }
+    }
+
+    /// Returns whether anything was written, or the signal whose time has come.
+    fn relay_and_write(&mut self, task: &mut task::Context, cx: &Context) -> Result<bool, Signal> {
+        let (client, upstream) = (&mut *self.client, &mut self.upstream);
+        if self.pending.is_none() {
+            self.pending = self.relay.advance(&mut client.leg, &mut upstream.leg, cx);
+        }
+        let mut owed_upstream = false;
+        match self.pending {
+            None => {}
+            Some(signal @ (Signal::Established | Signal::HangUp | Signal::Redial)) => {
+                return Err(self.pending.take().unwrap_or(signal));
+            }
+            Some(signal) => {
+                (client.leg.starved, upstream.leg.starved) = (false, false);
+                if let Signal::End(end) = signal {
+                    client.leg.close.get_or_insert(end.how);
+                    upstream.leg.close.get_or_insert(end.how);
+                    owed_upstream = end.by != EndedBy::Injected && end.how != Closing::Reset;
+                }
+            }
+        }
+        client.seal(cx.scene.now);
+        upstream.seal(cx.scene.now);
+        let to_upstream = upstream.write(task, usize::MAX);
+        let allowance = self.gate.allowance(&client.wire, false, &cx.scene);
+        let to_client = client.write(task, allowance);
+        self.gate.passed(to_client, &cx.scene);
+        let delivered = client.wire.is_empty() || client.leg.closed == Some(Closing::Reset);
+        match self.pending.take_if(|_| delivered && (upstream.wire.is_empty() || !owed_upstream)) {
+            Some(signal) => Err(signal),
+            None => Ok(to_upstream + to_client > 0),
+        }
+    }
+
+    async fn redial(&mut self, connection: &Connection) -> Result<(), End> {
+        let upstream = &connection.shared.upstream;
+        let dialling = async {
+            let mut fresh = upstream.dial().await?;
+            let alpn = (connection.client.alpn != "none").then_some("http/1.1");
+            upstream.secure(&mut fresh, &connection.identity, alpn).await.map(|()| fresh)
+        };
+        let mut changes = connection.changes.clone();
+        let mut fresh = tokio::select! {
+            fresh = dialling => fresh.map_err(|cause| connection.fail(End::upstream(Closing::Abrupt), cause))?,
+            _ = changes.wait_for(|state| state.ends_connections()) => return Ok(()),
+        };
+        fresh.leg.outbox = self.upstream.leg.outbox.split();
+        self.upstream = fresh;
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+//! Relays bytes unread: passthrough, and whatever inside TLS is not HTTP.
+
+use super::relay::{Closing, Context, End, Leg, Relay, Signal};
+use crate::wire::hello::RecordScanner;
+
+pub struct Raw {
+    /// Present until the client's handshake is over.
+    handshake: Option<RecordScanner>,
+    /// How much of the client's inbox the scanner has seen.
+    scanned: usize,
+    first_to_close: Option<End>,
+}
+
+impl Raw {
+    pub fn plain() -> Self {
+        Self { handshake: None, scanned: 0, first_to_close: None }
+    }
+
+    pub fn tls() -> Self {
+        Self { handshake: Some(RecordScanner::default()), ..Self::plain() }
+    }
+}
+
+impl Relay for Raw {
+    fn advance(&mut self, client: &mut Leg, upstream: &mut Leg, _: &Context) -> Option<Signal> {
+        if self.handshake.take_if(|scanner| scanner.finds_encrypted(&client.inbox[self.scanned..])).is_some() {
+            return Some(Signal::Established);
+        }
+        let (client_done, upstream_done) = (carry(client, upstream), carry(upstream, client));
+        self.scanned = client.inbox.len();
+        self.first_to_close = self.first_to_close.or(client_done.map(End::client)).or(upstream_done.map(End::upstream));
+        match (client_done, upstream_done) {
+            (Some(Closing::Reset), _) | (_, Some(Closing::Reset)) => {
+                End { how: Closing::Reset, ..self.first_to_close? }.into()
+            }
+            (Some(_), Some(_)) => self.first_to_close?.into(),
+            _ => None,
+        }
+    }
+
+    fn is_established(&self) -> bool {
+        self.handshake.is_none()
+    }
+}
+
+/// Moves one direction on, and returns how it ended once it has. Each ends alone, so half-close works.
+fn carry(from: &mut Leg, to: &mut Leg) -> Option<Closing> {
+    from.starved = false;
+    if to.outbox.is_empty() && !to.is_backed_up() {
+        std::mem::swap(&mut from.inbox, &mut to.outbox);
+    }
+    let closed = from.closed.filter(|_| from.inbox.is_empty());
+    to.close = closed;
+    closed
+}

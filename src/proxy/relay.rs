@@ -1,0 +1,126 @@
+//! What the pump and a protocol's relay say to each other.
+
+use std::time::Duration;
+
+use bytes::BytesMut;
+
+use super::state::Shared;
+use crate::fault::{Scene, stale};
+use crate::journal::EndedBy;
+use crate::profile::GoAway;
+use crate::tls::Identity;
+
+/// With this much unsent to one side, nothing more is taken from the other.
+const BACKED_UP: usize = 256 << 10;
+
+/// Turns each side's input into the other's output. It touches no socket and no clock.
+pub trait Relay: Send {
+    /// Does all that can be done now, up to the first thing that only the pump can do.
+    fn advance(&mut self, client: &mut Leg, upstream: &mut Leg, cx: &Context) -> Option<Signal>;
+
+    /// Whether the handshake is over, so that the `connection` stage has begun.
+    fn is_established(&self) -> bool {
+        true
+    }
+
+    /// When to advance even if nothing arrives.
+    fn deadline(&self) -> Option<Duration> {
+        None
+    }
+
+    /// The profile has been switched.
+    fn rearm(&mut self, _: &Context) {}
+
+    /// A `goaway` has fired at the `connection` stage.
+    fn go_away(&mut self, _: GoAway) {}
+
+    /// The connection is over; records what was still open.
+    fn finish(&mut self, _: End, _: &Context) {}
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub scene: Scene<'a>,
+    pub shared: &'a Shared,
+    pub identity: &'a Identity,
+    pub stale: &'a stale::Cache,
+}
+
+/// One side's plaintext.
+#[derive(Default)]
+pub struct Leg {
+    pub inbox: BytesMut,
+    pub outbox: BytesMut,
+    /// Bytes taken from the outbox that the socket has not taken yet.
+    pub unsent: usize,
+    /// The relay cannot go on without more than the inbox holds.
+    pub starved: bool,
+    /// How that side stopped sending, if it has.
+    pub closed: Option<Closing>,
+    /// Asks to stop sending to that side, once all is sent.
+    pub close: Option<Closing>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Closing {
+    /// With TLS's close_notify, where there is TLS.
+    Clean,
+    /// A bare FIN.
+    Abrupt,
+    Reset,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Signal {
+    Established,
+    /// The upstream connection is of no more use.
+    HangUp,
+    /// The upstream's outbox is meant for a new connection.
+    Redial,
+    Blackhole(Option<Duration>),
+    End(End),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct End {
+    pub by: EndedBy,
+    pub how: Closing,
+    pub at_stop: bool,
+}
+
+impl Leg {
+    pub fn waiting(&self) -> usize {
+        self.outbox.len() + self.unsent
+    }
+
+    pub fn is_backed_up(&self) -> bool {
+        self.waiting() >= BACKED_UP
+    }
+
+    /// How much body may be added now. Above the backed-up mark, so that what one read brought usually fits.
+    pub fn room(&self) -> usize {
+        (3 * BACKED_UP).saturating_sub(self.waiting())
+    }
+}
+
+impl End {
+    pub const STOPPED: Self = Self { at_stop: true, ..Self::injected(Closing::Abrupt) };
+
+    pub const fn injected(how: Closing) -> Self {
+        Self { by: EndedBy::Injected, how, at_stop: false }
+    }
+
+    pub const fn client(how: Closing) -> Self {
+        Self { by: EndedBy::Client, how, at_stop: false }
+    }
+
+    pub const fn upstream(how: Closing) -> Self {
+        Self { by: EndedBy::Upstream, how, at_stop: false }
+    }
+}
+
+impl From<End> for Option<Signal> {
+    fn from(end: End) -> Self {
+        Some(Signal::End(end))
+    }
+}

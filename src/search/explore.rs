@@ -1,0 +1,133 @@
+//! Runs the command under each candidate, and keeps what breaks it.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::targets::Candidate;
+use super::trial::{Ending, Error, Faults, Runner};
+use super::{Progress, pin};
+use crate::base::file;
+use crate::report::exploration::{self, Exploration, Result as Verdict, Trial};
+
+#[derive(Clone, Copy)]
+pub enum Budget {
+    Trials(usize),
+    Time(Duration),
+}
+
+pub struct Explore<'a> {
+    pub runner: &'a Runner,
+    pub progress: &'a dyn Progress,
+    pub output: &'a Path,
+    pub jobs: usize,
+    pub budget: Option<Budget>,
+    pub shard: (u64, u64),
+    pub stop_at_first: bool,
+    /// The command line that runs the command under a profile.
+    pub repeat: &'a (dyn Fn(&Path) -> String + Sync),
+}
+
+impl Explore<'_> {
+    /// The results are saved after each trial, and returned with the error that stopped them, if one did.
+    pub fn run(&self, candidates: Vec<Candidate>, command: String, limit: Duration) -> (Exploration, Option<Error>) {
+        let (index, shards) = self.shard;
+        let mut own: Vec<_> =
+            candidates.iter().zip(1..).filter(|(candidate, _)| candidate.is_in_shard(self.shard)).collect();
+        let results = Exploration {
+            exploration: exploration::FORMAT,
+            command,
+            done_shards: [index % shards].into(),
+            shards,
+            planned: own.len(),
+            trials: Vec::new(),
+        };
+        if let Some(Budget::Trials(most)) = self.budget {
+            own.truncate(most);
+        }
+        self.progress.plan(1 + own.len());
+        let (began, next, stopped) = (Instant::now(), AtomicUsize::new(0), AtomicBool::new(false));
+        let state = Mutex::new((self.save(&results).err(), results));
+        let work = || {
+            let in_time = || !matches!(self.budget, Some(Budget::Time(most)) if began.elapsed() >= most);
+            while let Some((candidate, number)) =
+                own.get(next.fetch_add(1, Relaxed)).filter(|_| in_time() && !stopped.load(Relaxed))
+            {
+                let outcome = self.try_one(candidate, *number, limit);
+                let (failure, results) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
+                let saved = outcome.and_then(|trial| {
+                    self.progress.step(&format!("{}: {} at {}", trial.result.word(), trial.fault, trial.target));
+                    results.trials.push(trial);
+                    self.save(results)
+                });
+                *failure = failure.take().or(saved.err());
+                stopped.fetch_or(failure.is_some() || self.stop_at_first && results.has_findings(), Relaxed);
+            }
+        };
+        std::thread::scope(|scope| (0..self.jobs.min(own.len())).for_each(|_| _ = scope.spawn(work)));
+        let (failure, results) = state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        (results, failure)
+    }
+
+    fn try_one(&self, candidate: &Candidate, number: usize, limit: Duration) -> Result<Trial, Error> {
+        let rules: Vec<_> = candidate.rules.iter().map(|rule| (String::new(), rule.clone())).collect();
+        let draft = self.runner.path(number, "yaml");
+        file::write(&draft, pin::profile_text(&[], candidate.seed, &rules))?;
+        let trial = self.runner.run(number, Faults::Profile(&draft), Some(limit))?;
+        let fired = !trial.journal.firings.is_empty();
+        let result = match trial.ending {
+            Ending::Passed if fired => Verdict::Survived,
+            Ending::Passed => Verdict::NotReached,
+            Ending::Exited(_) => Verdict::Failed,
+            Ending::Hung => Verdict::Hung,
+            Ending::CheckFailed => Verdict::Wrong,
+        };
+        let detail = trial.detail()
+            + if fired || !result.is_finding() {
+                ""
+            } else {
+                " (no fault had fired: the command is flaky, or needs --before)"
+            };
+        let kept = |extension| self.output.join(format!("{}.{extension}", candidate.name));
+        if result.is_finding() {
+            let comments = [
+                format!("Found by kubefault explore: {} at {}.", candidate.fault, candidate.target),
+                format!("Result: {}; {detail}", result.word()),
+                format!("  {}", (self.repeat)(&kept("yaml"))),
+            ];
+            file::write(&kept("yaml"), pin::profile_text(&comments, candidate.seed, &rules))?;
+        }
+        for extension in ["jsonl", "log"] {
+            let scratch = self.runner.path(number, extension);
+            if result.is_finding() {
+                std::fs::copy(&scratch, kept(extension)).map_err(|cause| file::Error::Write(kept(extension), cause))?;
+            }
+            _ = std::fs::remove_file(scratch);
+        }
+        let Candidate { name, fault, target, .. } = candidate;
+        let profile = result.is_finding().then(|| kept("yaml").display().to_string());
+        Ok(Trial {
+            name: name.clone(),
+            fault: fault.clone(),
+            target: target.clone(),
+            result,
+            detail,
+            seconds: trial.elapsed.as_secs_f64(),
+            profile,
+        })
+    }
+
+    fn save(&self, results: &Exploration) -> Result<(), Error> {
+        Ok(file::write(&self.results_path(), format!("{:#}\n", json!(results)))?)
+    }
+
+    fn results_path(&self) -> PathBuf {
+        match self.shard {
+            (_, 1) => self.output.join("results.json"),
+            (index, shards) => self.output.join(format!("results-{index}-of-{shards}.json")),
+        }
+    }
+}
