@@ -1,0 +1,55 @@
+"""Each worker has a cluster of its own, and KUBECONFIG points at nothing else."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from harness.cluster import Cluster, running
+from harness.proxy import MODES, Proxy, serving
+from harness.shell import TARGET, isolate, need
+
+# For the tests that run cargo, which must still find its toolchain and cache under another HOME.
+os.environ.setdefault("CARGO_HOME", str(Path.home() / ".cargo"))
+os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
+    isolate(tmp_path_factory.mktemp("home"))
+    os.environ["PATH"] = f"{TARGET}/debug:{os.environ['PATH']}"
+    need("kubefault", "helm", "kube-controller-manager", "node")
+    with running(tmp_path_factory.mktemp("cluster")) as cluster:
+        os.environ["KUBECONFIG"] = str(cluster.kubeconfig)
+        yield cluster
+
+
+@pytest.fixture
+def folder(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Path:
+    """The working directory. Its path is short, as a Unix socket's must be."""
+    path = tmp_path_factory.mktemp("t")
+    monkeypatch.chdir(path)
+    return path
+
+
+@pytest.fixture
+def namespace(cluster: Cluster) -> str:
+    name = f"test-{secrets.token_hex(4)}"
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}}
+    cluster.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}, account)
+    return name
+
+
+@pytest.fixture
+def proxy(folder: Path) -> Iterator[Proxy]:
+    with serving(folder) as proxy:
+        yield proxy
+
+
+@pytest.fixture(params=MODES)
+def either(folder: Path, request: pytest.FixtureRequest) -> Iterator[Proxy]:
+    """A proxy in each mode."""
+    with serving(folder, "--mode", request.param) as proxy:
+        yield proxy

@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Helpers for the scripts that install things.
+
+fail() {
+  echo "$(basename "$0"): $1" >&2
+  exit 1
+}
+
+# from_apt PROGRAM:PACKAGE...: installs the packages whose programs are missing.
+from_apt() {
+  local pair missing=() sudo=()
+  for pair in "$@"; do
+    command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+  done
+  ((${#missing[@]})) || return 0
+  command -v apt-get >/dev/null || fail "these are missing, and there is no apt to install them: ${missing[*]}"
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# from_pypi VENV PIP-ARGUMENT...
+from_pypi() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install -q --disable-pip-version-check "${@:2}"
+}
+
+# once STAMP WHAT COMMAND...: runs the command unless the stamp says that it has installed this already.
+once() {
+  [[ -f $1 && $(<"$1") == "$2" ]] && return
+  "${@:3}"
+  echo "$2" >"$1"
+}
