@@ -16,6 +16,10 @@
 
 // Each module uses only those listed after it.
 
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod invariants;
+
 mod cli;
 
 mod demo;

@@ -67,7 +67,10 @@ pub fn proxied(
         }
     }
     cluster.proxy = settings.via_connect.then(|| Url::new("http", &at.host, at.port));
-    if settings.service_account {
+    if settings.mode == Mode::Terminate && !upstream.server.is_tls() {
+        // Over https, kubectl would ask for a user name. The proxy removes this again.
+        config.user.fields.insert("token".into(), "unused".into());
+    } else if settings.service_account {
         config.user = User::service_account();
     } else if let Some(executable) = executable {
         let (executable, dir) = (executable.to_string_lossy(), dir.to_string_lossy());

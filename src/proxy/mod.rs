@@ -4,6 +4,8 @@
 //! relay (`raw`, `http1` or `http2`), which touches no socket.
 
 mod connection;
+#[cfg(any(test, fuzzing))]
+mod conversation;
 mod exchange;
 mod greeting;
 mod http1;
@@ -17,6 +19,8 @@ mod relay;
 mod state;
 mod upstream;
 
+#[cfg(any(test, fuzzing))]
+pub use self::conversation::converse;
 pub use self::listener::{Control, bind, start};
 pub use self::state::{Shared, Switch};
 pub use self::upstream::{Error as UpstreamError, Upstream};

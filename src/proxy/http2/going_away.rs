@@ -61,7 +61,7 @@ impl Http2 {
     }
 
     /// How the connection ends, if it is time.
-    pub(super) fn ending(&self, turn: &Turn) -> Option<End> {
+    pub(super) fn ending(&mut self, turn: &mut Turn) -> Option<End> {
         let client_done = turn.client.starved || self.max_streams.is_none();
         if let Some(how) = turn.client.closed.filter(|how| client_done || *how == Closing::Reset) {
             return Some(End::client(how));
@@ -73,6 +73,9 @@ impl Http2 {
         // An upstream closes what looks idle to it, which must not cut short a fault that holds a request.
         let only_held =
             self.upstream_went_away && !self.streams.is_empty() && exchanges.clone().all(|exchange| exchange.is_held());
+        if let Some(payload) = self.unanswered_ping.take_if(|_| only_held) {
+            frame::write_ping(&mut turn.client.outbox, payload, true);
+        }
         (!only_held && !exchanges.any(|exchange| exchange.has_more_to_give())).then_some(End::upstream(how))
     }
 

@@ -46,6 +46,8 @@ pub struct Http2 {
     /// The last stream that a GOAWAY to the client has allowed, and whose GOAWAY it was.
     went_away: Option<(u32, EndedBy)>,
     upstream_went_away: bool,
+    /// The client's latest PING, until the upstream answers it.
+    unanswered_ping: Option<[u8; 8]>,
     go_away_due: Option<GoAway>,
     /// Whether the client has acknowledged our SETTINGS.
     settled: bool,
@@ -183,13 +185,12 @@ impl Http2 {
             }
             Frame::Settings(settings) => self.settle(side, &settings, turn)?,
             Frame::SettingsAck => self.settled |= side == Side::Client,
-            Frame::Ping { payload, ack: false }
-                if side == Side::Client && self.upstream_went_away && turn.upstream.closed.is_some() =>
-            {
-                // The upstream left in good order, and only our own holding keeps this connection open.
-                frame::write_ping(&mut turn.client.outbox, payload, true);
+            Frame::Ping { payload, ack } => {
+                if (side == Side::Client) != ack {
+                    self.unanswered_ping = (!ack).then_some(payload);
+                }
+                frame::write_ping(&mut turn.legs(side).1.outbox, payload, ack);
             }
-            Frame::Ping { payload, ack } => frame::write_ping(&mut turn.legs(side).1.outbox, payload, ack),
             Frame::GoAway { code, debug, .. } if side == Side::Client => {
                 frame::write_go_away(&mut turn.upstream.outbox, 0, code, debug)
             }

@@ -1,0 +1,175 @@
+"""Watch faults in each encoding, and what real watchers do about them."""
+
+import json
+import struct
+import sys
+from contextlib import closing, contextmanager
+
+import pytest
+import websocket
+
+from harness.cluster import configmap
+from harness.proxy import records, serving, verdicts
+from harness.shell import ROOT, TARGET, read_until, started, until
+
+JSON, PROTOBUF = "application/json", "application/vnd.kubernetes.protobuf"
+TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
+EDITS = """[
+  {match: {name: cm-b}, fault: drop},
+  {match: {name: cm-c, event: ADDED}, fault: duplicate},
+  {match: {name: cm-e}, at: event, fault: expire}]"""
+BREAKS = {"cut": "eof", "ended": "end", "expired": "expire"}
+
+
+@contextmanager
+def events(proxy, cluster, path, accept, over_websocket):
+    """Each event of a watch, as bytes."""
+    if over_websocket:
+        url, headers = f"wss://{proxy.status()['listen']}{path}", {"Authorization": f"Bearer {cluster.token}", "Accept": accept}
+        with closing(websocket.create_connection(url, header=headers, sslopt={"context": proxy.tls()})) as socket:
+            yield (data for _, data in iter(socket.recv_data, (8, struct.pack(">H", 1000))))
+        return
+    with proxy.http(cluster) as http, http.stream("GET", path, headers={"Accept": accept}) as answer:
+        body, found = answer.read(), []
+        while accept == PROTOBUF and body:
+            end = 4 + int.from_bytes(body[:4])
+            found, body = [*found, body[4:end]], body[end:]
+        yield found or body.splitlines()
+
+
+@pytest.mark.parametrize("over_websocket", [False, True], ids=["http", "websocket"])
+@pytest.mark.parametrize("accept", [JSON, PROTOBUF, TABLE], ids=["json", "protobuf", "table"])
+def test_events_are_dropped_repeated_and_expired(proxy, cluster, namespace, accept, over_websocket):
+    # Larger than a frame, so that events and chunks do not align.
+    cluster.create(*(configmap(f"cm-{letter}", namespace, text="x" * 70_000) for letter in "abcdef"))
+    proxy.rule(EDITS)
+    with events(proxy, cluster, f"/api/v1/namespaces/{namespace}/configmaps?watch=1", accept, over_websocket) as seen:
+        *objects, last = seen
+    assert "".join(chr(event[event.index(b"cm-") + 3]) for event in objects) == "accd"
+    assert b"ERROR" in last and b"too old resource version" in last and (b"k8s\0" in last) == (accept == PROTOBUF)
+
+
+def test_send_initial_events_keeps_its_bookmark(proxy, cluster, namespace):
+    cluster.create(*(configmap(name, namespace) for name in "ab"))
+    proxy.rule("{fault: drop, nth: 2..}")
+    query = "watch=1&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true"
+    with started("kubectl", "get", "--raw", f"/api/v1/namespaces/{namespace}/configmaps?{query}", env=proxy.env) as watch:
+        seen = map(json.loads, read_until(watch, "k8s.io/initial-events-end").splitlines())
+    assert [(event["type"], event["object"]["metadata"].get("name")) for event in seen] == [("ADDED", "a"), ("BOOKMARK", None)]
+
+
+def test_a_gzipped_list_asked_for_as_protobuf_is_patched(proxy, cluster, namespace):
+    cluster.create(*(configmap(name, namespace, text="x" * 100_000) for name in "ab"))
+    path, accept = f"/api/v1/namespaces/{namespace}/configmaps", {"Accept": f"{PROTOBUF}, */*"}
+    with proxy.http(cluster) as http:
+        assert http.get(path, headers=accept).headers["content-encoding"] == "gzip"
+        proxy.rule("{at: response, fault: {patch: [{op: replace, path: /data/text, value: short}]}}")
+        assert [item["data"] for item in http.get(path, headers=accept).json()["items"]] == [{"text": "short"}] * 2
+
+
+def test_kubectl_reads_a_table_watch_in_tiny_chunks(proxy, cluster, namespace):
+    cluster.create(configmap("first", namespace))
+    proxy.rule("[{match: {verb: watch}, fault: {rechunk: 3}}, {match: {name: lost}, fault: drop}]")
+    with started("kubectl", "get", "cm", "-n", namespace, "--watch", env=proxy.env) as watch:
+        read_until(watch, "first")
+        cluster.create(configmap("lost", namespace), configmap("found", namespace))
+        assert "lost" not in read_until(watch, "found")
+
+
+@contextmanager
+def replicaset_controller(proxy, cluster, namespace):
+    """kube-controller-manager, keeping one pod alive. Yields a way to get that pod's name."""
+    template = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "c"}]}}
+    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": template}
+    cluster.create({"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": "r", "namespace": namespace}, "spec": spec})
+    flags = ["--controllers=replicaset", "--leader-elect=false", "--secure-port=0", "--kubeconfig", proxy.kubeconfig]
+    with open(proxy.dir / "controller.log", "w") as log, started("kube-controller-manager", *flags, stdout=log):
+        ready = ["get", "rs", "r", "-n", namespace, "-o", "jsonpath={.status.replicas}"]
+        until(lambda: cluster.kubectl(*ready).stdout == "1", "the controller to see its pod")
+        yield lambda: cluster.kubectl("get", "pods", "-n", namespace, "-o", "name").stdout.strip()
+
+
+def relisted(proxy):
+    """What was read from scratch after the switch: by a list, or by a watch with sendInitialEvents."""
+    switched = records(proxy.journal, "switch")[0]["t"]
+    reads = [r for r in records(proxy.journal, "request") if r["verb"] in ("list", "watch") and r["started"] > switched]
+    return {read["resource"] for read in reads if not read.get("resumed")}
+
+
+def test_missed_delete_makes_a_real_informer_relist(proxy, cluster, namespace):
+    with replicaset_controller(proxy, cluster, namespace) as pod:
+        first = pod()
+        # The second rule only counts: it shows whether a DELETED ever goes by.
+        proxy.switch("missed-delete", "--rule", "{name: deleted, match: {event: DELETED}, at: event, fault: {delay: 0s}}")
+        proxy.wait_for("fault", rule="cut-off")
+        cluster.kubectl("delete", first, "-n", namespace)
+        until(lambda: pod() not in ("", first), "the controller to replace the pod")
+        assert [rule["firings"] for rule in proxy.status()["rules"]] == [1, 1, 0]
+    assert [v["watch"] for v in verdicts(proxy.journal) if v["rule"] == "watch-expired"] == ["relisted"]
+    assert relisted(proxy) == {"pods"}
+
+
+def test_a_real_informer_is_fooled_by_a_dropped_protobuf_event(proxy, cluster, namespace):
+    with replicaset_controller(proxy, cluster, namespace) as pod:
+        proxy.rule(f"{{match: {{resource: pods, namespace: {namespace}, name: 'r-*'}}, fault: drop}}")
+        cluster.kubectl("delete", pod(), "-n", namespace)
+        proxy.wait_for("fault")
+        assert pod() == ""
+        proxy.rule("{match: {resource: pods}, at: event, times: 1, fault: expire}")
+        cluster.kubectl("annotate", "pod", "box", f"nudge={namespace}", "--overwrite")
+        until(pod, "the relist to show that the pod is gone")
+
+
+def test_rolling_restart_resumes_watches_without_a_relist(proxy, cluster, namespace):
+    with replicaset_controller(proxy, cluster, namespace) as pod:
+        first = pod()
+        proxy.switch("rolling-restart")
+        proxy.wait_for("fault", rule="restart-away")
+        cluster.kubectl("delete", first, "-n", namespace)
+        until(lambda: proxy.call("kubectl", "get", "--raw", "/version", ok=False).returncode == 0, "the restart")
+        until(lambda: pod() not in ("", first), "the controller to replace the pod")
+    assert all(rule["firings"] for rule in proxy.status()["rules"])
+    assert records(proxy.journal, "request", resource="pods", resumed=True, status=200) and relisted(proxy) == set()
+
+
+PYTHON = """
+import sys
+from kubernetes import client, config, watch
+config.load_kube_config()
+try:
+    for event in watch.Watch().stream(client.CoreV1Api().list_namespaced_config_map, sys.argv[1]):
+        print(event["type"], event["object"].metadata.name, flush=True)
+except Exception as error:
+    print("ERROR", type(error).__name__, error, flush=True)
+"""
+WATCHERS = {
+    "python": [sys.executable, "-c", PYTHON],
+    "node": ["node", ROOT / "tests/cluster/node/watch.js"],
+    "kube-rs": [TARGET / "debug/examples/kube_rs_watcher"],
+}
+
+
+@pytest.mark.parametrize(
+    ("client", "how", "prints", "then"),
+    [
+        ("python", "cut", "ERROR ProtocolError", None),
+        ("python", "ended", "ADDED second", "resumed"),
+        ("python", "expired", "ADDED second", "resumed"),
+        ("node", "cut", "ERROR", None),
+        ("node", "ended", "ADDED second", "resumed"),
+        ("node", "expired", "ADDED second", "relisted"),
+        ("kube-rs", "cut", "ADDED second", "resumed"),
+        ("kube-rs", "ended", "ADDED second", "resumed"),
+        ("kube-rs", "expired", "ADDED second", "relisted"),
+    ],
+)
+def test_other_clients(folder, cluster, namespace, client, how, prints, then):
+    cluster.create(configmap("first", namespace))
+    with (
+        serving(folder, "--rule", f"{{match: {{name: second}}, times: 1, at: event, fault: {BREAKS[how]}}}") as proxy,
+        started(*WATCHERS[client], namespace, env=proxy.env) as watcher,
+    ):
+        read_until(watcher, "ADDED first")
+        cluster.create(configmap("second", namespace))
+        read_until(watcher, prints)
+    assert [verdict["watch"] for verdict in verdicts(proxy.journal)] == [then]

@@ -1,0 +1,9 @@
+//! The proxy over real sockets, between hyper as the server and h2 or raw bytes as the client.
+//! What needs a real apiserver is in `tests/cluster`.
+
+mod commands;
+mod endurance;
+mod faults;
+mod support;
+mod transparency;
+mod watches;

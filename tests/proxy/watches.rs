@@ -1,0 +1,77 @@
+//! Watches that the test cluster's apiserver cannot produce: oddly split, gzipped and huge.
+
+use std::io::{Read, Write};
+
+use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
+use hyper::Request;
+
+use crate::support::{Rig, body};
+
+const WATCH: &str = "/api/v1/things?watch=1";
+
+fn event(name: &str) -> String {
+    format!("{{\"type\":\"ADDED\",\"object\":{{\"metadata\":{{\"name\":\"{name}\"}}}}}}\n")
+}
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[tokio::test]
+async fn a_switch_joins_an_open_watch_at_its_next_event() {
+    let rig = Rig::new("[]");
+    let (mut connection, feed) = (rig.client.http1().await, rig.server.feed());
+    connection.get(WATCH, "").await;
+    let (first, rest) = (event("a"), event("b") + &event("c"));
+    feed.send(first[..10].into()).unwrap();
+    assert_eq!(connection.chunk().await, &first.as_bytes()[..10]);
+    rig.proxy.switch_to_rules("{nth: 1, fault: drop}").unwrap();
+    feed.send([&first[10..], &rest].concat().into()).unwrap();
+    assert_eq!([connection.chunk().await, connection.chunk().await], [first[10..].as_bytes(), event("c").as_bytes()]);
+}
+
+#[tokio::test]
+async fn a_gzipped_watch_is_edited_and_stays_gzipped() {
+    let rig = Rig::new("[]");
+    let (client, feed) = (rig.client.http2().await, rig.server.feed());
+    let request = Request::get(format!("https://x{WATCH}")).header("reply-content-encoding", "gzip");
+    let mut stream = client.send(request).await.unwrap().await.unwrap().into_body();
+    feed.send(gzip(&event("a"))).unwrap();
+    assert_eq!(stream.data().await.unwrap().unwrap(), gzip(&event("a")));
+
+    rig.proxy.switch_to_rules("[{match: {name: b}, fault: drop}, {match: {name: c}, fault: duplicate}, {match: {name: d}, at: event, fault: expire}]").unwrap();
+    [gzip(&(event("b") + &event("c"))), gzip(&event("d"))]
+        .concat()
+        .chunks(7)
+        .for_each(|piece| _ = feed.send(piece.into()));
+    let mut text = String::new();
+    MultiGzDecoder::new(&body(stream).await.0[..]).read_to_string(&mut text).unwrap();
+    assert!(
+        text.strip_prefix(&event("c").repeat(2)).unwrap().starts_with(r#"{"type":"ERROR","object":{"kind":"Status""#)
+    );
+}
+
+#[tokio::test]
+async fn an_event_over_16_mib_passes_untouched_with_a_note() {
+    let rig = Rig::new("{fault: drop}");
+    let (client, feed, huge) = (rig.client.http2().await, rig.server.feed(), event(&"x".repeat(17 << 20)));
+    feed.send([event("before"), huge.clone(), event("after")].concat().into()).unwrap();
+    drop(feed);
+    assert!(client.get(WATCH).await.0 == huge.as_bytes());
+    assert!(rig.record("note").await["message"].as_str().unwrap().contains("16 MiB"));
+}
+
+#[tokio::test]
+async fn a_delayed_event_keeps_its_place_and_an_ended_watch_frees_its_connection() {
+    let rig =
+        Rig::new("[{match: {name: a}, at: event, fault: {delay: 20ms}}, {match: {name: c}, at: event, fault: end}]");
+    let (mut connection, feed) = (rig.client.http1().await, rig.server.feed());
+    feed.send(["a", "b", "c"].map(event).concat().into()).unwrap();
+    connection.get(WATCH, "").await;
+    for expected in [event("a"), event("b"), String::new()] {
+        assert_eq!(connection.chunk().await, expected.as_bytes());
+    }
+    assert!(connection.get("/", "").await.contains("200"));
+}
