@@ -15,7 +15,7 @@ use crate::profile::{Profile, Recipe, Rule};
 use crate::search::Progress;
 use crate::search::explore::{Budget, Explore};
 use crate::search::targets::{self, Candidate, Probe};
-use crate::search::trial::Error;
+use crate::search::trial::{Error, Faults};
 
 const MAX_SEEDS: u64 = 100_000;
 
@@ -64,7 +64,7 @@ pub fn explore(args: Args) -> Outcome {
     }
     file::create_dir(&args.output)?;
     let (runner, progress) = (interruptible(args.trials.into_runner(&args.settings)?)?, Bar::new());
-    let (baseline, limit) = match runner.baseline() {
+    let (baseline, limit) = match runner.baseline(Faults::None) {
         Err(Error::Interrupted) => return Ok(INTERRUPTED),
         baseline => baseline?,
     };

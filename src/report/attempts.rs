@@ -1,6 +1,7 @@
 //! Finds the attempts that followed a failure, in time that grows with the journal and not its square.
 
 /// One request or connection among those that are tries at the same thing.
+#[derive(Clone, Copy)]
 pub struct Attempt {
     pub id: u64,
     pub started: f64,

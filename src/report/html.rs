@@ -29,8 +29,11 @@ pub fn of_run(report: &Report, journal: &Journal) -> String {
             u8::from(is_real_error(r)),
         ));
     }
-    let connections: Vec<_> =
-        journal.connections.iter().map(|c| (c.conn, c.started, c.t, strings.index(&c.alpn), c.ended_by)).collect();
+    let connections: Vec<_> = journal
+        .connections
+        .iter()
+        .map(|c| (c.conn, c.started, c.t, strings.index(&c.alpn), c.ended_by, c.bytes_out))
+        .collect();
     let verdicts = report.verdicts.iter().map(|v| {
         let [rule, fault, subject, sentence] =
             [&*v.rule, &format!("{} at {}", v.fault, v.at.name()), &v.subject, &v.sentence()]

@@ -86,6 +86,8 @@ pub fn judge(journal: &Journal) -> Vec<Verdict> {
 /// What makes two requests tries at the same thing: path, User-Agent, and a kind.
 type Operation<'a> = (&'a str, &'a str, &'a str);
 
+const ANYONES_LIST: &str = "any list";
+
 struct Judge<'a> {
     journal: &'a Journal,
     requests: HashMap<Operation<'a>, Series>,
@@ -110,12 +112,11 @@ impl<'a> Judge<'a> {
                 .answered
                 .or(Some(request.t))
                 .filter(|_| !broken && request.status.is_some_and(|code| code < 500 && code != 429));
-            groups.entry(operation(request)).or_default().push(Attempt {
-                id: request.request,
-                started: request.started,
-                ended: request.t,
-                settled,
-            });
+            let attempt = Attempt { id: request.request, started: request.started, ended: request.t, settled };
+            groups.entry(operation(request)).or_default().push(attempt);
+            if &*request.verb == "list" {
+                groups.entry((&request.path, "", ANYONES_LIST)).or_default().push(attempt);
+            }
         }
         let connections = journal.connections.iter().map(|connection| {
             let worked = !cut_connections.contains(&connection.conn) && connection.bytes_out > 0;
@@ -178,13 +179,12 @@ impl<'a> Judge<'a> {
             verdict.recovered_after = (!was_broken(victim)).then_some(0.0);
             return;
         }
-        let after = |operation| {
-            self.requests
-                .get(&operation)
-                .map(|series| series.after(verdict.t, Some(victim.request)))
-                .unwrap_or_default()
-        };
-        let (run, lists) = (after(operation(victim)), after((&victim.path, &victim.user_agent, "GET")));
+        let after = |operation| Some(self.requests.get(&operation)?.after(verdict.t, Some(victim.request)));
+        let run = after(operation(victim)).unwrap_or_default();
+        // Node's client lists under one User-Agent and watches under another.
+        let lists = after((&victim.path, &victim.user_agent, "GET"))
+            .or_else(|| after((&victim.path, "", ANYONES_LIST)))
+            .unwrap_or_default();
         let success = run.settled().and_then(|(attempt, _)| self.journal.request(attempt.id));
         self.follow(firing, &run, victim.t, victim.at_stop, verdict);
         verdict.answer = success.and_then(|request| request.status);

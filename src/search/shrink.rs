@@ -73,7 +73,10 @@ impl Shrink<'_> {
             return Err(Error::NoFirings);
         }
         self.progress.plan(3 + self.confirmations + 2 * size.ilog2() as usize);
-        let (_, limit) = self.runner.baseline()?;
+        // A replay of nothing, so that a command that switches profiles itself gets no faults either.
+        let nothing = self.runner.path(0, "replay");
+        file::write(&nothing, pin::journal_text(self.journal, &[]))?;
+        let (_, limit) = self.runner.baseline(Faults::Replay(&nothing))?;
         self.progress.step("no faults: passed");
         let failure = self.journal.end.and_then(|end| {
             if end.timed_out { Some(Ending::Hung) } else { end.exit.filter(|code| *code != 0).map(Ending::Exited) }
@@ -170,14 +173,15 @@ impl Search<'_> {
             (0..task.confirmations)
                 .try_fold(0, |sum, _| search.attempt(faults(), "confirming").map(|failed| sum + usize::from(failed)))
         };
-        match tally(self, None)? {
-            0 if task.journal.epochs.len() > 1 && task.confirmations > 0 => {
-                let path = replay_instead.insert(task.output.with_added_extension("jsonl"));
-                file::write(path, pin::journal_text(task.journal, &self.pinned(&self.smallest)))?;
-                tally(self, Some(path))
-            }
-            reproduced => Ok(reproduced),
+        // A command that switches by itself would replace the profile with its own.
+        let switches = &task.journal.epochs[1..];
+        let reproduced = if switches.iter().any(|epoch| epoch.start.by_command) { 0 } else { tally(self, None)? };
+        if reproduced > 0 || switches.is_empty() {
+            return Ok(reproduced);
         }
+        let path = replay_instead.insert(task.output.with_added_extension("jsonl"));
+        file::write(path, pin::journal_text(task.journal, &self.pinned(&self.smallest)))?;
+        tally(self, Some(path))
     }
 
     fn attempt(&mut self, faults: Faults, what: &str) -> Result<bool, Error> {

@@ -101,8 +101,8 @@ impl Runner {
     }
 
     /// Runs with no faults, which must pass. Returns the run, and how long one may take before it has hung.
-    pub fn baseline(&self) -> Result<(Trial, Duration), Error> {
-        let trial = self.run(0, Faults::None, None)?;
+    pub fn baseline(&self, none: Faults) -> Result<(Trial, Duration), Error> {
+        let trial = self.run(0, none, None)?;
         // client-go's 10 s for a handshake, or its ten retries a second apart, must fit.
         let limit = trial.elapsed * 3 + Duration::from_secs(15);
         if trial.ending == Ending::Passed { Ok((trial, limit)) } else { Err(Error::Baseline(trial.detail())) }

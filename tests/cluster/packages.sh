@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Helpers for the scripts that install things.
 
+# shellcheck disable=SC2034
+tools=${KUBEFAULT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/kubefault-tools}
+
 fail() {
   echo "$(basename "$0"): $1" >&2
   exit 1

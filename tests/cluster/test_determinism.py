@@ -42,6 +42,6 @@ def test_the_same_of_400_requests_fail_whatever_else_goes_on(proxy, cluster):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_the_headline_command_fails_the_same_calls(mode):
-    script = f"for i in 1 2 3; do {' '.join(GET)} 2>&1 >/dev/null | sed \"s/^/$i /\"; done"
+    script = f'for i in 1 2 3; do {" ".join(GET)} 2>&1 >/dev/null | sed "s/^/$i /"; done'
     done = run("--mode", mode, "-p", "handshake-stall", "--probability", 0.3, "--seed", 7, "--", "sh", "-c", script)
     assert done.stdout == "2 Unable to connect to the server: net/http: TLS handshake timeout\n"

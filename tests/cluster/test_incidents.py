@@ -52,7 +52,10 @@ def test_core_profiles(mode, profile, command, env, pattern):
         ("{fault: garbage}", "tls: first record does not look like a TLS handshake"),
         ("{fault: {alert: internal-error}}", "remote error: tls: internal error"),
         ("{fault: {bad-cert: expired}}", "certificate has expired or is not yet valid: current time .* is after"),
-        ("{fault: {bad-cert: not-yet-valid}}", "certificate has expired or is not yet valid: current time .* is before"),
+        (
+            "{fault: {bad-cert: not-yet-valid}}",
+            "certificate has expired or is not yet valid: current time .* is before",
+        ),
         ("{fault: {bad-cert: unknown-ca}}", "certificate signed by unknown authority"),
         ("{fault: {bad-cert: wrong-name}}", "cannot validate certificate for 127.0.0.1"),
         ("{fault: refuse}", "The connection to the server .* was refused"),
@@ -81,7 +84,9 @@ def test_single_faults(rule, pattern):
     ],
 )
 def test_kubectl_gets_exactly_the_bytes_let_through(fault, env, pattern):
-    done = fails_with(run("--rule", f"{{at: stream, after: {{bytes: 77}}, fault: {fault}}}", "--", *GET, env=env), pattern)
+    done = fails_with(
+        run("--rule", f"{{at: stream, after: {{bytes: 77}}, fault: {fault}}}", "--", *GET, env=env), pattern
+    )
     assert len(done.stdout) == 77
 
 
@@ -103,7 +108,9 @@ def test_strip_upgrade(folder, streams, attempts):
 
 
 def test_dial_backend_eof():
-    fails_with(run("-p", "dial-backend-eof", "--", *EXEC, env=SPDY), "^Error from server: error dialing backend: EOF\n$")
+    fails_with(
+        run("-p", "dial-backend-eof", "--", *EXEC, env=SPDY), "^Error from server: error dialing backend: EOF\n$"
+    )
 
 
 def test_kubelet_hop_eof_makes_the_real_apiserver_say_it(folder, cluster):
@@ -143,7 +150,9 @@ api.read_namespaced_pod("box", "default", _request_timeout=2)
 """
     with (
         serving(folder, "-p", profile) as proxy,
-        started("kubectl", "get", "pods", "--watch", env=proxy.env | QUICK_PINGS | {"HTTP2_PING_TIMEOUT_SECONDS": "9"}) as go,
+        started(
+            "kubectl", "get", "pods", "--watch", env=proxy.env | QUICK_PINGS | {"HTTP2_PING_TIMEOUT_SECONDS": "9"}
+        ) as go,
     ):
         read_until(go, "box")
         with started(sys.executable, "-c", script, env=proxy.env, stdin=-1) as python:
@@ -194,7 +203,7 @@ def test_stale_node(proxy, cluster):
 def test_exec_cut_exits_0_over_spdy(folder, fault):
     profile = variant(folder, "exec-cut", "fault: eof", f"fault: {fault}")
     done = run("-p", profile, "--journal", "j", "--", *EXEC, env=SPDY)
-    assert (done.returncode, done.stdout) == (0, "start\n") 
+    assert (done.returncode, done.stdout) == (0, "start\n")
     # Go logs a reset, though not as the command's error.
     assert done.stderr == "" if fault == "eof" else not re.search("^error", done.stderr, re.MULTILINE)
     assert verdicts(folder / "j")[0]["findings"] == ["silent-success"]
@@ -211,7 +220,9 @@ def test_lost_write(folder, cluster, namespace):
     done = run("-p", "lost-write", "--journal", "j", "--", "sh", "-c", f"{create} || {create}")
     fails_with(done, "(?s)unexpected EOF.*already exists")
     cluster.kubectl("get", "configmap", "lost", "-n", namespace)
-    assert [(v["outcome"], v["answer"], v["findings"]) for v in verdicts(folder / "j")] == [("rejected", 409, ["repeated-write"])]
+    assert [(v["outcome"], v["answer"], v["findings"]) for v in verdicts(folder / "j")] == [
+        ("rejected", 409, ["repeated-write"])
+    ]
 
 
 def test_throttled(folder):
@@ -222,7 +233,9 @@ def test_throttled(folder):
 
 
 def test_etcd_leader_change(folder):
-    fails_with(run("-p", "etcd-leader-change", "--journal", "j", "--", *GET), "Error from server: etcdserver: leader changed")
+    fails_with(
+        run("-p", "etcd-leader-change", "--journal", "j", "--", *GET), "Error from server: etcdserver: leader changed"
+    )
     assert len(records(folder / "j", "request")) == 1
 
 

@@ -34,7 +34,9 @@ class Workshop:
         self.token = {"token": cluster.token}
 
     def client(self, key="sec1", extensions=pki.CLIENT, by=None):
-        return pki.issue(self.path.with_name("client"), "/O=system:masters/CN=shaped", extensions, by or self.cluster.ca, key)
+        return pki.issue(
+            self.path.with_name("client"), "/O=system:masters/CN=shaped", extensions, by or self.cluster.ca, key
+        )
 
     def listen(self, handler, pair=None):
         return self.stack.enter_context(middleboxes.listening(handler, pair))
@@ -80,7 +82,10 @@ def k3s(w):
 
 @shape
 def minikube(w):
-    client, extensions = w.client("rsa"), [{"name": "info", "extension": {"last-update": "Mon, 01 Jan", "version": "v1"}}]
+    client, extensions = (
+        w.client("rsa"),
+        [{"name": "info", "extension": {"last-update": "Mon, 01 Jan", "version": "v1"}}],
+    )
     fields = NO_CA | {"certificate-authority": str(w.cluster.ca.cert), "extensions": extensions}
     return w.config(fields, {"client-certificate": str(client.cert), "client-key": str(client.key)})
 
@@ -139,7 +144,9 @@ def http_proxy(w):
 
 @shape
 def https_proxy(w):
-    return w.behind(f"https://{CREDENTIALS}@127.0.0.1:{w.listen(middleboxes.connect_proxy(w.cluster), w.cluster.serving)}")
+    return w.behind(
+        f"https://{CREDENTIALS}@127.0.0.1:{w.listen(middleboxes.connect_proxy(w.cluster), w.cluster.serving)}"
+    )
 
 
 @shape
@@ -267,4 +274,6 @@ def test_rules_see_the_path_without_its_prefix(cluster, folder):
 )
 def test_what_cannot_work_names_its_cause_in_one_line(cluster, folder, fields, flags, cause):
     done = run("--kubeconfig", cluster.write_kubeconfig(folder / "config", fields), *flags, "--", "true")
-    assert (done.returncode, done.stderr.count("\n")) == (125, 1) and cause in done.stderr and "secret" not in done.stderr
+    assert (
+        (done.returncode, done.stderr.count("\n")) == (125, 1) and cause in done.stderr and "secret" not in done.stderr
+    )

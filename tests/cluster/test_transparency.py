@@ -21,7 +21,12 @@ STREAMS = pytest.mark.parametrize("streams", [SPDY, WEBSOCKET], ids=["spdy", "we
 def test_reads_and_writes(either, cluster, namespace, env):
     manifest = json.dumps(configmap("big", namespace, text=os.urandom(400_000).hex()))
     either.call("kubectl", "apply", "--server-side", "-f", "-", input=manifest, env=env)
-    for words in (["get", "cm", "-n", namespace, "-o", "yaml"], ["logs", "box"], ["auth", "whoami"], ["get", "cm", "no"]):
+    for words in (
+        ["get", "cm", "-n", namespace, "-o", "yaml"],
+        ["logs", "box"],
+        ["auth", "whoami"],
+        ["get", "cm", "no"],
+    ):
         proxied, direct = either.call("kubectl", *words, env=env, ok=False), cluster.kubectl(*words, ok=False)
         assert (proxied.returncode, proxied.stdout) == (direct.returncode, direct.stdout)
         assert proxied.stderr.endswith(direct.stderr)
@@ -36,7 +41,13 @@ def test_statuses_headers_and_bodies_are_the_same(proxy, cluster, http2):
 
     direct = client(f"127.0.0.1:{cluster.port}", ssl.create_default_context(cafile=cluster.ca.cert), cluster, http2)
     with direct, proxy.http(cluster, http2) as proxied:
-        for request in [("GET", f"{PODS}/box"), ("HEAD", "/livez"), ("GET", "/openapi/v2"), ("POST", PODS), ("GET", "/no")]:
+        for request in [
+            ("GET", f"{PODS}/box"),
+            ("HEAD", "/livez"),
+            ("GET", "/openapi/v2"),
+            ("POST", PODS),
+            ("GET", "/no"),
+        ]:
             assert seen(proxied, *request) == seen(direct, *request)
 
 
@@ -60,7 +71,9 @@ def test_exec_keeps_its_exit_code_and_8_mb(either, streams):
 
 @STREAMS
 def test_port_forward(either, streams):
-    with started("kubectl", "port-forward", "--address", "127.0.0.1", "box", ":80", env=either.env | streams) as forward:
+    with started(
+        "kubectl", "port-forward", "--address", "127.0.0.1", "box", ":80", env=either.env | streams
+    ) as forward:
         port = int(re.search(r"127.0.0.1:(\d+)", read_until(forward, "Forwarding"))[1])
         with socket.create_connection(("127.0.0.1", port)) as echo:
             echo.sendall(b"there and back")

@@ -25,7 +25,10 @@ BREAKS = {"cut": "eof", "ended": "end", "expired": "expire"}
 def events(proxy, cluster, path, accept, over_websocket):
     """Each event of a watch, as bytes."""
     if over_websocket:
-        url, headers = f"wss://{proxy.status()['listen']}{path}", {"Authorization": f"Bearer {cluster.token}", "Accept": accept}
+        url, headers = (
+            f"wss://{proxy.status()['listen']}{path}",
+            {"Authorization": f"Bearer {cluster.token}", "Accept": accept},
+        )
         with closing(websocket.create_connection(url, header=headers, sslopt={"context": proxy.tls()})) as socket:
             yield (data for _, data in iter(socket.recv_data, (8, struct.pack(">H", 1000))))
         return
@@ -53,9 +56,14 @@ def test_send_initial_events_keeps_its_bookmark(proxy, cluster, namespace):
     cluster.create(*(configmap(name, namespace) for name in "ab"))
     proxy.rule("{fault: drop, nth: 2..}")
     query = "watch=1&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true"
-    with started("kubectl", "get", "--raw", f"/api/v1/namespaces/{namespace}/configmaps?{query}", env=proxy.env) as watch:
+    with started(
+        "kubectl", "get", "--raw", f"/api/v1/namespaces/{namespace}/configmaps?{query}", env=proxy.env
+    ) as watch:
         seen = map(json.loads, read_until(watch, "k8s.io/initial-events-end").splitlines())
-    assert [(event["type"], event["object"]["metadata"].get("name")) for event in seen] == [("ADDED", "a"), ("BOOKMARK", None)]
+    assert [(event["type"], event["object"]["metadata"].get("name")) for event in seen] == [
+        ("ADDED", "a"),
+        ("BOOKMARK", None),
+    ]
 
 
 def test_a_gzipped_list_asked_for_as_protobuf_is_patched(proxy, cluster, namespace):
@@ -81,7 +89,9 @@ def replicaset_controller(proxy, cluster, namespace):
     """kube-controller-manager, keeping one pod alive. Yields a way to get that pod's name."""
     template = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "c"}]}}
     spec = {"selector": {"matchLabels": {"a": "b"}}, "template": template}
-    cluster.create({"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": "r", "namespace": namespace}, "spec": spec})
+    cluster.create(
+        {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": "r", "namespace": namespace}, "spec": spec}
+    )
     flags = ["--controllers=replicaset", "--leader-elect=false", "--secure-port=0", "--kubeconfig", proxy.kubeconfig]
     with open(proxy.dir / "controller.log", "w") as log, started("kube-controller-manager", *flags, stdout=log):
         ready = ["get", "rs", "r", "-n", namespace, "-o", "jsonpath={.status.replicas}"]
@@ -100,7 +110,9 @@ def test_missed_delete_makes_a_real_informer_relist(proxy, cluster, namespace):
     with replicaset_controller(proxy, cluster, namespace) as pod:
         first = pod()
         # The second rule only counts: it shows whether a DELETED ever goes by.
-        proxy.switch("missed-delete", "--rule", "{name: deleted, match: {event: DELETED}, at: event, fault: {delay: 0s}}")
+        proxy.switch(
+            "missed-delete", "--rule", "{name: deleted, match: {event: DELETED}, at: event, fault: {delay: 0s}}"
+        )
         proxy.wait_for("fault", rule="cut-off")
         cluster.kubectl("delete", first, "-n", namespace)
         until(lambda: pod() not in ("", first), "the controller to replace the pod")

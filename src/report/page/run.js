@@ -12,7 +12,9 @@ const requestById = new Map(requests.map(request => [request.id, request]));
 // Lane 0 is the proxy itself, for outages. A journal cut short has requests whose connection has no record.
 const laneById = new Map();
 const laneOf = id => laneById.get(id) ?? laneById.set(id, { id, requests: [], faults: [] }).get(id);
-for (const [id, start, end, alpn, endedBy] of connectionRows) Object.assign(laneOf(id), { start, end, alpn: strings[alpn], endedBy });
+for (const [id, start, end, alpn, endedBy, bytesOut] of connectionRows) {
+  Object.assign(laneOf(id), { start, end, alpn: strings[alpn], endedBy, real: endedBy === 'upstream' && !bytesOut });
+}
 for (const request of requests) laneOf(request.conn).requests.push(request);
 for (const verdict of verdicts) {
   laneOf(verdict.conn).faults.push(verdict);
@@ -39,7 +41,7 @@ function applyFilter() {
   listed = verdicts.filter(v => v.shown = wanted(() => describeVerdict(v)));
   lanes = allLanes.filter(lane => {
     lane.shown = lane.requests.filter(r => (!onlyTrouble || r.fault || r.cause || r.real) && wanted(() => describeRequest(r)));
-    const ownSake = !lane.requests.length && (!onlyTrouble || lane.cause || lane.endedBy === 'upstream') && wanted(() => describeLane(lane));
+    const ownSake = !lane.requests.length && (!onlyTrouble || lane.cause || lane.real) && wanted(() => describeLane(lane));
     lane.row = undefined;
     return lane.shown.length || ownSake || lane.faults.some(v => v.shown);
   });
@@ -125,7 +127,7 @@ function draw() {
   for (const lane of inView) {
     const y = yOf(lane.row);
     onePerPixel(lane.shown.filter(r => r.real), r => r.end).forEach(r => cross(xOf(r.end), y));
-    if (!lane.requests.length && lane.endedBy === 'upstream') cross(xOf(lane.end), y);
+    if (!lane.requests.length && lane.real) cross(xOf(lane.end), y);
     for (const v of onePerPixel(lane.faults.filter(v => v.shown), v => v.t)) {
       const x = xOf(v.t);
       use('injected');

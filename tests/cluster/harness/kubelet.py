@@ -5,6 +5,7 @@ usage: kubelet.py PORT CERT KEY CLIENT_CA
 exec runs the command on this host, attach is `cat`, every forwarded port is an echo server, and the
 log is five lines (followed: one more every 100 ms). Only holders of a CLIENT_CA certificate get in.
 """
+
 import asyncio
 import itertools
 import json
@@ -47,18 +48,21 @@ class Spdy:
 def exit_status(code: int) -> bytes:
     if code == 0:
         return b'{"metadata":{},"status":"Success"}'
-    return json.dumps({
-        "metadata": {}, "status": "Failure", "reason": "NonZeroExitCode",
-        "message": f"command terminated with non-zero exit code: {code}",
-        "details": {"causes": [{"reason": "ExitCode", "message": str(code)}]},
-    }).encode()
+    return json.dumps(
+        {
+            "metadata": {},
+            "status": "Failure",
+            "reason": "NonZeroExitCode",
+            "message": f"command terminated with non-zero exit code: {code}",
+            "details": {"causes": [{"reason": "ExitCode", "message": str(code)}]},
+        }
+    ).encode()
 
 
 async def execute(spdy: Spdy, query: dict[str, list[str]]) -> None:
     wanted = [name for name in ("input", "output", "error", "tty") if query.get(name) == ["1"]]
     streams = {name: (await spdy.receive())[0] for name in ["status", *wanted]}
-    child = await asyncio.create_subprocess_exec(
-        *query.get("command", ["cat"]), stdin=PIPE, stdout=PIPE, stderr=PIPE)
+    child = await asyncio.create_subprocess_exec(*query.get("command", ["cat"]), stdin=PIPE, stdout=PIPE, stderr=PIPE)
     assert child.stdin and child.stdout and child.stderr
     stdin = child.stdin
 
@@ -110,8 +114,10 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
         call, query = url.path.split("/")[1], parse_qs(url.query)
         protocol = {"exec": b"v4.channel", "attach": b"v4.channel", "portForward": b"portforward"}.get(call)
         if protocol:
-            writer.write(b"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: SPDY/3.1\r\n"
-                         b"X-Stream-Protocol-Version: " + protocol + b".k8s.io\r\n\r\n")
+            writer.write(
+                b"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: SPDY/3.1\r\n"
+                b"X-Stream-Protocol-Version: " + protocol + b".k8s.io\r\n\r\n"
+            )
             spdy = Spdy(reader, writer)
             await (echo_ports(spdy) if call == "portForward" else execute(spdy, query))
         elif call == "containerLogs":

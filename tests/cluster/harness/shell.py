@@ -26,7 +26,7 @@ def need(*programs: str) -> None:
 def isolate(home: Path) -> None:
     """Keeps this process and its children away from the developer's clusters, proxies and state."""
     for name in list(os.environ):
-        if name.startswith(("KUBE", "HELM", "XDG_")) or name.lower().endswith("_proxy"):
+        if name.startswith(("KUBE", "HELM", "XDG_", "NO_COLOR")) or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ["HOME"] = str(home)
 

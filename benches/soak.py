@@ -1,0 +1,239 @@
+"""Mixed real traffic under every fault, switching each second. Started by benches/soak, and briefly by the tests.
+
+Every exchange has a User-Agent of its own, which finds it in the journal.
+"""
+
+import itertools
+import json
+import os
+import random
+import secrets
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpcore
+import httpx
+import websocket
+
+from harness.cluster import PODS, Cluster, configmap, running
+from harness.proxy import Proxy, Record, client, records, serving
+from harness.shell import TARGET, isolate, until
+
+MAPS = "/api/v1/namespaces/soak/configmaps"
+ANYWHERE = ["eof", "reset", "stall", "blackhole", {"blackhole": "100ms"}, {"delay": "1ms..200ms"}]
+HTTP2 = ["goaway", {"goaway": {"close": True}}, {"goaway": {"unprocessed": True}}]
+SHAPING = [{"latency": "20ms"}, {"throttle": "1MB"}]
+RESET = {"rst-stream": "internal-error"}
+PATCH = {"patch": [{"op": "add", "path": "/data/more", "value": "x"}]}
+FAULTS: dict[str, list[object]] = {
+    "listen": ["refuse", {"blackhole": "300ms"}],
+    "tunnel": [*ANYWHERE, {"status": 503}],
+    "handshake": [*ANYWHERE, "garbage", {"alert": "internal-error"}, {"bad-cert": "expired"}],
+    "connection": [*ANYWHERE, *HTTP2, *SHAPING],
+    "request": [*ANYWHERE, *HTTP2, RESET, {"status": 429}, "strip-upgrade", "expire"],
+    "response": [*ANYWHERE, *HTTP2, RESET, {"status": 500}, "stale", PATCH],
+    "stream": [*ANYWHERE, *HTTP2, *SHAPING, RESET, "end", {"rechunk": 1000}],
+    "event": [*ANYWHERE, *HTTP2, RESET, "end", "expire", "drop", "duplicate", PATCH],
+}
+CLIENT_ERRORS = (httpx.TransportError, httpcore.ConnectionNotAvailable, websocket.WebSocketException, OSError)
+HARMLESS = ("delay", "latency", "throttle", "rechunk")
+EDITING = ("patch", "stale", "drop", "duplicate", "end", "expire", "status", "strip-upgrade")
+
+
+@dataclass
+class Exchange:
+    tag: str
+    began: float
+    ended: float
+    # Whether what arrived was right, or None if the client got an error.
+    right: bool | None
+
+
+class Traffic:
+    def __init__(self, proxy: Proxy, cluster: Cluster) -> None:
+        self.cluster, self.proxy, self.address = cluster, proxy, proxy.status()["listen"]
+        self.texts = {f"m{n}": secrets.token_hex(size) for n, size in enumerate([10, 9_000, 200_000])}
+        self.exchanges: list[Exchange] = []
+        self.over = threading.Event()
+        cluster.kubectl("create", "namespace", "soak")
+        cluster.create(*(configmap(name, "soak", text=text) for name, text in self.texts.items()))
+
+    def read(self, http: httpx.Client, tag: str) -> bool:
+        name = random.choice(list(self.texts))
+        answer = http.get(f"{MAPS}/{name}", headers={"User-Agent": tag})
+        return holds(answer.content, self.texts[name])
+
+    def write(self, http: httpx.Client, tag: str) -> bool:
+        text = secrets.token_hex(random.choice([5, 150_000]))
+        answer = http.post(f"{MAPS}?dryRun=All", json=configmap("new", "soak", text=text), headers={"User-Agent": tag})
+        return holds(answer.content, text)
+
+    def watch(self, http: httpx.Client, tag: str) -> bool:
+        query = (
+            "watch=1&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true&timeoutSeconds=2"
+        )
+        events = http.get(f"{MAPS}?{query}", headers={"User-Agent": tag}).content.splitlines()
+        added = [event[len(b'{"type":"ADDED","object":') : -1] for event in events if b'"BOOKMARK"' not in event]
+        return len(added) == len(self.texts) and all(map(holds, added, self.texts.values()))
+
+    def execute(self, _: httpx.Client, tag: str) -> bool:
+        text, (host, port) = secrets.token_hex(20_000), self.address.split(":")
+        url = f"wss://{self.address}{PODS}/box/exec?command=echo&command={text}&stdout=true"
+        socket = websocket.create_connection(
+            url,
+            header={"User-Agent": tag, "Authorization": f"Bearer {self.cluster.token}"},
+            subprotocols=["v5.channel.k8s.io"],
+            sslopt={"context": self.proxy.tls()},
+            timeout=20,
+            # Through CONNECT, for the tunnel stage. The library skips a proxy for loopback unless told otherwise.
+            **{
+                "http_proxy_host": host,
+                "http_proxy_port": port,
+                "proxy_type": "http",
+                "http_no_proxy": ["none.invalid"],
+            },
+        )
+        with closing(socket):
+            output = b""
+            while (message := socket.recv_data())[0] != websocket.ABNF.OPCODE_CLOSE and message[1][:1] != b"\3":
+                output += message[1][1:] if message[1][:1] == b"\1" else b""
+        return output == f"{text}\n".encode()
+
+    def keep_going(self, work: Callable[[httpx.Client, str], bool], http2: bool) -> None:
+        while not self.over.is_set():
+            with client(self.address, self.proxy.tls(), self.cluster, http2) as http:
+                for _ in range(10):
+                    tag, began = secrets.token_hex(8), time.monotonic()
+                    try:
+                        right: bool | None = work(http, tag)
+                    except CLIENT_ERRORS:
+                        right = None
+                    self.exchanges.append(Exchange(tag, began, time.monotonic(), right))
+                    if right is None or self.over.is_set():
+                        self.over.wait(0.02)
+                        break
+
+
+def holds(body: bytes, text: str) -> bool:
+    try:
+        return bool(json.loads(body)["data"] == {"text": text})
+    except (ValueError, KeyError):
+        return False
+
+
+def rule(stage: str, fault: object, chance: random.Random) -> Record:
+    fields: Record = {"at": stage, "fault": fault, "probability": 0.1}
+    if stage == "listen":
+        fields |= {"probability": 1, "during": {"from": "500ms", "for": "300ms"}}
+    elif stage in ("connection", "stream"):
+        fields["after"] = chance.choice([{"bytes": chance.randrange(30_000)}, {"time": "5ms"}, {"idle": "20ms"}])
+    return fields
+
+
+def name_of(fault: Record) -> str:
+    return str(fault["fault"] if isinstance(fault["fault"], str) else next(iter(fault["fault"])))
+
+
+def unaccounted(exchanges: list[Exchange], journal: Path, origin: float) -> list[Exchange]:
+    """The exchanges that went wrong with no fault to explain it."""
+    requests = defaultdict(list)
+    for request in records(journal, "request"):
+        requests[request["user_agent"]].append(request)
+    harmful = [fault for fault in records(journal, "fault") if name_of(fault) not in HARMLESS]
+    edited = {fault["request"] for fault in harmful if name_of(fault) in EDITING and "request" in fault}
+    hit = {fault.get("request") for fault in harmful}
+    closed = {record["conn"]: record["t"] for record in records(journal, "connection")}
+    # When each fault on a connection, or on them all, could be felt.
+    spans = [(fault["t"], closed.get(fault.get("conn"), fault["t"] + 0.3), fault.get("conn")) for fault in harmful]
+
+    def explained(exchange: Exchange) -> bool:
+        own = requests[exchange.tag]
+        if exchange.right is False:
+            return any(request["request"] in edited for request in own)
+        if own:
+            conns = {request["conn"] for request in own}
+            near = [span for span in spans if span[2] in conns or span[2] is None]
+            if any(request["request"] in hit for request in own):
+                return True
+        else:
+            # It never became a request, so only its time can tie it to a fault.
+            near = spans
+        return any(
+            start <= exchange.ended - origin + 0.25 and exchange.began - origin - 0.25 <= end for start, end, _ in near
+        )
+
+    return [exchange for exchange in exchanges if not exchange.right and not explained(exchange)]
+
+
+def soak(cluster: Cluster, home: Path, seconds: int, seed: int) -> str:
+    chance = random.Random(seed)
+    pairs = [(stage, fault) for stage, faults in FAULTS.items() for fault in faults]
+    chance.shuffle(pairs)
+    upcoming = itertools.cycle(pairs)
+    with serving(home / "soak", "--kubeconfig", cluster.kubeconfig, "--seed", seed) as proxy:
+        traffic, process = Traffic(proxy, cluster), Path(f"/proc/{proxy.status()['pid']}")
+
+        def at_rest() -> tuple[int, int, float]:
+            until(lambda: proxy.status()["open_connections"] == 0, "the connections to end")
+            resident = int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+            # A control connection may not have closed yet.
+            descriptors = min(len(list((process / "fd").iterdir())) for _ in range(20))
+            return descriptors, len(list((process / "task").iterdir())), resident
+
+        before, marks = at_rest(), []
+        works = [
+            *itertools.product([traffic.read, traffic.write, traffic.watch], [True, False]),
+            (traffic.execute, False),
+        ]
+        with (
+            ThreadPoolExecutor(len(works)) as pool,
+            httpx.Client(transport=httpx.HTTPTransport(uds=str(proxy.dir / "control.sock"))) as control,
+        ):
+            workers = [pool.submit(traffic.keep_going, *work) for work in works]
+            try:
+                for _ in range(seconds):
+                    rules = [rule(*pair, chance) for pair in itertools.islice(upcoming, 5)]
+                    marks.append(time.monotonic())
+                    control.put("http://kubefault/v1/profile", json={"rules": rules}).raise_for_status()
+                    time.sleep(1)
+            finally:
+                traffic.over.set()
+                proxy.switch("none")
+            for worker in workers:
+                worker.result()
+        until(lambda: at_rest()[:2] == before[:2], "descriptors and threads to be as they were")
+        after = at_rest()
+
+    origin = max(mark - switch["t"] for mark, switch in zip(marks, records(proxy.journal, "switch"), strict=False))
+    faults, exchanges = records(proxy.journal, "fault"), traffic.exchanges
+    lost = unaccounted(exchanges, proxy.journal, origin)
+    assert not lost, f"{len(lost)} failures that {proxy.journal} does not account for, such as {lost[0]}"
+    assert not (notes := records(proxy.journal, "note")), f"the proxy met a real failure: {notes[0]}"
+    assert after[2] < before[2] + 32, f"resident memory went from {before[2]:.0f} to {after[2]:.0f} MiB"
+    right = sum(exchange.right is True for exchange in exchanges)
+    assert right and faults, "nothing happened"
+    return (
+        f"{seconds} s: {len(exchanges)} exchanges, {right} intact and the rest accounted for by {len(faults)} firings "
+        f"of {len(set(map(name_of, faults)))} faults. At rest before and after: {before[0]} and {after[0]} descriptors, "
+        f"{before[1]} and {after[1]} threads, {before[2]:.0f} and {after[2]:.0f} MiB."
+    )
+
+
+def main(seconds: str = "600", seed: str = "1") -> None:
+    os.environ["PATH"] = f"{TARGET}/release:{os.environ['PATH']}"
+    with TemporaryDirectory() as name:
+        isolate(Path(name))
+        with running(Path(name)) as cluster:
+            print(soak(cluster, Path(name), int(seconds), int(seed)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
