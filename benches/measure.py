@@ -58,9 +58,7 @@ def load(contender: Contender, file: str, flags: list[str]) -> tuple[float, floa
 
 
 def throughput(peers: Peers, rounds: int, only: str) -> None:
-    print(
-        "| Work | direct | kubefault | HAProxy | trixter or mitmproxy | kubefault / HAProxy |\n|---|---|---|---|---|---|"
-    )
+    print("| Work | direct | kubefault | HAProxy | trixter or mitmproxy | kubefault / HAProxy |\n" + "|---" * 6 + "|")
     terminate, mitmproxy = peers.kubefault(), peers.mitmproxy()
     for mode, protocol, ours, other in [
         ("Passthrough", "tcp", peers.kubefault("--mode", "passthrough"), peers.trixter()),

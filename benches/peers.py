@@ -68,7 +68,11 @@ class Peers:
         """`protocol` is tcp, h2 or http/1.1."""
         port = free_port()
         if protocol == "tcp":
-            rest = f"mode tcp\n option splice-request\n option splice-response\n bind 127.0.0.1:{port}\n server s {self.upstream}"
+            rest = f"""mode tcp
+                option splice-request
+                option splice-response
+                bind 127.0.0.1:{port}
+                server s {self.upstream}"""
         else:
             rest = f"""mode http
                 bind 127.0.0.1:{port} ssl crt {self.home}/both.pem alpn {protocol}

@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import h2.exceptions
 import httpcore
 import httpx
 import websocket
@@ -43,7 +44,13 @@ FAULTS: dict[str, list[object]] = {
     "stream": [*ANYWHERE, *HTTP2, *SHAPING, RESET, "end", {"rechunk": 1000}],
     "event": [*ANYWHERE, *HTTP2, RESET, "end", "expire", "drop", "duplicate", PATCH],
 }
-CLIENT_ERRORS = (httpx.TransportError, httpcore.ConnectionNotAvailable, websocket.WebSocketException, OSError)
+CLIENT_ERRORS = (
+    httpx.TransportError,
+    httpcore.ConnectionNotAvailable,
+    h2.exceptions.ProtocolError,
+    websocket.WebSocketException,
+    OSError,
+)
 HARMLESS = ("delay", "latency", "throttle", "rechunk")
 EDITING = ("patch", "stale", "drop", "duplicate", "end", "expire", "status", "strip-upgrade")
 
@@ -222,8 +229,9 @@ def soak(cluster: Cluster, home: Path, seconds: int, seed: int) -> str:
     assert right and faults, "nothing happened"
     return (
         f"{seconds} s: {len(exchanges)} exchanges, {right} intact and the rest accounted for by {len(faults)} firings "
-        f"of {len(set(map(name_of, faults)))} faults. At rest before and after: {before[0]} and {after[0]} descriptors, "
-        f"{before[1]} and {after[1]} threads, {before[2]:.0f} and {after[2]:.0f} MiB."
+        f"of {len(set(map(name_of, faults)))} faults. At rest before and after: "
+        f"{before[0]} and {after[0]} descriptors, {before[1]} and {after[1]} threads, "
+        f"{before[2]:.0f} and {after[2]:.0f} MiB."
     )
 
 

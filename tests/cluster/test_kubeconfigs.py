@@ -13,7 +13,10 @@ from harness.middleboxes import CREDENTIALS
 from harness.proxy import MODES, SPDY, run
 from harness.shell import call, free_port, read_until, started
 
-SCRIPT = "kubectl auth whoami -o jsonpath={..username} && kubectl exec box -- echo && kubectl config view -o jsonpath={..namespace}"
+SCRIPT = """set -e
+kubectl auth whoami -o jsonpath={..username}
+kubectl exec box -- echo
+kubectl config view --minify -o jsonpath={..namespace}"""
 NO_CA = {"certificate-authority-data": None}
 SHAPES = {}
 

@@ -164,9 +164,7 @@ def test_an_operator_is_explored_for_a_while(folder, namespace):
 
 
 def test_ctrl_c_keeps_what_was_found_and_leaves_no_child(folder):
-    command = script(
-        'get || [ "$KUBEFAULT_TRIAL" != 1 ] || exit 1; [ "$KUBEFAULT_TRIAL" != 2 ] || { trap "" TERM; echo $$ >pid; sleep 999; }'
-    )
+    command = script('get; case $KUBEFAULT_TRIAL in 1) exit 1 ;; 2) trap "" TERM; echo $$ >pid; sleep 999 ;; esac')
     os.mkfifo("pid")
     (folder / "tmp").mkdir()
     with started(

@@ -13,7 +13,8 @@ from contextlib import contextmanager, suppress
 from harness.cluster import Cluster
 from harness.pki import Pair
 
-Reader, Writer = asyncio.StreamReader, asyncio.StreamWriter
+Reader = asyncio.StreamReader
+Writer = asyncio.StreamWriter
 Handler = Callable[[Reader, Writer], Awaitable[None]]
 USER, PASSWORD = b"proxy-user", b"p@ss"
 CREDENTIALS = "proxy-user:p%40ss"

@@ -45,8 +45,8 @@ def call(*words: object, env: Env | None = None, ok: bool = True, **options: Any
 @contextmanager
 def started(*words: object, env: Env | None = None, **options: Any) -> Iterator["subprocess.Popen[str]"]:
     """A process that is ended with the block. Its output, with its errors, is a pipe by default."""
-    defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(list(map(str, words)), env={**os.environ, **(env or {})}, **(defaults | options)) as process:
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **options}
+    with subprocess.Popen(list(map(str, words)), env={**os.environ, **(env or {})}, text=True, **options) as process:
         try:
             yield process
         finally:

@@ -1,0 +1,17 @@
+FROM rust:1.95-alpine AS build
+RUN apk add --no-cache build-base ca-certificates-bundle linux-headers
+WORKDIR /source
+COPY Cargo.toml Cargo.lock ./
+COPY profiles profiles
+COPY src src
+RUN cargo build --locked --release && mkdir -m 1777 -p /empty/tmp
+
+# One static binary, and the public roots for a kubeconfig that names no CA.
+FROM scratch
+COPY --from=build /empty/ /
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /source/target/release/kubefault /usr/local/bin/
+ENV PATH=/usr/local/bin KUBEFAULT_DIR=/tmp/kubefault
+USER 65532:65532
+EXPOSE 16443
+ENTRYPOINT ["kubefault"]
