@@ -121,7 +121,7 @@ fn watch(variant: u8, pieces: &[&[u8]]) -> Vec<u8> {
         "rules: [{every: 2, fault: duplicate}, {every: 3, fault: drop}, {at: event, fault: {patch: {op: add, path: /a, value: 1}}}]",
         0,
     );
-    let (recorder, client) = (Recorder::new(None), Client::default());
+    let (recorder, client) = (Recorder::new(Vec::new()), Client::default());
     let scene = Scene { plan: &plan, recorder: &recorder, client: &client, conn: 1, now: Duration::ZERO };
     let (head, _) = http1::parse_request(b"GET /api/v1/pods?watch=1 HTTP/1.1\r\n\r\n").unwrap().unwrap();
     let request = Request::new(head, false);

@@ -24,6 +24,8 @@ pub const OWN_ERROR: u8 = 125;
 const CANNOT_START: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
+const JOURNAL: &str = "journal.jsonl";
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -90,6 +92,7 @@ impl Job {
             },
             Style::Named,
         );
+        let exemptions = if settings.via_connect { Vec::new() } else { proxy_exemptions() };
         let prepared = Prepared::new(settings)?;
         let supervisor = Supervisor::new()?;
         let mut instance = start(prepared, script)?;
@@ -100,7 +103,7 @@ impl Job {
         command
             .env("KUBEFAULT_DIRECT_KUBECONFIG", dir.direct_kubeconfig())
             .env("KUBECACHEDIR", dir.path().join("cache"));
-        let exit = match supervisor.run(&mut command, self.timeout) {
+        let exit = match supervisor.run(command.envs(exemptions), self.timeout) {
             Ok(exit) => exit,
             Err(cause) => {
                 complain(&format!("cannot run {}: {cause}", self.command[0].display()));
@@ -112,7 +115,7 @@ impl Job {
             .map_err(|cause| format!("the command exited {}, but the journal is not whole: {cause}", exit.status))?;
         terminal::flush_log();
 
-        let journal = Journal::read(instance.journal.as_deref().unwrap_or("".as_ref()))?;
+        let journal = Journal::read(&instance.dir.path().join(JOURNAL))?;
         let (report, plan) = (Report::of(&journal), instance.board.proxy.plan());
         let (last_line, mut unmet) = conclude(&journal);
         unmet.extend(report.unmet().cloned());
@@ -137,6 +140,19 @@ impl Job {
     }
 }
 
+/// Go never sends loopback traffic to HTTPS_PROXY; other clients must be told not to.
+fn proxy_exemptions() -> Vec<(&'static str, String)> {
+    let first_of = |names: [&str; 2]| {
+        names.into_iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+    };
+    let list = match (first_of(["HTTPS_PROXY", "https_proxy"]), first_of(["NO_PROXY", "no_proxy"])) {
+        (Some(_), None) => "127.0.0.1".to_owned(),
+        (Some(_), Some(list)) if list != "*" => format!("{list},127.0.0.1"),
+        _ => return Vec::new(),
+    };
+    vec![("NO_PROXY", list.clone()), ("no_proxy", list)]
+}
+
 fn start(prepared: Prepared, script: Script) -> Result<Instance, Box<dyn std::error::Error>> {
     let (recorded, times) = script.recorded.unzip();
     let dir = Dir::temporary()?;
@@ -144,7 +160,7 @@ fn start(prepared: Prepared, script: Script) -> Result<Instance, Box<dyn std::er
         recorded,
         for_command: true,
         executable: Some(std::env::current_exe()?),
-        spare_journal: Some(dir.path().join("journal.jsonl")),
+        own_journal: Some(dir.path().join(JOURNAL)),
         ..Launch::new(dir, script.first)
     })?;
     let (at_once, later): (Vec<_>, Vec<_>) = times.into_iter().flatten().partition(Duration::is_zero);

@@ -65,7 +65,10 @@ pub fn serve(mut args: Args) -> Outcome {
         ..Launch::new(Dir::claim(&path)?, first)
     };
     let mut instance = prepared.start(launch)?;
-    let log = args.detach.then(|| File::create(instance.dir.path().join("log"))).transpose()?;
+    let log = args
+        .detach
+        .then(|| File::options().create(true).append(true).open(instance.dir.path().join("log")))
+        .transpose()?;
 
     let Status { listen, upstream, mode, profile, seed, kubeconfig, .. } = Status::of(&instance.board);
     say(&printable(&format!(

@@ -14,27 +14,40 @@ fn root() -> &'static Path {
 
 fn pages() -> Vec<(PathBuf, String)> {
     let files = [root().into(), root().join("docs")].map(|dir| fs::read_dir(dir).unwrap()).into_iter().flatten();
-    let pages = files.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|kind| kind == "md"));
+    let pages =
+        files.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|kind| kind == "md"));
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
 fn blocks(language: &str) -> Vec<String> {
-    let of_page = |text: &str| text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n').map(String::from)).collect::<Vec<_>>();
+    let of_page = |text: &str| {
+        text.split("```")
+            .skip(1)
+            .step_by(2)
+            .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n').map(String::from))
+            .collect::<Vec<_>>()
+    };
     pages().iter().flat_map(|page| of_page(&page.1)).collect()
 }
 
 /// Parses each line that calls kubefault, and loads its rules. Returns how many there were.
 fn check_commands(text: &str) -> usize {
     let text = text.replace("\\\n", " ");
-    let lines = text.lines().map(|line| line.trim().trim_start_matches("$ ")).filter(|line| line.starts_with("kubefault "));
+    let lines =
+        text.lines().map(|line| line.trim().trim_start_matches("$ ")).filter(|line| line.starts_with("kubefault "));
     let checked = lines.map(|line| {
         let words = shlex::split(line).unwrap_or_else(|| panic!("bad quoting: {line}"));
-        let words: Vec<_> = words.into_iter().take_while(|word| !["|", ">", "<", "&&"].contains(&word.as_str())).collect();
+        let words: Vec<_> =
+            words.into_iter().take_while(|word| !["|", ">", "<", "&&"].contains(&word.as_str())).collect();
         Cli::try_parse_from(&words).unwrap_or_else(|error| panic!("{line}\n{error}"));
-        let after = |flag: &str| words.windows(2).filter(|pair| pair[0] == flag).map(|pair| pair[1].clone()).collect::<Vec<_>>();
+        let after = |flag: &str| {
+            words.windows(2).filter(|pair| pair[0] == flag).map(|pair| pair[1].clone()).collect::<Vec<_>>()
+        };
         let ours = |source: &String| !source.contains('.') || source.starts_with("examples/");
         let profiles = after("-p").into_iter().filter(ours).collect();
-        Recipe { profiles, rules: after("--rule"), ..Recipe::default() }.compose(Mode::Terminate).unwrap_or_else(|error| panic!("{line}\n{error}"));
+        Recipe { profiles, rules: after("--rule"), ..Recipe::default() }
+            .compose(Mode::Terminate)
+            .unwrap_or_else(|error| panic!("{line}\n{error}"));
     });
     checked.count()
 }
@@ -57,8 +70,8 @@ fn the_manuals_commands_parse_and_its_profiles_load() {
     for (_, text) in pages() {
         let inline = text.split('`').filter(|span| span.starts_with('{') && span.contains("fault: "));
         for rule in inline {
-Recipe { rules: vec![rule.into()], ..Recipe::default() }.compose(Mode::Terminate).unwrap();
-}
+            Recipe { rules: vec![rule.into()], ..Recipe::default() }.compose(Mode::Terminate).unwrap();
+        }
     }
 }
 
@@ -67,7 +80,10 @@ fn the_manual_names_every_flag_fault_and_built_in_and_its_links_lead_somewhere()
     let page = |name: &str| fs::read_to_string(root().join("docs").join(name)).unwrap();
     let (commands, profiles, errors) = (page("commands.md"), page("profiles.md"), page("errors.md"));
     for command in Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
-        command.get_arguments().filter_map(|argument| argument.get_long()).for_each(|flag| assert!(commands.contains(&format!("--{flag}")), "--{flag}"));
+        command
+            .get_arguments()
+            .filter_map(|argument| argument.get_long())
+            .for_each(|flag| assert!(commands.contains(&format!("--{flag}")), "--{flag}"));
     }
     let schema = schema::schema();
     let [bare, long] = [0, 1].map(|form| &schema["definitions"]["fault"]["anyOf"][form]);
@@ -77,7 +93,12 @@ fn the_manual_names_every_flag_fault_and_built_in_and_its_links_lead_somewhere()
     }
     builtin::ALL.iter().for_each(|(name, _)| assert!(errors.contains(&format!("`{name}`")), "{name}"));
     for (path, text) in pages() {
-        for link in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()).filter(|link| !link.contains("://")) {
+        for link in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next())
+            .filter(|link| !link.contains("://"))
+        {
             assert!(path.with_file_name(link).exists(), "{link} in {}", path.display());
         }
     }

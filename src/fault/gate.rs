@@ -253,7 +253,7 @@ mod tests {
         let text = format!("rules: [{}]", rules.replace("fault:", "at: connection, fault:"));
         let plan =
             Plan::new(0, String::new(), Profile::parse("f", text.as_bytes(), None).unwrap(), 1, Duration::ZERO, None);
-        let (recorder, client) = (Recorder::new(None), Client::default());
+        let (recorder, client) = (Recorder::new(Vec::new()), Client::default());
         let mut scene = Scene { plan: &plan, recorder: &recorder, client: &client, conn: 1, now: Duration::ZERO };
         let mut gate =
             Gate::new(plan.select(Stage::Connection, &scene.subject(), scene.now, |_| true), None, scene.now);

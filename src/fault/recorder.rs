@@ -16,7 +16,7 @@ const KEY_KEPT: usize = 512;
 
 pub struct Recorder {
     started: Instant,
-    journal: Option<Writer>,
+    journals: Vec<Writer>,
     recent: Mutex<VecDeque<Firing>>,
 }
 
@@ -39,8 +39,8 @@ pub struct Firing {
 }
 
 impl Recorder {
-    pub fn new(journal: Option<Writer>) -> Self {
-        Self { started: Instant::now(), journal, recent: Mutex::default() }
+    pub fn new(journals: Vec<Writer>) -> Self {
+        Self { started: Instant::now(), journals, recent: Mutex::default() }
     }
 
     pub fn now(&self) -> Duration {
@@ -53,13 +53,14 @@ impl Recorder {
 
     /// Builds the record only if there is a journal.
     pub fn write<'a>(&self, record: impl FnOnce() -> Record<'a>) {
-        if let Some(journal) = &self.journal {
-            journal.write(&record());
+        if !self.journals.is_empty() {
+            let record = record();
+            self.journals.iter().for_each(|journal| journal.write(&record));
         }
     }
 
     pub fn flush(&self) -> Result<(), file::Error> {
-        self.journal.as_ref().map_or(Ok(()), Writer::flush)
+        self.journals.iter().try_for_each(Writer::flush)
     }
 
     /// Claims `pick` and records the firing. `None` if its rule has fired all the `times` it may.

@@ -71,8 +71,8 @@ pub struct Launch {
     pub for_command: bool,
     /// The kubefault binary, without which exec plugins are not wrapped.
     pub executable: Option<PathBuf>,
-    /// Where to journal if the settings name no file.
-    pub spare_journal: Option<PathBuf>,
+    /// A journal that can be read back, which the user's may not be.
+    pub own_journal: Option<PathBuf>,
     /// Called when the control API has stopped the proxy.
     pub stopped: Arc<dyn Fn() + Send + Sync>,
 }
@@ -80,7 +80,7 @@ pub struct Launch {
 /// A running proxy. Dropping it stops it and removes its credentials.
 pub struct Instance {
     pub board: Arc<Switchboard>,
-    pub journal: Option<PathBuf>,
+
     ended: bool,
     _server: Server,
     _runtime: Runtime,
@@ -95,7 +95,7 @@ impl Launch {
             recorded: None,
             for_command: false,
             executable: None,
-            spare_journal: None,
+            own_journal: None,
             stopped: Arc::new(|| {}),
         }
     }
@@ -153,8 +153,7 @@ impl Prepared {
             .iter()
             .chain(&settings.write_kubeconfig)
             .try_for_each(|path| kubeconfigs::check_replaceable(path, &real))?;
-        let journal = settings.journal.clone().or(launch.spare_journal);
-        journal.as_deref().map(check_journal_replaceable).transpose()?;
+        settings.journal.as_deref().map(check_journal_replaceable).transpose()?;
 
         let advertised = kubeconfigs::advertised(&settings, address)?;
         let authority = launch.dir.authority(settings.ca_cert.as_deref().zip(settings.ca_key.as_deref()))?;
@@ -185,12 +184,13 @@ impl Prepared {
         if let Some(path) = &settings.write_kubeconfig {
             file::write_private(path, proxied.to_yaml())?;
         }
+        let journals = launch.own_journal.iter().chain(&settings.journal);
         let shared = Shared {
             mode: settings.mode,
             via_connect: settings.via_connect,
             front: Front::new(authority, names, upstream.identities.clone())?,
             upstream,
-            recorder: Recorder::new(journal.as_deref().map(Writer::create).transpose()?),
+            recorder: Recorder::new(journals.map(|path| Writer::create(path)).collect::<Result<_, _>>()?),
             own_addresses,
             counts: Default::default(),
             blackholes: Default::default(),
@@ -211,7 +211,7 @@ impl Prepared {
             recorded: launch.recorded.map(Mutex::new),
         });
         let server = Server::start(control_socket, metrics, board.clone(), launch.stopped)?;
-        Ok(Instance { board, journal, ended: false, _server: server, _runtime: runtime, dir: launch.dir })
+        Ok(Instance { board, ended: false, _server: server, _runtime: runtime, dir: launch.dir })
     }
 }
 

@@ -20,7 +20,7 @@ static SHARED: LazyLock<Shared> = LazyLock::new(|| {
         via_connect: false,
         upstream: Upstream::new(&Cluster::at(Url::new("https", "localhost", 1)), identities.clone()),
         front: Front::new(Authority::generate().unwrap(), Vec::new(), identities).unwrap(),
-        recorder: Recorder::new(None),
+        recorder: Recorder::new(Vec::new()),
         own_addresses: Vec::new(),
         counts: Default::default(),
         blackholes: Default::default(),

@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::{self, Poll};
 
+use tokio::task::unconstrained;
 use tokio::time::Sleep;
 
 use super::connection::Connection;
@@ -79,7 +80,8 @@ impl Pump<'_> {
     /// Moves bytes until there is a signal, or `None` when the proxy's state has changed.
     async fn next_signal(&mut self, connection: &Connection) -> Option<Signal> {
         let mut changes = connection.changes.clone();
-        let (mut changed, mut subscribed) = (pin!(changes.changed()), false);
+        // Unconstrained, or a task that has used up its turn would return without subscribing.
+        let (mut changed, mut subscribed) = (pin!(unconstrained(changes.changed())), false);
         let mut timer: Option<Pin<Box<Sleep>>> = None;
         poll_fn(|task| {
             // Polled once, to be woken by it: polling takes a lock that all connections share.

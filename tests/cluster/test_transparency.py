@@ -12,7 +12,7 @@ import pytest
 
 from harness.cluster import PODS, configmap
 from harness.proxy import SPDY, WEBSOCKET, client
-from harness.shell import ROOT, call, read_until, started
+from harness.shell import ROOT, call, free_port, read_until, started
 
 STREAMS = pytest.mark.parametrize("streams", [SPDY, WEBSOCKET], ids=["spdy", "websocket"])
 
@@ -94,3 +94,8 @@ print(api.read_namespaced_pod("box", "default").spec.node_name)
 print(stream.stream(api.connect_get_namespaced_pod_exec, "box", "default", command=["echo", "hi"], stdout=True))
 """
     assert either.call(sys.executable, "-c", script).stdout == call(sys.executable, "-c", script).stdout != ""
+
+
+def test_the_command_is_told_to_reach_the_proxy_past_https_proxy():
+    script = "from kubernetes import client, config; config.load_kube_config(); client.VersionApi().get_code()"
+    call("kubefault", "run", "--", sys.executable, "-c", script, env={"HTTPS_PROXY": f"http://127.0.0.1:{free_port()}"})

@@ -23,6 +23,8 @@ fn exit_statuses_are_as_documented() {
     let server = Server::start();
     for (script, code) in [
         ("run -- true", 0),
+        ("run --journal /dev/null -- true", 0),
+        ("run --journal gone -- rm gone", 0),
         ("run --must-fire -- sh -c 'exit 7'", 7),
         ("run -- sh -c 'kill -SEGV $$'", 139),
         ("run --must-fire -- true", 123),

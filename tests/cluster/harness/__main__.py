@@ -1,0 +1,12 @@
+"""Runs the test cluster until Ctrl-C."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from harness.cluster import running
+
+with suppress(KeyboardInterrupt), TemporaryDirectory() as home, running(Path(home)) as cluster:
+    print(f"export KUBECONFIG={cluster.kubeconfig}", flush=True)
+    signal.pause()
