@@ -29,7 +29,7 @@ async fn a_switch_joins_an_open_watch_at_its_next_event() {
     assert_eq!(connection.chunk().await, &first.as_bytes()[..10]);
     rig.proxy.switch_to_rules("{nth: 1, fault: drop}").unwrap();
     feed.send([&first[10..], &rest].concat().into()).unwrap();
-    assert_eq!([connection.chunk().await, connection.chunk().await], [first[10..].as_bytes(), event("c").as_bytes()]);
+    assert_eq!([connection.chunk().await, connection.chunk().await], [&first.as_bytes()[10..], event("c").as_bytes()]);
 }
 
 #[tokio::test]
