@@ -78,7 +78,8 @@ fn the_manuals_commands_parse_and_its_profiles_load() {
 #[test]
 fn the_manual_names_every_flag_fault_and_built_in_and_its_links_lead_somewhere() {
     let page = |name: &str| fs::read_to_string(root().join("docs").join(name)).unwrap();
-    let (commands, profiles, errors) = (page("commands.md"), page("profiles.md"), page("errors.md"));
+    let (commands, profiles, errors) =
+        (page("commands.md") + &page("regression.md"), page("profiles.md"), page("errors.md"));
     for command in Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
         command
             .get_arguments()
