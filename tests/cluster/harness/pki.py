@@ -1,6 +1,7 @@
 """Certificates, made with openssl at test time."""
 
 import base64
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,9 +35,12 @@ def issue(stem: Path, subject: str, extensions: str, by: Pair | None, key: str =
     pair.key.write_text(call("openssl", *KEYS[key]).stdout)
     stem.with_suffix(".ext").write_text(extensions)
     signer = ["-CA", by.cert, "-CAkey", by.key] if by else ["-signkey", pair.key]
-    extras = ["-extfile", stem.with_suffix(".ext")] if extensions else []
-    request = call("openssl", "req", "-new", "-key", pair.key, "-subj", subject).stdout
-    call("openssl", "x509", "-req", "-days", 30, *signer, *extras, "-out", pair.cert, input=request)
+    request, result = ["openssl", "req", "-new", "-key", pair.key, "-subj", subject], ["-days", 30, "-out", pair.cert]
+    if extensions:
+        sign = ["openssl", "x509", "-req", "-extfile", stem.with_suffix(".ext")]
+        call(*sign, *signer, *result, input=call(*request).stdout)
+    else:
+        call(*request, "-x509v1", "-config", os.devnull, *signer, *result)
     return pair
 
 
