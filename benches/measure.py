@@ -22,11 +22,12 @@ from harness.shell import ROOT, TARGET, call, isolate, started, until
 from peers import BULK, Contender, Peers
 
 T = TypeVar("T")
+RECONNECTING = ["--h1", "-c8", "-H", "Connection: close"]
 WORK = {
-    "2 KiB, 64 at a time": ("small", ["-c4", "-m16"], ["-c64"]),
-    "2 KiB, one at a time": ("small", ["-c1"], ["-c1"]),
-    "bulk, MB/s": ("bulk", ["-c1"], ["-c1"]),
-    "new connections": ("small", None, ["-c8", "-H", "Connection: close"]),
+    "2 KiB, 64 at a time": ("small", ["-c4", "-m16"], ["--h1", "-c64"]),
+    "2 KiB, one at a time": ("small", ["-c1"], ["--h1", "-c1"]),
+    "bulk, MB/s": ("bulk", ["-c1"], ["--h1", "-c1"]),
+    "new connections": ("small", None, RECONNECTING),
 }
 
 
@@ -48,9 +49,13 @@ def ratio(these: list[float], those: list[float]) -> str:
 def load(contender: Contender, file: str, flags: list[str]) -> tuple[float, float]:
     """Requests or megabytes a second, and the proxy's microseconds of CPU for each."""
     before = contender.cpu_seconds()
-    extent = ["-n4"] if file == "bulk" else ["-D1"]
+    extent = ["-n8"] if file == "bulk" else ["-D1"]
+    if flags == RECONNECTING:
+        # h2load never ends if its time runs out between two connections.
+        extent = ["-n40" if contender.is_slow else "-n1000"]
     ciphers = "--tls13-ciphers=TLS_AES_128_GCM_SHA256"
-    text = call("h2load", *extent, ciphers, *flags, f"https://127.0.0.1:{contender.port}{PODS}/{file}").stdout
+    url = f"https://127.0.0.1:{contender.port}{PODS}/{file}"
+    text = call("h2load", *extent, ciphers, *flags, url, timeout=60).stdout
     found = re.search(r"finished in .*?, ([\d.]+) req/s.*?(\d+) succeeded, 0 failed", text, re.DOTALL)
     assert found and int(found[2]) > 0, text
     scale = BULK / 1e6 if file == "bulk" else 1
@@ -67,7 +72,7 @@ def throughput(peers: Peers, rounds: int, only: str) -> None:
     ]:
         haproxies = {f"haproxy {threads}": peers.haproxy(protocol, threads) for threads in {1, os.cpu_count() or 1}}
         for work, (file, http2_flags, http1_flags) in WORK.items():
-            flags = ["--h1", *http1_flags] if protocol == "http/1.1" else http2_flags
+            flags = http1_flags if protocol == "http/1.1" else http2_flags
             if flags is None or not re.search(only, f"{mode}: {work}"):
                 continue
             contenders = {"direct": peers.direct, "ours": ours, "other": other, **haproxies}

@@ -3,7 +3,7 @@
 import json
 import os
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import pki
@@ -16,6 +16,7 @@ BULK = 64 << 20
 class Contender:
     port: int
     pid: int | None
+    is_slow: bool = False
 
     def cpu_seconds(self) -> float:
         threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
@@ -91,7 +92,8 @@ class Peers:
         port = free_port()
         options = ["--set", f"confdir={self.home}", "--set", "stream_large_bodies=64k", "--ssl-insecure", "--quiet"]
         mode = f"reverse:https://{self.upstream}@127.0.0.1:{port}"
-        return self.start(port, "mitmdump", "--mode", mode, "--certs", self.home / "both.pem", *options)
+        running = self.start(port, "mitmdump", "--mode", mode, "--certs", self.home / "both.pem", *options)
+        return replace(running, is_slow=True)
 
     def kubefault(self, *flags: object) -> Contender:
         port = free_port()
@@ -101,10 +103,10 @@ class Peers:
         )
 
     def kubefault_with_rules(self) -> Contender:
-        """A hundred rules that match nothing, over three stages, and the journal on."""
-        stages = ["request", "response", "stream"]
+        """A hundred rules that match nothing, four in five of them by resource, and the journal on."""
+        stages, fields = ["request", "response", "stream"], ["resource"] * 4 + ["name"]
         rules = [
-            {"match": {"verb": ["get", "list"], "resource": f"things{n}"}, "at": stages[n % 3], "fault": "eof"}
+            {"match": {"verb": ["get", "list"], fields[n % 5]: f"things{n}"}, "at": stages[n % 3], "fault": "eof"}
             for n in range(100)
         ]
         (self.home / "rules.json").write_text(json.dumps({"rules": rules}))

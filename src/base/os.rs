@@ -12,10 +12,11 @@ pub fn raise_file_limit() {
 
 #[cfg(target_os = "linux")]
 mod system {
-    use std::io;
+    use std::io::{self, PipeReader, PipeWriter, Read};
     use std::os::fd::AsFd;
 
     use rustix::event::{PollFd, PollFlags, Timespec};
+    use rustix::pipe::{SpliceFlags, fcntl_setpipe_size, splice};
     use rustix::process::{Pid, getpid};
     use socket2::SockRef;
     use tokio::io::Interest;
@@ -45,6 +46,33 @@ mod system {
         };
         socket.async_io(Interest::WRITABLE, drained).await?;
         SockRef::from(socket).set_tcp_notsent_lowat(0)
+    }
+
+    /// Holds bytes on their way between two sockets, so that they are not copied.
+    pub struct Pipe(PipeReader, PipeWriter);
+
+    impl Pipe {
+        const SIZE: usize = 256 << 10;
+
+        pub fn new() -> io::Result<Self> {
+            let (reader, writer) = io::pipe()?;
+            // A smaller one still works.
+            _ = fcntl_setpipe_size(&writer, Self::SIZE);
+            Ok(Self(reader, writer))
+        }
+
+        pub fn fill(&self, from: &TcpStream) -> io::Result<usize> {
+            Ok(splice(from, None, &self.1, None, Self::SIZE, SpliceFlags::NONBLOCK)?)
+        }
+
+        pub fn send(&self, to: &TcpStream, count: usize) -> io::Result<usize> {
+            Ok(splice(&self.0, None, to, None, count, SpliceFlags::NONBLOCK)?)
+        }
+
+        /// `rest` must be as long as what is left in the pipe.
+        pub fn take_back(&mut self, rest: &mut [u8]) -> io::Result<()> {
+            self.0.read_exact(rest)
+        }
     }
 
     /// Makes orphaned descendants our children, so that [`descendants`] still finds them.
@@ -91,6 +119,26 @@ mod system {
 
     pub async fn sent(_: &TcpStream) -> io::Result<()> {
         Ok(())
+    }
+
+    pub enum Pipe {}
+
+    impl Pipe {
+        pub fn new() -> io::Result<Self> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
+        pub fn fill(&self, _: &TcpStream) -> io::Result<usize> {
+            match *self {}
+        }
+
+        pub fn send(&self, _: &TcpStream, _: usize) -> io::Result<usize> {
+            match *self {}
+        }
+
+        pub fn take_back(&mut self, _: &mut [u8]) -> io::Result<()> {
+            match *self {}
+        }
     }
 
     pub fn adopt_orphans() {}

@@ -100,6 +100,12 @@ impl Match {
         self.judge(subject) != Some(false)
     }
 
+    /// The resources that it can hold for, or `None` if there is no such list.
+    pub fn resources(&self) -> Option<Vec<&str>> {
+        let names = self.globs(Field::Resource)?.iter().map(|glob| glob.text.split('/').next().filter(|_| !glob.wild));
+        names.collect()
+    }
+
     /// Whether `field` could be `value`, given as a profile writes them.
     pub(super) fn admits(&self, field: Field, value: &str) -> bool {
         self.globs(field).is_none_or(|globs| globs.iter().any(|glob| glob.matches(value)))

@@ -16,6 +16,7 @@ mod peer;
 mod pump;
 mod raw;
 mod relay;
+mod splice;
 mod state;
 mod upstream;
 

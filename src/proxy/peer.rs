@@ -37,6 +37,8 @@ pub struct Peer {
     pub wire: Backlog,
     pub bytes_in: u64,
     pub bytes_out: u64,
+    /// How much the latest read brought.
+    pub last_read: usize,
     /// `None` once we have hung up.
     transport: Option<Transport>,
     tls: Option<Box<Connection>>,
@@ -55,12 +57,23 @@ enum Sending {
     /// The last bytes are on `wire`, and a FIN follows them.
     Closing,
     Closed,
+    /// A write met a reset. The kernel reports one only once, so the last read looks like a FIN.
+    Failed,
 }
 
 impl Peer {
     pub fn new(transport: Transport) -> Self {
         let (leg, wire) = Default::default();
-        Self { leg, wire, bytes_in: 0, bytes_out: 0, transport: Some(transport), tls: None, sending: Sending::Open }
+        Self {
+            leg,
+            wire,
+            bytes_in: 0,
+            bytes_out: 0,
+            last_read: 0,
+            transport: Some(transport),
+            tls: None,
+            sending: Sending::Open,
+        }
     }
 
     pub fn socket(&self) -> Option<&TcpStream> {
@@ -149,6 +162,7 @@ impl Peer {
                     }
                     _ => self.leg.closed = Some(Closing::Reset),
                 }
+                self.note_failed_write();
                 true
             })
     }
@@ -182,9 +196,7 @@ impl Peer {
                 count
             }
             Poll::Ready(Err(_)) => {
-                // What the peer sent before it left can still be read, unless reading has already ended.
-                self.sending = Sending::Closed;
-                self.leg.closed = self.leg.closed.and(Some(Closing::Reset));
+                self.sending = Sending::Failed;
                 self.wire.len()
             }
         };
@@ -194,7 +206,15 @@ impl Peer {
         if self.wire.is_empty() && self.sending == Sending::Closing && stream.poll_shutdown(task).is_ready() {
             self.sending = Sending::Closed;
         }
+        self.note_failed_write();
         written
+    }
+
+    /// What the peer sent before it left can still be read; where that ends, the reset takes effect.
+    fn note_failed_write(&mut self) {
+        if self.sending == Sending::Failed {
+            self.leg.closed = self.leg.closed.and(Some(Closing::Reset));
+        }
     }
 
     /// Gives back the memory of empty buffers.
@@ -217,6 +237,7 @@ impl Peer {
     }
 
     fn take_in(&mut self, bytes: &[u8]) {
+        self.last_read = bytes.len();
         self.bytes_in += bytes.len() as u64;
         match &mut self.tls {
             Some(tls) => self.leg.closed = decrypt(tls, bytes, &mut self.leg.inbox),

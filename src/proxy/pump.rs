@@ -10,6 +10,7 @@ use tokio::time::Sleep;
 use super::connection::Connection;
 use super::peer::Peer;
 use super::relay::{Closing, Context, End, Relay, Signal};
+use super::splice;
 use super::state::Outage;
 use crate::fault::{Gate, Step, earliest};
 use crate::journal::EndedBy;
@@ -114,9 +115,18 @@ impl Pump<'_> {
     fn poll_moves(&mut self, task: &mut task::Context, connection: &Connection) -> Poll<Option<Signal>> {
         loop {
             let wanted = (self.client.wants_read(), self.upstream.wants_read());
-            let (from_client, from_upstream) = (self.client.read(task), self.upstream.read(task));
-            // After the read, so that nothing sent after a switch meets the profile before it.
-            if connection.changes.has_changed().unwrap_or(true) {
+            // Asked after each read, so that nothing sent after a switch meets the profile before it.
+            let unchanged = || !connection.changes.has_changed().unwrap_or(true);
+            let (client, upstream) = (&mut *self.client, &mut self.upstream);
+            let (from_client, from_upstream) =
+                match self.gate.is_empty() && self.pending.is_none() && self.relay.is_verbatim() {
+                    true => (
+                        splice::read(client, upstream, task, unchanged),
+                        splice::read(upstream, client, task, unchanged),
+                    ),
+                    false => (client.read(task), upstream.read(task)),
+                };
+            if !unchanged() {
                 return Poll::Ready(None);
             }
             let cx = connection.context();

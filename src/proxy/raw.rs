@@ -41,6 +41,10 @@ impl Relay for Raw {
     fn is_established(&self) -> bool {
         self.handshake.is_none()
     }
+
+    fn is_verbatim(&self) -> bool {
+        self.is_established()
+    }
 }
 
 /// Moves one direction on, and returns how it ended once it has. Each ends alone, so half-close works.

@@ -23,6 +23,11 @@ pub trait Relay: Send {
         true
     }
 
+    /// Whether bytes may go around it.
+    fn is_verbatim(&self) -> bool {
+        false
+    }
+
     /// When to advance even if nothing arrives.
     fn deadline(&self) -> Option<Duration> {
         None

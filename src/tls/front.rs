@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::server::NoServerSessionStorage;
 use tokio_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
+use tokio_rustls::rustls::{NamedGroup, ServerConfig};
 
 use super::{Authority, Error, Flaw, Identities, PROVIDER};
 
@@ -40,7 +40,10 @@ fn config(
     identities: &Arc<Identities>,
     alpn: Option<&str>,
 ) -> Result<Arc<ServerConfig>, Error> {
-    let mut config = ServerConfig::builder_with_provider(PROVIDER.clone())
+    // rustls would rank P-384 above the X25519 share that OpenSSL sends, and ask for a second hello.
+    let mut provider = (**PROVIDER).clone();
+    provider.kx_groups.retain(|group| group.name() != NamedGroup::secp384r1);
+    let mut config = ServerConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()?
         .with_client_cert_verifier(identities.clone())
         .with_cert_resolver(Arc::new(SingleCertAndKey::from(key)));

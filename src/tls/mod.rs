@@ -8,6 +8,7 @@ mod verify;
 
 use std::sync::{Arc, LazyLock};
 
+use tokio_rustls::rustls::crypto::aws_lc_rs::kx_group::{SECP256R1, SECP384R1, X25519, X25519MLKEM768};
 use tokio_rustls::rustls::crypto::{CryptoProvider, aws_lc_rs};
 
 pub use self::authority::{Authority, Flaw};
@@ -15,7 +16,11 @@ pub use self::front::Front;
 pub use self::identity::{Identities, Identity};
 pub use self::verify::Trust;
 
-static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(aws_lc_rs::default_provider()));
+/// Key exchanges in Go's order.
+static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
+    let kx_groups = vec![X25519MLKEM768, X25519, SECP256R1, SECP384R1];
+    Arc::new(CryptoProvider { kx_groups, ..aws_lc_rs::default_provider() })
+});
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use bytes::{BufMut, BytesMut};
 
 use super::head::{Head, MAX_HEAD};
+use super::huffman;
 
 /// The default size of the dynamic table, which we never ask to change.
 const TABLE_SIZE: usize = 4096;
@@ -170,12 +171,11 @@ fn put_integer(out: &mut BytesMut, prefix_bits: u32, mut value: usize) {
 }
 
 fn string(input: &mut &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
-    let huffman = input.first().is_some_and(|byte| byte & 0x80 != 0);
+    let coded = input.first().is_some_and(|byte| byte & 0x80 != 0);
     let length = integer(input, 7)?;
     let bytes = input.split_off(..length).ok_or(Error::Malformed)?;
-    if huffman {
-        return httlib_huffman::decode(bytes, out, httlib_huffman::DecoderSpeed::FourBits)
-            .map_err(|_| Error::Malformed);
+    if coded {
+        return huffman::decode(bytes, out).ok_or(Error::Malformed);
     }
     out.extend_from_slice(bytes);
     Ok(())

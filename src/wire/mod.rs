@@ -6,4 +6,5 @@ pub mod head;
 pub mod hello;
 pub mod hpack;
 pub mod http1;
+mod huffman;
 pub mod websocket;

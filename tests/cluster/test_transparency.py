@@ -99,3 +99,9 @@ print(stream.stream(api.connect_get_namespaced_pod_exec, "box", "default", comma
 def test_the_command_is_told_to_reach_the_proxy_past_https_proxy():
     script = "from kubernetes import client, config; config.load_kube_config(); client.VersionApi().get_code()"
     call("kubefault", "run", "--", sys.executable, "-c", script, env={"HTTPS_PROXY": f"http://127.0.0.1:{free_port()}"})
+
+
+def test_openssl_needs_one_hello_as_it_does_without_the_proxy(cluster, proxy):
+    for address in (f"127.0.0.1:{cluster.port}", proxy.status()["listen"]):
+        trace = call("openssl", "s_client", "-msg", "-groups", "X25519:P-256:P-384", "-connect", address).stdout
+        assert trace.count("ClientHello") == 1

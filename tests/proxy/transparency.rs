@@ -134,8 +134,8 @@ async fn a_server_that_dies_is_a_lost_connection_and_no_invented_answer() {
     assert!(rig.client.http2().await.is_healthy().await);
 }
 
-#[tokio::test]
-async fn passthrough_carries_plain_tcp_whoever_speaks_first() {
+/// A TCP server, and a proxy that passes through to it.
+async fn plain_tcp() -> (TcpListener, Proxy) {
     let (listener, dir) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), tempfile::tempdir().unwrap());
     let server = format!("{{name: c, cluster: {{server: 'http://{}'}}}}", listener.local_addr().unwrap());
     std::fs::write(
@@ -145,6 +145,33 @@ async fn passthrough_carries_plain_tcp_whoever_speaks_first() {
     .unwrap();
     let proxy = Proxy::builder().kubeconfig(dir.path().join("k")).mode(Mode::Passthrough).start().unwrap();
     let _probe = listener.accept().await.unwrap();
+    (listener, proxy)
+}
+
+#[tokio::test]
+async fn bulk_stays_in_order_for_a_slow_reader_and_a_reset_amid_it_is_passed_on() {
+    let ((listener, proxy), bulk) = (plain_tcp().await, pattern(251 * 4000));
+    for _ in 0..5 {
+        let mut client = TcpStream::connect(proxy.address()).await.unwrap();
+        client.write_u8(7).await.unwrap();
+        let (mut server, _) = listener.accept().await.unwrap();
+        let sending = async { while server.write_all(&bulk).await.is_ok() {} };
+        let reading = async {
+            let mut piece = [0; 251];
+            for _ in 0..40_000 {
+                client.read_exact(&mut piece).await.unwrap();
+                assert!(piece == bulk[..251]);
+            }
+            client.set_zero_linger().unwrap();
+            drop(client);
+        };
+        tokio::join!(sending, reading);
+    }
+}
+
+#[tokio::test]
+async fn passthrough_carries_plain_tcp_whoever_speaks_first() {
+    let (listener, proxy) = plain_tcp().await;
     for rules in ["[]", "{at: connection, after: {bytes: 3}, fault: eof}"] {
         proxy.switch_to_rules(rules).unwrap();
         let mut client = TcpStream::connect(proxy.address()).await.unwrap();
