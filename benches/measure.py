@@ -159,30 +159,31 @@ def real_clients(peers: Peers, cluster: Cluster, rounds: int) -> None:
 
 
 def idle_watches(peers: Peers, cluster: Cluster, _: int) -> None:
-    for what, flags in (
-        ("on 100 HTTP/2 connections", ["-c100", "-m100"]),
-        ("on 10,000 HTTP/1.1 connections", ["--h1", "-c10000", "-r20", "--rate-period=100ms"]),
+    # Each connection costs the proxy two descriptors.
+    fitting = min(10_000, (resource.getrlimit(resource.RLIMIT_NOFILE)[0] - 200) // 2)
+    for watches, what, flags in (
+        (10_000, "on 100 HTTP/2 connections", ["-c100", "-m100"]),
+        (fitting, "on an HTTP/1.1 connection each", ["--h1", f"-c{fitting}", "-r20", "--rate-period=100ms"]),
     ):
-        proxy = peers.kubefault(
-            "--kubeconfig",
-            cluster.kubeconfig,
-            "--rule",
-            "{match: {code: 200}, at: response, probability: 0, fault: eof}",
-        )
+        counting = "{match: {code: 200}, at: response, probability: 0, fault: eof}"
+        proxy = peers.kubefault("--kubeconfig", cluster.kubeconfig, "--rule", counting)
         steering = Proxy(peers.home)
         steering.env["KUBEFAULT_DIR"] = str(peers.home / str(proxy.port))
         url = f"https://127.0.0.1:{proxy.port}/api/v1/namespaces/nothing/secrets?watch=1"
-        with started("h2load", "-n10000", *flags, "-H", f"Authorization: Bearer {cluster.token}", url):
-            until(partial(all_answered, steering), "10,000 watches", 600)
+        with started("h2load", f"-n{watches}", *flags, "-H", f"Authorization: Bearer {cluster.token}", url):
+            until(partial(have_answers, steering, watches), "the watches to open", 180)
             time.sleep(1)
             before = proxy.cpu_seconds()
             time.sleep(10)
             spent = (proxy.cpu_seconds() - before) * 1000
-            row(f"10,000 idle watches {what}", f"{proxy.memory_mib('VmRSS'):.0f} MiB, {spent:.1f} ms of CPU in 10 s")
+            row(
+                f"{watches:,} idle watches {what}",
+                f"{proxy.memory_mib('VmRSS'):.0f} MiB, {spent:.1f} ms of CPU in 10 s",
+            )
 
 
-def all_answered(proxy: Proxy) -> bool:
-    return bool(proxy.status()["rules"][0]["matches"] == 10_000)
+def have_answers(proxy: Proxy, count: int) -> bool:
+    return bool(proxy.status()["rules"][0]["matches"] == count)
 
 
 def main() -> None:
