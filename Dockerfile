@@ -2,6 +2,7 @@ FROM rust:1.95-alpine AS build
 RUN apk add --no-cache build-base ca-certificates-bundle linux-headers
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
+COPY .cargo .cargo
 COPY profiles profiles
 COPY src src
 RUN cargo build --locked --release && mkdir -m 1777 -p /empty/tmp
