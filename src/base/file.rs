@@ -1,7 +1,8 @@
 //! Reading files of bounded size, and writing them whole or not at all.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,8 @@ pub enum Error {
     Write(PathBuf, io::Error),
     #[error("{0} is over the size limit of {1} MiB")]
     TooLarge(PathBuf, u64),
+    #[error("{0} is {1}, so it will not be overwritten; choose another path")]
+    Precious(PathBuf, &'static str),
 }
 
 pub fn read(path: &Path, limit_mib: u64) -> Result<Vec<u8>, Error> {
@@ -49,16 +52,46 @@ pub fn same(a: &Path, b: &Path) -> bool {
 /// Whether `path` is a file with contents that do not begin with `mark`.
 pub fn holds_other_than(path: &Path, mark: &[u8]) -> bool {
     let mut start = Vec::new();
-    if !path.starts_with("/dev") && path.is_file() {
+    if !is_stream(path) {
         _ = File::open(path).and_then(|file| file.take(mark.len() as u64).read_to_end(&mut start));
     }
     !mark.starts_with(&start)
 }
 
+/// Refuses a `path` whose contents do not begin with `mark`, saying that it is `otherwise`.
+pub fn may_replace(path: &Path, mark: &[u8], otherwise: &'static str) -> Result<(), Error> {
+    if holds_other_than(path, mark) { Err(Error::Precious(path.into(), otherwise)) } else { Ok(()) }
+}
+
+/// Locks and empties a file, but joins a stream where it is.
+pub fn create(path: &Path) -> io::Result<File> {
+    match path.to_str() {
+        // Opened anew, these would have an offset of their own and overwrite the command's output.
+        Some("/dev/stdout") => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+        Some("/dev/stderr") => io::stderr().as_fd().try_clone_to_owned().map(File::from),
+        _ if is_stream(path) => File::options().append(true).open(path),
+        _ => {
+            let file = File::options().append(true).create(true).open(path)?;
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => {
+                    Err(io::Error::other("another proxy is writing it; choose another path"))
+                }
+                _ => file.set_len(0).map(|()| file),
+            }
+        }
+    }
+}
+
+/// A device, a pipe, or a descriptor that we were given.
+fn is_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name))
+        || fs::metadata(path).is_ok_and(|found| !found.is_file())
+}
+
 fn replace(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> {
-    // A rename would replace /dev/stdout or a pipe instead of writing to it.
-    if path.starts_with("/dev") || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        return File::options().append(true).open(path)?.write_all(contents);
+    // A rename would replace it instead of writing to it.
+    if is_stream(path) {
+        return create(path)?.write_all(contents);
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let parent = path.parent().unwrap_or(Path::new("/"));

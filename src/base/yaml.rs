@@ -70,8 +70,9 @@ impl Document {
             return Ok(value);
         }
         left.set(budget);
-        let mut values = serde_yaml::Deserializer::from_str(&self.text)
-            .map(|each| builder.deserialize(each).map_err(|error| self.error(position(&error), explain(&error))));
+        let mut values = serde_yaml::Deserializer::from_str(&self.text).map(|each| {
+            builder.deserialize(each).map_err(|error| self.error(position(&error), explain(&error, &self.text)))
+        });
         let first = values.next().unwrap_or(Ok(Value::Null))?;
         if dialect == Dialect::Strict {
             for later in values {
@@ -140,15 +141,27 @@ fn position(error: &serde_yaml::Error) -> (usize, usize) {
     error.location().map_or((1, 1), |at| (at.line(), at.column()))
 }
 
-fn explain(error: &serde_yaml::Error) -> String {
+fn explain(error: &serde_yaml::Error, text: &str) -> String {
     let (line, column) = position(error);
     let message = error.to_string().replacen(&format!(" at line {line} column {column}"), "", 1);
+    let culprit = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
     let hint = if message.contains("repetition limit") {
         return ALIAS_LIMIT.into();
     } else if message.contains("alias") && message.contains("scanning") || message.contains("unknown anchor") {
         "; put quotes around a value that starts with *"
-    } else if message.contains("cannot start any token") || message.contains("tab character") {
+    } else if culprit.starts_with("```") {
+        "; remove the Markdown fence"
+    } else if message.contains("tab character") || message.contains("cannot start any token") && culprit.contains('\t')
+    {
         "; indent with spaces, not tabs"
+    } else if message.contains("cannot start any token") {
+        "; put quotes around a value that starts with @, ` or %"
+    } else if text
+        .lines()
+        .take(line)
+        .any(|line| line.contains(":\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}'))
+    {
+        "; there is a no-break space on or above this line, as in text copied from a web page: make it a plain one"
     } else if message.contains("mapping values are not allowed") {
         "; check the indentation, and put quotes around a value that holds `: `"
     } else {
@@ -356,6 +369,13 @@ mod tests {
             assert!(parse(text).unwrap_err().contains("aliases expand"));
         }
         assert!(parse("[".repeat(500_000)).unwrap_err().contains("limit of 1000"));
+    }
+
+    #[test]
+    fn a_hint_names_the_real_cause() {
+        let cases =
+            [("```yaml\na: 1", "fence"), ("a:\n\tb: 1", "tabs"), ("a: @b", "quotes"), ("a:\u{a0}b\nc: d", "no-break")];
+        cases.iter().for_each(|(text, cause)| assert!(parse(text).unwrap_err().contains(cause), "{text}"));
     }
 
     #[test]

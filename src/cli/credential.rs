@@ -19,6 +19,9 @@ pub struct Args {
     /// The directory of the proxy that needs the key.
     #[arg(long)]
     tell: Option<PathBuf>,
+    /// The kubeconfig's `installHint`.
+    #[arg(long, default_value = "")]
+    hint: String,
     #[arg(last = true, required = true)]
     plugin: Vec<OsString>,
 }
@@ -33,8 +36,9 @@ pub fn credential(args: &Args) -> Outcome {
         *shown = real;
         plugin.env(EXEC_INFO, info.to_string());
     }
-    let output =
-        plugin.output().map_err(|cause| format!("cannot run the exec plugin {}: {cause}", args.plugin[0].display()))?;
+    let output = plugin.output().map_err(|cause| {
+        format!("cannot run the exec plugin {}: {cause}. {}", args.plugin[0].display(), args.hint.replace('\n', " "))
+    })?;
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     if let Some(dir) =
         args.tell.as_ref().filter(|_| reply["status"]["clientKeyData"].as_str().is_some_and(|key| !key.is_empty()))

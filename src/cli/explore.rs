@@ -12,7 +12,7 @@ use crate::base::text::count;
 use crate::base::{file, text};
 use crate::instance::Settings;
 use crate::profile::{Profile, Recipe, Rule};
-use crate::search::Progress;
+
 use crate::search::explore::{Budget, Explore};
 use crate::search::targets::{self, Candidate, Probe};
 use crate::search::trial::{Error, Faults};
@@ -64,6 +64,7 @@ pub fn explore(args: Args) -> Outcome {
     }
     file::create_dir(&args.output)?;
     let (runner, progress) = (interruptible(args.trials.into_runner(&args.settings)?)?, Bar::new());
+    progress.note("running the command with no faults");
     let (baseline, limit) = match runner.baseline(Faults::None) {
         Err(Error::Interrupted) => return Ok(INTERRUPTED),
         baseline => baseline?,
@@ -74,12 +75,12 @@ pub fn explore(args: Args) -> Outcome {
             "the command made no connection through the proxy; it must find its cluster through $KUBECONFIG".into()
         );
     }
-    progress.step(&format!(
+    progress.note(&format!(
         "no faults: passed, with {} on {}",
         count(learnt.requests.len(), "request"),
         count(learnt.connections.len(), "connection")
     ));
-    let candidates = match args.seeds {
+    let candidates: Vec<_> = match args.seeds {
         Some(seeds) => {
             (0..seeds).map(|offset| seeded(&profile, &recipe, recipe.seed.unwrap_or(1).wrapping_add(offset))).collect()
         }
@@ -87,6 +88,13 @@ pub fn explore(args: Args) -> Outcome {
             targets::candidates(learnt, if args.probes.is_empty() { Probe::value_variants() } else { &args.probes })
         }
     };
+    if candidates.is_empty() {
+        return Err("the command does nothing that those faults apply to; leave out --faults".into());
+    }
+    match runner.check_repeatable(candidates.len() + 1, limit) {
+        Err(Error::Interrupted) => return Ok(INTERRUPTED),
+        checked => checked?,
+    }
     let search = Explore {
         runner: &runner,
         progress: &progress,
@@ -95,9 +103,8 @@ pub fn explore(args: Args) -> Outcome {
         budget: args.budget,
         shard: args.shard,
         stop_at_first: args.seeds.is_some(),
-        repeat: &|profile| options::repeat_with(&runner, profile),
     };
-    let (results, failure) = search.run(candidates, options::command_line(&runner), limit);
+    let (results, failure) = search.run(candidates, limit);
     drop(progress);
     print(results.to_text())?;
     match failure {

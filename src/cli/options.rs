@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -87,18 +87,6 @@ impl Trials {
             running: Mutex::new(Some(Vec::new())),
         })
     }
-}
-
-pub fn command_line(runner: &Runner) -> String {
-    text::shell_line(runner.command.iter().map(|word| word.to_string_lossy()))
-}
-
-/// The command line that runs the trials' command under `profile`.
-pub fn repeat_with(runner: &Runner, profile: &Path) -> String {
-    let mut words = vec!["kubefault".into(), "run".into(), "-p".into(), profile.display().to_string()];
-    words.extend(runner.proxy_flags.iter().cloned());
-    words.extend(runner.lifetime.into_iter().flat_map(|lifetime| ["--timeout".into(), text::duration(lifetime)]));
-    format!("{} -- {}", text::shell_line(words), command_line(runner))
 }
 
 pub fn positive(text: &str) -> Result<usize, String> {

@@ -30,17 +30,22 @@ pub fn profiles(mut args: Args) -> Outcome {
     for (name, _) in builtin::ALL {
         let profile = Profile::load(name, None)?;
         let symptom = match &args.error {
-            Some(error) => builtin::explains(&profile, error),
+            Some(error) => builtin::explains(&profile.symptoms, error),
             None => Some((0, profile.symptoms.first().map_or("", String::as_str))),
         };
         found.extend(
             symptom.map(|(score, symptom)| (Reverse(score), [name, symptom, &profile.description].map(String::from))),
         );
     }
+    for (symptom, rule) in builtin::SINGLE_FAULTS {
+        if let Some((score, _)) =
+            args.error.as_ref().and_then(|error| builtin::explains(std::slice::from_ref(symptom), error))
+        {
+            found.push((Reverse(score), ["(a rule)".into(), symptom.to_string(), format!("--rule '{rule}'")]));
+        }
+    }
     if found.is_empty() {
-        complain(
-            "no built-in profile is known to produce that; try a shorter part of it, or see docs/errors.md for single faults",
-        );
+        complain("no profile or rule is known to produce that; try a shorter part of it");
         return Ok(FINDING);
     }
     found.sort_by_key(|entry| entry.0);

@@ -19,6 +19,11 @@ impl Bar {
         bar.enable_steady_tick(std::time::Duration::from_millis(500));
         Self(bar)
     }
+
+    /// A line that is not a run's.
+    pub fn note(&self, line: &str) {
+        if self.0.is_hidden() { say(line) } else { self.0.println(line) }
+    }
 }
 
 impl Progress for Bar {

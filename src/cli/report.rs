@@ -26,13 +26,8 @@ pub struct Args {
 }
 
 pub fn report(args: &Args) -> Outcome {
-    if let Some(output) =
-        args.html.iter().chain(&args.junit).find(|output| args.inputs.iter().any(|input| file::same(input, output)))
-    {
-        return Err(
-            format!("{} is being read, so it will not be overwritten; choose another path", output.display()).into()
-        );
-    }
+    args.html.iter().try_for_each(|path| file::may_replace(path, b"<!doctype html>", "not a report"))?;
+    args.junit.iter().try_for_each(|path| file::may_replace(path, b"<?xml", "not a report"))?;
     let write = |path: &Option<PathBuf>, render: &dyn Fn() -> String| {
         path.as_deref().map_or(Ok(()), |path: &Path| file::write(path, render()))
     };
@@ -56,7 +51,7 @@ pub fn report(args: &Args) -> Outcome {
             write(&args.html, &|| html::of_exploration(&results))?;
             write(&args.junit, &|| junit::of_exploration(&results))?;
             print(if args.json { serde_json::to_string_pretty(&results)? + "\n" } else { results.to_text() })?;
-            Ok(if results.has_findings() { FINDING } else { 0 })
+            Ok(if results.has_findings() || results.missing_shards().is_some() { FINDING } else { 0 })
         }
     }
 }

@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use tracing::Level;
 
-use super::child::Supervisor;
+use super::child::{Exit, Supervisor};
 use super::terminal::{self, Style, complain, say};
 use super::{Outcome, options};
 use crate::base::text;
 use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
-use crate::journal::Journal;
+use crate::journal::{End, Journal};
 use crate::profile::Recipe;
 use crate::proxy::Switch;
 use crate::report::{self, Report};
@@ -44,10 +44,13 @@ pub struct Job {
     /// End the command after this long, and exit 124
     #[arg(long, value_name = "D", value_parser = text::parse_duration)]
     timeout: Option<Duration>,
+    /// For a command that does not end: stop it after this long, and count that as a pass
+    #[arg(long = "for", value_name = "D", value_parser = text::parse_duration, conflicts_with = "timeout")]
+    lifetime: Option<Duration>,
     /// Log each firing as it happens
     #[arg(short, long, conflicts_with = "quiet")]
     verbose: bool,
-    /// Add nothing to the command's output but kubefault's own errors
+    /// Add nothing to the command's output but kubefault's own errors, and the reason for exit 123
     #[arg(short, long)]
     quiet: bool,
     /// The command to run against the proxy
@@ -67,6 +70,11 @@ pub fn run(args: Args) -> Outcome {
     let first = Switch { label: recipe.label(), profile: recipe.compose(args.settings.mode)?, ..Switch::default() };
     args.job.run(args.settings, Script { first, recorded: None }, |journal| {
         let mut words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        // Or a repeat would overwrite the record of this run.
+        let mut flags = words.iter().take_while(|word| *word != "--");
+        if let Some(at) = flags.position(|word| word == "--journal" || word.starts_with("--journal=")) {
+            words.drain(at..=at + usize::from(words[at] == "--journal"));
+        }
         if recipe.seed.is_none() {
             words.splice(2..2, ["--seed".into(), journal.start().seed.to_string()]);
         }
@@ -103,15 +111,20 @@ impl Job {
         command
             .env("KUBEFAULT_DIRECT_KUBECONFIG", dir.direct_kubeconfig())
             .env("KUBECACHEDIR", dir.path().join("cache"));
-        let exit = match supervisor.run(command.envs(exemptions), self.timeout) {
+        let mut exit = match supervisor.run(command.envs(exemptions), self.timeout.or(self.lifetime)) {
             Ok(exit) => exit,
             Err(cause) => {
                 complain(&format!("cannot run {}: {cause}", self.command[0].display()));
                 return Ok(if cause.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_START });
             }
         };
+        let stopped = exit.timed_out && self.lifetime.is_some();
+        if stopped {
+            exit = Exit { status: 0, timed_out: false };
+        }
+        let (timed_out, must_fire) = (exit.timed_out, self.must_fire);
         instance
-            .end(Some(exit.status), exit.timed_out)
+            .end(End { exit: Some(exit.status), timed_out, stopped, must_fire, ..End::default() })
             .map_err(|cause| format!("the command exited {}, but the journal is not whole: {cause}", exit.status))?;
         terminal::flush_log();
 
@@ -119,18 +132,21 @@ impl Job {
         let (report, plan) = (Report::of(&journal), instance.board.proxy.plan());
         let (last_line, mut unmet) = conclude(&journal);
         unmet.extend(report.unmet().cloned());
-        unmet.extend(
-            (self.must_fire && report.verdicts.is_empty()).then(|| "--must-fire was given, and no fault fired".into()),
-        );
+
         if !self.quiet {
             let matches = |rule: &report::RuleReport| {
                 plan.tallies().find(|tally| rule.epoch == plan.epoch && tally.0.name == rule.name).map(|tally| tally.1)
             };
-            say(&format!("kubefault: {}  {last_line}", report::text::summary(&report, matches)));
-            unmet.iter().for_each(|sentence| complain(sentence));
+            let unmatched: Vec<_> =
+                report.rules.iter().filter(|rule| matches(rule) == Some(0)).map(|rule| rule.at).collect();
+            let hint = report::text::hint(&journal, &unmatched).map(|hint| format!("  {hint}\n")).unwrap_or_default();
+            say(&format!("kubefault: {}{hint}  {last_line}", report::text::summary(&report, matches)));
             if exit.timed_out {
                 complain("the command ran out of time");
             }
+        }
+        if !self.quiet || exit.status == 0 && !exit.timed_out {
+            unmet.iter().for_each(|sentence| complain(sentence));
         }
         Ok(match exit.status {
             _ if exit.timed_out => TIMED_OUT,

@@ -87,7 +87,7 @@ pub fn serve(mut args: Args) -> Outcome {
             reload(&recipe, &instance.board);
         }
     }
-    instance.end(None, false)?;
+    instance.end(Default::default())?;
     Ok(0)
 }
 

@@ -11,7 +11,7 @@ use super::{FINDING, INTERRUPTED, Outcome, options, replay, signals};
 use crate::base::file;
 use crate::base::text::{count, printable};
 use crate::instance::Settings;
-use crate::journal::Journal;
+use crate::journal::{self, Journal};
 use crate::search::shrink::{self, Shrink};
 use crate::search::trial::{self, Runner};
 
@@ -40,29 +40,22 @@ pub struct Args {
 
 pub fn shrink(mut args: Args) -> Outcome {
     let journal = Journal::read(&args.recorded)?;
-    if file::holds_other_than(&args.output, shrink::MARK.as_bytes()) {
-        return Err(format!(
-            "{} is not a result of shrink, so it will not be overwritten; choose another path",
-            args.output.display()
-        )
-        .into());
+    file::may_replace(&args.output, shrink::MARK.as_bytes(), "not a result of shrink")?;
+    if journal.epochs.len() > 1 {
+        let beside = shrink::journal_beside(&args.output);
+        file::may_replace(&beside, journal::MARK, "not a journal")?;
+        if file::same(&beside, &args.recorded) {
+            return Err(file::Error::Precious(beside, "the journal being shrunk").into());
+        }
     }
     file::create_dir(args.output.parent().unwrap_or(".".as_ref()))?;
     replay::adopt(&mut args.settings, &journal)?;
     let runner = interruptible(args.trials.into_runner(&args.settings)?)?;
-    let repeat = options::repeat_with(&runner, &args.output);
+
     let (output, fails_with, tries, confirmations) = (&args.output, args.fails_with, args.tries, args.confirm);
-    let shrunk = Shrink {
-        journal: &journal,
-        runner: &runner,
-        progress: &Bar::new(),
-        output,
-        fails_with,
-        tries,
-        confirmations,
-        repeat: repeat.clone(),
-    }
-    .run();
+    let shrunk =
+        Shrink { journal: &journal, runner: &runner, progress: &Bar::new(), output, fails_with, tries, confirmations }
+            .run();
     let shrunk = match shrunk {
         Err(shrink::Error::Trial(trial::Error::Interrupted)) => return Ok(INTERRUPTED),
         shrunk => shrunk?,
@@ -73,9 +66,7 @@ pub fn shrink(mut args: Args) -> Outcome {
         complain("interrupted; the profile holds the smallest failing set so far");
         return Ok(INTERRUPTED);
     };
-    let how = shrunk.replay_instead.map_or(repeat, |journal| {
-        format!("kubefault replay {} -- {}", printable(&journal.to_string_lossy()), options::command_line(&runner))
-    });
+    let how = printable(&shrunk.repeat);
     print(format!("It reproduced {reproduced} of {confirmations} times with:\n  {how}\n"))?;
     Ok(if reproduced == 0 { FINDING } else { 0 })
 }

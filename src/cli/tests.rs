@@ -93,6 +93,9 @@ fn the_manual_names_every_flag_fault_and_built_in_and_its_links_lead_somewhere()
         assert!(profiles.contains(&format!("`{fault}`")) || profiles.contains(&format!("`{{{fault}: ")), "{fault}");
     }
     builtin::ALL.iter().for_each(|(name, _)| assert!(errors.contains(&format!("`{name}`")), "{name}"));
+    for (symptom, rule) in builtin::SINGLE_FAULTS {
+        assert!(errors.lines().any(|row| row.contains(symptom) && row.contains(rule)), "{symptom}");
+    }
     for (path, text) in pages() {
         for link in text
             .split("](")

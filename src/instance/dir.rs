@@ -67,13 +67,18 @@ impl Dir {
     }
 
     /// The CA in `given`, or else the one kept here, or else a new one.
-    pub(super) fn authority(&self, given: Option<(&Path, &Path)>) -> Result<Authority, Error> {
+    pub(super) fn authority(&mut self, given: Option<(&Path, &Path)>) -> Result<Authority, Error> {
         let (certificate, key) = (self.path.join("ca.crt"), self.path.join("ca.key"));
         let kept = key.exists().then_some((&*certificate, &*key));
-        if let Some((certificate, key)) = given.or(kept) {
-            return Ok(Authority::from_pem(&file::read(certificate, 1)?, &file::read(key, 1)?)?);
+        if let Some((source, key)) = given.or(kept) {
+            let authority = Authority::from_pem(&file::read(source, 1)?, &file::read(key, 1)?)?;
+            if !certificate.exists() {
+                file::write(&certificate, authority.certificate_pem())?;
+                self.made.push(certificate);
+            }
+            return Ok(authority);
         } else if certificate.exists() {
-            return Err(Error::Precious(certificate, "a certificate with no ca.key beside it"));
+            return Err(file::Error::Precious(certificate, "a certificate with no ca.key beside it").into());
         }
         let authority = Authority::generate()?;
         if self.temporary.is_none() {

@@ -82,12 +82,9 @@ pub fn proxied(
     config
 }
 
-pub fn check_replaceable(path: &Path, real: &Kubeconfig) -> Result<(), Error> {
+pub fn check_replaceable(path: &Path, real: &Kubeconfig) -> Result<(), file::Error> {
     if real.sources.iter().any(|source| file::same(source, path)) {
-        Err(Error::Precious(path.into(), "the kubeconfig being read"))
-    } else if file::holds_other_than(path, kubeconfig::MARK.as_bytes()) {
-        Err(Error::Precious(path.into(), "not a file that kubefault wrote"))
-    } else {
-        Ok(())
+        return Err(file::Error::Precious(path.into(), "the kubeconfig being read"));
     }
+    file::may_replace(path, kubeconfig::MARK.as_bytes(), "not a file that kubefault wrote")
 }

@@ -7,7 +7,7 @@ mod settings;
 use std::collections::VecDeque;
 use std::io;
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
@@ -46,8 +46,7 @@ pub enum Error {
     AlreadyRunning(PathBuf),
     #[error("cannot open the control socket in {0}: {1}; a shorter --dir or TMPDIR may help")]
     ControlSocket(PathBuf, io::Error),
-    #[error("{0} is {1}, so it will not be overwritten; choose another path")]
-    Precious(PathBuf, &'static str),
+
     #[error("cannot start the proxy: {0}")]
     System(#[from] io::Error),
 }
@@ -153,7 +152,7 @@ impl Prepared {
             .iter()
             .chain(&settings.write_kubeconfig)
             .try_for_each(|path| kubeconfigs::check_replaceable(path, &real))?;
-        settings.journal.as_deref().map(check_journal_replaceable).transpose()?;
+        settings.journal.iter().try_for_each(|path| file::may_replace(path, journal::MARK, "not a journal"))?;
 
         let advertised = kubeconfigs::advertised(&settings, address)?;
         let authority = launch.dir.authority(settings.ca_cert.as_deref().zip(settings.ca_key.as_deref()))?;
@@ -217,14 +216,13 @@ impl Prepared {
 
 impl Instance {
     /// Stops the proxy and closes the journal. Fails if any of the journal could not be written.
-    pub fn end(&mut self, exit: Option<u8>, timed_out: bool) -> Result<(), file::Error> {
+    pub fn end(&mut self, how: End) -> Result<(), file::Error> {
         let proxy = &self.board.proxy;
         let recorder = &proxy.shared.recorder;
         if !std::mem::replace(&mut self.ended, true) {
             proxy.stop();
-            recorder.write(|| {
-                Record::End(End { t: journal::seconds(recorder.now()), epoch: proxy.plan().epoch, exit, timed_out })
-            });
+            recorder
+                .write(|| Record::End(End { t: journal::seconds(recorder.now()), epoch: proxy.plan().epoch, ..how }));
         }
         recorder.flush()
     }
@@ -232,7 +230,7 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        _ = self.end(None, false);
+        _ = self.end(End::default());
     }
 }
 
@@ -280,11 +278,4 @@ fn is_own(upstream: &Url, listening: SocketAddr) -> bool {
         |address: SocketAddr| address == listening || listening.ip().is_unspecified() && address.ip().is_loopback();
     upstream.port == listening.port()
         && upstream.address().to_socket_addrs().is_ok_and(|mut found| found.any(reaches_us))
-}
-
-fn check_journal_replaceable(path: &Path) -> Result<(), Error> {
-    match file::holds_other_than(path, br#"{"type":"start""#) {
-        true => Err(Error::Precious(path.into(), "not a journal")),
-        false => Ok(()),
-    }
 }

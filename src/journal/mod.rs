@@ -7,3 +7,6 @@ mod writer;
 pub use self::reader::{Error, Firing, Journal, Text};
 pub use self::record::*;
 pub use self::writer::Writer;
+
+/// How every journal begins.
+pub const MARK: &[u8] = br#"{"type":"start""#;

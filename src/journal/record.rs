@@ -132,6 +132,11 @@ pub struct End {
     pub exit: Option<u8>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub timed_out: bool,
+    /// The command was still running when `--for` was up, which counts as exit 0.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub must_fire: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -33,7 +33,7 @@ struct Sink {
 impl Writer {
     pub fn create(path: &Path) -> Result<Self, file::Error> {
         let failed = |cause| file::Error::Write(path.into(), cause);
-        let output = Mutex::new((File::create(path).map_err(failed)?, Vec::new()));
+        let output = Mutex::new((file::create(path).map_err(failed)?, Vec::new()));
         let sink = Arc::new(Sink {
             path: path.into(),
             waiting: Mutex::default(),
@@ -76,6 +76,8 @@ impl Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         self.sink.flush();
+        // The flusher keeps the file open a moment longer.
+        _ = lock(&self.sink.output).0.unlock();
         self.sink.closed.store(true, Ordering::Release);
         self.flusher.unpark();
     }

@@ -107,6 +107,11 @@ impl Request {
         self.verb == "watch"
     }
 
+    /// Whether its response goes on until a side leaves.
+    pub fn is_endless(&self) -> bool {
+        self.is_watch() || self.flag("follow")
+    }
+
     /// Whether this is a watch that carries on from a known version rather than from scratch.
     pub fn resumes(&self) -> bool {
         self.is_watch()

@@ -191,6 +191,9 @@ impl Fault {
     fn read(node: &Node) -> Result<Self, Invalid> {
         let kinds: Vec<_> = KINDS.iter().map(|kind| (kind.name, kind)).collect();
         let (kind, argument) = match node.value.as_object().map(|_| node.entries()).transpose()?.as_deref() {
+            None if let Some(code) = node.text().ok().and_then(|text| text.parse::<u16>().ok()) => {
+                return Err(node.invalid(format!("a status code is not a fault by itself; write {{status: {code}}}")));
+            }
             None => (node.choice("fault", &kinds)?, None),
             Some([(name, argument)]) => {
                 let kind =

@@ -295,6 +295,7 @@ impl Field {
             }
             Self::Path if !given.starts_with(['/', '*']) => Err(format!("a path starts with a slash; write /{given}")),
             Self::Path if given.contains('?') => Err("a path has no query; match that with `query`".into()),
+            Self::Group if given.contains('/') => Err("a group is named without its version, as in `apps`".into()),
             Self::Resource if given.contains('.') => {
                 Err("a resource is named without its group; put that under `group`".into())
             }

@@ -41,11 +41,7 @@ pub async fn serve(
 
     let mut interruption = connection.changes.clone();
     // Boxed, so that the handshakes' large state is not carried for the connection's life.
-    let greeted = tokio::select! {
-        biased;
-        end = interrupted(&mut interruption) => Err(end),
-        greeted = Box::pin(greeting::greet(&mut connection, &mut client)) => greeted,
-    };
+    let greeted = heeding_outages(Box::pin(greeting::greet(&mut connection, &mut client)), &mut interruption).await;
     let end = match greeted {
         Ok((upstream, relay)) => pump::run(&mut connection, &mut client, upstream, relay).await,
         Err(end) => end,
@@ -65,10 +61,22 @@ pub async fn serve(
     tokio::select! { biased; () = parting => {}, _ = interruption.wait_for(|state| state.stopping) => {} }
 }
 
-async fn interrupted(changes: &mut watch::Receiver<State>) -> End {
-    match changes.wait_for(State::ends_connections).await {
-        Ok(state) if !state.stopping => End::injected(Closing::Reset),
-        _ => End::STOPPED,
+/// Ends `work` on a refusal or a stop, and suspends it for a blackhole.
+async fn heeding_outages<T>(
+    mut work: impl Future<Output = Result<T, End>> + Unpin,
+    changes: &mut watch::Receiver<State>,
+) -> Result<T, End> {
+    loop {
+        let suspended = match &*changes.borrow_and_update() {
+            state if state.stopping => return Err(End::STOPPED),
+            state if state.ends_connections() => return Err(End::injected(Closing::Reset)),
+            state => state.outage.is_some(),
+        };
+        tokio::select! {
+            biased;
+            changed = changes.changed() => changed.map_err(|_| End::STOPPED)?,
+            done = &mut work, if !suspended => return done,
+        }
     }
 }
 

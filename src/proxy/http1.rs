@@ -62,7 +62,10 @@ impl Relay for Http1 {
             };
             match moved {
                 Ok(true) => {}
-                Ok(false) => return None,
+                Ok(false) => {
+                    client.held = self.exchange.as_ref().is_some_and(|exchange| exchange.is_held());
+                    return None;
+                }
                 Err(signal) => return Some(signal),
             }
         }
@@ -167,8 +170,8 @@ impl Http1 {
 
     fn conclude(&mut self, client: &Leg, upstream: &Leg, cx: &Context) -> Result<(), Signal> {
         let Some(exchange) = self.exchange.take() else { return Ok(()) };
-        // A watch or an exec ends in good order once its client has left.
-        let abandoned = client.closed.is_some() && (self.progress.upgraded || exchange.request().is_watch());
+        // A watch, a log or an exec ends in good order once its client has left.
+        let abandoned = client.closed.is_some() && (self.progress.upgraded || exchange.request().is_endless());
         exchange.record(if abandoned { EndedBy::Client } else { EndedBy::Complete }, false, cx);
         let request = &exchange.request().head;
         if !exchange.is_injected() {
@@ -179,9 +182,9 @@ impl Http1 {
             }
             return Ok(());
         }
-        let last = request.lists("connection", "close") || request.text(":version") == "HTTP/1.0";
+
         // A client that was waiting for 100 Continue may or may not send its body now.
-        if last || self.progress.until_close || self.upload.is_some() && request.get("expect").is_some() {
+        if request.is_last() || self.progress.until_close || self.upload.is_some() && request.get("expect").is_some() {
             return Err(Signal::End(End::injected(Closing::Clean)));
         }
         let unfinished = self.download.is_some() || self.upload.is_some();

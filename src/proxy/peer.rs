@@ -23,8 +23,10 @@ use crate::fault::Backlog;
 
 /// The most that one read takes.
 const READ_SIZE: usize = 256 << 10;
-/// Reading goes on this far ahead of the relay, so that a client that leaves while held is noticed.
+/// Reading goes on this far ahead of the relay, so that a peer that leaves is noticed.
 const READ_AHEAD: usize = 64 << 10;
+/// The same while a fault holds it: past the apiserver's largest body, behind which a FIN would hide.
+const READ_AHEAD_HELD: usize = 4 << 20;
 
 thread_local! {
     /// Reads land here first, so that an idle connection needs no buffer of its own.
@@ -145,7 +147,13 @@ impl Peer {
     }
 
     pub fn wants_read(&self) -> bool {
-        self.transport.is_some() && self.leg.closed.is_none() && (self.leg.starved || self.leg.inbox.len() < READ_AHEAD)
+        let ahead = if self.leg.held { READ_AHEAD_HELD } else { READ_AHEAD };
+        self.transport.is_some() && self.leg.closed.is_none() && (self.leg.starved || self.leg.inbox.len() < ahead)
+    }
+
+    /// Whether it has reset the connection, and no read is going to say so.
+    pub fn is_gone(&self) -> bool {
+        self.sending == Sending::Failed && !self.wants_read()
     }
 
     /// Reads once if there is room. Returns whether anything happened; if not, `task` will be woken.

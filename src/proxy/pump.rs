@@ -133,7 +133,9 @@ impl Pump<'_> {
             if from_client {
                 self.gate.stir(cx.scene.now);
             }
-            let wrote = match self.gate.step(&cx.scene) {
+            let step = self.gate.step(&cx.scene);
+            self.client.leg.held = matches!(step, Step::Held);
+            let wrote = match step {
                 Step::Open => match self.relay_and_write(task, &cx) {
                     Ok(wrote) => wrote,
                     Err(signal) => return Poll::Ready(Some(signal)),
@@ -172,6 +174,7 @@ impl Pump<'_> {
         }
         let mut owed_upstream = false;
         match self.pending {
+            None if client.is_gone() => return Err(Signal::End(End::client(Closing::Reset))),
             None => {}
             Some(signal @ (Signal::Established | Signal::HangUp | Signal::Redial)) => {
                 return Err(self.pending.take().unwrap_or(signal));
@@ -191,7 +194,7 @@ impl Pump<'_> {
         let allowance = self.gate.allowance(&client.wire, false, &cx.scene);
         let to_client = client.write(task, allowance);
         self.gate.passed(to_client, &cx.scene);
-        let delivered = client.wire.is_empty() || client.leg.closed == Some(Closing::Reset);
+        let delivered = client.is_gone() || client.wire.is_empty() || client.leg.closed == Some(Closing::Reset);
         match self.pending.take_if(|_| delivered && (upstream.wire.is_empty() || !owed_upstream)) {
             Some(signal) => Err(signal),
             None => Ok(to_upstream + to_client > 0),

@@ -60,6 +60,8 @@ pub struct Leg {
     pub unsent: usize,
     /// The relay cannot go on without more than the inbox holds.
     pub starved: bool,
+    /// A fault keeps the relay from taking what that side sends.
+    pub held: bool,
     /// How that side stopped sending, if it has.
     pub closed: Option<Closing>,
     /// Asks to stop sending to that side, once all is sent.

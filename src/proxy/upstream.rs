@@ -89,16 +89,12 @@ impl Upstream {
         if let Some(known) = *self.known() {
             return Ok(known);
         }
-        let answer = match self
-            .handshake(&mut self.dial().await?, &self.identities.anonymous(), &["h2", "http/1.1"])
-            .await
-        {
-            // A TLS 1.2 server that demands a certificate refuses before its choice is known.
-            Err(Error::Handshake(_, cause)) if matches!(tls_cause(&cause), Some(rustls::Error::AlertReceived(_))) => {
-                false
-            }
-            answer => answer?,
-        };
+        let answer =
+            match self.handshake(&mut self.dial().await?, &self.identities.anonymous(), &["h2", "http/1.1"]).await {
+                // A TLS 1.2 server that demands a certificate refuses before its choice is known.
+                Err(Error::Handshake(_, cause)) if demands_certificate(&cause) => false,
+                answer => answer?,
+            };
         *self.known() = Some(answer);
         Ok(answer)
     }
@@ -142,6 +138,14 @@ async fn patiently<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T
 
 fn tls_cause(error: &io::Error) -> Option<&rustls::Error> {
     error.get_ref()?.downcast_ref()
+}
+
+fn demands_certificate(error: &io::Error) -> bool {
+    use rustls::AlertDescription::{BadCertificate, CertificateRequired, HandshakeFailure};
+    matches!(
+        tls_cause(error),
+        Some(rustls::Error::AlertReceived(BadCertificate | CertificateRequired | HandshakeFailure))
+    )
 }
 
 fn explain(error: &io::Error) -> String {

@@ -8,12 +8,14 @@ pub struct Attempt {
     pub ended: f64,
     /// When it got an answer that ends the retrying, if it did.
     pub settled: Option<f64>,
+    /// Whether that answer was a no.
+    pub rejected: bool,
 }
 
 pub struct Series {
     attempts: Vec<Attempt>,
-    /// From each attempt: where its run ends, and the most attempts in any second of the run.
-    runs: Vec<(usize, usize)>,
+    /// From each attempt: where its run ends, the most attempts in any second of the run, and the next success.
+    runs: Vec<(usize, usize, Option<f64>)>,
 }
 
 /// Attempts up to and including the first that settled.
@@ -21,19 +23,22 @@ pub struct Series {
 pub struct Run<'a> {
     pub attempts: &'a [Attempt],
     pub peak_rate: usize,
+    /// When one first succeeded, in this run or after it.
+    pub succeeded: Option<f64>,
 }
 
 impl Series {
     pub fn new(mut attempts: Vec<Attempt>) -> Self {
         attempts.sort_by(|a, b| a.started.total_cmp(&b.started));
-        let mut runs = vec![(0, 0); attempts.len()];
-        let (mut end, mut peak) = (attempts.len(), 0);
+        let mut runs = vec![(0, 0, None); attempts.len()];
+        let (mut end, mut peak, mut succeeded) = (attempts.len(), 0, None);
         for (index, attempt) in attempts.iter().enumerate().rev() {
             if attempt.settled.is_some() {
                 (end, peak) = (index + 1, 0);
             }
             peak = peak.max(attempts[index..end].partition_point(|later| later.started < attempt.started + 1.0));
-            runs[index] = (end, peak);
+            succeeded = attempt.settled.filter(|_| !attempt.rejected).or(succeeded);
+            runs[index] = (end, peak, succeeded);
         }
         Self { attempts, runs }
     }
@@ -43,9 +48,11 @@ impl Series {
         let mut first = self.attempts.partition_point(|attempt| attempt.started < time);
         let mut simultaneous = self.attempts[first..].iter().take_while(|attempt| attempt.started == time);
         first += simultaneous.position(|attempt| Some(attempt.id) == except).map_or(0, |own| own + 1);
-        self.runs
-            .get(first)
-            .map_or(Run::default(), |(end, peak)| Run { attempts: &self.attempts[first..*end], peak_rate: *peak })
+        self.runs.get(first).map_or(Run::default(), |&(end, peak_rate, succeeded)| Run {
+            attempts: &self.attempts[first..end],
+            peak_rate,
+            succeeded,
+        })
     }
 }
 

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::file;
 use crate::base::text::{count, printable, table};
 
+/// How a file of results begins.
+pub const MARK: &[u8] = b"{\n  \"exploration\"";
 pub const FORMAT: u64 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -76,9 +78,7 @@ impl Result {
 impl Exploration {
     /// Whether `path` is a directory of results, or a results file, rather than a journal.
     pub fn is_at(path: &Path) -> bool {
-        path.is_dir()
-            || path.metadata().is_ok_and(|found| found.len() > 0)
-                && !file::holds_other_than(path, b"{\n  \"exploration\"")
+        path.is_dir() || path.metadata().is_ok_and(|found| found.len() > 0) && !file::holds_other_than(path, MARK)
     }
 
     pub fn merge(paths: &[PathBuf]) -> std::result::Result<Self, Error> {
@@ -119,10 +119,13 @@ impl Exploration {
         if self.planned > self.trials.len() {
             line += &format!("; {} more not run", self.planned - self.trials.len());
         }
-        if (self.done_shards.len() as u64) < self.shards {
-            line += &format!("; only {} of {} shards", self.done_shards.len(), self.shards);
-        }
+        line.extend(self.missing_shards().map(|missing| format!("; {missing}")));
         line
+    }
+
+    pub fn missing_shards(&self) -> Option<String> {
+        let done = self.done_shards.len() as u64;
+        (done < self.shards).then(|| format!("only {done} of {} shards", self.shards))
     }
 
     pub fn to_text(&self) -> String {

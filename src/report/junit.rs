@@ -16,6 +16,7 @@ pub fn of_run(report: &Report) -> String {
     let failed = report.timed_out || report.exit.is_some_and(|code| code != 0);
     let mut cases = vec![case("command", status(failed.then_some(&ending)), [text::headline(report), ending.clone()])];
     cases[0].set_time(Duration::try_from_secs_f64(report.duration).unwrap_or_default());
+    cases.extend(report.unfired.as_ref().map(|sentence| case("--must-fire", status(Some(sentence)), [])));
     for rule in &report.rules {
         let verdicts = text::ranked(report, rule).into_iter().take(VERDICTS_SHOWN).map(|verdict| {
             let client = verdict.user_agent.as_deref().map_or(String::new(), |agent| format!(" from {agent}"));
@@ -42,7 +43,8 @@ pub fn of_exploration(exploration: &Exploration) -> String {
         case.set_time(Duration::try_from_secs_f64(trial.seconds).unwrap_or_default());
         case
     });
-    document("kubefault explore", cases.collect())
+    let missing = exploration.missing_shards().map(|missing| case("shards", status(Some(&missing)), []));
+    document("kubefault explore", cases.chain(missing).collect())
 }
 
 fn status(failure: Option<&String>) -> TestCaseStatus {

@@ -21,6 +21,7 @@ use crate::profile::{Fault, Mode, Stage};
 /// This is also the form of `report --json`.
 #[derive(Serialize)]
 pub struct Report {
+    /// That of the first firing, since a switch may change it.
     pub seed: u64,
     pub mode: Mode,
     pub duration: f64,
@@ -28,6 +29,9 @@ pub struct Report {
     pub whole: bool,
     pub exit: Option<u8>,
     pub timed_out: bool,
+    pub stopped: bool,
+    /// Why `--must-fire` did not hold, if it did not.
+    pub unfired: Option<String>,
     pub connections: usize,
     pub requests: usize,
     /// Requests that the upstream itself broke off or answered with a 5xx.
@@ -42,6 +46,7 @@ pub struct Report {
 pub struct RuleReport {
     pub name: String,
     pub epoch: u64,
+    pub seed: u64,
     pub at: Stage,
     pub fault: String,
     pub firings: usize,
@@ -66,6 +71,7 @@ impl Report {
                 rules.push(RuleReport {
                     name: rule.name.clone(),
                     epoch: epoch.start.epoch,
+                    seed: epoch.start.seed,
                     at: rule.at,
                     fault: Fault::describe(&rule.faults),
                     firings: own.len(),
@@ -74,8 +80,11 @@ impl Report {
                 });
             }
         }
+        let unfired = journal.end.is_some_and(|end| end.must_fire) && verdicts.is_empty();
         Self {
-            seed: journal.start().seed,
+            seed: rules.iter().find(|rule| rule.firings > 0).map_or(journal.start().seed, |rule| rule.seed),
+            stopped: journal.end.is_some_and(|end| end.stopped),
+            unfired: unfired.then(|| "--must-fire was given, and no fault fired".into()),
             mode: journal.start().mode,
             duration: journal.duration(),
             whole: journal.end.is_some(),
@@ -91,7 +100,7 @@ impl Report {
     }
 
     pub fn unmet(&self) -> impl Iterator<Item = &String> {
-        self.rules.iter().flat_map(|rule| &rule.unmet)
+        self.rules.iter().flat_map(|rule| &rule.unmet).chain(&self.unfired)
     }
 }
 

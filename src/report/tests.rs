@@ -70,6 +70,26 @@ fn a_slowed_request_is_unharmed_and_a_misled_one_unknown() {
 }
 
 #[test]
+fn recovery_is_timed_to_the_first_success_even_the_victims_own() {
+    let holds = |fault: Value, requests: &[(f64, Value)]| {
+        let rule = json!({"fault": fault, "at": "stream", "expect": {"recovered": "1s"}});
+        report(rule, requests, json!({"exit": 0})).unmet().count() == 0
+    };
+    let conflict = (1.2, json!({"status": 409}));
+    assert!(holds(json!("eof"), &[(1.0, cut()), conflict.clone(), (1.4, json!({}))]));
+    assert!(!holds(json!("eof"), &[(1.0, cut()), conflict, (2.4, json!({}))]));
+    for (victim, expected) in [
+        (json!({}), true),
+        (json!({"t": 3.0}), false),
+        (json!({"ended_by": "client"}), false),
+        (json!({"ended_by": "injected", "at_stop": true}), false),
+        (json!({"ended_by": "client", "verb": "watch", "t": 50.0}), true),
+    ] {
+        assert_eq!(holds(json!({"delay": "2s"}), &[(1.0, victim.clone())]), expected, "{victim}");
+    }
+}
+
+#[test]
 fn a_repeated_write_is_named_only_if_it_had_been_applied() {
     let requests = |upstream: Value| {
         let lost = json!({"method": "POST", "status": null, "upstream_status": upstream, "ended_by": "injected"});

@@ -1,9 +1,11 @@
 //! A report for the terminal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Outcome, Report, RuleReport, Verdict};
 use crate::base::text::{count, printable, seconds, table};
+use crate::journal::Journal;
+use crate::profile::Stage;
 
 /// Verdicts shown for each rule.
 const SHOWN: usize = 50;
@@ -43,6 +45,26 @@ pub fn summary(report: &Report, matches: impl Fn(&RuleReport) -> Option<u64>) ->
     text
 }
 
+/// Why a rule may have met nothing that it matches.
+pub fn hint(journal: &Journal, unmatched: &[Stage]) -> Option<String> {
+    if journal.connections.is_empty() {
+        return (!unmatched.is_empty())
+            .then(|| "the command made no connection through the proxy; it must use $KUBECONFIG".into());
+    } else if unmatched.contains(&Stage::Tunnel) && !journal.start().via_connect {
+        return Some("a rule at `tunnel` needs --via-connect".into());
+    }
+    let requests = journal.requests.iter().filter(|request| !request.resource.is_empty());
+    let kinds: BTreeSet<_> = requests.map(|r| (&*r.verb, &*r.resource, &*r.subresource)).collect();
+    let mut named: Vec<_> = kinds
+        .iter()
+        .take(RULES_NAMED)
+        .map(|(verb, resource, sub)| format!("{verb} {resource}{}{sub}", if sub.is_empty() { "" } else { "/" }))
+        .collect();
+    named.extend((kinds.len() > RULES_NAMED).then(|| "…".into()));
+    let useful = !named.is_empty() && unmatched.iter().any(|stage| *stage >= Stage::Request);
+    useful.then(|| format!("the command's requests: {}", printable(&named.join(", "))))
+}
+
 pub fn full(report: &Report) -> String {
     let mut text = format!("{}\n{}\n", headline(report), ending(report));
     for rule in &report.rules {
@@ -59,6 +81,7 @@ pub fn full(report: &Report) -> String {
         }
         text.extend(rule.unmet.iter().map(|sentence| format!("  FAILED: {}\n", printable(sentence))));
     }
+    text.extend(report.unfired.iter().map(|sentence| format!("FAILED: {sentence}\n")));
     if !report.notes.is_empty() {
         text += &format!("\n{} from the proxy\n", count(report.notes.len(), "note"));
         text.extend(report.notes.iter().take(SHOWN).map(|note| format!("  {}\n", printable(note))));
@@ -81,6 +104,7 @@ pub fn ending(report: &Report) -> String {
     match report.exit {
         _ if !report.whole => "The journal was cut short, so how things ended is unknown.".into(),
         _ if report.timed_out => "The command ran out of time.".into(),
+        _ if report.stopped => "The command ran until it was stopped.".into(),
         Some(code) => format!("The command exited {code}."),
         None => "The proxy was stopped.".into(),
     }
@@ -90,7 +114,8 @@ pub fn rule_line(report: &Report, rule: &RuleReport) -> String {
     let mut outcomes = BTreeMap::new();
     rule.verdicts.iter().for_each(|index| *outcomes.entry(report.verdicts[*index].outcome).or_insert(0) += 1);
     let outcomes: Vec<_> = outcomes.iter().map(|(outcome, times)| format!("{times} {}", outcome.words())).collect();
-    let what = format!("{} ({} at {})", label(rule), rule.fault, rule.at.name());
+    let seed = if rule.seed == report.seed { String::new() } else { format!(", seed {}", rule.seed) };
+    let what = format!("{} ({} at {}{seed})", label(rule), rule.fault, rule.at.name());
     match rule.firings {
         0 => format!("{what} never fired"),
         firings => format!("{what} fired {}: {}", count(firings, "time"), outcomes.join(", ")),

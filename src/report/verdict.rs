@@ -112,7 +112,13 @@ impl<'a> Judge<'a> {
                 .answered
                 .or(Some(request.t))
                 .filter(|_| !broken && request.status.is_some_and(|code| code < 500 && code != 429));
-            let attempt = Attempt { id: request.request, started: request.started, ended: request.t, settled };
+            let attempt = Attempt {
+                id: request.request,
+                started: request.started,
+                ended: request.t,
+                settled,
+                rejected: request.status >= Some(400),
+            };
             groups.entry(operation(request)).or_default().push(attempt);
             if &*request.verb == "list" {
                 groups.entry((&request.path, "", ANYONES_LIST)).or_default().push(attempt);
@@ -125,6 +131,7 @@ impl<'a> Judge<'a> {
                 started: connection.started,
                 ended: connection.t,
                 settled: worked.then_some(connection.started),
+                rejected: false,
             }
         });
         let requests = groups.into_iter().map(|(operation, attempts)| (operation, Series::new(attempts))).collect();
@@ -167,7 +174,10 @@ impl<'a> Judge<'a> {
     fn judge_request(&self, firing: &Firing, victim: &'a Request<Text>, verdict: &mut Verdict) {
         (verdict.subject, verdict.user_agent) =
             (format!("{} {}", &*victim.method, &*victim.path), Some(victim.user_agent.clone()));
-        let left_waiting = victim.status.is_none() && victim.ended_by != EndedBy::Injected;
+        // A client ends these by leaving, so that tells nothing.
+        let endless = &*victim.verb == "watch" || &*victim.subresource == "log" || victim.status == Some(101);
+        let left_waiting = victim.status.is_none() && victim.ended_by != EndedBy::Injected
+            || !endless && victim.ended_by == EndedBy::Client;
         let stripped = firing.faults.contains(&Fault::StripUpgrade);
         if !firing.faults.iter().any(ends_its_subject) && !left_waiting && !stripped {
             // Whether a client noticed wrong data does not show on the wire.
@@ -175,8 +185,10 @@ impl<'a> Judge<'a> {
                 .faults
                 .iter()
                 .any(|fault| matches!(fault, Fault::Drop | Fault::Duplicate | Fault::Stale | Fault::Patch(_)));
-            verdict.outcome = if misled || was_broken(victim) { Outcome::Unknown } else { Outcome::Unharmed };
-            verdict.recovered_after = (!was_broken(victim)).then_some(0.0);
+            let served = if endless { victim.answered } else { Some(victim.t).filter(|_| !victim.at_stop) };
+            verdict.recovered_after = served.filter(|_| !was_broken(victim)).map(|at| (at - verdict.t).max(0.0));
+            verdict.outcome =
+                if misled || verdict.recovered_after.is_none() { Outcome::Unknown } else { Outcome::Unharmed };
             return;
         }
         let after = |operation| Some(self.requests.get(&operation)?.after(verdict.t, Some(victim.request)));
@@ -189,7 +201,7 @@ impl<'a> Judge<'a> {
         self.follow(firing, &run, victim.t, victim.at_stop, verdict);
         verdict.answer = success.and_then(|request| request.status);
         if verdict.answer >= Some(400) {
-            (verdict.outcome, verdict.recovered_after) = (Outcome::Rejected, None);
+            (verdict.outcome, verdict.recovered_after) = (Outcome::Rejected, run.succeeded.map(|at| at - verdict.t));
         }
         if &*victim.verb == "watch" {
             let relist = lists.settled().filter(|(list, _)| success.is_none_or(|watch| list.started <= watch.started));
@@ -206,7 +218,7 @@ impl<'a> Judge<'a> {
         let due = victim.answered.zip(victim.retry_after).map(|(answered, wait)| answered + wait as f64 - GRACE);
         let is_write = victim.upgrade.is_none() && matches!(&*victim.method, "POST" | "PUT" | "PATCH" | "DELETE");
         let is_exec = victim.status == Some(101) && matches!(&*victim.subresource, "exec" | "attach");
-        let passed = self.journal.end.is_some_and(|end| end.exit == Some(0));
+        let passed = self.journal.end.is_some_and(|end| end.exit == Some(0) && !end.stopped);
         let findings = [
             (Finding::IgnoredRetryAfter, first.zip(due).is_some_and(|(retry, due)| retry.started < due)),
             (Finding::RepeatedWrite, is_write && victim.applied() && first.is_some()),
@@ -296,7 +308,11 @@ impl Verdict {
     pub fn sentence(&self) -> String {
         let mut parts = vec![match (self.outcome, self.recovered_after, self.answer) {
             (Outcome::Recovered, Some(after), _) => format!("recovered in {}", seconds(after)),
-            (Outcome::Rejected, _, Some(code)) => format!("the retry got the upstream's own {code}"),
+            (Outcome::Rejected, None, Some(code)) => format!("the retry got the upstream's own {code}"),
+            (Outcome::Rejected, Some(after), Some(code)) => {
+                format!("the retry got the upstream's own {code}, and a later one succeeded in {}", seconds(after))
+            }
+            (Outcome::Unharmed, Some(after), _) if after >= 1.0 => format!("unharmed, but {} late", seconds(after)),
             (outcome, ..) => outcome.words().into(),
         }];
         let mut gaps: Vec<_> = self.gaps.iter().take(4).map(|gap| seconds(*gap)).collect();
@@ -313,6 +329,10 @@ impl Verdict {
         parts.extend(self.findings.iter().map(|finding| match finding {
             Finding::IgnoredRetryAfter => "retried sooner than Retry-After".into(),
             Finding::Storm => format!("stormed, with {} retries in a second", self.peak_rate),
+            // The name is in the body, which the journal never holds.
+            Finding::RepeatedWrite if self.subject.starts_with("POST ") && self.outcome == Outcome::Recovered => {
+                "sent again a create that had been applied, unless this was another object".into()
+            }
             Finding::RepeatedWrite => "sent again a write that had been applied".into(),
             Finding::SilentSuccess => "the command exited 0 although its exec was cut".into(),
         }));

@@ -27,19 +27,17 @@ pub struct Explore<'a> {
     pub budget: Option<Budget>,
     pub shard: (u64, u64),
     pub stop_at_first: bool,
-    /// The command line that runs the command under a profile.
-    pub repeat: &'a (dyn Fn(&Path) -> String + Sync),
 }
 
 impl Explore<'_> {
     /// The results are saved after each trial, and returned with the error that stopped them, if one did.
-    pub fn run(&self, candidates: Vec<Candidate>, command: String, limit: Duration) -> (Exploration, Option<Error>) {
+    pub fn run(&self, candidates: Vec<Candidate>, limit: Duration) -> (Exploration, Option<Error>) {
         let (index, shards) = self.shard;
         let mut own: Vec<_> =
             candidates.iter().zip(1..).filter(|(candidate, _)| candidate.is_in_shard(self.shard)).collect();
         let results = Exploration {
             exploration: exploration::FORMAT,
-            command,
+            command: self.runner.command_line(),
             done_shards: [index % shards].into(),
             shards,
             planned: own.len(),
@@ -48,9 +46,12 @@ impl Explore<'_> {
         if let Some(Budget::Trials(most)) = self.budget {
             own.truncate(most);
         }
-        self.progress.plan(1 + own.len());
+        self.progress.plan(own.len());
+        if let Err(cause) = self.save(&results) {
+            return (results, Some(cause));
+        }
         let (began, next, stopped) = (Instant::now(), AtomicUsize::new(0), AtomicBool::new(false));
-        let state = Mutex::new((self.save(&results).err(), results));
+        let state = Mutex::new((None, results));
         let work = || {
             let in_time = || !matches!(self.budget, Some(Budget::Time(most)) if began.elapsed() >= most);
             while let Some((candidate, number)) =
@@ -81,7 +82,7 @@ impl Explore<'_> {
         let result = match trial.ending {
             Ending::Passed if fired => Verdict::Survived,
             Ending::Passed => Verdict::NotReached,
-            Ending::Exited(_) => Verdict::Failed,
+            Ending::Exited(_) | Ending::Unmet => Verdict::Failed,
             Ending::Hung => Verdict::Hung,
             Ending::CheckFailed => Verdict::Wrong,
         };
@@ -96,7 +97,10 @@ impl Explore<'_> {
             let comments = [
                 format!("Found by kubefault explore: {} at {}.", candidate.fault, candidate.target),
                 format!("Result: {}; {detail}", result.word()),
-                format!("  {}", (self.repeat)(&kept("yaml"))),
+                format!(
+                    "  {}",
+                    self.runner.repeat(Faults::Profile(&kept("yaml")), (result == Verdict::Hung).then_some(limit))
+                ),
             ];
             file::write(&kept("yaml"), pin::profile_text(&comments, candidate.seed, &rules))?;
         }
@@ -121,6 +125,7 @@ impl Explore<'_> {
     }
 
     fn save(&self, results: &Exploration) -> Result<(), Error> {
+        file::may_replace(&self.results_path(), exploration::MARK, "not a result of explore")?;
         Ok(file::write(&self.results_path(), format!("{:#}\n", json!(results)))?)
     }
 

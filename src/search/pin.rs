@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::base::text::printable;
 use crate::journal::{Fired, Firing, Journal, Record};
-use crate::profile::{Rule, Stage};
+use crate::profile::{Expect, Rule, Stage};
 use crate::schedule::key;
 
 /// A firing, and the occurrence at which to make it.
@@ -24,6 +24,10 @@ pub fn rule(rule: &Rule, (firing, n): Pinned, name: &str) -> Value {
     pinned.insert("nth".into(), json!(n));
     pinned.extend(fields);
     pinned.insert("fault".into(), firing.record.fault.clone());
+    let expect = rule.expect.clone().map(|expect| Expect { fired: None, ..expect });
+    pinned.extend(
+        expect.filter(|expect| *expect != Expect::default()).map(|expect| ("expect".into(), expect.to_value())),
+    );
     pinned.into()
 }
 

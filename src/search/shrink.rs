@@ -27,10 +27,8 @@ pub enum Error {
     File(#[from] file::Error),
     #[error("no fault fired in this journal, so there is nothing to shrink")]
     NoFirings,
-    #[error(
-        "with all the journal's faults replayed the command did not fail as recorded ({0}); if it is flaky, raise --tries"
-    )]
-    NotReproduced(String),
+    #[error("with all the journal's faults replayed the command did not fail as recorded ({0}); {1}")]
+    NotReproduced(String, &'static str),
 }
 
 pub struct Shrink<'a> {
@@ -41,8 +39,6 @@ pub struct Shrink<'a> {
     pub fails_with: Option<Regex>,
     pub tries: usize,
     pub confirmations: usize,
-    /// The command that reproduces the result, for its comments.
-    pub repeat: String,
 }
 
 pub struct Shrunk {
@@ -50,8 +46,8 @@ pub struct Shrunk {
     pub runs: usize,
     /// Out of the confirmations. `None` if it was interrupted before they were done.
     pub reproduced: Option<usize>,
-    /// A journal to replay, when a profile alone cannot follow the command's switches.
-    pub replay_instead: Option<PathBuf>,
+    /// The shell line that reproduces it.
+    pub repeat: String,
 }
 
 struct Search<'a> {
@@ -64,6 +60,11 @@ struct Search<'a> {
     /// Whether later occurrences move up when a retried firing is left out, once a run has shown it.
     renumbers: Option<bool>,
     smallest: Vec<(usize, u64)>,
+}
+
+/// Where the result goes as a journal, if a profile cannot hold it.
+pub fn journal_beside(output: &Path) -> PathBuf {
+    output.with_added_extension("jsonl")
 }
 
 impl Shrink<'_> {
@@ -102,7 +103,14 @@ impl Shrink<'_> {
             smallest: Vec::new(),
         };
         if !search.fails(&(0..size).collect::<Vec<_>>())? {
-            return Err(Error::NotReproduced(search.detail));
+            let advice = match self.journal.end {
+                _ if self.fails_with.is_some() => "its output must match --fails-with; if it is flaky, raise --tries",
+                Some(end) if end.exit == Some(0) && self.runner.check.is_none() => {
+                    "the journal records a pass, so give a --check that fails"
+                }
+                _ => "if it is flaky, raise --tries",
+            };
+            return Err(Error::NotReproduced(search.detail, advice));
         }
         let unrecovered = (0..size).rev().filter(|index| search.verdicts[*index].outcome < Outcome::Recovered);
         let suspects: Vec<_> = unrecovered.take(SUSPECTS).collect();
@@ -114,7 +122,8 @@ impl Shrink<'_> {
             confirmed => Some(confirmed?),
         };
         search.write(reproduced, replay_instead.as_deref())?;
-        Ok(Shrunk { firings: search.smallest.len(), runs: search.runs, reproduced, replay_instead })
+        let repeat = search.repeat(replay_instead.as_deref());
+        Ok(Shrunk { firings: search.smallest.len(), runs: search.runs, reproduced, repeat })
     }
 }
 
@@ -179,7 +188,7 @@ impl Search<'_> {
         if reproduced > 0 || switches.is_empty() {
             return Ok(reproduced);
         }
-        let path = replay_instead.insert(task.output.with_added_extension("jsonl"));
+        let path = replay_instead.insert(journal_beside(task.output));
         file::write(path, pin::journal_text(task.journal, &self.pinned(&self.smallest)))?;
         tally(self, Some(path))
     }
@@ -206,6 +215,12 @@ impl Search<'_> {
         candidate.iter().map(|(index, n)| (&self.task.journal.firings[*index], *n)).collect()
     }
 
+    /// `replay_instead` is a journal, for when a profile alone cannot follow the command's switches.
+    fn repeat(&self, replay_instead: Option<&Path>) -> String {
+        let faults = replay_instead.map_or(Faults::Profile(self.task.output), Faults::Replay);
+        self.task.runner.repeat(faults, (self.failure == Some(Ending::Hung)).then_some(self.limit))
+    }
+
     fn write(&self, reproduced: Option<usize>, replay_instead: Option<&Path>) -> Result<(), file::Error> {
         let task = self.task;
         let mut comments = vec![
@@ -215,10 +230,8 @@ impl Search<'_> {
                 format!("Reproduced {times} of {} times with:", task.confirmations)
             }),
         ];
-        comments.push(match replay_instead {
-            Some(path) => format!("  kubefault replay {}, since the faults come after a switch", path.display()),
-            None => format!("  {}", task.repeat),
-        });
+        comments.push(format!("  {}", self.repeat(replay_instead)));
+        comments.extend(replay_instead.map(|_| "That is a replay, since the faults come after a switch.".into()));
         let rules = self.smallest.iter().zip(1..).filter_map(|((index, n), place)| {
             let (firing, verdict) = (&task.journal.firings[*index], &self.verdicts[*index]);
             let rule = task.journal.rule_of(firing)?;

@@ -14,9 +14,12 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::base::file;
 use crate::base::text::{self, printable};
 use crate::journal::{self, Journal};
+use crate::report::Report;
 
 /// How much of the end of a run's output is looked at.
 const OUTPUT_KEPT: u64 = 4 << 20;
+/// How long `--before` or `--check` may take.
+const HOOK_LIMIT: &str = "10m";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -28,10 +31,12 @@ pub enum Error {
     System(#[from] io::Error),
     #[error("{0}")]
     Proxy(String),
-    #[error("--before failed: {0}")]
+    #[error("--before failed with {0}")]
     Before(String),
     #[error("the command must pass with no faults, and did not: {0}")]
     Baseline(String),
+    #[error("with no faults the command passed once but not twice ({0}); give --before to reset what it changes")]
+    NotRepeatable(String),
     #[error("interrupted")]
     Interrupted,
 }
@@ -62,6 +67,8 @@ pub struct Trial {
     pub output: String,
     pub elapsed: Duration,
     pub journal: Journal,
+    /// What `--check` or an `expect` had against it.
+    objection: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,7 +76,19 @@ pub enum Ending {
     Passed,
     Exited(u8),
     Hung,
+    /// It passed, but the client did not behave as an `expect` says.
+    Unmet,
     CheckFailed,
+}
+
+impl Faults<'_> {
+    fn arguments(&self) -> Vec<OsString> {
+        match *self {
+            Self::None => vec!["run".into()],
+            Self::Profile(path) => vec!["run".into(), "-p".into(), path.into()],
+            Self::Replay(path) => vec!["replay".into(), path.into()],
+        }
+    }
 }
 
 impl Runner {
@@ -77,35 +96,59 @@ impl Runner {
     pub fn run(&self, number: usize, faults: Faults, limit: Option<Duration>) -> Result<Trial, Error> {
         let log = self.path(number, "log");
         File::create(&log)?;
-        if self.hook(number, self.before.as_deref())? == Some(false) {
-            return Err(Error::Before(last_line(&read_tail(&log)?)));
+        if let Some(failure) = self.hook(number, self.before.as_deref())? {
+            return Err(Error::Before(failure));
         }
-        let mut arguments: Vec<OsString> = match faults {
-            Faults::None => vec!["run".into()],
-            Faults::Profile(path) => vec!["run".into(), "--profile".into(), path.into()],
-            Faults::Replay(path) => vec!["replay".into(), path.into()],
-        };
-        let limit = self.lifetime.or(self.timeout).or(limit);
-        arguments.extend(limit.into_iter().flat_map(|limit| ["--timeout".into(), text::duration(limit).into()]));
+        let mut arguments = faults.arguments();
+        arguments.extend(self.time_flags(limit).into_iter().map(Into::into));
         File::create(&log)?;
         let began = Instant::now();
-        let (journal, end) = self.kubefault(number, &arguments, &self.command, "jsonl")?;
+        let (mut journal, end) = self.kubefault(number, &arguments, &self.command, "jsonl")?;
         let elapsed = began.elapsed();
-        let ending = match (end.timed_out, end.exit.unwrap_or(0), self.lifetime) {
-            (true, _, None) => Ending::Hung,
-            (false, code @ 1.., _) => Ending::Exited(code),
-            _ if self.hook(number, self.check.as_deref())? == Some(false) => Ending::CheckFailed,
-            _ => Ending::Passed,
+        let (ending, objection) = match end.exit {
+            _ if end.timed_out => (Ending::Hung, None),
+            Some(code @ 1..) => (Ending::Exited(code), None),
+            _ if let Some(failure) = self.hook(number, self.check.as_deref())? => (Ending::CheckFailed, Some(failure)),
+            _ if let Some(sentence) = misbehaviour(&mut journal) => (Ending::Unmet, Some(sentence)),
+            _ => (Ending::Passed, None),
         };
-        Ok(Trial { ending, output: read_tail(&log)?, elapsed, journal })
+        Ok(Trial { ending, output: read_tail(&log, 0)?, elapsed, journal, objection: objection.unwrap_or_default() })
+    }
+
+    pub fn command_line(&self) -> String {
+        text::shell_line(self.command.iter().map(|word| word.to_string_lossy()))
+    }
+
+    /// The shell line that makes such a trial again. `hung_after` is for one that would not end.
+    pub fn repeat(&self, faults: Faults, hung_after: Option<Duration>) -> String {
+        let mut words = vec!["kubefault".to_owned()];
+        words.extend(faults.arguments().iter().map(|word| word.to_string_lossy().into()));
+        words.extend(self.proxy_flags.iter().cloned().chain(self.time_flags(hung_after)));
+        let hook = |script: &Option<String>| script.as_deref().map(|script| text::shell_line(["sh", "-c", script]));
+        let run = format!("{} -- {}", text::shell_line(words), self.command_line());
+        hook(&self.before).into_iter().chain([run]).chain(hook(&self.check)).collect::<Vec<_>>().join(" && ")
+    }
+
+    fn time_flags(&self, limit: Option<Duration>) -> Vec<String> {
+        let flag = self.lifetime.map(|time| ("--for", time)).or(self.timeout.or(limit).map(|time| ("--timeout", time)));
+        flag.into_iter().flat_map(|(flag, time)| [flag.into(), text::duration(time)]).collect()
     }
 
     /// Runs with no faults, which must pass. Returns the run, and how long one may take before it has hung.
     pub fn baseline(&self, none: Faults) -> Result<(Trial, Duration), Error> {
         let trial = self.run(0, none, None)?;
         // client-go's 10 s for a handshake, or its ten retries a second apart, must fit.
-        let limit = trial.elapsed * 3 + Duration::from_secs(15);
+        let limit = Duration::from_secs((trial.elapsed * 3).as_secs() + 16);
         if trial.ending == Ending::Passed { Ok((trial, limit)) } else { Err(Error::Baseline(trial.detail())) }
+    }
+
+    /// Unless something resets the cluster, a second run with no faults must pass too.
+    pub fn check_repeatable(&self, number: usize, limit: Duration) -> Result<(), Error> {
+        if self.before.is_some() {
+            return Ok(());
+        }
+        let trial = self.run(number, Faults::None, Some(limit))?;
+        if trial.ending == Ending::Passed { Ok(()) } else { Err(Error::NotRepeatable(trial.detail())) }
     }
 
     /// Ends the runs under way and refuses more.
@@ -118,11 +161,18 @@ impl Runner {
         self.scratch.path().join(format!("{number}.{extension}"))
     }
 
-    /// Runs `--before` or `--check`, with no faults, and returns whether it passed.
-    fn hook(&self, number: usize, script: Option<&str>) -> Result<Option<bool>, Error> {
+    /// Runs `--before` or `--check`, with no faults, and returns how it failed, if it did.
+    fn hook(&self, number: usize, script: Option<&str>) -> Result<Option<String>, Error> {
         let Some(script) = script else { return Ok(None) };
-        let (_, end) = self.kubefault(number, &["run".into()], &["sh", "-c", script].map(Into::into), "hook.jsonl")?;
-        Ok(Some(end.exit == Some(0)))
+        let (log, arguments) = (self.path(number, "log"), ["run", "--timeout", HOOK_LIMIT].map(Into::into));
+        let start = fs::metadata(&log)?.len();
+        let (_, end) = self.kubefault(number, &arguments, &["sh", "-c", script].map(Into::into), "hook.jsonl")?;
+        let ending = match end.exit.unwrap_or(0) {
+            _ if end.timed_out => format!("still running after {HOOK_LIMIT}"),
+            0 => return Ok(None),
+            code => format!("exit {code}"),
+        };
+        Ok(Some(with_last_line(ending, &read_tail(&log, start)?)))
     }
 
     fn kubefault(
@@ -162,7 +212,7 @@ impl Runner {
         waited?;
         match Journal::read(&journal) {
             Ok(journal @ Journal { end: Some(end @ journal::End { exit: Some(_), .. }), .. }) => Ok((journal, end)),
-            _ => Err(Error::Proxy(last_line(&read_tail(&log)?).trim_start_matches("kubefault: ").into())),
+            _ => Err(Error::Proxy(last_line(&read_tail(&log, 0)?).trim_start_matches("kubefault: ").into())),
         }
     }
 
@@ -178,18 +228,30 @@ impl Trial {
             Ending::Passed => return "passed".into(),
             Ending::Exited(code) => format!("exit {code}"),
             Ending::Hung => format!("still running after {}", text::seconds(self.elapsed.as_secs_f64())),
-            Ending::CheckFailed => "exit 0, but --check failed".into(),
+            Ending::Unmet => return printable(&self.objection).into(),
+            Ending::CheckFailed => return format!("passed, but --check failed with {}", self.objection),
         };
-        match last_line(&self.output) {
-            line if line.is_empty() => ending,
-            line => format!("{ending}: {line}"),
-        }
+        with_last_line(ending, &self.output)
     }
 }
 
-fn read_tail(path: &Path) -> io::Result<String> {
+/// The first `expect` that did not hold. A search changes how often rules fire, so `fired` is set aside.
+fn misbehaviour(journal: &mut Journal) -> Option<String> {
+    let rules = journal.epochs.iter_mut().flat_map(|epoch| &mut epoch.profile.rules);
+    let expects = rules.filter_map(|rule| rule.expect.as_mut()).map(|expect| expect.fired = None).count();
+    if expects == 0 { None } else { Report::of(journal).unmet().next().cloned() }
+}
+
+fn with_last_line(ending: String, output: &str) -> String {
+    match last_line(output) {
+        line if line.is_empty() => ending,
+        line => format!("{ending}: {line}"),
+    }
+}
+
+fn read_tail(path: &Path, start: u64) -> io::Result<String> {
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_KEPT)))?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_KEPT).max(start)))?;
     file.take(OUTPUT_KEPT).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }

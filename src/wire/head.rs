@@ -76,6 +76,11 @@ impl Head {
         self.text(":status").parse().unwrap_or(0)
     }
 
+    /// Whether an HTTP/1 connection may close after it.
+    pub fn is_last(&self) -> bool {
+        self.lists("connection", "close") || self.text(":version") == "HTTP/1.0"
+    }
+
     pub fn content_length(&self) -> Option<u64> {
         self.text("content-length").parse().ok()
     }

@@ -134,6 +134,31 @@ def test_explore_tells_wrong_from_hung(folder):
     watch = ["kubectl", "get", "--raw", f"{PODS}?watch=1&timeoutSeconds=1"]
     explore("-o", "hung", "--faults", "deaf-watch", "--", *watch)
     assert results("hung") == {"deaf-watch-watch-pods-1": "hung"}
+    assert " --timeout " in (folder / "hung/deaf-watch-watch-pods-1.yaml").read_text()
+    header = (folder / "wrong/cut-exec-create-pods-exec-1.yaml").read_text().splitlines()
+    assert call("sh", "-c", header[2].removeprefix("#"), ok=False).returncode == 1
+
+
+def test_explore_refuses_what_could_only_mislead(folder, namespace):
+    (folder / "mine").mkdir()
+    (folder / "mine/results.json").write_text("{}")
+    for words, cause in [
+        (["-o", "a", "--", "kubectl", "create", "configmap", "once", "-n", namespace], "give --before"),
+        (["-o", "a", "--faults", "cut-exec", "--", *GET], "nothing that those faults apply to"),
+        (["-o", "a", "--before", "exit 3", "--", *GET], "--before failed with exit 3"),
+        (["-o", "mine", "--", *GET], "will not be overwritten"),
+    ]:
+        done = explore(*words)
+        assert done.returncode == 2 and cause in done.stderr, done.stderr
+
+
+def test_an_unmet_expect_is_a_failure_to_hunt_and_to_shrink(folder):
+    rule = "{probability: 50%, fault: {status: 500}, expect: {fired: 1.., recovered: 1m}}"
+    command = script("patiently 4; get; true")
+    assert explore("-o", "hunt", "--rule", rule, "--seeds", 30, "--", *command).returncode == 1
+    (journal,) = (folder / "hunt").glob("*.jsonl")
+    call("kubefault", "shrink", journal, "-o", "min.yaml", "--", *command)
+    assert run("-p", "min.yaml", "--", *command).returncode == 123
 
 
 def test_shards_split_the_work_and_report_joins_them(folder):
@@ -144,6 +169,8 @@ def test_shards_split_the_work_and_report_joins_them(folder):
     shards = [f"shard-{index}" for index in range(3)]
     assert results(*shards) == results("whole") and len(results("shard-0")) < len(results("whole"))
     assert "only 2 of 3 shards" in call("kubefault", "report", *shards[:2], ok=False).stdout
+    assert explore("-o", "half", "--shard", "1/2", "--", *script("patiently 2")).returncode == 0
+    assert call("kubefault", "report", "half", ok=False).returncode == 1
     assert call("kubefault", "report", *shards, "--junit", "all.xml", ok=False).returncode == 1
     assert int(ElementTree.parse("all.xml").getroot().get("tests")) == len(results("whole"))
     explore("-o", "few", "--budget", 2, "--", *command)
@@ -182,7 +209,7 @@ def test_ctrl_c_keeps_what_was_found_and_leaves_no_child(folder):
 def test_a_terminal_gets_a_bar_with_the_time_left(no_colour):
     words = ["kubefault", "explore", "-o", "bar", "--faults", "500", "--", *GET]
     shown = call(sys.executable, "-c", f"import pty; pty.spawn({words!r})", env={"TERM": "xterm"} | no_colour).stdout
-    assert re.search(r"\d/2 runs, .* left", shown) and ("\x1b[36m" in shown) != bool(no_colour)
+    assert re.search(r"\d/1 runs, .* left", shown) and ("\x1b[36m" in shown) != bool(no_colour)
 
 
 def test_an_expect_fails_a_passing_command_and_says_why(folder):

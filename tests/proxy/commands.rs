@@ -30,6 +30,10 @@ fn exit_statuses_are_as_documented() {
         ("run --must-fire -- true", 123),
         ("run --rule '{fault: eof, expect: {fired: 1}}' -- true", 123),
         ("run --timeout 10ms -- sleep 100", 124),
+        ("run --for 10ms -- sleep 100", 0),
+        ("run --for 1h -- false", 1),
+        ("run --for 10ms --must-fire -- sleep 100", 123),
+        ("run --journal busy -- kubefault run --journal busy -- true", 125),
         ("run -p absent -- true", 125),
         ("run --no-such-flag -- true", 125),
         ("run --mode PASSTHROUGH -p throttled -- true", 125),
@@ -37,6 +41,7 @@ fn exit_statuses_are_as_documented() {
         ("run -- no-such-command", 127),
         ("check none config", 1),
         ("profiles --for 'no such error'", 1),
+        ("profiles --for 'x509: certificate has expired or is not yet valid: current time'", 0),
         ("status", 2),
         ("report config", 2),
     ] {
@@ -75,12 +80,16 @@ fn nothing_of_the_users_is_overwritten() {
     let server = Server::start();
     let before = std::fs::read(&server.kubeconfig).unwrap();
     server.sh("ln -s config link; cp config copy; kubefault run --journal j -- true");
+    server.sh("kubefault run --journal switched.jsonl -- kubefault switch none");
     for script in [
         "run --write-kubeconfig link -- true",
         "run --write-kubeconfig copy -- true",
         "run --journal config -- true",
         "shrink j -o config -- true",
         "report j --html j",
+        "report j --junit config",
+        "run --journal /dev/..$PWD/config -- true",
+        "shrink switched.jsonl -o switched -- true",
         "replay j --journal j -- true",
     ] {
         assert!(server.sh(&format!("kubefault {script}")).err.contains("choose another path"), "{script}");
@@ -89,12 +98,21 @@ fn nothing_of_the_users_is_overwritten() {
 }
 
 #[test]
+fn a_journal_on_stdout_joins_what_is_there() {
+    let done = Server::start().sh("{ echo before; kubefault run --journal /dev/stdout -- echo during; } >log; cat log");
+    let lines: Vec<_> = done.out.lines().collect();
+    assert!(lines.len() == 4 && lines[0] == "before" && lines.contains(&"during"), "{}", done.out);
+}
+
+#[test]
 fn the_command_keeps_its_streams_and_the_summary_repeats_the_run() {
     let server = Server::start();
-    let done =
-        server.sh("echo in | kubefault run -p spdy-drop -- sh -c 'cat; ls $KUBEFAULT_DIRECT_KUBECONFIG >/dev/null'");
+    let done = server.sh(
+        "echo in | kubefault run --journal j -p spdy-drop -- sh -c 'cat; ls $KUBEFAULT_DIRECT_KUBECONFIG >/dev/null'",
+    );
     assert_eq!((done.code, done.out.as_str()), (0, "in\n"));
     assert!(done.err.contains("spdy-drop never fired: nothing matched it"));
+    assert!(done.err.contains("made no connection") && !done.err.contains("--journal"));
     let seed = done.err.split([' ', ':']).nth(3).unwrap();
     let again = server.sh(done.err.split_once("to repeat: ").unwrap().1);
     assert!(again.code == 0 && again.err.starts_with(&format!("kubefault: seed {seed}:")), "{}", again.err);

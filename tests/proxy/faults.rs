@@ -107,7 +107,9 @@ async fn stalled_and_unread_streams_starve_no_neighbour_and_lose_nothing() {
 async fn a_held_request_is_never_forwarded_once_its_client_leaves() {
     let rig = Rig::new("{fault: stall}");
     let (mut http1, http2) = (rig.client.http1().await, rig.client.http2().await);
-    http1.send("GET / HTTP/1.1\r\nHost: x\r\n\r\n").await;
+    http1
+        .send([&b"PUT / HTTP/1.1\r\nHost: x\r\nContent-Length: 3000000\r\n\r\n"[..], &pattern(3_000_000)].concat())
+        .await;
     let pending = http2.start("/").await;
     rig.fired(2).await;
     drop((http1, pending));
@@ -138,6 +140,37 @@ async fn a_hold_outlasts_an_upstream_that_closes_what_looks_idle() {
     rig.proxy.switch("none").unwrap();
     assert_eq!(pending.await.unwrap_err().reason(), Some(Reason::REFUSED_STREAM));
     assert!(http1.until("\r\n").await.contains("200"));
+}
+
+#[tokio::test]
+async fn a_delayed_answer_outlives_the_upstream_but_does_not_hide_its_death() {
+    for with_watch in [false, true] {
+        let mut rig = Rig::new("{match: {path: /blob/9}, at: response, fault: {delay: 1h}}");
+        let (client, _feed) = (rig.client.http2().await, rig.server.feed());
+        let watch = match with_watch {
+            true => Some(client.start("/api/v1/things?watch=1").await.await.unwrap()),
+            false => None,
+        };
+        let delayed = client.start("/blob/9").await;
+        rig.fired(1).await;
+        assert_eq!(client.get("/blob/1").await.0.len(), 1);
+        rig.server.stop();
+        if let Some(watch) = watch {
+            assert!(body(watch.into_body()).await.1.is_some() && delayed.await.is_err());
+            continue;
+        }
+        until(|| client.sender.clone().ready().now_or_never()?.err()).await;
+        rig.proxy.switch("none").unwrap();
+        assert_eq!(body(delayed.await.unwrap().into_body()).await.0, pattern(9));
+    }
+}
+
+#[tokio::test]
+async fn an_edited_response_still_says_that_its_connection_closes() {
+    let rig = Rig::new("{fault: stale}");
+    rig.client.http1().await.get("/blob/3", "").await;
+    let head = rig.client.http1().await.get("/blob/3", "Connection: close\r\n").await;
+    assert!(head.contains("Connection: close") && rig.proxy.firings().len() == 1, "{head}");
 }
 
 #[tokio::test]
@@ -208,6 +241,23 @@ async fn an_outage_ends_open_connections_and_gives_the_port_back() {
     assert_eq!(rig.proxy.firings().iter().map(|firing| firing.n).collect::<Vec<_>>(), [1, 2, 4]);
     rig.proxy.switch("none").unwrap();
     assert!(rig.client.http2().await.is_healthy().await);
+}
+
+#[tokio::test]
+async fn a_blackholed_port_silences_a_handshake_under_way() {
+    let rig = Rig::new("{at: handshake, fault: stall}");
+    let shaking = tokio::spawn({
+        let client = rig.client.clone();
+        async move { client.tls("h2").await.is_ok() }
+    });
+    rig.fired(1).await;
+    // The second window's firing marks the passing of time.
+    let rules = "[{at: listen, fault: blackhole}, {during: {from: 200ms, for: 1ms, period: 2ms}, times: 1, at: listen, fault: blackhole}]";
+    rig.proxy.switch_to_rules(rules).unwrap();
+    rig.fired(3).await;
+    assert!(!shaking.is_finished());
+    rig.proxy.switch("none").unwrap();
+    assert!(shaking.await.unwrap());
 }
 
 #[tokio::test]

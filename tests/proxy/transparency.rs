@@ -1,12 +1,14 @@
 //! What must pass unchanged.
 
 use std::io::ErrorKind;
+use std::time::Duration;
 
 use h2::Reason;
 use hyper::{HeaderMap, Request};
 use kubefault::{Mode, Proxy};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::time::timeout;
 
 use crate::support::{Client, Rig, body, pattern, read_to_end};
 
@@ -167,6 +169,25 @@ async fn bulk_stays_in_order_for_a_slow_reader_and_a_reset_amid_it_is_passed_on(
         };
         tokio::join!(sending, reading);
     }
+}
+
+#[tokio::test]
+async fn a_client_that_dies_behind_an_unread_upload_is_noticed() {
+    let (listener, proxy) = plain_tcp().await;
+    let mut client = TcpStream::connect(proxy.address()).await.unwrap();
+    client.write_u8(7).await.unwrap();
+    let (mut server, _) = listener.accept().await.unwrap();
+    let block = pattern(1 << 20);
+    // Until every buffer on the way is full.
+    while timeout(Duration::from_millis(200), client.write_all(&block)).await.is_ok() {}
+    client.set_zero_linger().unwrap();
+    drop(client);
+    let failure = loop {
+        if let Err(failure) = server.write_all(&block).await {
+            break failure.kind();
+        }
+    };
+    assert!(matches!(failure, ErrorKind::ConnectionReset | ErrorKind::BrokenPipe));
 }
 
 #[tokio::test]

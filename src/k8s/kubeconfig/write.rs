@@ -61,6 +61,9 @@ impl User {
         let Some(Value::Object(exec)) = self.fields.get_mut("exec") else { return };
         let list = |key| exec.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
         let mut args: Vec<Value> = wrapper[1..].iter().map(|word| json!(word)).collect();
+        if let Some(hint) = exec.get("installHint").and_then(Value::as_str) {
+            args.insert(1, json!(format!("--hint={hint}")));
+        }
         args.extend(exec.get("command").cloned().into_iter().chain(list("args")));
         let mut cluster = real.fields();
         cluster.insert("config".into(), real.plugin_config.clone().into());

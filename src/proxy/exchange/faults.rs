@@ -67,7 +67,7 @@ impl Exchange {
             Fault::Patch(patch) => {
                 let document = self.gathered.as_mut()?.document.as_mut()?;
                 body::patch(document, &patch);
-                let (edited, mut head) = (format!("{document}\n"), self.response.take()?);
+                let (edited, mut head) = (format!("{document}\n"), self.response.clone()?);
                 head.remove("content-encoding");
                 self.replace_body(head, edited.as_bytes(), cx);
             }
@@ -79,9 +79,7 @@ impl Exchange {
 
     /// Whether a `stale` or `patch` may want this response, and it is one that ends.
     pub(super) fn should_gather(&self, cx: &Context) -> bool {
-        let request = &self.request;
-        let endless =
-            || request.is_watch() || request.subresource() == "proxy" || request.query("follow").next().is_some();
+        let endless = || self.request.is_endless() || self.request.subresource() == "proxy";
         (self.may_be_stale(cx) || self.may_be_patched(cx)) && !endless()
     }
 
@@ -148,6 +146,9 @@ impl Exchange {
             head.remove(name);
         }
         head.push("Content-Length", body.len().to_string());
+        if self.response.as_ref().is_some_and(Head::is_last) {
+            head.push("Connection", "close");
+        }
         (self.response, self.body) = (Some(head), Backlog::default());
         self.body.push(body, cx.scene.now);
     }

@@ -22,6 +22,11 @@ impl Exchange {
                 head.remove("content-length");
                 if self.request.head.text(":version") == "HTTP/1.1" {
                     head.push("Transfer-Encoding", "chunked");
+                    // HTTP/1.0 has no chunks.
+                    if head.text(":version") == "HTTP/1.0" {
+                        [":version", "connection"].iter().for_each(|name| head.remove(name));
+                        head.push("Connection", "close");
+                    }
                 }
             }
             if self.expiring {

@@ -76,7 +76,13 @@ impl Http2 {
         if let Some(payload) = self.unanswered_ping.take_if(|_| only_held) {
             frame::write_ping(&mut turn.client.outbox, payload, true);
         }
-        (!only_held && !exchanges.any(|exchange| exchange.has_more_to_give())).then_some(End::upstream(how))
+        // What has arrived is still delivered, but not while another stream waits on a dead upstream.
+        let deliver = exchanges.any(|exchange| exchange.has_more_to_give())
+            && !self.streams.values().any(|stream| stream.needs_upstream());
+        if deliver && self.went_away.is_none() {
+            self.send_go_away(self.client.last_stream, frame::NO_ERROR, &[], EndedBy::Upstream, turn);
+        }
+        (!only_held && !deliver).then_some(End::upstream(how))
     }
 
     fn send_go_away(&mut self, last: u32, code: u32, debug: &[u8], by: EndedBy, turn: &mut Turn) {

@@ -64,6 +64,10 @@ impl Stream {
         self.exchange.is_waiting() || !self.ends.upload.is_empty()
     }
 
+    pub fn needs_upstream(&self) -> bool {
+        self.ends.upstream.is_some() && !self.exchange.has_more_to_give() && !self.exchange.is_held()
+    }
+
     /// Takes in a frame. Returns who ended the stream, if that did.
     pub fn handle(
         &mut self,
