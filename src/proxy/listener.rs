@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, mpsc as blocking};
+use std::sync::{Arc, Mutex, PoisonError, mpsc as blocking};
 use std::time::Duration;
 
 use socket2::{Domain, Socket, Type};
@@ -24,12 +24,15 @@ const BACKLOG: i32 = 4096;
 /// The pause after a failure to accept or to listen again.
 const RETRY: Duration = Duration::from_millis(50);
 
+/// A switch or else a stop, and a sender that is dropped once it is done.
+type Command = (Option<Switch>, blocking::Sender<()>);
+
 /// Steers a running proxy from any thread. Each call returns once it has taken effect.
 #[derive(Clone)]
 pub struct Control {
     pub shared: Arc<Shared>,
     state: watch::Receiver<State>,
-    commands: mpsc::UnboundedSender<(Option<Switch>, blocking::Sender<()>)>,
+    commands: Arc<Mutex<mpsc::UnboundedSender<Command>>>,
 }
 
 impl Control {
@@ -51,10 +54,13 @@ impl Control {
     }
 
     fn command(&self, command: Option<Switch>) {
-        let (done, wait) = blocking::channel();
-        // Dropping the sender is the answer, and a stopped listener drops it at once.
-        _ = self.commands.send((command, done));
-        _ = wait.recv();
+        // One at a time and none after a stop: what is sent as the channel closes is never dropped.
+        let commands = self.commands.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.is_stopped() {
+            let (done, wait) = blocking::channel();
+            _ = commands.send((command, done));
+            _ = wait.recv();
+        }
     }
 }
 
@@ -77,7 +83,7 @@ pub fn start(bound: Socket, address: SocketAddr, shared: Shared, first: Switch) 
     listener.review();
     let (commands, inbox) = mpsc::unbounded_channel();
     tokio::spawn(listener.run(inbox));
-    Ok(Control { shared, state, commands })
+    Ok(Control { shared, state, commands: Arc::new(commands.into()) })
 }
 
 struct Listener {
@@ -104,7 +110,7 @@ struct Window {
 }
 
 impl Listener {
-    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<(Option<Switch>, blocking::Sender<()>)>) {
+    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
         // Each connection holds a sender, so the channel closes when the last has ended.
         let (alive, mut all_ended) = mpsc::channel::<()>(1);
         let mut wake = self.review();

@@ -3,6 +3,7 @@
 import json
 import socket
 import ssl
+import sys
 from contextlib import ExitStack, suppress
 
 import httpx
@@ -11,10 +12,30 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from harness import pki
 from harness.cluster import PODS
-from harness.proxy import GET, serving
+from harness.proxy import GET, run, serving
 from harness.shell import call, free_port, read_until, started, until
 
 WHOAMI = ["auth", "whoami", "-o", "jsonpath={.status.userInfo.username}"]
+
+
+def test_a_log_that_its_http1_client_leaves_was_ended_by_the_client(cluster, proxy):
+    with proxy.http(cluster, http2=False) as http, http.stream("GET", f"{PODS}/box/log?follow=true") as log:
+        next(log.iter_raw())
+    assert proxy.wait_for("request")["ended_by"] == "client"
+
+
+def test_one_failed_probe_does_not_turn_http2_off(cluster, proxy, folder):
+    proxy.rule("{times: 1, fault: {alert: internal-error}}")
+    with serving(folder / "second", "--kubeconfig", proxy.kubeconfig, "--wait-for-upstream", "1m") as second:
+        assert second.http(cluster).get("/version").http_version == "HTTP/2"
+
+
+def test_an_http_1_0_response_can_be_rechunked(folder):
+    (folder / "file").write_text("0123456789")
+    with started(sys.executable, "-m", "http.server", "--bind", "127.0.0.1", port := free_port()):
+        flags = ["--upstream", f"http://127.0.0.1:{port}", "--wait-for-upstream", "1m", "--must-fire"]
+        done = run(*flags, "--rule", "{fault: {rechunk: 3}}", "--", "kubectl", "get", "--raw", "/file")
+    assert (done.returncode, done.stdout) == (0, "0123456789")
 
 
 def test_switch_cuts_an_open_log_and_none_heals(either):

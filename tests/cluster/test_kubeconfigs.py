@@ -253,6 +253,12 @@ def test_shape(name, cluster, folder):
         assert workshop.path.read_bytes() == before
 
 
+def test_a_missing_plugin_keeps_its_install_hint(cluster, folder):
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never", "command": "absent"}
+    config = cluster.write_kubeconfig(folder / "config", user={"exec": plugin | {"installHint": "-get it here"}})
+    assert "-get it here" in run("--kubeconfig", config, "--", "kubectl", "get", "pods").stderr
+
+
 def test_rules_see_the_path_without_its_prefix(cluster, folder):
     with ExitStack() as stack:
         workshop = Workshop(cluster, folder, stack)

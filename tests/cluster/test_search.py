@@ -148,7 +148,7 @@ def test_explore_refuses_what_could_only_mislead(folder, namespace):
         (["-o", "a", "--before", "exit 3", "--", *GET], "--before failed with exit 3"),
         (["-o", "mine", "--", *GET], "will not be overwritten"),
     ]:
-        done = explore(*words)
+        done = call("kubefault", "explore", *words, ok=False)
         assert done.returncode == 2 and cause in done.stderr, done.stderr
 
 
