@@ -49,7 +49,7 @@ def ratio(these: list[float], those: list[float]) -> str:
 def load(contender: Contender, file: str, flags: list[str]) -> tuple[float, float]:
     """Requests or megabytes a second, and the proxy's microseconds of CPU for each."""
     before = contender.cpu_seconds()
-    extent = ["-n8"] if file == "bulk" else ["-D1"]
+    extent = ["-n1" if contender.is_slow else "-n8"] if file == "bulk" else ["-D1"]
     if flags == RECONNECTING:
         # h2load never ends if its time runs out between two connections.
         extent = ["-n40" if contender.is_slow else "-n1000"]
@@ -188,7 +188,7 @@ def have_answers(proxy: Proxy, count: int) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument(
         "--only", default="", help="a regex over the rows of the first table and the functions of the second"
     )
