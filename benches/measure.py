@@ -103,7 +103,7 @@ def timed(*words: object, **env: str) -> float:
 def rules(peers: Peers, rounds: int) -> None:
     contenders = {"none": peers.kubefault(), "rules": peers.kubefault_with_rules()}
     runs = interleaved(
-        2 * rounds, {name: partial(load, each, "small", ["-c4", "-m16"]) for name, each in contenders.items()}
+        4 * rounds, {name: partial(load, each, "small", ["-c4", "-m16"]) for name, each in contenders.items()}
     )
     rates = [[run[0] for run in runs[name]] for name in ("rules", "none")]
     row("100 rules that do not match and the journal, over none (rate)", ratio(*rates))

@@ -79,6 +79,18 @@ pub(super) const FIELDS: [(&str, Field); 15] = [
 /// The verbs of requests that name no resource are their methods.
 const METHOD_VERBS: [&str; 4] = ["post", "put", "head", "options"];
 
+impl Subject<'_> {
+    pub fn fingerprint(&self) -> u128 {
+        self.request.map_or(u128::MAX, |r| fingerprint([r.resource(), r.subresource(), r.namespace(), r.name()]))
+    }
+}
+
+/// One bit for each name.
+fn fingerprint<'a>(names: impl IntoIterator<Item = &'a str>) -> u128 {
+    let hash = |name: &str| name.bytes().fold(0u8, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte));
+    names.into_iter().fold(0, |bits, name| bits | 1 << (hash(name) % 128))
+}
+
 impl Match {
     pub(super) fn read(node: &Node, stage: Stage) -> Result<Self, Invalid> {
         let matcher = Self::read_level(node, stage, &["mode"])?;
@@ -100,10 +112,16 @@ impl Match {
         self.judge(subject) != Some(false)
     }
 
-    /// The resources that it can hold for, or `None` if there is no such list.
-    pub fn resources(&self) -> Option<Vec<&str>> {
-        let names = self.globs(Field::Resource)?.iter().map(|glob| glob.text.split('/').next().filter(|_| !glob.wild));
-        names.collect()
+    /// A quick first test: it can hold only for a subject whose [`Subject::fingerprint`] shares a bit with this.
+    pub fn fingerprint(&self) -> u128 {
+        let listed = |(field, globs): &&(Field, Vec<Glob>)| {
+            let of_request = matches!(field, Field::Resource | Field::Subresource)
+                || matches!(field, Field::Namespace | Field::Name) && !self.of_events;
+            of_request && globs.iter().all(|glob| !glob.wild)
+        };
+        let names =
+            self.conditions.iter().find(listed).map(|(_, globs)| globs.iter().flat_map(|glob| glob.text.split('/')));
+        names.map_or(u128::MAX, fingerprint)
     }
 
     /// Whether `field` could be `value`, given as a profile writes them.

@@ -112,7 +112,7 @@ fn matching_follows_rbac() {
         let subject = Subject { client: &Client::default(), request: Some(&request), code: None, event: None };
         let rule = rule(&format!("{{match: {matcher}, fault: eof}}")).unwrap();
         assert_eq!(rule.matcher.holds(&subject), expected, "{matcher} on {line}");
-        assert!(!expected || rule.matcher.resources().is_none_or(|names| names.contains(&request.resource())));
+        assert!(!expected || rule.matcher.fingerprint() & subject.fingerprint() != 0, "{matcher} on {line}");
     }
 }
 

@@ -151,9 +151,13 @@ impl Peer {
         self.transport.is_some() && self.leg.closed.is_none() && (self.leg.starved || self.leg.inbox.len() < ahead)
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.sending == Sending::Failed
+    }
+
     /// Whether it has reset the connection, and no read is going to say so.
     pub fn is_gone(&self) -> bool {
-        self.sending == Sending::Failed && !self.wants_read()
+        self.has_failed() && !self.wants_read()
     }
 
     /// Reads once if there is room. Returns whether anything happened; if not, `task` will be woken.
@@ -220,7 +224,7 @@ impl Peer {
 
     /// What the peer sent before it left can still be read; where that ends, the reset takes effect.
     fn note_failed_write(&mut self) {
-        if self.sending == Sending::Failed {
+        if self.has_failed() {
             self.leg.closed = self.leg.closed.and(Some(Closing::Reset));
         }
     }

@@ -21,9 +21,11 @@ thread_local! {
 /// As [`Peer::read`], but during bulk it sends straight on what `to` will take, if `still_open` holds
 /// once the bytes are in hand. The rest lands in the inbox as usual.
 pub fn read(from: &mut Peer, to: &mut Peer, task: &mut Context, still_open: impl Fn() -> bool) -> bool {
-    let nothing_ahead = from.leg.inbox.is_empty() && to.leg.waiting() == 0;
-    if !(from.last_read >= WORTH_IT && nothing_ahead && from.wants_read()) {
+    if from.last_read < WORTH_IT || !from.leg.inbox.is_empty() || !from.wants_read() || from.has_failed() {
         return from.read(task);
+    } else if to.leg.waiting() > 0 {
+        // Reading now would mean copying, and the write that is under way will wake us.
+        return false;
     }
     PIPE.with_borrow_mut(|slot| {
         let (Some(source), Some(sink)) = (from.socket(), to.socket()) else { return from.read(task) };

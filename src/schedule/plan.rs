@@ -25,9 +25,8 @@ pub struct Plan {
     /// When it took effect.
     pub began: Duration,
     pins: Option<Pins>,
-    by_stage: [Vec<usize>; Stage::ALL.len()],
-    /// For each rule, the [`resource_bit`] of every resource that it can match: a quick first test.
-    resource_masks: Vec<u128>,
+    /// Each stage's rules, with the fingerprints of their matches.
+    by_stage: [Vec<(usize, u128)>; Stage::ALL.len()],
     /// The rules that need to see a response's body: `stale` and `patch`.
     editors: Vec<usize>,
     tallies: Vec<Tally>,
@@ -61,10 +60,11 @@ impl Plan {
         let seed = *profile.seed.get_or_insert(default_seed);
         let rules = &profile.rules;
         let indices =
-            |wanted: &dyn Fn(&Rule) -> bool| (0..rules.len()).filter(|index| wanted(&rules[*index])).collect();
+            |wanted: &dyn Fn(&Rule) -> bool| Vec::from_iter((0..rules.len()).filter(|index| wanted(&rules[*index])));
+        let printed = |index: usize| (index, rules[index].matcher.fingerprint());
         Self {
-            by_stage: Stage::ALL.map(|(_, stage)| indices(&|rule| rule.at == stage)),
-            resource_masks: rules.iter().map(resource_mask).collect(),
+            by_stage: Stage::ALL.map(|(_, stage)| indices(&|rule| rule.at == stage).into_iter().map(printed).collect()),
+
             editors: indices(&|rule| rule.faults.iter().any(|fault| matches!(fault, Fault::Stale | Fault::Patch(_)))),
             tallies: rules.iter().map(|_| Tally::default()).collect(),
             counters: Mutex::default(),
@@ -85,10 +85,12 @@ impl Plan {
         now: Duration,
         applies: impl Fn(&Fault) -> bool,
     ) -> Vec<Pick> {
-        let bit = resource_bit(subject.request.map_or("", |request| request.resource()));
-        let candidates = self.by_stage[stage as usize].iter().filter(|index| self.resource_masks[**index] & bit != 0);
-        candidates
-            .map(|index| (*index, self.rule(*index)))
+        let rules = &self.by_stage[stage as usize];
+        let fingerprint = if rules.is_empty() { 0 } else { subject.fingerprint() };
+        rules
+            .iter()
+            .filter(|(_, wanted)| wanted & fingerprint != 0)
+            .map(|(index, _)| (*index, self.rule(*index)))
             .filter(|(_, rule)| rule.matcher.holds(subject) && rule.faults.iter().all(&applies))
             .filter_map(|(index, rule)| self.count(index, key::of(subject, stage, rule.schedule.per), now))
             .collect()
@@ -142,7 +144,7 @@ impl Plan {
     }
 
     pub fn rules_at(&self, stage: Stage) -> impl Iterator<Item = (usize, &Rule)> {
-        self.by_stage[stage as usize].iter().map(|index| (*index, self.rule(*index)))
+        self.by_stage[stage as usize].iter().map(|(index, _)| (*index, self.rule(*index)))
     }
 
     /// Whether a rule with a `stale` or `patch` that is `wanted` may yet match `subject`.
@@ -160,16 +162,6 @@ impl Plan {
     fn has_firings_left(&self, index: usize) -> bool {
         self.rule(index).schedule.times.is_none_or(|times| self.tallies[index].firings.load(Relaxed) < times)
     }
-}
-
-fn resource_mask(rule: &Rule) -> u128 {
-    rule.matcher
-        .resources()
-        .map_or(u128::MAX, |names| names.into_iter().fold(0, |mask, name| mask | resource_bit(name)))
-}
-
-fn resource_bit(resource: &str) -> u128 {
-    1 << (resource.bytes().fold(0u8, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte)) % 128)
 }
 
 #[cfg(test)]
