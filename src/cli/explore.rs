@@ -12,7 +12,6 @@ use crate::base::text::count;
 use crate::base::{file, text};
 use crate::instance::Settings;
 use crate::profile::{Profile, Recipe, Rule};
-
 use crate::search::explore::{Budget, Explore};
 use crate::search::targets::{self, Candidate, Probe};
 use crate::search::trial::{Error, Faults};

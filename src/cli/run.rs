@@ -15,7 +15,7 @@ use crate::base::text;
 use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
 use crate::journal::{End, Journal};
 use crate::profile::Recipe;
-use crate::proxy::Switch;
+use crate::proxy::{self, Switch};
 use crate::report::{self, Report};
 
 const DID_NOT_HOLD: u8 = 123;
@@ -100,7 +100,8 @@ impl Job {
             },
             Style::Named,
         );
-        let exemptions = if settings.via_connect { Vec::new() } else { proxy_exemptions() };
+        let exemptions =
+            if settings.via_connect { Vec::new() } else { proxy::loopback_exemptions(|name| std::env::var(name).ok()) };
         let prepared = Prepared::new(settings)?;
         let supervisor = Supervisor::new()?;
         let mut instance = start(prepared, script)?;
@@ -132,7 +133,6 @@ impl Job {
         let (report, plan) = (Report::of(&journal), instance.board.proxy.plan());
         let (last_line, mut unmet) = conclude(&journal);
         unmet.extend(report.unmet().cloned());
-
         if !self.quiet {
             let matches = |rule: &report::RuleReport| {
                 plan.tallies().find(|tally| rule.epoch == plan.epoch && tally.0.name == rule.name).map(|tally| tally.1)
@@ -154,19 +154,6 @@ impl Job {
             status => status,
         })
     }
-}
-
-/// Go never sends loopback traffic to HTTPS_PROXY; other clients must be told not to.
-fn proxy_exemptions() -> Vec<(&'static str, String)> {
-    let first_of = |names: [&str; 2]| {
-        names.into_iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
-    };
-    let list = match (first_of(["HTTPS_PROXY", "https_proxy"]), first_of(["NO_PROXY", "no_proxy"])) {
-        (Some(_), None) => "127.0.0.1".to_owned(),
-        (Some(_), Some(list)) if list != "*" => format!("{list},127.0.0.1"),
-        _ => return Vec::new(),
-    };
-    vec![("NO_PROXY", list.clone()), ("no_proxy", list)]
 }
 
 fn start(prepared: Prepared, script: Script) -> Result<Instance, Box<dyn std::error::Error>> {

@@ -51,7 +51,6 @@ pub fn shrink(mut args: Args) -> Outcome {
     file::create_dir(args.output.parent().unwrap_or(".".as_ref()))?;
     replay::adopt(&mut args.settings, &journal)?;
     let runner = interruptible(args.trials.into_runner(&args.settings)?)?;
-
     let (output, fails_with, tries, confirmations) = (&args.output, args.fails_with, args.tries, args.confirm);
     let shrunk =
         Shrink { journal: &journal, runner: &runner, progress: &Bar::new(), output, fails_with, tries, confirmations }

@@ -46,7 +46,6 @@ pub enum Error {
     AlreadyRunning(PathBuf),
     #[error("cannot open the control socket in {0}: {1}; a shorter --dir or TMPDIR may help")]
     ControlSocket(PathBuf, io::Error),
-
     #[error("cannot start the proxy: {0}")]
     System(#[from] io::Error),
 }
@@ -79,7 +78,6 @@ pub struct Launch {
 /// A running proxy. Dropping it stops it and removes its credentials.
 pub struct Instance {
     pub board: Arc<Switchboard>,
-
     ended: bool,
     _server: Server,
     _runtime: Runtime,

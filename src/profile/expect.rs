@@ -33,6 +33,11 @@ impl Expect {
         })
     }
 
+    /// What it asks of the client, if anything: all but `fired`, which a search changes.
+    pub fn of_client(&self) -> Option<Self> {
+        Some(Self { fired: None, ..self.clone() }).filter(|rest| *rest != Self::default())
+    }
+
     pub fn to_value(&self) -> Value {
         present([
             ("fired", self.fired.as_ref().map(range_value)),

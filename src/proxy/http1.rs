@@ -182,7 +182,6 @@ impl Http1 {
             }
             return Ok(());
         }
-
         // A client that was waiting for 100 Continue may or may not send its body now.
         if request.is_last() || self.progress.until_close || self.upload.is_some() && request.get("expect").is_some() {
             return Err(Signal::End(End::injected(Closing::Clean)));

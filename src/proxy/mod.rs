@@ -23,5 +23,6 @@ mod upstream;
 #[cfg(any(test, fuzzing))]
 pub use self::conversation::converse;
 pub use self::listener::{Control, bind, start};
+pub use self::outbound::loopback_exemptions;
 pub use self::state::{Shared, Switch};
 pub use self::upstream::{Error as UpstreamError, Upstream};

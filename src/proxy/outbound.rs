@@ -72,12 +72,10 @@ async fn tunnel(stream: &mut (impl AsyncRead + AsyncWrite + Unpin), proxy: &Url,
 
 /// The proxy that Go would use for `server`, given a way to read variables.
 pub fn from_environment(server: &Url, variable: impl Fn(&str) -> Option<String>) -> Option<Url> {
-    let either_case =
-        |name: &str| [name, &name.to_lowercase()].into_iter().filter_map(&variable).find(|value| !value.is_empty());
-    let proxy = either_case(if server.is_tls() { "HTTPS_PROXY" } else { "HTTP_PROXY" })?;
+    let proxy = either_case(&variable, if server.is_tls() { "HTTPS_PROXY" } else { "HTTP_PROXY" })?;
     let local = server.host == "localhost" || server.host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
     if local
-        || either_case("NO_PROXY")
+        || either_case(&variable, "NO_PROXY")
             .unwrap_or_default()
             .to_lowercase()
             .split(',')
@@ -86,6 +84,20 @@ pub fn from_environment(server: &Url, variable: impl Fn(&str) -> Option<String>)
         return None;
     }
     Url::parse(&proxy, "http", &["http", "https", "socks5", "socks5h"]).ok()
+}
+
+/// The variables to give a client: Go never sends loopback traffic to HTTPS_PROXY, but others must be told not to.
+pub fn loopback_exemptions(variable: impl Fn(&str) -> Option<String>) -> Vec<(&'static str, String)> {
+    let list = match (either_case(&variable, "HTTPS_PROXY"), either_case(&variable, "NO_PROXY")) {
+        (Some(_), None) => "127.0.0.1".to_owned(),
+        (Some(_), Some(list)) if list != "*" => format!("{list},127.0.0.1"),
+        _ => return Vec::new(),
+    };
+    vec![("NO_PROXY", list.clone()), ("no_proxy", list)]
+}
+
+fn either_case(variable: impl Fn(&str) -> Option<String>, name: &str) -> Option<String> {
+    [name, &name.to_lowercase()].into_iter().filter_map(variable).find(|value| !value.is_empty())
 }
 
 fn exempts(entry: &str, server: &Url) -> bool {

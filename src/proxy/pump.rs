@@ -194,7 +194,7 @@ impl Pump<'_> {
         let allowance = self.gate.allowance(&client.wire, false, &cx.scene);
         let to_client = client.write(task, allowance);
         self.gate.passed(to_client, &cx.scene);
-        let delivered = client.is_gone() || client.wire.is_empty() || client.leg.closed == Some(Closing::Reset);
+        let delivered = client.wire.is_empty() || client.leg.closed == Some(Closing::Reset);
         match self.pending.take_if(|_| delivered && (upstream.wire.is_empty() || !owed_upstream)) {
             Some(signal) => Err(signal),
             None => Ok(to_upstream + to_client > 0),

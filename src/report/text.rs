@@ -52,6 +52,8 @@ pub fn hint(journal: &Journal, unmatched: &[Stage]) -> Option<String> {
             .then(|| "the command made no connection through the proxy; it must use $KUBECONFIG".into());
     } else if unmatched.contains(&Stage::Tunnel) && !journal.start().via_connect {
         return Some("a rule at `tunnel` needs --via-connect".into());
+    } else if unmatched.iter().all(|stage| *stage < Stage::Request) {
+        return None;
     }
     let requests = journal.requests.iter().filter(|request| !request.resource.is_empty());
     let kinds: BTreeSet<_> = requests.map(|r| (&*r.verb, &*r.resource, &*r.subresource)).collect();
@@ -61,8 +63,7 @@ pub fn hint(journal: &Journal, unmatched: &[Stage]) -> Option<String> {
         .map(|(verb, resource, sub)| format!("{verb} {resource}{}{sub}", if sub.is_empty() { "" } else { "/" }))
         .collect();
     named.extend((kinds.len() > RULES_NAMED).then(|| "…".into()));
-    let useful = !named.is_empty() && unmatched.iter().any(|stage| *stage >= Stage::Request);
-    useful.then(|| format!("the command's requests: {}", printable(&named.join(", "))))
+    (!named.is_empty()).then(|| format!("the command's requests: {}", printable(&named.join(", "))))
 }
 
 pub fn full(report: &Report) -> String {

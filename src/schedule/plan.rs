@@ -64,7 +64,6 @@ impl Plan {
         let printed = |index: usize| (index, rules[index].matcher.fingerprint());
         Self {
             by_stage: Stage::ALL.map(|(_, stage)| indices(&|rule| rule.at == stage).into_iter().map(printed).collect()),
-
             editors: indices(&|rule| rule.faults.iter().any(|fault| matches!(fault, Fault::Stale | Fault::Patch(_)))),
             tallies: rules.iter().map(|_| Tally::default()).collect(),
             counters: Mutex::default(),

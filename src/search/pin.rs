@@ -24,10 +24,7 @@ pub fn rule(rule: &Rule, (firing, n): Pinned, name: &str) -> Value {
     pinned.insert("nth".into(), json!(n));
     pinned.extend(fields);
     pinned.insert("fault".into(), firing.record.fault.clone());
-    let expect = rule.expect.clone().map(|expect| Expect { fired: None, ..expect });
-    pinned.extend(
-        expect.filter(|expect| *expect != Expect::default()).map(|expect| ("expect".into(), expect.to_value())),
-    );
+    pinned.extend(rule.expect.as_ref().and_then(Expect::of_client).map(|expect| ("expect".into(), expect.to_value())));
     pinned.into()
 }
 

@@ -14,6 +14,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::base::file;
 use crate::base::text::{self, printable};
 use crate::journal::{self, Journal};
+use crate::profile::Expect;
 use crate::report::Report;
 
 /// How much of the end of a run's output is looked at.
@@ -235,11 +236,14 @@ impl Trial {
     }
 }
 
-/// The first `expect` that did not hold. A search changes how often rules fire, so `fired` is set aside.
+/// The first thing expected of the client that did not hold.
 fn misbehaviour(journal: &mut Journal) -> Option<String> {
-    let rules = journal.epochs.iter_mut().flat_map(|epoch| &mut epoch.profile.rules);
-    let expects = rules.filter_map(|rule| rule.expect.as_mut()).map(|expect| expect.fired = None).count();
-    if expects == 0 { None } else { Report::of(journal).unmet().next().cloned() }
+    let mut expects = false;
+    for rule in journal.epochs.iter_mut().flat_map(|epoch| &mut epoch.profile.rules) {
+        rule.expect = rule.expect.as_ref().and_then(Expect::of_client);
+        expects |= rule.expect.is_some();
+    }
+    if expects { Report::of(journal).unmet().next().cloned() } else { None }
 }
 
 fn with_last_line(ending: String, output: &str) -> String {
