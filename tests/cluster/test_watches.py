@@ -117,6 +117,8 @@ def test_missed_delete_makes_a_real_informer_relist(proxy, cluster, namespace):
         cluster.kubectl("delete", first, "-n", namespace)
         until(lambda: pod() not in ("", first), "the controller to replace the pod")
         assert [rule["firings"] for rule in proxy.status()["rules"]] == [1, 1, 0]
+    # A watch is recorded when it ends, and only a stop makes sure that is on disk.
+    proxy.call("kubefault", "stop")
     assert [v["watch"] for v in verdicts(proxy.journal) if v["rule"] == "watch-expired"] == ["relisted"]
     assert relisted(proxy) == {"pods"}
 
@@ -141,6 +143,7 @@ def test_rolling_restart_resumes_watches_without_a_relist(proxy, cluster, namesp
         until(lambda: proxy.call("kubectl", "get", "--raw", "/version", ok=False).returncode == 0, "the restart")
         until(lambda: pod() not in ("", first), "the controller to replace the pod")
     assert all(rule["firings"] for rule in proxy.status()["rules"])
+    proxy.call("kubefault", "stop")
     assert records(proxy.journal, "request", resource="pods", resumed=True, status=200) and relisted(proxy) == set()
 
 
