@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use crate::base::lock;
 use crate::profile::Profile;
 use crate::proxy::{Control, Switch};
 
@@ -28,8 +29,7 @@ impl Switchboard {
 
     /// Past the end of the record, nothing fires.
     pub fn replay_next(&self) {
-        let next =
-            self.recorded.as_ref().and_then(|rest| rest.lock().unwrap_or_else(PoisonError::into_inner).pop_front());
+        let next = self.recorded.as_ref().and_then(|rest| lock(rest).pop_front());
         self.proxy.switch(next.unwrap_or(Switch { label: "none".into(), by_command: true, ..Switch::default() }));
     }
 }

@@ -1,11 +1,11 @@
 //! Tells the journal, the log and the control API what happened.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::base::file;
 use crate::base::text::printable;
+use crate::base::{file, lock};
 use crate::journal::{self, Fired, Note, Record, Writer};
 use crate::profile::Fault;
 use crate::schedule::{Pick, Plan};
@@ -81,7 +81,7 @@ impl Recorder {
         let (key, fault) = (pick.key.chars().take(KEY_KEPT).collect::<String>(), Fault::describe(&faults));
         let place = conn.map_or(String::new(), |conn| format!(", connection {conn}"));
         tracing::info!("{} fired: {fault} at {} ({} #{n}{place})", printable(&rule.name), at.name(), printable(&key));
-        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recent = lock(&self.recent);
         recent.truncate(FIRINGS_KEPT - 1);
         recent.push_front(Firing { epoch, rule: rule.name.clone(), key, n, at: at.name().into(), fault });
         Some(faults)
@@ -89,7 +89,7 @@ impl Recorder {
 
     /// The latest firings, oldest first.
     pub fn firings(&self) -> Vec<Firing> {
-        self.recent.lock().unwrap_or_else(PoisonError::into_inner).iter().rev().cloned().collect()
+        lock(&self.recent).iter().rev().cloned().collect()
     }
 
     /// Reports a failure that is not one of our faults, or something we could not do as asked.

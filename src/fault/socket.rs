@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::os::fd::AsFd;
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Mutex, Once};
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
@@ -10,7 +10,7 @@ use tokio::net::TcpStream;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::base::os;
+use crate::base::{lock, os};
 
 /// How long a closed connection is kept for the client to take what was sent.
 const LINGER: Duration = Duration::from_secs(30);
@@ -50,7 +50,7 @@ impl Blackholes {
     pub async fn hold(&self, socket: &TcpStream, healed: impl Future<Output = ()>) -> bool {
         let (ticket, evicted) = oneshot::channel();
         {
-            let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut held = lock(&self.0);
             held.retain(|ticket| !ticket.is_closed());
             held.truncate(MAX_BLACKHOLED - 1);
             held.push_front(ticket);

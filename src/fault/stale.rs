@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use siphasher::sip128::{Hasher128, SipHasher24};
 
+use crate::base::lock;
 use crate::wire::head::Head;
 
 const MAX_BYTES: usize = 64 << 20;
@@ -54,7 +55,7 @@ impl Cache {
         fields.hash(&mut hasher);
         let read = hasher.finish128().as_u128();
 
-        let entries = &mut *self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        let entries = &mut *lock(&self.entries);
         let previous = entries.remove(read);
         entries.stored += 1;
         entries.bytes += fresh.weight();

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::Record;
-use crate::base::file;
+use crate::base::{file, lock};
 
 /// How long lines gather before a write, and so the most that a kill can lose.
 const BATCH: Duration = Duration::from_millis(10);
@@ -104,8 +104,4 @@ impl Sink {
         }
         lines.clear();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, PoisonError, mpsc as blocking};
+use std::sync::{Arc, Mutex, mpsc as blocking};
 use std::time::Duration;
 
 use socket2::{Domain, Socket, Type};
@@ -13,8 +13,8 @@ use tokio::time::sleep_until;
 
 use super::connection;
 use super::state::{Outage, Shared, State, Switch};
-use crate::base::os;
 use crate::base::text::{count, printable};
+use crate::base::{lock, os};
 use crate::fault::{earliest, socket};
 use crate::journal::{self, Record, Start};
 use crate::profile::{Fault, Stage};
@@ -55,7 +55,7 @@ impl Control {
 
     fn command(&self, command: Option<Switch>) {
         // One at a time and none after a stop: what is sent as the channel closes is never dropped.
-        let commands = self.commands.lock().unwrap_or_else(PoisonError::into_inner);
+        let commands = lock(&self.commands);
         if !self.is_stopped() {
             let (done, wait) = blocking::channel();
             _ = commands.send((command, done));

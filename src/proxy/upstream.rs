@@ -1,7 +1,7 @@
 //! The server behind the proxy: how to reach it, and what it speaks.
 
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::time::timeout;
@@ -10,6 +10,7 @@ use tokio_rustls::rustls::{self, CertificateError};
 
 use super::outbound;
 use super::peer::Peer;
+use crate::base::lock;
 use crate::k8s::kubeconfig::{Cluster, Url};
 use crate::tls::{Identities, Identity};
 use crate::wire::head::Head;
@@ -126,7 +127,7 @@ impl Upstream {
     }
 
     fn known(&self) -> std::sync::MutexGuard<'_, Option<bool>> {
-        self.speaks_http2.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.speaks_http2)
     }
 }
 

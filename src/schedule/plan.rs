@@ -1,13 +1,14 @@
 //! A profile in effect, with its counters.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use siphasher::sip128::SipHasher13;
 
 use super::{decide, key};
+use crate::base::lock;
 use crate::profile::{Fault, Profile, Rule, Stage, Subject};
 
 /// About 12 MiB of counters. Keys beyond it share one counter for each rule.
@@ -100,7 +101,7 @@ impl Plan {
         let rule = self.rule(index);
         self.tallies[index].matches.fetch_add(1, Relaxed);
         let n = {
-            let mut counters = self.counters.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut counters = lock(&self.counters);
             let slot = |key: &str| (index, SipHasher13::new().hash(key.as_bytes()).as_bytes());
             if counters.len() >= MAX_KEYS && !counters.contains_key(&slot(&key)) {
                 key = OVERFLOW_KEY.into();

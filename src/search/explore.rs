@@ -10,7 +10,7 @@ use serde_json::json;
 use super::targets::Candidate;
 use super::trial::{Ending, Error, Faults, Runner};
 use super::{Progress, pin};
-use crate::base::file;
+use crate::base::{file, lock};
 use crate::report::exploration::{self, Exploration, Result as Verdict, Trial};
 
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl Explore<'_> {
                 own.get(next.fetch_add(1, Relaxed)).filter(|_| in_time() && !stopped.load(Relaxed))
             {
                 let outcome = self.try_one(candidate, *number, limit);
-                let (failure, results) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
+                let (failure, results) = &mut *lock(&state);
                 let saved = outcome.and_then(|trial| {
                     self.progress.step(&format!("{}: {} at {}", trial.result.word(), trial.fault, trial.target));
                     results.trials.push(trial);

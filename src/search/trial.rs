@@ -6,13 +6,13 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::base::file;
 use crate::base::text::{self, printable};
+use crate::base::{file, lock};
 use crate::journal::{self, Journal};
 use crate::profile::Expect;
 use crate::report::Report;
@@ -218,7 +218,7 @@ impl Runner {
     }
 
     fn running(&self) -> std::sync::MutexGuard<'_, Option<Vec<Pid>>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.running)
     }
 }
 
