@@ -10,7 +10,10 @@ use kube::{Api, Client, ResourceExt};
 async fn main() -> Result<(), kube::Error> {
     let namespace = std::env::args().nth(1).unwrap_or("default".into());
     let maps: Api<ConfigMap> = Api::namespaced(Client::try_default().await?, &namespace);
-    let mut seen = watcher(maps, watcher::Config::default()).default_backoff().applied_objects().boxed();
+    let mut seen = watcher(maps, watcher::Config::default())
+        .default_backoff()
+        .applied_objects()
+        .boxed();
     while let Some(next) = seen.next().await {
         match next {
             Ok(map) => println!("ADDED {}", map.name_any()),

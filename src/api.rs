@@ -50,12 +50,18 @@ impl Proxy {
 
     /// Replaces the profile with a built-in or a file; `"none"` heals. On an error the old one stays.
     pub fn switch(&self, profile: &str) -> Result<(), Error> {
-        self.apply(&Recipe { profiles: vec![profile.into()], ..Recipe::default() })
+        self.apply(&Recipe {
+            profiles: vec![profile.into()],
+            ..Recipe::default()
+        })
     }
 
     /// Replaces the profile with one rule, or a list of them, in YAML or JSON.
     pub fn switch_to_rules(&self, rules: &str) -> Result<(), Error> {
-        self.apply(&Recipe { rules: vec![rules.into()], ..Recipe::default() })
+        self.apply(&Recipe {
+            rules: vec![rules.into()],
+            ..Recipe::default()
+        })
     }
 
     /// The latest 10,000 firings, oldest first.
@@ -65,7 +71,10 @@ impl Proxy {
 
     fn apply(&self, recipe: &Recipe) -> Result<(), Error> {
         let board = &self.0.board;
-        board.switch(recipe.label(), recipe.compose(board.proxy.shared.mode).map_err(Error::of)?);
+        board.switch(
+            recipe.label(),
+            recipe.compose(board.proxy.shared.mode).map_err(Error::of)?,
+        );
         Ok(())
     }
 }
@@ -116,9 +125,13 @@ impl Builder {
     /// Checks that the upstream can be reached, and returns once the proxy listens.
     pub fn start(self) -> Result<Proxy, Error> {
         let profile = self.recipe.compose(self.settings.mode).map_err(Error::of)?;
-        let first = Switch { label: self.recipe.label(), profile, ..Switch::default() };
-        let started =
-            Prepared::new(self.settings).and_then(|prepared| prepared.start(Launch::new(Dir::temporary()?, first)));
+        let first = Switch {
+            label: self.recipe.label(),
+            profile,
+            ..Switch::default()
+        };
+        let started = Prepared::new(self.settings)
+            .and_then(|prepared| prepared.start(Launch::new(Dir::temporary()?, first)));
         started.map(Proxy).map_err(Error::of)
     }
 }
@@ -138,6 +151,8 @@ impl fmt::Debug for Error {
 
 impl fmt::Debug for Proxy {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Proxy").field("address", &self.address()).finish_non_exhaustive()
+        f.debug_struct("Proxy")
+            .field("address", &self.address())
+            .finish_non_exhaustive()
     }
 }

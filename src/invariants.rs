@@ -16,7 +16,9 @@ use crate::wire::{connect, frame, head::Head};
 /// Panics unless the invariant called `name` holds. The first byte of `data` chooses a variant and
 /// the next three how to split the rest.
 pub fn check(name: &str, data: &[u8]) {
-    let Some((&[variant, a, b, c], bytes)) = data.split_first_chunk() else { return };
+    let Some((&[variant, a, b, c], bytes)) = data.split_first_chunk() else {
+        return;
+    };
     let (mut sizes, mut rest, mut split) = ([a, b, c].into_iter().cycle(), bytes, Vec::new());
     while let Some(size) = sizes.next().filter(|_| !rest.is_empty()) {
         split.extend(rest.split_off(..rest.len().min(usize::from(size) + 1)));
@@ -24,17 +26,24 @@ pub fn check(name: &str, data: &[u8]) {
     match name {
         "hello" => alike(&split, |pieces| {
             let mut scanner = RecordScanner::default();
-            (first_answer(pieces, Hello::parse), pieces.iter().any(|piece| scanner.finds_encrypted(piece)))
+            (
+                first_answer(pieces, Hello::parse),
+                pieces.iter().any(|piece| scanner.finds_encrypted(piece)),
+            )
         }),
         "connect" => alike(&split, |pieces| first_answer(pieces, connect::parse)),
         "http1" => alike(&split, message),
         "frames" => alike(&split, frames),
         "watch" => alike(&split, |pieces| watch(variant, pieces)),
-        "relay" => crate::proxy::converse(variant & 1 == 0, &plan(RELAY_RULES, variant.into()), bytes),
+        "relay" => {
+            crate::proxy::converse(variant & 1 == 0, &plan(RELAY_RULES, variant.into()), bytes)
+        }
         "profile" => {
             if let Ok(profile) = Profile::parse("f", bytes, None) {
                 assert_eq!(
-                    Profile::parse("f", profile.to_value().to_string().as_bytes(), None).unwrap().rules,
+                    Profile::parse("f", profile.to_value().to_string().as_bytes(), None)
+                        .unwrap()
+                        .rules,
                     profile.rules
                 );
             }
@@ -57,7 +66,10 @@ fn alike<T: PartialEq + Debug>(split: &[&[u8]], outcome: impl Fn(&[&[u8]]) -> T)
     assert_eq!(outcome(split), outcome(&[&split.concat()]));
 }
 
-fn first_answer<T, E>(pieces: &[&[u8]], parse: impl Fn(&[u8]) -> Result<Option<T>, E>) -> Option<Result<T, E>> {
+fn first_answer<T, E>(
+    pieces: &[&[u8]],
+    parse: impl Fn(&[u8]) -> Result<Option<T>, E>,
+) -> Option<Result<T, E>> {
     (1..=pieces.len()).find_map(|count| parse(&pieces[..count].concat()).transpose())
 }
 
@@ -80,7 +92,9 @@ fn message(pieces: &[&[u8]]) -> impl PartialEq + Debug + use<> {
     feed(pieces, |input, closed| {
         let mut step = || {
             if head.is_none() {
-                let Some((parsed, used)) = http1::parse_request(input)? else { return Ok(None) };
+                let Some((parsed, used)) = http1::parse_request(input)? else {
+                    return Ok(None);
+                };
                 *input = &input[used..];
                 body = Body::declared(&parsed)?.unwrap_or(Body::Sized(0));
                 head = Some(Request::new(parsed, false).head);
@@ -115,36 +129,68 @@ fn frames(pieces: &[&[u8]]) -> Vec<String> {
 
 /// What the client gets of a watch under rules that edit it.
 fn watch(variant: u8, pieces: &[&[u8]]) -> Vec<u8> {
-    let framing = [Framing::Lines, Framing::Prefixed, Framing::WebSocket { binary: false }][usize::from(variant % 3)];
+    let framing = [
+        Framing::Lines,
+        Framing::Prefixed,
+        Framing::WebSocket { binary: false },
+    ][usize::from(variant % 3)];
     let gzipped = variant % 2 == 1;
     let plan = plan(
         "rules: [{every: 2, fault: duplicate}, {every: 3, fault: drop}, {at: event, fault: {patch: {op: add, path: /a, value: 1}}}]",
         0,
     );
     let (recorder, client) = (Recorder::new(Vec::new()), Client::default());
-    let scene = Scene { plan: &plan, recorder: &recorder, client: &client, conn: 1, now: Duration::ZERO };
-    let (head, _) = http1::parse_request(b"GET /api/v1/pods?watch=1 HTTP/1.1\r\n\r\n").unwrap().unwrap();
+    let scene = Scene {
+        plan: &plan,
+        recorder: &recorder,
+        client: &client,
+        conn: 1,
+        now: Duration::ZERO,
+    };
+    let (head, _) = http1::parse_request(b"GET /api/v1/pods?watch=1 HTTP/1.1\r\n\r\n")
+        .unwrap()
+        .unwrap();
     let request = Request::new(head, false);
-    let subject = Subject { request: Some(&request), ..scene.subject() };
-    let (mut watch, mut input, mut output) = (Watch::new(1, framing, gzipped), Backlog::default(), Vec::new());
+    let subject = Subject {
+        request: Some(&request),
+        ..scene.subject()
+    };
+    let (mut watch, mut input, mut output) = (
+        Watch::new(1, framing, gzipped),
+        Backlog::default(),
+        Vec::new(),
+    );
     assert!(watch.arm(&subject, &scene));
-    for (piece, ended) in pieces.iter().map(|piece| (*piece, false)).chain([(&[][..], true)]) {
+    for (piece, ended) in pieces
+        .iter()
+        .map(|piece| (*piece, false))
+        .chain([(&[][..], true)])
+    {
         input.push(piece, scene.now);
-        while watch.advance(&mut input, ended, &subject, &scene, |_| true).is_none() && !watch.out.is_empty() {
+        while watch
+            .advance(&mut input, ended, &subject, &scene, |_| true)
+            .is_none()
+            && !watch.out.is_empty()
+        {
             output.extend_from_slice(std::mem::take(&mut watch.out).bytes());
         }
     }
     assert!(watch.is_drained() && input.is_empty());
     // Where a broken gzip stream stops being edited depends on how it arrived.
     let broken = gzipped
-        && std::io::copy(&mut flate2::read::MultiGzDecoder::new(&pieces.concat()[..]), &mut std::io::sink()).is_err();
+        && std::io::copy(
+            &mut flate2::read::MultiGzDecoder::new(&pieces.concat()[..]),
+            &mut std::io::sink(),
+        )
+        .is_err();
     if broken { Vec::new() } else { output }
 }
 
 fn plan(profile: &'static str, seed: u64) -> Plan {
     thread_local!(static PARSED: std::cell::RefCell<std::collections::BTreeMap<&'static str, Profile>> = Default::default());
     let parse = || Profile::parse("f", profile.as_bytes(), None).unwrap();
-    let profile = PARSED.with_borrow_mut(|parsed| parsed.entry(profile).or_insert_with(parse).clone());
+    let profile =
+        PARSED.with_borrow_mut(|parsed| parsed.entry(profile).or_insert_with(parse).clone());
     Plan::new(0, String::new(), profile, seed, Duration::ZERO, None)
 }
 
@@ -157,17 +203,34 @@ mod tests {
 
     /// Checks the samples in `fuzz/samples/NAME`, as they are and then damaged, under many splits.
     fn hold(name: &str) {
-        let folder = std::fs::read_dir(format!("{}/fuzz/samples/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-        let mut samples: Vec<_> = folder.map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).collect();
+        let folder = std::fs::read_dir(format!(
+            "{}/fuzz/samples/{name}",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap();
+        let mut samples: Vec<_> = folder
+            .map(|entry| std::fs::read(entry.unwrap().path()).unwrap())
+            .collect();
         samples.sort();
         samples.iter().for_each(|sample| super::check(name, sample));
-        let config = Config { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-        let inputs = (select(samples), any::<[u8; 3]>(), vec(any::<(Index, u8)>(), 0..4));
+        let config = Config {
+            cases: 600,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        };
+        let inputs = (
+            select(samples),
+            any::<[u8; 3]>(),
+            vec(any::<(Index, u8)>(), 0..4),
+        );
         let checked = TestRunner::new(config).run(&inputs, |(mut sample, sizes, damage)| {
             sample[1..4].copy_from_slice(&sizes.map(|size| size % 40));
             // The variant is a relay's seed as well as its protocol.
             sample[0] ^= if name == "relay" { sizes[0] & !1 } else { 0 };
-            damage.into_iter().for_each(|(place, byte)| *place.get_mut(&mut sample) = byte);
+            damage
+                .into_iter()
+                .for_each(|(place, byte)| *place.get_mut(&mut sample) = byte);
             super::check(name, &sample);
             Ok(())
         });

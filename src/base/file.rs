@@ -45,7 +45,12 @@ pub fn create_dir(path: &Path) -> Result<(), Error> {
 /// Whether two paths lead to one existing file, through links of either kind.
 pub fn same(a: &Path, b: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let identity = |path| fs::metadata(path).ok().filter(|m| m.is_file()).map(|m| (m.dev(), m.ino()));
+    let identity = |path| {
+        fs::metadata(path)
+            .ok()
+            .filter(|m| m.is_file())
+            .map(|m| (m.dev(), m.ino()))
+    };
     identity(a).is_some_and(|a| Some(a) == identity(b))
 }
 
@@ -60,7 +65,11 @@ pub fn holds_other_than(path: &Path, mark: &[u8]) -> bool {
 
 /// Refuses a `path` whose contents do not begin with `mark`, saying that it is `otherwise`.
 pub fn may_replace(path: &Path, mark: &[u8], otherwise: &'static str) -> Result<(), Error> {
-    if holds_other_than(path, mark) { Err(Error::Precious(path.into(), otherwise)) } else { Ok(()) }
+    if holds_other_than(path, mark) {
+        Err(Error::Precious(path.into(), otherwise))
+    } else {
+        Ok(())
+    }
 }
 
 /// Locks and empties a file, but joins a stream where it is.
@@ -73,9 +82,9 @@ pub fn create(path: &Path) -> io::Result<File> {
         _ => {
             let file = File::options().append(true).create(true).open(path)?;
             match file.try_lock() {
-                Err(TryLockError::WouldBlock) => {
-                    Err(io::Error::other("another proxy is writing it; choose another path"))
-                }
+                Err(TryLockError::WouldBlock) => Err(io::Error::other(
+                    "another proxy is writing it; choose another path",
+                )),
                 _ => file.set_len(0).map(|()| file),
             }
         }
@@ -84,7 +93,9 @@ pub fn create(path: &Path) -> io::Result<File> {
 
 /// A device, a pipe, or a descriptor that we were given.
 fn is_stream(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name))
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
+        .iter()
+        .any(|name| path.starts_with(name))
         || fs::metadata(path).is_ok_and(|found| !found.is_file())
 }
 
@@ -98,7 +109,9 @@ fn replace(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> {
     fs::metadata(parent)?;
     let mut draft = tempfile::NamedTempFile::new_in(parent)?;
     draft.write_all(contents)?;
-    draft.as_file().set_permissions(Permissions::from_mode(mode))?;
+    draft
+        .as_file()
+        .set_permissions(Permissions::from_mode(mode))?;
     draft.persist(path)?;
     Ok(())
 }

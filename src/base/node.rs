@@ -28,15 +28,25 @@ pub struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub fn root(value: &'a Value) -> Self {
-        Self { value, path: Vec::new() }
+        Self {
+            value,
+            path: Vec::new(),
+        }
     }
 
     pub fn invalid(&self, message: impl Into<String>) -> Invalid {
-        Invalid { path: self.path.clone(), at_key: false, message: message.into() }
+        Invalid {
+            path: self.path.clone(),
+            at_key: false,
+            message: message.into(),
+        }
     }
 
     pub fn invalid_key(&self, message: impl Into<String>) -> Invalid {
-        Invalid { at_key: true, ..self.invalid(message) }
+        Invalid {
+            at_key: true,
+            ..self.invalid(message)
+        }
     }
 
     /// The value under `key`. A null counts as absent.
@@ -46,13 +56,23 @@ impl<'a> Node<'a> {
     }
 
     /// Reads the value under `key`, if there is one.
-    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Self) -> Result<T, Invalid>) -> Result<Option<T>, Invalid> {
+    pub fn optional<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Self) -> Result<T, Invalid>,
+    ) -> Result<Option<T>, Invalid> {
         self.get(key).as_ref().map(read).transpose()
     }
 
     pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, Invalid> {
-        let map = self.value.as_object().ok_or_else(|| self.invalid("expected a map of `key: value`"))?;
-        Ok(map.iter().map(|(key, value)| (key.as_str(), self.child(value, Step::Key(key.clone())))).collect())
+        let map = self
+            .value
+            .as_object()
+            .ok_or_else(|| self.invalid("expected a map of `key: value`"))?;
+        Ok(map
+            .iter()
+            .map(|(key, value)| (key.as_str(), self.child(value, Step::Key(key.clone()))))
+            .collect())
     }
 
     /// Checks that this is a map with no key but `known`.
@@ -60,7 +80,11 @@ impl<'a> Node<'a> {
         if !self.value.is_object() {
             return Err(self.invalid(format!("expected a map with the keys {}", known.join(", "))));
         }
-        match self.entries()?.into_iter().find(|(key, _)| !known.contains(key)) {
+        match self
+            .entries()?
+            .into_iter()
+            .find(|(key, _)| !known.contains(key))
+        {
             Some((key, node)) => {
                 let hint = text::suggestion(key, known.iter().copied());
                 Err(node.invalid_key(format!("unknown key `{key}`; {hint}")))
@@ -72,15 +96,24 @@ impl<'a> Node<'a> {
     /// The items of a list; a single value is a list of one.
     pub fn items(&self) -> Vec<Self> {
         match self.value {
-            Value::Array(items) => items.iter().enumerate().map(|(i, item)| self.child(item, Step::Index(i))).collect(),
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .map(|(i, item)| self.child(item, Step::Index(i)))
+                .collect(),
             _ => vec![self.clone()],
         }
     }
 
     /// Reads each item of a list that must not be empty.
-    pub fn each<T>(&self, read: impl FnMut(&Self) -> Result<T, Invalid>) -> Result<Vec<T>, Invalid> {
+    pub fn each<T>(
+        &self,
+        read: impl FnMut(&Self) -> Result<T, Invalid>,
+    ) -> Result<Vec<T>, Invalid> {
         match self.items() {
-            items if items.is_empty() => Err(self.invalid("this list is empty; give a value or remove the key")),
+            items if items.is_empty() => {
+                Err(self.invalid("this list is empty; give a value or remove the key"))
+            }
             items => items.iter().map(read).collect(),
         }
     }
@@ -99,11 +132,18 @@ impl<'a> Node<'a> {
     }
 
     pub fn number(&self) -> Result<u64, Invalid> {
-        self.parse(|text| text.trim().parse().map_err(|_| format!("`{text}` is not a whole number from 0 to 2^64 - 1")))
+        self.parse(|text| {
+            text.trim()
+                .parse()
+                .map_err(|_| format!("`{text}` is not a whole number from 0 to 2^64 - 1"))
+        })
     }
 
     pub fn positive(&self) -> Result<u64, Invalid> {
-        self.number().ok().filter(|n| *n > 0).ok_or_else(|| self.invalid("write a whole number, 1 or more"))
+        self.number()
+            .ok()
+            .filter(|n| *n > 0)
+            .ok_or_else(|| self.invalid("write a whole number, 1 or more"))
     }
 
     pub fn duration(&self) -> Result<Duration, Invalid> {
@@ -122,14 +162,22 @@ impl<'a> Node<'a> {
     pub fn choice<T: Copy>(&self, what: &str, options: &[(&str, T)]) -> Result<T, Invalid> {
         self.parse(|given| {
             let wanted = given.trim().replace('_', "-");
-            let found = options.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted));
+            let found = options
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(&wanted));
             found.map(|(_, value)| *value).ok_or_else(|| {
-                format!("unknown {what} `{given}`; {}", text::suggestion(given, options.iter().map(|o| o.0)))
+                format!(
+                    "unknown {what} `{given}`; {}",
+                    text::suggestion(given, options.iter().map(|o| o.0))
+                )
             })
         })
     }
 
     fn child(&self, value: &'a Value, step: Step) -> Self {
-        Self { value, path: self.path.iter().cloned().chain([step]).collect() }
+        Self {
+            value,
+            path: self.path.iter().cloned().chain([step]).collect(),
+        }
     }
 }

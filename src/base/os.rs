@@ -7,7 +7,13 @@ pub fn raise_file_limit() {
     use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
     // macOS reports no maximum but refuses more than OPEN_MAX.
     let limit = getrlimit(Nofile);
-    _ = setrlimit(Nofile, Rlimit { current: limit.maximum.or(limit.current.max(Some(10_240))), ..limit });
+    _ = setrlimit(
+        Nofile,
+        Rlimit {
+            current: limit.maximum.or(limit.current.max(Some(10_240))),
+            ..limit
+        },
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -62,11 +68,25 @@ mod system {
         }
 
         pub fn fill(&self, from: &TcpStream) -> io::Result<usize> {
-            Ok(splice(from, None, &self.1, None, Self::SIZE, SpliceFlags::NONBLOCK)?)
+            Ok(splice(
+                from,
+                None,
+                &self.1,
+                None,
+                Self::SIZE,
+                SpliceFlags::NONBLOCK,
+            )?)
         }
 
         pub fn send(&self, to: &TcpStream, count: usize) -> io::Result<usize> {
-            Ok(splice(&self.0, None, to, None, count, SpliceFlags::NONBLOCK)?)
+            Ok(splice(
+                &self.0,
+                None,
+                to,
+                None,
+                count,
+                SpliceFlags::NONBLOCK,
+            )?)
         }
 
         /// `rest` must be as long as what is left in the pipe.
@@ -84,14 +104,28 @@ mod system {
         let with_parent = |entry: std::fs::DirEntry| {
             let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
             let stat = std::fs::read(entry.path().join("stat")).ok()?;
-            let parent = String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
+            let parent = String::from_utf8_lossy(&stat)
+                .rsplit_once(')')?
+                .1
+                .split_whitespace()
+                .nth(1)?
+                .parse()
+                .ok()?;
             Some((pid, Pid::from_raw(parent)?))
         };
-        let mut others: Vec<_> =
-            std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();
+        let mut others: Vec<_> = std::fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(with_parent)
+            .collect();
         let (mut family, mut visited) = (vec![getpid()], 0);
         while let Some(&elder) = family.get(visited) {
-            family.extend(others.extract_if(.., |(_, parent)| *parent == elder).map(|(pid, _)| pid));
+            family.extend(
+                others
+                    .extract_if(.., |(_, parent)| *parent == elder)
+                    .map(|(pid, _)| pid),
+            );
             visited += 1;
         }
         family.split_off(1)

@@ -6,7 +6,8 @@ use std::time::Duration;
 /// Escapes whatever would move a terminal's cursor, reorder a line or be illegal in XML.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let hazard = |c: char| {
-        c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+        c.is_control()
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     if !text.contains(hazard) {
         return text.into();
@@ -31,7 +32,11 @@ pub fn shell_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
         let escape = |c: char| match c {
             '\\' | '\'' => format!("\\{c}"),
             '\n' => "\\n".into(),
-            c if c.is_control() => c.to_string().bytes().map(|b| format!("\\{b:03o}")).collect(),
+            c if c.is_control() => c
+                .to_string()
+                .bytes()
+                .map(|b| format!("\\{b:03o}"))
+                .collect(),
             c => c.into(),
         };
         format!("$'{}'", word.chars().map(escape).collect::<String>())
@@ -73,7 +78,9 @@ pub fn seconds(value: f64) -> String {
 
 /// An exact duration that [`parse_duration`] reads back.
 pub fn duration(value: Duration) -> String {
-    humantime::format_duration(value).to_string().replace(' ', "")
+    humantime::format_duration(value)
+        .to_string()
+        .replace(' ', "")
 }
 
 /// Reads `250ms`, `1.5s` or `2m30s`, in any letter case.
@@ -83,7 +90,9 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     match humantime::parse_duration(&text.trim().to_lowercase()) {
         Ok(value) if value <= LONGEST => Ok(value),
         Ok(_) => Err(format!("`{text}` is over the limit of one year")),
-        Err(_) => Err(format!("`{text}` is not a duration; write it with a unit, such as 250ms, 30s or 2m")),
+        Err(_) => Err(format!(
+            "`{text}` is not a duration; write it with a unit, such as 250ms, 30s or 2m"
+        )),
     }
 }
 
@@ -105,7 +114,9 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
         (Ok(number), Some(scale)) if number >= 0.0 && (scale > 1 || number.fract() == 0.0) => {
             Ok((number * scale as f64) as u64)
         }
-        _ => Err(format!("`{text}` is not a size; write bytes, such as 512, 4KiB or 1MiB")),
+        _ => Err(format!(
+            "`{text}` is not a size; write bytes, such as 512, 4KiB or 1MiB"
+        )),
     }
 }
 
@@ -124,10 +135,17 @@ pub fn parse_probability(text: &str) -> Result<f64, String> {
 
 /// Left-aligned columns, two spaces apart, with every cell made printable.
 pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let width = |column: usize| rows.iter().map(|row| printable(&row[column]).chars().count()).max();
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| printable(&row[column]).chars().count())
+            .max()
+    };
     let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0).min(120));
     let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{:width$}  ", printable(cell)));
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{:width$}  ", printable(cell)));
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
@@ -140,16 +158,24 @@ mod tests {
     #[test]
     fn control_characters_become_text() {
         assert_eq!(printable("a\x1b[2J\n\u{202e}é"), "a\\u{1b}[2J\\n\\u{202e}é");
-        assert_eq!(shell_line(["sh", "a b", "it's\n\x1b"]), r"sh 'a b' $'it\'s\n\033'");
+        assert_eq!(
+            shell_line(["sh", "a b", "it's\n\x1b"]),
+            r"sh 'a b' $'it\'s\n\033'"
+        );
     }
 
     #[test]
     fn quantities_read_as_people_write_them() {
         assert_eq!(parse_size("1.5 kib"), Ok(1536));
         assert_eq!(parse_size("2MB"), Ok(2_000_000));
-        assert!(parse_size("-1").is_err() && parse_size("1.5").is_err() && parse_size("KiB").is_err());
+        assert!(
+            parse_size("-1").is_err() && parse_size("1.5").is_err() && parse_size("KiB").is_err()
+        );
         assert_eq!(parse_duration("2M"), Ok(Duration::from_secs(120)));
-        assert_eq!(parse_duration(&duration(Duration::from_millis(61_500))), Ok(Duration::from_millis(61_500)));
+        assert_eq!(
+            parse_duration(&duration(Duration::from_millis(61_500))),
+            Ok(Duration::from_millis(61_500))
+        );
         assert!(parse_duration("5").is_err() && parse_duration("9999999999years").is_err());
         assert_eq!(parse_probability("0.7%"), Ok(0.007));
         assert!(parse_probability("15").is_err() && parse_probability("NaN").is_err());

@@ -39,11 +39,22 @@ pub enum Dialect {
 
 impl Document {
     pub fn parse(origin: &str, bytes: &[u8], dialect: Dialect) -> Result<Self, Error> {
-        let mut document = Self { origin: origin.into(), text: String::new(), value: Value::Null };
-        document.text = decode(bytes)
-            .map_err(|line| document.error((line, 1), "this is not UTF-8 text; save the file as UTF-8".into()))?;
+        let mut document = Self {
+            origin: origin.into(),
+            text: String::new(),
+            value: Value::Null,
+        };
+        document.text = decode(bytes).map_err(|line| {
+            document.error(
+                (line, 1),
+                "this is not UTF-8 text; save the file as UTF-8".into(),
+            )
+        })?;
         if bracket_depth(&document.text) > MAX_BRACKET_DEPTH {
-            return Err(document.error((1, 1), format!("brackets nest over the limit of {MAX_BRACKET_DEPTH}")));
+            return Err(document.error(
+                (1, 1),
+                format!("brackets nest over the limit of {MAX_BRACKET_DEPTH}"),
+            ));
         }
         document.value = document.build(dialect)?;
         Ok(document)
@@ -53,8 +64,13 @@ impl Document {
     pub fn read<T>(&self, reader: impl FnOnce(Node<'_>) -> Result<T, Invalid>) -> Result<T, Error> {
         reader(Node::root(&self.value)).map_err(|invalid| {
             // serde_yaml gives positions only to errors, so one is raised at the node.
-            let seeker = Seeker { path: &invalid.path, at_key: invalid.at_key };
-            let raised = seeker.deserialize(serde_yaml::Deserializer::from_str(&self.text)).err();
+            let seeker = Seeker {
+                path: &invalid.path,
+                at_key: invalid.at_key,
+            };
+            let raised = seeker
+                .deserialize(serde_yaml::Deserializer::from_str(&self.text))
+                .err();
             self.error(raised.as_ref().map_or((1, 1), position), invalid.message)
         })
     }
@@ -63,7 +79,10 @@ impl Document {
         // Without aliases no document weighs more than this; see `Builder::spend`.
         let budget = self.text.len() * 10 + (1 << 20);
         let left = Cell::new(budget);
-        let builder = Builder { left: &left, dialect };
+        let builder = Builder {
+            left: &left,
+            dialect,
+        };
         // JSON has escapes and tab rules that YAML 1.1 lacks.
         let mut json = serde_json::Deserializer::from_str(&self.text);
         if let (Ok(value), Ok(())) = (builder.deserialize(&mut json), json.end()) {
@@ -71,13 +90,19 @@ impl Document {
         }
         left.set(budget);
         let mut values = serde_yaml::Deserializer::from_str(&self.text).map(|each| {
-            builder.deserialize(each).map_err(|error| self.error(position(&error), explain(&error, &self.text)))
+            builder
+                .deserialize(each)
+                .map_err(|error| self.error(position(&error), explain(&error, &self.text)))
         });
         let first = values.next().unwrap_or(Ok(Value::Null))?;
         if dialect == Dialect::Strict {
             for later in values {
                 if !later?.is_null() {
-                    let line = self.text.lines().skip(1).position(|line| line.starts_with("---"));
+                    let line = self
+                        .text
+                        .lines()
+                        .skip(1)
+                        .position(|line| line.starts_with("---"));
                     let message = "a second document starts here; keep one in each file";
                     return Err(self.error((line.map_or(1, |line| line + 2), 1), message.into()));
                 }
@@ -87,13 +112,20 @@ impl Document {
     }
 
     fn error(&self, (line, column): (usize, usize), message: String) -> Error {
-        Error { origin: self.origin.clone(), line, column, message }
+        Error {
+            origin: self.origin.clone(),
+            line,
+            column,
+            message,
+        }
     }
 }
 
 pub fn to_string(value: &Value) -> String {
     // JSON is YAML too, and quotes every string.
-    let yaml = serde_yaml::to_string(value).ok().filter(|_| !misread_unquoted(value));
+    let yaml = serde_yaml::to_string(value)
+        .ok()
+        .filter(|_| !misread_unquoted(value));
     yaml.unwrap_or_else(|| format!("{value:#}\n"))
 }
 
@@ -101,8 +133,10 @@ pub fn to_string(value: &Value) -> String {
 fn misread_unquoted(value: &Value) -> bool {
     match value {
         Value::String(text) => {
-            let numeric =
-                text.contains(['_', ':', '-']) && text.chars().all(|c| c.is_ascii_digit() || "_:-.".contains(c));
+            let numeric = text.contains(['_', ':', '-'])
+                && text
+                    .chars()
+                    .all(|c| c.is_ascii_digit() || "_:-.".contains(c));
             numeric || ["y", "n", "yes", "no", "on", "off"].contains(&text.to_lowercase().as_str())
         }
         Value::Array(items) => items.iter().any(misread_unquoted),
@@ -120,8 +154,9 @@ fn decode(bytes: &[u8]) -> Result<String, usize> {
     match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.into())
-            .map_err(|e| 1 + memchr::memchr_iter(b'\n', &rest[..e.utf8_error().valid_up_to()]).count()),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.into()).map_err(|e| {
+            1 + memchr::memchr_iter(b'\n', &rest[..e.utf8_error().valid_up_to()]).count()
+        }),
     }
 }
 
@@ -138,20 +173,27 @@ fn bracket_depth(text: &str) -> usize {
 }
 
 fn position(error: &serde_yaml::Error) -> (usize, usize) {
-    error.location().map_or((1, 1), |at| (at.line(), at.column()))
+    error
+        .location()
+        .map_or((1, 1), |at| (at.line(), at.column()))
 }
 
 fn explain(error: &serde_yaml::Error, text: &str) -> String {
     let (line, column) = position(error);
-    let message = error.to_string().replacen(&format!(" at line {line} column {column}"), "", 1);
+    let message = error
+        .to_string()
+        .replacen(&format!(" at line {line} column {column}"), "", 1);
     let culprit = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
     let hint = if message.contains("repetition limit") {
         return ALIAS_LIMIT.into();
-    } else if message.contains("alias") && message.contains("scanning") || message.contains("unknown anchor") {
+    } else if message.contains("alias") && message.contains("scanning")
+        || message.contains("unknown anchor")
+    {
         "; put quotes around a value that starts with *"
     } else if culprit.starts_with("```") {
         "; remove the Markdown fence"
-    } else if message.contains("tab character") || message.contains("cannot start any token") && culprit.contains('\t')
+    } else if message.contains("tab character")
+        || message.contains("cannot start any token") && culprit.contains('\t')
     {
         "; indent with spaces, not tabs"
     } else if message.contains("cannot start any token") {
@@ -170,7 +212,8 @@ fn explain(error: &serde_yaml::Error, text: &str) -> String {
     message + hint
 }
 
-const ALIAS_LIMIT: &str = "YAML aliases expand this document over the limit; write it out without them";
+const ALIAS_LIMIT: &str =
+    "YAML aliases expand this document over the limit; write it out without them";
 
 /// Builds a `Value` while bounding what aliases can expand to.
 #[derive(Clone, Copy)]
@@ -183,7 +226,12 @@ impl Builder<'_> {
     /// A node weighs 16 and its text; it takes at least two bytes to write one.
     fn spend<E: de::Error>(self, value: Value) -> Result<Value, E> {
         let weight = 16 + value.as_str().map_or(0, str::len);
-        self.left.set(self.left.get().checked_sub(weight).ok_or_else(|| E::custom(ALIAS_LIMIT))?);
+        self.left.set(
+            self.left
+                .get()
+                .checked_sub(weight)
+                .ok_or_else(|| E::custom(ALIAS_LIMIT))?,
+        );
         Ok(value)
     }
 }
@@ -228,7 +276,11 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<Value, E> {
-        self.spend(if value.is_finite() { value.into() } else { value.to_string().into() })
+        self.spend(if value.is_finite() {
+            value.into()
+        } else {
+            value.to_string().into()
+        })
     }
 
     fn visit_str<E: de::Error>(self, value: &str) -> Result<Value, E> {
@@ -249,7 +301,9 @@ impl<'de> Visitor<'de> for Builder<'_> {
             self.spend(key.as_str().into())?;
             let value = entries.next_value_seed(self)?;
             if map.insert(key.clone(), value).is_some() && self.dialect == Dialect::Strict {
-                return Err(de::Error::custom(format!("`{key}` is given twice in this map; keep one")));
+                return Err(de::Error::custom(format!(
+                    "`{key}` is given twice in this map; keep one"
+                )));
             }
         }
         let bases = match map.shift_remove("<<") {
@@ -260,7 +314,8 @@ impl<'de> Visitor<'de> for Builder<'_> {
             let Value::Object(base) = base else {
                 return Err(de::Error::custom("`<<` takes a map, or a list of maps"));
             };
-            base.into_iter().for_each(|(key, value)| _ = map.entry(key).or_insert(value));
+            base.into_iter()
+                .for_each(|(key, value)| _ = map.entry(key).or_insert(value));
         }
         self.spend(map.into())
     }
@@ -299,7 +354,10 @@ impl<'de> Visitor<'de> for Seeker<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         if let [Step::Key(wanted), path @ ..] = self.path {
-            let key = KeySeeker { wanted, fail: self.at_key && path.is_empty() };
+            let key = KeySeeker {
+                wanted,
+                fail: self.at_key && path.is_empty(),
+            };
             while let Some(found) = entries.next_key_seed(key)? {
                 match found {
                     true => entries.next_value_seed(Seeker { path, ..self })?,
@@ -347,17 +405,29 @@ mod tests {
     use super::*;
 
     fn parse(bytes: impl AsRef<[u8]>) -> Result<Value, String> {
-        Document::parse("f", bytes.as_ref(), Dialect::Strict).map(|d| d.value).map_err(|e| e.to_string())
+        Document::parse("f", bytes.as_ref(), Dialect::Strict)
+            .map(|d| d.value)
+            .map_err(|e| e.to_string())
     }
 
     #[test]
     fn files_as_people_save_them_read_alike() {
-        let utf16: Vec<u8> = "\u{feff}a: [b/c]\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [&b"\xef\xbb\xbfa: [b/c]\r\n"[..], b"{\n\t\"a\": [\"b\\/c\"]\n}", b"---\na: [b/c]\n---\n", &utf16]
-        {
+        let utf16: Vec<u8> = "\u{feff}a: [b/c]\r\n"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
+        for bytes in [
+            &b"\xef\xbb\xbfa: [b/c]\r\n"[..],
+            b"{\n\t\"a\": [\"b\\/c\"]\n}",
+            b"---\na: [b/c]\n---\n",
+            &utf16,
+        ] {
             assert_eq!(parse(bytes), Ok(json!({"a": ["b/c"]})));
         }
-        assert_eq!(parse("a: &x {b: 1, c: 2}\nd: {<<: *x, c: 3}").unwrap()["d"], json!({"b": 1, "c": 3}));
+        assert_eq!(
+            parse("a: &x {b: 1, c: 2}\nd: {<<: *x, c: 3}").unwrap()["d"],
+            json!({"b": 1, "c": 3})
+        );
     }
 
     #[test]
@@ -368,20 +438,42 @@ mod tests {
         for text in [wide, deep] {
             assert!(parse(text).unwrap_err().contains("aliases expand"));
         }
-        assert!(parse("[".repeat(500_000)).unwrap_err().contains("limit of 1000"));
+        assert!(
+            parse("[".repeat(500_000))
+                .unwrap_err()
+                .contains("limit of 1000")
+        );
     }
 
     #[test]
     fn a_hint_names_the_real_cause() {
-        let cases =
-            [("```yaml\na: 1", "fence"), ("a:\n\tb: 1", "tabs"), ("a: @b", "quotes"), ("a:\u{a0}b\nc: d", "no-break")];
-        cases.iter().for_each(|(text, cause)| assert!(parse(text).unwrap_err().contains(cause), "{text}"));
+        let cases = [
+            ("```yaml\na: 1", "fence"),
+            ("a:\n\tb: 1", "tabs"),
+            ("a: @b", "quotes"),
+            ("a:\u{a0}b\nc: d", "no-break"),
+        ];
+        cases
+            .iter()
+            .for_each(|(text, cause)| assert!(parse(text).unwrap_err().contains(cause), "{text}"));
     }
 
     #[test]
     fn nothing_is_silently_dropped() {
-        assert!(parse("a: 1\na: 2").unwrap_err().contains("`a` is given twice"));
-        assert!(parse("a: 1\n---\nb: 2").unwrap_err().starts_with("f:2:1: a second document"));
-        assert!(parse(b"a: 1\nb: \xe9").unwrap_err().starts_with("f:2:1: this is not UTF-8"));
+        assert!(
+            parse("a: 1\na: 2")
+                .unwrap_err()
+                .contains("`a` is given twice")
+        );
+        assert!(
+            parse("a: 1\n---\nb: 2")
+                .unwrap_err()
+                .starts_with("f:2:1: a second document")
+        );
+        assert!(
+            parse(b"a: 1\nb: \xe9")
+                .unwrap_err()
+                .starts_with("f:2:1: this is not UTF-8")
+        );
     }
 }

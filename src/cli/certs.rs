@@ -26,6 +26,11 @@ pub fn certs(args: &Args) -> Outcome {
         file::write(&certificate, authority.certificate_pem())?;
         "Wrote a CA"
     };
-    let flags = text::shell_line(["--ca-cert", &certificate.to_string_lossy(), "--ca-key", &key.to_string_lossy()]);
+    let flags = text::shell_line([
+        "--ca-cert",
+        &certificate.to_string_lossy(),
+        "--ca-key",
+        &key.to_string_lossy(),
+    ]);
     print(format!("{done}. Use it with: {flags}\n"))
 }

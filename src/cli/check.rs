@@ -19,7 +19,13 @@ pub fn check(args: &Args) -> Outcome {
     let mut status = 0;
     for file in &args.files {
         match Profile::load(file, args.mode) {
-            Ok(profile) => _ = print(format!("{}: ok, {}\n", printable(file), count(profile.rules.len(), "rule")))?,
+            Ok(profile) => {
+                _ = print(format!(
+                    "{}: ok, {}\n",
+                    printable(file),
+                    count(profile.rules.len(), "rule")
+                ))?
+            }
             Err(cause) => {
                 say(&printable(&cause.to_string()));
                 status = FINDING;

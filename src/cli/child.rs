@@ -31,11 +31,18 @@ impl Supervisor {
     /// Catches signals from now on, so make it before anything that needs cleaning up.
     pub fn new() -> io::Result<Self> {
         let (sender, signals) = mpsc::channel();
-        signals::catch(&[SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM], move |signal| {
-            _ = sender.send(signal)
-        })?;
+        signals::catch(
+            &[
+                SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM,
+            ],
+            move |signal| _ = sender.send(signal),
+        )?;
         os::adopt_orphans();
-        Ok(Self { signals, child: None, status: None })
+        Ok(Self {
+            signals,
+            child: None,
+            status: None,
+        })
     }
 
     /// SIGALRM ends the command as `timeout` does.
@@ -47,8 +54,19 @@ impl Supervisor {
         let deadline = timeout.map(|timeout| Instant::now() + timeout);
         while self.reap() && self.status.is_none() {
             match self.next_signal(deadline) {
-                None | Some(Received { number: SIGALRM, .. }) => break,
-                Some(Received { number: SIGCHLD, .. } | Received { from_terminal: true, .. }) => {}
+                None
+                | Some(Received {
+                    number: SIGALRM, ..
+                }) => break,
+                Some(
+                    Received {
+                        number: SIGCHLD, ..
+                    }
+                    | Received {
+                        from_terminal: true,
+                        ..
+                    },
+                ) => {}
                 // As Ctrl-C would: a shell does not pass it on.
                 Some(Received { number: SIGINT, .. }) => self.signal_all(Signal::INT),
                 Some(Received { number, .. }) => {
@@ -58,7 +76,10 @@ impl Supervisor {
         }
         let timed_out = self.status.is_none();
         self.sweep();
-        Ok(Exit { status: self.status.unwrap_or(128 + 9), timed_out })
+        Ok(Exit {
+            status: self.status.unwrap_or(128 + 9),
+            timed_out,
+        })
     }
 
     /// Ends whatever the command left running.
@@ -93,12 +114,17 @@ impl Supervisor {
     fn signal_all(&self, signal: Signal) {
         let mut family = os::descendants();
         family.extend(self.child.filter(|_| family.is_empty()));
-        family.into_iter().for_each(|pid| _ = kill_process(pid, signal));
+        family
+            .into_iter()
+            .for_each(|pid| _ = kill_process(pid, signal));
     }
 
     fn next_signal(&self, deadline: Option<Instant>) -> Option<Received> {
         match deadline {
-            Some(deadline) => self.signals.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
+            Some(deadline) => self
+                .signals
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+                .ok(),
             None => self.signals.recv().ok(),
         }
     }

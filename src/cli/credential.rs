@@ -28,7 +28,11 @@ pub struct Args {
 
 pub fn credential(args: &Args) -> Outcome {
     let mut plugin = Command::new(&args.plugin[0]);
-    plugin.args(&args.plugin[1..]).env_remove(CLUSTER_VARIABLE).stdin(Stdio::inherit()).stderr(Stdio::inherit());
+    plugin
+        .args(&args.plugin[1..])
+        .env_remove(CLUSTER_VARIABLE)
+        .stdin(Stdio::inherit())
+        .stderr(Stdio::inherit());
     let variable = |name| serde_json::from_str::<Value>(&std::env::var(name).ok()?).ok();
     if let (Some(mut info), Some(real)) = (variable(EXEC_INFO), variable(CLUSTER_VARIABLE))
         && let Some(shown) = info.pointer_mut("/spec/cluster")
@@ -37,12 +41,18 @@ pub fn credential(args: &Args) -> Outcome {
         plugin.env(EXEC_INFO, info.to_string());
     }
     let output = plugin.output().map_err(|cause| {
-        format!("cannot run the exec plugin {}: {cause}. {}", args.plugin[0].display(), args.hint.replace('\n', " "))
+        format!(
+            "cannot run the exec plugin {}: {cause}. {}",
+            args.plugin[0].display(),
+            args.hint.replace('\n', " ")
+        )
     })?;
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    if let Some(dir) =
-        args.tell.as_ref().filter(|_| reply["status"]["clientKeyData"].as_str().is_some_and(|key| !key.is_empty()))
-    {
+    if let Some(dir) = args.tell.as_ref().filter(|_| {
+        reply["status"]["clientKeyData"]
+            .as_str()
+            .is_some_and(|key| !key.is_empty())
+    }) {
         client::call::<Value>(dir, "POST /v1/identity", &reply["status"].to_string())?;
     }
     print(&output.stdout)?;

@@ -62,7 +62,10 @@ pub fn explore(args: Args) -> Outcome {
         );
     }
     file::create_dir(&args.output)?;
-    let (runner, progress) = (interruptible(args.trials.into_runner(&args.settings)?)?, Bar::new());
+    let (runner, progress) = (
+        interruptible(args.trials.into_runner(&args.settings)?)?,
+        Bar::new(),
+    );
     progress.note("running the command with no faults");
     let (baseline, limit) = match runner.baseline(Faults::None) {
         Err(Error::Interrupted) => return Ok(INTERRUPTED),
@@ -80,15 +83,28 @@ pub fn explore(args: Args) -> Outcome {
         count(learnt.connections.len(), "connection")
     ));
     let candidates: Vec<_> = match args.seeds {
-        Some(seeds) => {
-            (0..seeds).map(|offset| seeded(&profile, &recipe, recipe.seed.unwrap_or(1).wrapping_add(offset))).collect()
-        }
-        None => {
-            targets::candidates(learnt, if args.probes.is_empty() { Probe::value_variants() } else { &args.probes })
-        }
+        Some(seeds) => (0..seeds)
+            .map(|offset| {
+                seeded(
+                    &profile,
+                    &recipe,
+                    recipe.seed.unwrap_or(1).wrapping_add(offset),
+                )
+            })
+            .collect(),
+        None => targets::candidates(
+            learnt,
+            if args.probes.is_empty() {
+                Probe::value_variants()
+            } else {
+                &args.probes
+            },
+        ),
     };
     if candidates.is_empty() {
-        return Err("the command does nothing that those faults apply to; leave out --faults".into());
+        return Err(
+            "the command does nothing that those faults apply to; leave out --faults".into(),
+        );
     }
     match runner.check_repeatable(candidates.len() + 1, limit) {
         Err(Error::Interrupted) => return Ok(INTERRUPTED),
@@ -108,7 +124,10 @@ pub fn explore(args: Args) -> Outcome {
     print(results.to_text())?;
     match failure {
         Some(Error::Interrupted) => {
-            complain(&format!("interrupted; what was found is in {}", args.output.display()));
+            complain(&format!(
+                "interrupted; what was found is in {}",
+                args.output.display()
+            ));
             Ok(INTERRUPTED)
         }
         Some(cause) => Err(cause.into()),
@@ -128,10 +147,17 @@ fn seeded(profile: &Profile, recipe: &Recipe, seed: u64) -> Candidate {
 }
 
 fn budget(given: &str) -> Result<Budget, String> {
-    given.parse().map(Budget::Trials).or_else(|_| text::parse_duration(given).map(Budget::Time))
+    given
+        .parse()
+        .map(Budget::Trials)
+        .or_else(|_| text::parse_duration(given).map(Budget::Time))
 }
 
 fn shard(given: &str) -> Result<(u64, u64), &'static str> {
-    let parsed = given.split_once('/').and_then(|(index, shards)| index.parse().ok().zip(shards.parse().ok()));
-    parsed.filter(|(index, shards)| index <= shards && *shards > 0).ok_or("write I/N with I at most N, such as 2/4")
+    let parsed = given
+        .split_once('/')
+        .and_then(|(index, shards)| index.parse().ok().zip(shards.parse().ok()));
+    parsed
+        .filter(|(index, shards)| index <= shards && *shards > 0)
+        .ok_or("write I/N with I at most N, such as 2/4")
 }

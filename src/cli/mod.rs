@@ -47,14 +47,18 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a command against a proxy of its own, and sum up what happened
-    #[command(after_help = "Examples:\n  kubefault run -p handshake-stall --probability 0.15 --seed 7 -- ./e2e.sh\n  \
-        kubefault run --rule '{match: {verb: create}, at: response, times: 1, fault: eof}' -- helm install app ./chart")]
+    #[command(
+        after_help = "Examples:\n  kubefault run -p handshake-stall --probability 0.15 --seed 7 -- ./e2e.sh\n  \
+        kubefault run --rule '{match: {verb: create}, at: response, times: 1, fault: eof}' -- helm install app ./chart"
+    )]
     Run(run::Args),
     /// Keep a proxy running, to be steered with switch, status and stop
     #[command(after_help = "Example:\n  kubefault serve --detach --write-kubeconfig chaos.yaml")]
     Serve(serve::Args),
     /// Replace the running proxy's profile at once; `none` heals
-    #[command(after_help = "Examples:\n  kubefault switch h2-connection-lost\n  kubefault switch none")]
+    #[command(
+        after_help = "Examples:\n  kubefault switch h2-connection-lost\n  kubefault switch none"
+    )]
     Switch(steer::SwitchArgs),
     /// Show the running proxy's profile, seed, connections and firings
     #[command(after_help = "Example:\n  kubefault status --json")]
@@ -110,7 +114,9 @@ enum Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     // These two pass on their command's status, so their own errors need one that it is unlikely to use.
-    let wraps = std::env::args_os().nth(1).is_some_and(|name| name == "run" || name == "replay");
+    let wraps = std::env::args_os()
+        .nth(1)
+        .is_some_and(|name| name == "run" || name == "replay");
     let error = if wraps { run::OWN_ERROR } else { ERROR };
     let outcome = match Cli::try_parse() {
         Ok(cli) => dispatch(cli.command),

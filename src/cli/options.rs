@@ -28,8 +28,20 @@ pub struct Faults {
 }
 
 impl From<Faults> for Recipe {
-    fn from(Faults { profiles, rules, seed, probability }: Faults) -> Self {
-        Self { profiles, rules, seed, probability }
+    fn from(
+        Faults {
+            profiles,
+            rules,
+            seed,
+            probability,
+        }: Faults,
+    ) -> Self {
+        Self {
+            profiles,
+            rules,
+            seed,
+            probability,
+        }
     }
 }
 
@@ -42,7 +54,10 @@ pub struct Place {
 
 impl Place {
     pub fn path(&self) -> PathBuf {
-        self.dir.as_ref().filter(|dir| !dir.is_empty()).map_or_else(instance::default_path, Into::into)
+        self.dir
+            .as_ref()
+            .filter(|dir| !dir.is_empty())
+            .map_or_else(instance::default_path, Into::into)
     }
 }
 
@@ -72,9 +87,17 @@ impl Trials {
         if settings.journal.is_some() {
             return Err("each trial has a journal of its own; leave out --journal".into());
         }
-        let Self { before, check, timeout, lifetime, command } = self;
-        let (executable, scratch) =
-            (std::env::current_exe()?, tempfile::Builder::new().prefix("kubefault-").tempdir()?);
+        let Self {
+            before,
+            check,
+            timeout,
+            lifetime,
+            command,
+        } = self;
+        let (executable, scratch) = (
+            std::env::current_exe()?,
+            tempfile::Builder::new().prefix("kubefault-").tempdir()?,
+        );
         Ok(Runner {
             executable,
             proxy_flags: settings.to_flags(),
@@ -90,5 +113,8 @@ impl Trials {
 }
 
 pub fn positive(text: &str) -> Result<usize, String> {
-    text.parse().ok().filter(|n| *n > 0).ok_or("write a whole number, 1 or more".into())
+    text.parse()
+        .ok()
+        .filter(|n| *n > 0)
+        .ok_or("write a whole number, 1 or more".into())
 }

@@ -10,9 +10,14 @@ pub struct Bar(ProgressBar);
 
 impl Bar {
     pub fn new() -> Self {
-        let bar = if has_colour() { "{bar:30.cyan/blue}" } else { "{bar:30}" };
-        let style =
-            ProgressStyle::with_template(&format!("{bar} {{pos}}/{{len}} runs, {{elapsed}} gone, about {{eta}} left"));
+        let bar = if has_colour() {
+            "{bar:30.cyan/blue}"
+        } else {
+            "{bar:30}"
+        };
+        let style = ProgressStyle::with_template(&format!(
+            "{bar} {{pos}}/{{len}} runs, {{elapsed}} gone, about {{eta}} left"
+        ));
         let bar = ProgressBar::new(1)
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
             .with_finish(ProgressFinish::AndClear);
@@ -22,7 +27,11 @@ impl Bar {
 
     /// A line that is not a run's.
     pub fn note(&self, line: &str) {
-        if self.0.is_hidden() { say(line) } else { self.0.println(line) }
+        if self.0.is_hidden() {
+            say(line)
+        } else {
+            self.0.println(line)
+        }
     }
 }
 
@@ -36,7 +45,10 @@ impl Progress for Bar {
         let (done, line) = (self.0.position(), printable(line));
         self.0.set_length(self.0.length().unwrap_or(0).max(done));
         match self.0.is_hidden() {
-            true => say(&format!("[{done}/{}] {line}", self.0.length().unwrap_or(done))),
+            true => say(&format!(
+                "[{done}/{}] {line}",
+                self.0.length().unwrap_or(done)
+            )),
             false => self.0.println(line),
         }
     }

@@ -26,8 +26,15 @@ pub struct Args {
 
 pub fn replay(mut args: Args) -> Outcome {
     let recorded = Journal::read(&args.recorded)?;
-    if args.settings.journal.as_deref().is_some_and(|path| file::same(path, &args.recorded)) {
-        return Err("--journal would overwrite the journal being replayed; choose another path".into());
+    if args
+        .settings
+        .journal
+        .as_deref()
+        .is_some_and(|path| file::same(path, &args.recorded))
+    {
+        return Err(
+            "--journal would overwrite the journal being replayed; choose another path".into(),
+        );
     }
     adopt(&mut args.settings, &recorded)?;
     let mut epochs = replay::epochs(&recorded);
@@ -36,13 +43,29 @@ pub fn replay(mut args: Args) -> Outcome {
         recorded: Some((epochs, replay::timed_switches(&recorded))),
     };
     args.job.run(args.settings, script, |replayed| {
-        let (unreached, total) = (replay::unreached(&recorded, replayed), recorded.firings.len());
+        let (unreached, total) = (
+            replay::unreached(&recorded, replayed),
+            recorded.firings.len(),
+        );
         let describe = |Firing { record, .. }: &&Firing| {
-            format!("never reached: {} on {} #{} (epoch {})", &*record.rule, &*record.key, record.n, record.epoch)
+            format!(
+                "never reached: {} on {} #{} (epoch {})",
+                &*record.rule, &*record.key, record.n, record.epoch
+            )
         };
         let mut unmet: Vec<_> = unreached.iter().take(LISTED).map(describe).collect();
-        unmet.extend((unreached.len() > LISTED).then(|| format!("never reached: {} more", unreached.len() - LISTED)));
-        (format!("replayed {} of {}", total - unreached.len(), count(total, "recorded fault")), unmet)
+        unmet.extend(
+            (unreached.len() > LISTED)
+                .then(|| format!("never reached: {} more", unreached.len() - LISTED)),
+        );
+        (
+            format!(
+                "replayed {} of {}",
+                total - unreached.len(),
+                count(total, "recorded fault")
+            ),
+            unmet,
+        )
     })
 }
 

@@ -26,10 +26,15 @@ pub struct Args {
 }
 
 pub fn report(args: &Args) -> Outcome {
-    args.html.iter().try_for_each(|path| file::may_replace(path, b"<!doctype html>", "not a report"))?;
-    args.junit.iter().try_for_each(|path| file::may_replace(path, b"<?xml", "not a report"))?;
+    args.html
+        .iter()
+        .try_for_each(|path| file::may_replace(path, b"<!doctype html>", "not a report"))?;
+    args.junit
+        .iter()
+        .try_for_each(|path| file::may_replace(path, b"<?xml", "not a report"))?;
     let write = |path: &Option<PathBuf>, render: &dyn Fn() -> String| {
-        path.as_deref().map_or(Ok(()), |path: &Path| file::write(path, render()))
+        path.as_deref()
+            .map_or(Ok(()), |path: &Path| file::write(path, render()))
     };
     match args.inputs.as_slice() {
         [path] if !Exploration::is_at(path) => {
@@ -37,10 +42,17 @@ pub fn report(args: &Args) -> Outcome {
             let report = Report::of(&journal);
             write(&args.html, &|| html::of_run(&report, &journal))?;
             write(&args.junit, &|| junit::of_run(&report))?;
-            print(if args.json { serde_json::to_string_pretty(&report)? + "\n" } else { text::full(&report) })
+            print(if args.json {
+                serde_json::to_string_pretty(&report)? + "\n"
+            } else {
+                text::full(&report)
+            })
         }
         paths => {
-            if let Some(stray) = paths.iter().find(|path| path.exists() && !Exploration::is_at(path)) {
+            if let Some(stray) = paths
+                .iter()
+                .find(|path| path.exists() && !Exploration::is_at(path))
+            {
                 return Err(format!(
                     "{} is not a result of explore; journals are reported one at a time",
                     stray.display()
@@ -50,8 +62,18 @@ pub fn report(args: &Args) -> Outcome {
             let results = Exploration::merge(paths)?;
             write(&args.html, &|| html::of_exploration(&results))?;
             write(&args.junit, &|| junit::of_exploration(&results))?;
-            print(if args.json { serde_json::to_string_pretty(&results)? + "\n" } else { results.to_text() })?;
-            Ok(if results.has_findings() || results.missing_shards().is_some() { FINDING } else { 0 })
+            print(if args.json {
+                serde_json::to_string_pretty(&results)? + "\n"
+            } else {
+                results.to_text()
+            })?;
+            Ok(
+                if results.has_findings() || results.missing_shards().is_some() {
+                    FINDING
+                } else {
+                    0
+                },
+            )
         }
     }
 }

@@ -67,19 +67,37 @@ pub struct Script {
 
 pub fn run(args: Args) -> Outcome {
     let recipe = Recipe::from(args.faults);
-    let first = Switch { label: recipe.label(), profile: recipe.compose(args.settings.mode)?, ..Switch::default() };
-    args.job.run(args.settings, Script { first, recorded: None }, |journal| {
-        let mut words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-        // Or a repeat would overwrite the record of this run.
-        let mut flags = words.iter().take_while(|word| *word != "--");
-        if let Some(at) = flags.position(|word| word == "--journal" || word.starts_with("--journal=")) {
-            words.drain(at..=at + usize::from(words[at] == "--journal"));
-        }
-        if recipe.seed.is_none() {
-            words.splice(2..2, ["--seed".into(), journal.start().seed.to_string()]);
-        }
-        (format!("to repeat: {}", text::shell_line(words)), Vec::new())
-    })
+    let first = Switch {
+        label: recipe.label(),
+        profile: recipe.compose(args.settings.mode)?,
+        ..Switch::default()
+    };
+    args.job.run(
+        args.settings,
+        Script {
+            first,
+            recorded: None,
+        },
+        |journal| {
+            let mut words: Vec<_> = std::env::args_os()
+                .map(|word| word.to_string_lossy().into_owned())
+                .collect();
+            // Or a repeat would overwrite the record of this run.
+            let mut flags = words.iter().take_while(|word| *word != "--");
+            if let Some(at) =
+                flags.position(|word| word == "--journal" || word.starts_with("--journal="))
+            {
+                words.drain(at..=at + usize::from(words[at] == "--journal"));
+            }
+            if recipe.seed.is_none() {
+                words.splice(2..2, ["--seed".into(), journal.start().seed.to_string()]);
+            }
+            (
+                format!("to repeat: {}", text::shell_line(words)),
+                Vec::new(),
+            )
+        },
+    )
 }
 
 impl Job {
@@ -100,33 +118,61 @@ impl Job {
             },
             Style::Named,
         );
-        let exemptions =
-            if settings.via_connect { Vec::new() } else { proxy::loopback_exemptions(|name| std::env::var(name).ok()) };
+        let exemptions = if settings.via_connect {
+            Vec::new()
+        } else {
+            proxy::loopback_exemptions(|name| std::env::var(name).ok())
+        };
         let prepared = Prepared::new(settings)?;
         let supervisor = Supervisor::new()?;
         let mut instance = start(prepared, script)?;
 
         let dir = &instance.dir;
         let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).env("KUBECONFIG", dir.kubeconfig()).env("KUBEFAULT_DIR", dir.path());
+        command
+            .args(&self.command[1..])
+            .env("KUBECONFIG", dir.kubeconfig())
+            .env("KUBEFAULT_DIR", dir.path());
         command
             .env("KUBEFAULT_DIRECT_KUBECONFIG", dir.direct_kubeconfig())
             .env("KUBECACHEDIR", dir.path().join("cache"));
-        let mut exit = match supervisor.run(command.envs(exemptions), self.timeout.or(self.lifetime)) {
-            Ok(exit) => exit,
-            Err(cause) => {
-                complain(&format!("cannot run {}: {cause}", self.command[0].display()));
-                return Ok(if cause.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_START });
-            }
-        };
+        let mut exit =
+            match supervisor.run(command.envs(exemptions), self.timeout.or(self.lifetime)) {
+                Ok(exit) => exit,
+                Err(cause) => {
+                    complain(&format!(
+                        "cannot run {}: {cause}",
+                        self.command[0].display()
+                    ));
+                    return Ok(if cause.kind() == ErrorKind::NotFound {
+                        NOT_FOUND
+                    } else {
+                        CANNOT_START
+                    });
+                }
+            };
         let stopped = exit.timed_out && self.lifetime.is_some();
         if stopped {
-            exit = Exit { status: 0, timed_out: false };
+            exit = Exit {
+                status: 0,
+                timed_out: false,
+            };
         }
         let (timed_out, must_fire) = (exit.timed_out, self.must_fire);
         instance
-            .end(End { exit: Some(exit.status), timed_out, stopped, must_fire, ..End::default() })
-            .map_err(|cause| format!("the command exited {}, but the journal is not whole: {cause}", exit.status))?;
+            .end(End {
+                exit: Some(exit.status),
+                timed_out,
+                stopped,
+                must_fire,
+                ..End::default()
+            })
+            .map_err(|cause| {
+                format!(
+                    "the command exited {}, but the journal is not whole: {cause}",
+                    exit.status
+                )
+            })?;
         terminal::flush_log();
 
         let journal = Journal::read(&instance.dir.path().join(JOURNAL))?;
@@ -135,12 +181,23 @@ impl Job {
         unmet.extend(report.unmet().cloned());
         if !self.quiet {
             let matches = |rule: &report::RuleReport| {
-                plan.tallies().find(|tally| rule.epoch == plan.epoch && tally.0.name == rule.name).map(|tally| tally.1)
+                plan.tallies()
+                    .find(|tally| rule.epoch == plan.epoch && tally.0.name == rule.name)
+                    .map(|tally| tally.1)
             };
-            let unmatched: Vec<_> =
-                report.rules.iter().filter(|rule| matches(rule) == Some(0)).map(|rule| rule.at).collect();
-            let hint = report::text::hint(&journal, &unmatched).map(|hint| format!("  {hint}\n")).unwrap_or_default();
-            say(&format!("kubefault: {}{hint}  {last_line}", report::text::summary(&report, matches)));
+            let unmatched: Vec<_> = report
+                .rules
+                .iter()
+                .filter(|rule| matches(rule) == Some(0))
+                .map(|rule| rule.at)
+                .collect();
+            let hint = report::text::hint(&journal, &unmatched)
+                .map(|hint| format!("  {hint}\n"))
+                .unwrap_or_default();
+            say(&format!(
+                "kubefault: {}{hint}  {last_line}",
+                report::text::summary(&report, matches)
+            ));
             if exit.timed_out {
                 complain("the command ran out of time");
             }
@@ -166,7 +223,8 @@ fn start(prepared: Prepared, script: Script) -> Result<Instance, Box<dyn std::er
         own_journal: Some(dir.path().join(JOURNAL)),
         ..Launch::new(dir, script.first)
     })?;
-    let (at_once, later): (Vec<_>, Vec<_>) = times.into_iter().flatten().partition(Duration::is_zero);
+    let (at_once, later): (Vec<_>, Vec<_>) =
+        times.into_iter().flatten().partition(Duration::is_zero);
     at_once.iter().for_each(|_| instance.board.replay_next());
     if !later.is_empty() {
         let board = instance.board.clone();

@@ -43,7 +43,12 @@ pub fn serve(mut args: Args) -> Outcome {
     if args.detach && std::env::var_os(DETACHED).is_none() {
         return detach();
     }
-    terminal::start_log(Level::INFO, Style::Timed { colour: !args.detach && terminal::has_colour() });
+    terminal::start_log(
+        Level::INFO,
+        Style::Timed {
+            colour: !args.detach && terminal::has_colour(),
+        },
+    );
     os::raise_file_limit();
     let (recipe, path) = (Recipe::from(args.faults), args.place.path());
     if args.reload && recipe.files().next().is_none() {
@@ -52,7 +57,11 @@ pub fn serve(mut args: Args) -> Outcome {
         return Err(instance::Error::AlreadyRunning(path).into());
     }
     let mut seen = contents(&recipe);
-    let first = Switch { label: recipe.label(), profile: recipe.compose(args.settings.mode)?, ..Switch::default() };
+    let first = Switch {
+        label: recipe.label(),
+        profile: recipe.compose(args.settings.mode)?,
+        ..Switch::default()
+    };
     args.settings.listen.get_or_insert(DEFAULT_ADDRESS.into());
     let prepared = Prepared::new(args.settings)?;
 
@@ -67,21 +76,44 @@ pub fn serve(mut args: Args) -> Outcome {
     let mut instance = prepared.start(launch)?;
     let log = args
         .detach
-        .then(|| File::options().create(true).append(true).open(instance.dir.path().join("log")))
+        .then(|| {
+            File::options()
+                .create(true)
+                .append(true)
+                .open(instance.dir.path().join("log"))
+        })
         .transpose()?;
 
-    let Status { listen, upstream, mode, profile, seed, kubeconfig, .. } = Status::of(&instance.board);
+    let Status {
+        listen,
+        upstream,
+        mode,
+        profile,
+        seed,
+        kubeconfig,
+        ..
+    } = Status::of(&instance.board);
     say(&printable(&format!(
         "kubefault: listening on {listen} for {upstream} ({}), profile {profile}, seed {seed}",
         mode.name()
     )));
-    print(format!("export KUBECONFIG={}\n", text::shell_line([kubeconfig])))?;
+    print(format!(
+        "export KUBECONFIG={}\n",
+        text::shell_line([kubeconfig])
+    ))?;
     if let Some(log) = log {
         rustix::process::setsid()?;
         rustix::stdio::dup2_stderr(&log)?;
         rustix::stdio::dup2_stdout(&log)?;
     }
-    while stopped.recv_timeout(if args.reload { RELOAD_EVERY } else { Duration::MAX }).is_err() {
+    while stopped
+        .recv_timeout(if args.reload {
+            RELOAD_EVERY
+        } else {
+            Duration::MAX
+        })
+        .is_err()
+    {
         let now = contents(&recipe);
         if std::mem::replace(&mut seen, now) != seen {
             reload(&recipe, &instance.board);
@@ -101,7 +133,11 @@ fn detach() -> Outcome {
         .stdout(Stdio::piped())
         .spawn()?;
     let mut greeting = Vec::new();
-    server.stdout.take().map(|mut output| output.read_to_end(&mut greeting)).transpose()?;
+    server
+        .stdout
+        .take()
+        .map(|mut output| output.read_to_end(&mut greeting))
+        .transpose()?;
     if greeting.is_empty() {
         server.wait()?;
         return Ok(ERROR);
@@ -110,7 +146,10 @@ fn detach() -> Outcome {
 }
 
 fn contents(recipe: &Recipe) -> Vec<Option<Vec<u8>>> {
-    recipe.files().map(|path| crate::base::file::read(path, 2).ok()).collect()
+    recipe
+        .files()
+        .map(|path| crate::base::file::read(path, 2).ok())
+        .collect()
 }
 
 fn reload(recipe: &Recipe, board: &Switchboard) {

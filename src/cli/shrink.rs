@@ -40,7 +40,11 @@ pub struct Args {
 
 pub fn shrink(mut args: Args) -> Outcome {
     let journal = Journal::read(&args.recorded)?;
-    file::may_replace(&args.output, shrink::MARK.as_bytes(), "not a result of shrink")?;
+    file::may_replace(
+        &args.output,
+        shrink::MARK.as_bytes(),
+        "not a result of shrink",
+    )?;
     if journal.epochs.len() > 1 {
         let beside = shrink::journal_beside(&args.output);
         file::may_replace(&beside, journal::MARK, "not a journal")?;
@@ -51,22 +55,40 @@ pub fn shrink(mut args: Args) -> Outcome {
     file::create_dir(args.output.parent().unwrap_or(".".as_ref()))?;
     replay::adopt(&mut args.settings, &journal)?;
     let runner = interruptible(args.trials.into_runner(&args.settings)?)?;
-    let (output, fails_with, tries, confirmations) = (&args.output, args.fails_with, args.tries, args.confirm);
-    let shrunk =
-        Shrink { journal: &journal, runner: &runner, progress: &Bar::new(), output, fails_with, tries, confirmations }
-            .run();
+    let (output, fails_with, tries, confirmations) =
+        (&args.output, args.fails_with, args.tries, args.confirm);
+    let shrunk = Shrink {
+        journal: &journal,
+        runner: &runner,
+        progress: &Bar::new(),
+        output,
+        fails_with,
+        tries,
+        confirmations,
+    }
+    .run();
     let shrunk = match shrunk {
         Err(shrink::Error::Trial(trial::Error::Interrupted)) => return Ok(INTERRUPTED),
         shrunk => shrunk?,
     };
-    let (from, path) = (count(journal.firings.len(), "firing"), output.to_string_lossy());
-    print(format!("Shrunk {from} to {} in {}: {}\n", shrunk.firings, count(shrunk.runs, "run"), printable(&path)))?;
+    let (from, path) = (
+        count(journal.firings.len(), "firing"),
+        output.to_string_lossy(),
+    );
+    print(format!(
+        "Shrunk {from} to {} in {}: {}\n",
+        shrunk.firings,
+        count(shrunk.runs, "run"),
+        printable(&path)
+    ))?;
     let Some(reproduced) = shrunk.reproduced else {
         complain("interrupted; the profile holds the smallest failing set so far");
         return Ok(INTERRUPTED);
     };
     let how = printable(&shrunk.repeat);
-    print(format!("It reproduced {reproduced} of {confirmations} times with:\n  {how}\n"))?;
+    print(format!(
+        "It reproduced {reproduced} of {confirmations} times with:\n  {how}\n"
+    ))?;
     Ok(if reproduced == 0 { FINDING } else { 0 })
 }
 
@@ -74,6 +96,8 @@ pub fn shrink(mut args: Args) -> Outcome {
 pub fn interruptible(runner: Runner) -> std::io::Result<Arc<Runner>> {
     let runner = Arc::new(runner);
     let weak = Arc::downgrade(&runner);
-    signals::catch(&signals::STOPPING, move |_| weak.upgrade().iter().for_each(|runner| runner.interrupt()))?;
+    signals::catch(&signals::STOPPING, move |_| {
+        weak.upgrade().iter().for_each(|runner| runner.interrupt())
+    })?;
     Ok(runner)
 }

@@ -20,9 +20,15 @@ pub struct Received {
 pub fn catch(numbers: &[i32], handle: impl Fn(Received) + Send + 'static) -> io::Result<()> {
     let mut signals = SignalsInfo::<WithRawSiginfo>::new(numbers)?;
     let relay = move || {
-        signals
-            .forever()
-            .for_each(|info| handle(Received { number: info.si_signo, from_terminal: os::sent_by_terminal(&info) }))
+        signals.forever().for_each(|info| {
+            handle(Received {
+                number: info.si_signo,
+                from_terminal: os::sent_by_terminal(&info),
+            })
+        })
     };
-    std::thread::Builder::new().name("signals".into()).spawn(relay).map(drop)
+    std::thread::Builder::new()
+        .name("signals".into())
+        .spawn(relay)
+        .map(drop)
 }

@@ -34,7 +34,10 @@ pub fn switch(args: SwitchArgs) -> Outcome {
     let (dir, mut recipe) = (args.place.path(), Recipe::from(args.faults));
     recipe.profiles.splice(..0, args.named);
     // Loaded here, where the files are, so that errors can point into them.
-    let profile = recipe.compose(call::<Status>(&dir, "GET /v1/status", "")?.mode)?.to_value().to_string();
+    let profile = recipe
+        .compose(call::<Status>(&dir, "GET /v1/status", "")?.mode)?
+        .to_value()
+        .to_string();
     if profile.len() > profile::MAX_BYTES {
         return Err(profile::Error::TooLarge.into());
     }
@@ -58,13 +61,33 @@ pub fn status(args: &StatusArgs) -> Outcome {
     let mut text = table(&[
         ["profile".into(), status.profile],
         ["seed".into(), status.seed.to_string()],
-        ["listening".into(), format!("{} for {} ({})", status.listen, status.upstream, status.mode.name())],
+        [
+            "listening".into(),
+            format!(
+                "{} for {} ({})",
+                status.listen,
+                status.upstream,
+                status.mode.name()
+            ),
+        ],
         ["kubeconfig".into(), status.kubeconfig],
-        ["connections".into(), format!("{} open, {} in all", status.open_connections, status.connections)],
+        [
+            "connections".into(),
+            format!(
+                "{} open, {} in all",
+                status.open_connections, status.connections
+            ),
+        ],
     ]);
     let mut rows = vec![["RULE", "AT", "FAULT", "MATCHES", "FIRINGS"].map(String::from)];
     rows.extend(status.rules.into_iter().map(|rule| {
-        [rule.name, rule.at.name().into(), rule.fault, rule.matches.to_string(), rule.firings.to_string()]
+        [
+            rule.name,
+            rule.at.name().into(),
+            rule.fault,
+            rule.matches.to_string(),
+            rule.firings.to_string(),
+        ]
     }));
     text.extend((rows.len() > 1).then(|| format!("\n{}", table(&rows))));
     print(text)

@@ -25,7 +25,10 @@ static LOG: OnceLock<SyncSender<Entry>> = OnceLock::new();
 
 /// Writes a command's result. A reader that has left, as `head` does, is no error.
 pub fn print(text: impl AsRef<[u8]>) -> Outcome {
-    match io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()) {
+    match io::stdout()
+        .write_all(text.as_ref())
+        .and_then(|()| io::stdout().flush())
+    {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(format!("cannot write the output: {cause}").into())
         }
@@ -64,7 +67,9 @@ pub fn start_log(level: Level, style: Style) {
             }
         }
     });
-    let log = tracing_subscriber::fmt().with_max_level(level).with_writer(|| Queue);
+    let log = tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_writer(|| Queue);
     _ = match style {
         Style::Timed { colour } => log.with_ansi(colour).with_target(false).try_init(),
         Style::Named => log.with_ansi(false).event_format(Named).try_init(),
@@ -73,7 +78,10 @@ pub fn start_log(level: Level, style: Style) {
 
 pub fn flush_log() {
     let (done, wait) = mpsc::channel();
-    if LOG.get().is_some_and(|log| log.try_send(Entry::Flush(done)).is_ok()) {
+    if LOG
+        .get()
+        .is_some_and(|log| log.try_send(Entry::Flush(done)).is_ok())
+    {
         _ = wait.recv_timeout(Duration::from_secs(1));
     }
 }
@@ -93,7 +101,9 @@ impl Write for Queue {
 
 struct Named;
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Named {
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static>
+    FormatEvent<S, N> for Named
+{
     fn format_event(
         &self,
         context: &FmtContext<'_, S, N>,

@@ -24,13 +24,20 @@ pub struct Answer {
 
 impl Answer {
     pub fn error(code: u16, message: impl std::fmt::Display) -> Self {
-        Self { code, ..json!({"error": message.to_string()}).into() }
+        Self {
+            code,
+            ..json!({"error": message.to_string()}).into()
+        }
     }
 }
 
 impl From<Value> for Answer {
     fn from(value: Value) -> Self {
-        Self { code: 200, media_type: "application/json", body: format!("{value}\n") }
+        Self {
+            code: 200,
+            media_type: "application/json",
+            body: format!("{value}\n"),
+        }
     }
 }
 
@@ -39,7 +46,11 @@ pub fn answer(board: &Switchboard, method: &str, path: &str, query: &str, body: 
         ("GET", "/v1/status") => Ok(()),
         ("GET", "/v1/firings") => return json!(board.proxy.shared.recorder.firings()).into(),
         ("GET", "/metrics") => {
-            return Answer { code: 200, media_type: metrics::MEDIA_TYPE, body: metrics::render(&Status::of(board)) };
+            return Answer {
+                code: 200,
+                media_type: metrics::MEDIA_TYPE,
+                body: metrics::render(&Status::of(board)),
+            };
         }
         ("PUT", "/v1/profile") => switch(board, query, body),
         ("POST", "/v1/identity") => learn(board, body),
@@ -48,31 +59,51 @@ pub fn answer(board: &Switchboard, method: &str, path: &str, query: &str, body: 
             return json!({"exits": !board.for_command}).into();
         }
         _ => {
-            let code = if ROUTES.iter().any(|route| route.1 == path) { 405 } else { 404 };
+            let code = if ROUTES.iter().any(|route| route.1 == path) {
+                405
+            } else {
+                404
+            };
             return Answer::error(
                 code,
-                format!("the routes are {}", ROUTES.map(|(method, path)| format!("{method} {path}")).join(", ")),
+                format!(
+                    "the routes are {}",
+                    ROUTES
+                        .map(|(method, path)| format!("{method} {path}"))
+                        .join(", ")
+                ),
             );
         }
     };
-    done.map_or_else(|message| Answer::error(400, message), |()| json!(Status::of(board)).into())
+    done.map_or_else(
+        |message| Answer::error(400, message),
+        |()| json!(Status::of(board)).into(),
+    )
 }
 
 fn switch(board: &Switchboard, query: &str, body: &[u8]) -> Result<(), String> {
     let name = str::from_utf8(body).unwrap_or("").trim();
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let (mut label, text) = match is_name {
-        true => (name.to_owned(), builtin::find(name).map_err(|cause| cause.to_string())?.as_bytes()),
+        true => (
+            name.to_owned(),
+            builtin::find(name)
+                .map_err(|cause| cause.to_string())?
+                .as_bytes(),
+        ),
         false => ("a profile from the control API".into(), body),
     };
-    let mut profile =
-        Profile::parse("profile", text, Some(board.proxy.shared.mode)).map_err(|cause| cause.to_string())?;
+    let mut profile = Profile::parse("profile", text, Some(board.proxy.shared.mode))
+        .map_err(|cause| cause.to_string())?;
     for (key, value) in form_urlencoded::parse(query.as_bytes()) {
         match &*key {
             "label" => label = value.into_owned(),
             "seed" => {
-                profile.seed =
-                    Some(value.parse().map_err(|_| format!("`{value}` is not a seed; write a whole number"))?)
+                profile.seed = Some(
+                    value
+                        .parse()
+                        .map_err(|_| format!("`{value}` is not a seed; write a whole number"))?,
+                )
             }
             "probability" => profile.set_probability(text::parse_probability(&value)?),
             _ => {
@@ -96,10 +127,13 @@ fn learn(board: &Switchboard, body: &[u8]) -> Result<(), String> {
         client_key_data: String,
     }
     // The parser's message is left out, since it may quote the key.
-    let given: Credential =
-        serde_json::from_slice(body).map_err(|_| "expected JSON with clientCertificateData and clientKeyData")?;
+    let given: Credential = serde_json::from_slice(body)
+        .map_err(|_| "expected JSON with clientCertificateData and clientKeyData")?;
     let identities = &board.proxy.shared.upstream.identities;
     identities
-        .learn(given.client_certificate_data.as_bytes(), given.client_key_data.as_bytes())
+        .learn(
+            given.client_certificate_data.as_bytes(),
+            given.client_key_data.as_bytes(),
+        )
         .map_err(|cause| cause.to_string())
 }

@@ -43,7 +43,9 @@ impl Server {
         board: Arc<Switchboard>,
         stopped: Arc<dyn Fn() + Send + Sync>,
     ) -> io::Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let service = Service { board, stopped };
         let (stop, stopping) = oneshot::channel();
         let setup = || {
@@ -52,15 +54,21 @@ impl Server {
             let (socket, local) = (UnixListener::from_std(socket)?, service.clone());
             runtime.spawn(async move {
                 loop {
-                    local.take(socket.accept().await.map(|accepted| accepted.0), true).await;
+                    local
+                        .take(socket.accept().await.map(|accepted| accepted.0), true)
+                        .await;
                 }
             });
-            let Some(metrics) = metrics else { return Ok(()) };
+            let Some(metrics) = metrics else {
+                return Ok(());
+            };
             metrics.set_nonblocking(true)?;
             let metrics = TcpListener::from_std(metrics)?;
             runtime.spawn(async move {
                 loop {
-                    service.take(metrics.accept().await.map(|accepted| accepted.0), false).await;
+                    service
+                        .take(metrics.accept().await.map(|accepted| accepted.0), false)
+                        .await;
                 }
             });
             io::Result::Ok(())
@@ -69,8 +77,12 @@ impl Server {
             runtime.shutdown_background();
             return Err(cause);
         }
-        let thread = thread::Builder::new().name("control".into()).spawn(move || _ = runtime.block_on(stopping))?;
-        Ok(Self { stop: Some((stop, thread)) })
+        let thread = thread::Builder::new()
+            .name("control".into())
+            .spawn(move || _ = runtime.block_on(stopping))?;
+        Ok(Self {
+            stop: Some((stop, thread)),
+        })
     }
 }
 
@@ -84,8 +96,14 @@ impl Drop for Server {
 }
 
 impl Service {
-    async fn take(&self, accepted: io::Result<impl AsyncRead + AsyncWrite + Unpin + Send + 'static>, trusted: bool) {
-        let Ok(stream) = accepted else { return tokio::time::sleep(RETRY).await };
+    async fn take(
+        &self,
+        accepted: io::Result<impl AsyncRead + AsyncWrite + Unpin + Send + 'static>,
+        trusted: bool,
+    ) {
+        let Ok(stream) = accepted else {
+            return tokio::time::sleep(RETRY).await;
+        };
         let service = self.clone();
         tokio::spawn(async move {
             let respond = hyper::service::service_fn(|request| service.respond(request, trusted));
@@ -103,7 +121,11 @@ impl Service {
         });
     }
 
-    async fn respond(&self, request: Request<Incoming>, trusted: bool) -> Result<Response<Full<Bytes>>, Infallible> {
+    async fn respond(
+        &self,
+        request: Request<Incoming>,
+        trusted: bool,
+    ) -> Result<Response<Full<Bytes>>, Infallible> {
         let (head, body) = request.into_parts();
         let answer = if !trusted && head.uri.path() != "/metrics" {
             Answer::error(404, "this port serves only GET /metrics")
@@ -121,7 +143,9 @@ impl Service {
         };
         let mut response = Response::new(answer.body.into());
         *response.status_mut() = StatusCode::from_u16(answer.code).unwrap_or_default();
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(answer.media_type));
+        response
+            .headers_mut()
+            .insert(CONTENT_TYPE, HeaderValue::from_static(answer.media_type));
         Ok(response)
     }
 }

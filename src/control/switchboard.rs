@@ -23,13 +23,25 @@ impl Switchboard {
     pub fn switch(&self, label: String, profile: Profile) {
         match self.recorded {
             Some(_) => self.replay_next(),
-            None => self.proxy.switch(Switch { label, profile, pins: None, by_command: self.for_command }),
+            None => self.proxy.switch(Switch {
+                label,
+                profile,
+                pins: None,
+                by_command: self.for_command,
+            }),
         }
     }
 
     /// Past the end of the record, nothing fires.
     pub fn replay_next(&self) {
-        let next = self.recorded.as_ref().and_then(|rest| lock(rest).pop_front());
-        self.proxy.switch(next.unwrap_or(Switch { label: "none".into(), by_command: true, ..Switch::default() }));
+        let next = self
+            .recorded
+            .as_ref()
+            .and_then(|rest| lock(rest).pop_front());
+        self.proxy.switch(next.unwrap_or(Switch {
+            label: "none".into(),
+            by_command: true,
+            ..Switch::default()
+        }));
     }
 }

@@ -28,25 +28,39 @@ pub struct Client {
 impl Client {
     pub fn new(kubeconfig: &Path) -> Result<Self> {
         let cluster = kubeconfig::load(Some(kubeconfig), None)?.cluster;
-        Ok(Self { tls: Trust::new(cluster.ca.as_deref(), false)?.client_config(None)?, server: cluster.server })
+        Ok(Self {
+            tls: Trust::new(cluster.ca.as_deref(), false)?.client_config(None)?,
+            server: cluster.server,
+        })
     }
 
     /// A GET over HTTP/2, on a connection of its own that it pings.
     pub async fn get(&self, path: &str) -> Result<String> {
         let mut settings = http2::Builder::new(TokioExecutor::new());
-        settings.timer(TokioTimer::new()).keep_alive_interval(PATIENCE).keep_alive_timeout(PATIENCE);
+        settings
+            .timer(TokioTimer::new())
+            .keep_alive_interval(PATIENCE)
+            .keep_alive_timeout(PATIENCE);
         let (mut sender, connection) = settings.handshake(self.connect(&["h2"]).await?).await?;
         tokio::spawn(connection);
         let request = Request::get(format!("{}{path}", self.server)).body(Empty::<Bytes>::new())?;
-        let mut response =
-            sender.send_request(request).await.map_err(|error| format!("no response: {}", causes(&error)))?;
+        let mut response = sender
+            .send_request(request)
+            .await
+            .map_err(|error| format!("no response: {}", causes(&error)))?;
         let mut received = 0;
         while let Some(frame) = response.frame().await {
-            let frame = frame.map_err(|error| format!("after {received} bytes of the body: {}", causes(&error)))?;
+            let frame = frame.map_err(|error| {
+                format!("after {received} bytes of the body: {}", causes(&error))
+            })?;
             received += frame.data_ref().map_or(0, Bytes::len);
         }
         let seen = format!("{}, {received} bytes", response.status());
-        if response.status().is_success() { Ok(seen) } else { Err(seen.into()) }
+        if response.status().is_success() {
+            Ok(seen)
+        } else {
+            Err(seen.into())
+        }
     }
 
     /// The upgrade that begins an exec: HTTP/1.1, with no ALPN.
@@ -57,23 +71,40 @@ impl Client {
             .header("host", &self.server.authority)
             .header("connection", "Upgrade")
             .header("upgrade", "SPDY/3.1");
-        let response = sender.send_request(request.body(Empty::<Bytes>::new())?).await;
-        Ok(response.map_err(|error| format!("no response: {}", causes(&error)))?.status().to_string())
+        let response = sender
+            .send_request(request.body(Empty::<Bytes>::new())?)
+            .await;
+        Ok(response
+            .map_err(|error| format!("no response: {}", causes(&error)))?
+            .status()
+            .to_string())
     }
 
     async fn connect(&self, alpn: &[&str]) -> Result<TokioIo<TlsStream<TcpStream>>> {
         let socket = TcpStream::connect(self.server.address()).await?;
         socket.set_nodelay(true)?;
-        let (connector, offer) =
-            (TlsConnector::from(self.tls.clone()), alpn.iter().map(|protocol| protocol.as_bytes().into()).collect());
-        let handshake = connector.with_alpn(offer).connect(self.server.host.clone().try_into()?, socket);
-        Ok(TokioIo::new(tokio::time::timeout(PATIENCE, handshake).await.map_err(|_| "the TLS handshake timed out")??))
+        let (connector, offer) = (
+            TlsConnector::from(self.tls.clone()),
+            alpn.iter()
+                .map(|protocol| protocol.as_bytes().into())
+                .collect(),
+        );
+        let handshake = connector
+            .with_alpn(offer)
+            .connect(self.server.host.clone().try_into()?, socket);
+        Ok(TokioIo::new(
+            tokio::time::timeout(PATIENCE, handshake)
+                .await
+                .map_err(|_| "the TLS handshake timed out")??,
+        ))
     }
 }
 
 /// The chain of causes, less the link that rustls adds to its message.
 fn causes(error: &hyper::Error) -> String {
-    let chain = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let chain = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+        error.source()
+    });
     let text = chain
         .skip(usize::from(std::error::Error::source(error).is_some()))
         .map(ToString::to_string)

@@ -45,12 +45,18 @@ impl Backlog {
 
     /// The first piece and when it arrived.
     pub fn front(&self) -> Option<(&[u8], Duration)> {
-        self.pieces.front().map(|(length, arrived)| (&self.bytes[..*length], *arrived))
+        self.pieces
+            .front()
+            .map(|(length, arrived)| (&self.bytes[..*length], *arrived))
     }
 
     /// How many bytes have waited for `wait` by `now`.
     pub fn waited(&self, wait: Duration, now: Duration) -> usize {
-        self.pieces.iter().take_while(|piece| piece.1 + wait <= now).map(|piece| piece.0).sum()
+        self.pieces
+            .iter()
+            .take_while(|piece| piece.1 + wait <= now)
+            .map(|piece| piece.0)
+            .sum()
     }
 
     pub fn consume(&mut self, mut count: usize) {

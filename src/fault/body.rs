@@ -11,14 +11,21 @@ use crate::wire::head::Head;
 /// Drops the binary encodings from Accept, if that leaves JSON, so that the answer can be edited.
 pub fn prefer_json(request: &mut Head) {
     let is_json = |entry: &&str| entry.starts_with("application/json") || entry.starts_with("*/*");
-    let kept: Vec<&str> = request.text("accept").split(',').map(str::trim).filter(is_json).collect();
+    let kept: Vec<&str> = request
+        .text("accept")
+        .split(',')
+        .map(str::trim)
+        .filter(is_json)
+        .collect();
     if !kept.is_empty() {
         request.replace("accept", kept.join(",").as_bytes());
     }
 }
 
 pub fn is_json(response: &Head) -> bool {
-    response.text("content-type").starts_with("application/json")
+    response
+        .text("content-type")
+        .starts_with("application/json")
 }
 
 /// The document in a whole response, unless it unzips to more than can be edited.
@@ -27,7 +34,10 @@ pub fn parse(response: &Head, body: &[u8]) -> Option<Value> {
         return serde_json::from_slice(body).ok();
     }
     let mut plain = Vec::new();
-    flate2::read::MultiGzDecoder::new(body).take(MAX_EDITED as u64).read_to_end(&mut plain).ok()?;
+    flate2::read::MultiGzDecoder::new(body)
+        .take(MAX_EDITED as u64)
+        .read_to_end(&mut plain)
+        .ok()?;
     serde_json::from_slice(&plain).ok()
 }
 
@@ -39,8 +49,14 @@ pub fn patch(document: &mut Value, patch: &Patch) -> bool {
         _ if kind.ends_with("List") && document["items"].is_array() => ("items", ""),
         _ => return patch.apply(document),
     };
-    let items = document.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
-    items.filter_map(|item| item.pointer_mut(within)).fold(false, |fitted, object| patch.apply(object) | fitted)
+    let items = document
+        .get_mut(list)
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten();
+    items
+        .filter_map(|item| item.pointer_mut(within))
+        .fold(false, |fitted, object| patch.apply(object) | fitted)
 }
 
 #[cfg(test)]
@@ -52,9 +68,10 @@ mod tests {
 
     #[test]
     fn each_item_is_patched_whole_or_not_at_all() {
-        let text =
-            "rules: [{at: response, fault: {patch: [{op: remove, path: /a/*}, {op: replace, path: /b, value: 1}]}}]";
-        let Fault::Patch(edit) = &Profile::parse("f", text.as_bytes(), None).unwrap().rules[0].faults[0] else {
+        let text = "rules: [{at: response, fault: {patch: [{op: remove, path: /a/*}, {op: replace, path: /b, value: 1}]}}]";
+        let Fault::Patch(edit) =
+            &Profile::parse("f", text.as_bytes(), None).unwrap().rules[0].faults[0]
+        else {
             panic!()
         };
         let mut list = json!({"kind": "XList", "items": [{"a": [1, 2, 3], "b": 0}, {"a": [1]}, 7]});

@@ -53,7 +53,10 @@ impl Watch {
     /// Takes up the rules in effect and releases a held event. Returns whether any may match.
     pub fn arm(&mut self, subject: &Subject, scene: &Scene) -> bool {
         self.gate = Gate::default();
-        self.editing = scene.plan.rules_at(Stage::Event).any(|(_, rule)| rule.matcher.may_hold(subject));
+        self.editing = scene
+            .plan
+            .rules_at(Stage::Event)
+            .any(|(_, rule)| rule.matcher.may_hold(subject));
         self.editing
     }
 
@@ -74,7 +77,9 @@ impl Watch {
                     Step::Do(Fault::Drop) => self.at_gate = Some((0, arrived)),
                     Step::Do(Fault::Duplicate) => self.at_gate = Some((copies + 1, arrived)),
                     Step::Do(Fault::Patch(patch)) => {
-                        self.event = self.patched(&patch).unwrap_or(std::mem::take(&mut self.event))
+                        self.event = self
+                            .patched(&patch)
+                            .unwrap_or(std::mem::take(&mut self.event))
                     }
                     Step::Do(fault) => return Some(fault),
                     Step::Open => self.release(copies, arrived),
@@ -85,13 +90,18 @@ impl Watch {
                 }
                 break;
             } else if let Some(event) = self.at_gate.and_then(|_| self.framing.read(&self.event)) {
-                let picks =
-                    scene.plan.select(Stage::Event, &Subject { event: Some(&event), ..*subject }, scene.now, |fault| {
-                        match fault {
-                            Fault::Patch(patch) => self.patched(patch).is_some(),
-                            other => applies(other),
-                        }
-                    });
+                let picks = scene.plan.select(
+                    Stage::Event,
+                    &Subject {
+                        event: Some(&event),
+                        ..*subject
+                    },
+                    scene.now,
+                    |fault| match fault {
+                        Fault::Patch(patch) => self.patched(patch).is_some(),
+                        other => applies(other),
+                    },
+                );
                 self.gate = Gate::new(picks, Some(self.request), scene.now);
             }
         }
@@ -100,20 +110,30 @@ impl Watch {
 
     /// Whether nothing is held here.
     pub fn is_drained(&self) -> bool {
-        self.out.is_empty() && self.event.is_empty() && self.gzip.as_ref().is_none_or(|gzip| gzip.plain.is_empty())
+        self.out.is_empty()
+            && self.event.is_empty()
+            && self.gzip.as_ref().is_none_or(|gzip| gzip.plain.is_empty())
     }
 
     /// The bytes of an ERROR event in this watch's encoding.
     pub fn error_event(&self, status: &Status) -> Vec<u8> {
         let event = self.framing.write_error(status);
-        if self.gzip.is_some() { gzip::member(&event) } else { event }
+        if self.gzip.is_some() {
+            gzip::member(&event)
+        } else {
+            event
+        }
     }
 
     /// Takes a step through `input`. False if there is nothing to take.
     fn take(&mut self, input: &mut Backlog, scene: &Scene) -> bool {
-        let Some(gzip) = &mut self.gzip else { return self.take_plain(input, scene) };
-        gzip.rewriting |=
-            self.editing && !gzip.broken && gzip.inflater.between_members() && self.splitter.between_events();
+        let Some(gzip) = &mut self.gzip else {
+            return self.take_plain(input, scene);
+        };
+        gzip.rewriting |= self.editing
+            && !gzip.broken
+            && gzip.inflater.between_members()
+            && self.splitter.between_events();
         let (piece, arrived) = input.front().unwrap_or((&[], scene.now));
         if !gzip.rewriting {
             let mut rest = piece;
@@ -132,7 +152,9 @@ impl Watch {
             return !self.out.is_empty();
         } else if gzip.plain.is_empty() {
             let Ok((used, plain)) = gzip.inflater.step(piece) else {
-                scene.note("the upstream sent a watch that is not valid gzip; the rest passes untouched");
+                scene.note(
+                    "the upstream sent a watch that is not valid gzip; the rest passes untouched",
+                );
                 (gzip.broken, gzip.rewriting) = (true, false);
                 return true;
             };
@@ -147,10 +169,15 @@ impl Watch {
     }
 
     fn take_plain(&mut self, input: &mut Backlog, scene: &Scene) -> bool {
-        let Some((piece, arrived)) = input.front() else { return false };
+        let Some((piece, arrived)) = input.front() else {
+            return false;
+        };
         let gathering = !self.event.is_empty() || self.editing && self.splitter.between_events();
-        let used =
-            if gathering || self.editing { self.splitter.advance(piece) } else { skim(&mut self.splitter, piece) };
+        let used = if gathering || self.editing {
+            self.splitter.advance(piece)
+        } else {
+            skim(&mut self.splitter, piece)
+        };
         if !gathering {
             self.emit(&piece[..used], arrived);
         } else {

@@ -57,8 +57,16 @@ impl Gate {
         if picks.is_empty() {
             return Self(None);
         }
-        let armed = picks.into_iter().map(|pick| Armed { pick, origin: None }).collect();
-        Self(Some(Box::new(Active { request, armed, created: now, ..Active::default() })))
+        let armed = picks
+            .into_iter()
+            .map(|pick| Armed { pick, origin: None })
+            .collect();
+        Self(Some(Box::new(Active {
+            request,
+            armed,
+            created: now,
+            ..Active::default()
+        })))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,16 +74,24 @@ impl Gate {
     }
 
     pub fn is_held(&self) -> bool {
-        self.0.as_ref().is_some_and(|active| active.held_until.is_some())
+        self.0
+            .as_ref()
+            .is_some_and(|active| active.held_until.is_some())
     }
 
     pub fn is_stalled(&self) -> bool {
-        self.0.as_ref().is_some_and(|active| active.held_until == Some(Duration::MAX))
+        self.0
+            .as_ref()
+            .is_some_and(|active| active.held_until == Some(Duration::MAX))
     }
 
     /// Whether a firing is under way.
     pub fn is_busy(&self) -> bool {
-        self.is_held() || self.0.as_ref().is_some_and(|active| !active.script.is_empty())
+        self.is_held()
+            || self
+                .0
+                .as_ref()
+                .is_some_and(|active| !active.script.is_empty())
     }
 
     /// When to step again even if nothing arrives.
@@ -84,7 +100,9 @@ impl Gate {
     }
 
     pub fn step(&mut self, scene: &Scene) -> Step {
-        let Some(active) = &mut self.0 else { return Step::Open };
+        let Some(active) = &mut self.0 else {
+            return Step::Open;
+        };
         active.wake = None;
         loop {
             active.held_until.take_if(|until| *until <= scene.now);
@@ -98,7 +116,9 @@ impl Gate {
             match active.script.pop_front() {
                 None => return Step::Open,
                 Some((Fault::Stall, _)) => active.held_until = Some(Duration::MAX),
-                Some((Fault::Delay(Span(time, _)), _)) => active.held_until = Some(scene.now + time),
+                Some((Fault::Delay(Span(time, _)), _)) => {
+                    active.held_until = Some(scene.now + time)
+                }
                 Some(shape @ (Fault::Latency(_) | Fault::Throttle(_) | Fault::Rechunk(_), _)) => {
                     active.shapes.push(shape)
                 }
@@ -118,12 +138,16 @@ impl Gate {
     /// How much of `backlog` an open gate lets through now. With `by_piece`, it keeps to the first
     /// piece unless a `rechunk` says otherwise.
     pub fn allowance(&mut self, backlog: &Backlog, by_piece: bool, scene: &Scene) -> usize {
-        let Some((first, arrived)) = backlog.front() else { return 0 };
+        let Some((first, arrived)) = backlog.front() else {
+            return 0;
+        };
         let natural = if by_piece { first.len() } else { backlog.len() };
         if !self.is_due(arrived, scene) {
             return 0;
         }
-        let Some(active) = &mut self.0 else { return natural };
+        let Some(active) = &mut self.0 else {
+            return natural;
+        };
         let shape = active.shape(scene);
         if shape.rate.is_some() && active.next_send > scene.now {
             active.wake = earliest(active.wake, Some(active.next_send));
@@ -133,14 +157,20 @@ impl Gate {
             Some(shape.chunk.unwrap_or(natural as u64)),
             Some(backlog.waited(shape.latency, scene.now) as u64),
             shape.rate.map(|rate| (rate / SLICES).max(1)),
-            active.armed.iter().filter_map(|armed| armed.bytes_left(active.passed, scene.plan)).min(),
+            active
+                .armed
+                .iter()
+                .filter_map(|armed| armed.bytes_left(active.passed, scene.plan))
+                .min(),
         ];
         limits.into_iter().flatten().min().unwrap_or(0) as usize
     }
 
     /// Whether something that `arrived` has served its latency.
     pub fn is_due(&mut self, arrived: Duration, scene: &Scene) -> bool {
-        let Some(active) = &mut self.0 else { return true };
+        let Some(active) = &mut self.0 else {
+            return true;
+        };
         let due = arrived + active.shape(scene).latency;
         if due > scene.now {
             active.wake = earliest(active.wake, Some(due));
@@ -150,7 +180,9 @@ impl Gate {
 
     /// Counts bytes that went to the client.
     pub fn passed(&mut self, count: usize, scene: &Scene) {
-        let Some(active) = self.0.as_mut().filter(|_| count > 0) else { return };
+        let Some(active) = self.0.as_mut().filter(|_| count > 0) else {
+            return;
+        };
         active.passed += count as u64;
         active.last_activity = scene.now;
         if let Some(rate) = active.shape(scene).rate {
@@ -179,10 +211,15 @@ impl Active {
         }
         triggered.sort_by_key(|pick| scene.plan.rule(pick.rule).is_final());
         for pick in triggered {
-            let Some(faults) = scene.recorder.fire(scene.plan, &pick, scene.now, Some(scene.conn), self.request) else {
+            let Some(faults) =
+                scene
+                    .recorder
+                    .fire(scene.plan, &pick, scene.now, Some(scene.conn), self.request)
+            else {
                 continue;
             };
-            self.script.extend(faults.into_iter().map(|fault| (fault, pick.rule)));
+            self.script
+                .extend(faults.into_iter().map(|fault| (fault, pick.rule)));
             if scene.plan.rule(pick.rule).is_final() {
                 return self.armed.clear();
             }
@@ -200,7 +237,9 @@ impl Active {
             return false;
         };
         armed.origin.take_if(|origin| origin.0 < opened);
-        let (since, _) = *armed.origin.get_or_insert((opened.max(self.created), self.passed));
+        let (since, _) = *armed
+            .origin
+            .get_or_insert((opened.max(self.created), self.passed));
         let due = match plan.rule(index).after {
             None => return true,
             Some(After::Bytes(_)) => return armed.bytes_left(self.passed, plan) == Some(0),
@@ -232,7 +271,9 @@ impl Active {
 
 impl Armed {
     fn bytes_left(&self, passed: u64, plan: &Plan) -> Option<u64> {
-        let Some(After::Bytes(count)) = plan.rule(self.pick.rule).after else { return None };
+        let Some(After::Bytes(count)) = plan.rule(self.pick.rule).after else {
+            return None;
+        };
         Some(count.saturating_sub(passed - self.origin?.1))
     }
 }
@@ -250,21 +291,44 @@ mod tests {
 
     /// Plays `arrivals` of (millisecond, bytes) through a connection's gate on a clock that jumps.
     fn play(rules: &str, arrivals: &[(u64, usize)]) -> String {
-        let text = format!("rules: [{}]", rules.replace("fault:", "at: connection, fault:"));
-        let plan =
-            Plan::new(0, String::new(), Profile::parse("f", text.as_bytes(), None).unwrap(), 1, Duration::ZERO, None);
+        let text = format!(
+            "rules: [{}]",
+            rules.replace("fault:", "at: connection, fault:")
+        );
+        let plan = Plan::new(
+            0,
+            String::new(),
+            Profile::parse("f", text.as_bytes(), None).unwrap(),
+            1,
+            Duration::ZERO,
+            None,
+        );
         let (recorder, client) = (Recorder::new(Vec::new()), Client::default());
-        let mut scene = Scene { plan: &plan, recorder: &recorder, client: &client, conn: 1, now: Duration::ZERO };
-        let mut gate =
-            Gate::new(plan.select(Stage::Connection, &scene.subject(), scene.now, |_| true), None, scene.now);
-        let mut arrivals = arrivals.iter().map(|(at, size)| (Duration::from_millis(*at), *size)).peekable();
+        let mut scene = Scene {
+            plan: &plan,
+            recorder: &recorder,
+            client: &client,
+            conn: 1,
+            now: Duration::ZERO,
+        };
+        let mut gate = Gate::new(
+            plan.select(Stage::Connection, &scene.subject(), scene.now, |_| true),
+            None,
+            scene.now,
+        );
+        let mut arrivals = arrivals
+            .iter()
+            .map(|(at, size)| (Duration::from_millis(*at), *size))
+            .peekable();
         let (mut backlog, mut story) = (Backlog::default(), Vec::new());
         loop {
             while let Some((at, size)) = arrivals.next_if(|arrival| arrival.0 <= scene.now) {
                 backlog.push(&vec![0; size], at);
             }
             let count = match gate.step(&scene) {
-                Step::Do(fault) => break story.push(format!("{}@{}", fault.name(), scene.now.as_millis())),
+                Step::Do(fault) => {
+                    break story.push(format!("{}@{}", fault.name(), scene.now.as_millis()));
+                }
                 Step::Open => gate.allowance(&backlog, true, &scene),
                 Step::Held => 0,
             };
@@ -281,31 +345,79 @@ mod tests {
 
     #[test]
     fn triggers_fire_at_their_exact_point() {
-        assert_eq!(play("{after: {bytes: 15}, fault: eof}", &[(0, 10), (5, 10)]), "10@0 5@5 eof@5");
-        assert_eq!(play("{after: {time: 1s}, fault: eof}", &[(900, 1)]), "1@900 eof@1000");
-        assert_eq!(play("{after: {idle: 4m}, fault: eof}", &[(200_000, 1)]), "1@200000 eof@440000");
         assert_eq!(
-            play("{during: {from: 1s}, after: {bytes: 5}, fault: eof}", &[(0, 9), (1500, 9)]),
+            play("{after: {bytes: 15}, fault: eof}", &[(0, 10), (5, 10)]),
+            "10@0 5@5 eof@5"
+        );
+        assert_eq!(
+            play("{after: {time: 1s}, fault: eof}", &[(900, 1)]),
+            "1@900 eof@1000"
+        );
+        assert_eq!(
+            play("{after: {idle: 4m}, fault: eof}", &[(200_000, 1)]),
+            "1@200000 eof@440000"
+        );
+        assert_eq!(
+            play(
+                "{during: {from: 1s}, after: {bytes: 5}, fault: eof}",
+                &[(0, 9), (1500, 9)]
+            ),
             "9@0 5@1500 eof@1500"
         );
-        assert_eq!(play("{during: {for: 1s}, after: {time: 2s}, fault: eof}", &[(3000, 1)]), "1@3000");
+        assert_eq!(
+            play(
+                "{during: {for: 1s}, after: {time: 2s}, fault: eof}",
+                &[(3000, 1)]
+            ),
+            "1@3000"
+        );
     }
 
     #[test]
     fn latency_counts_from_arrival_and_so_caps_no_rate() {
-        assert_eq!(play("{fault: {latency: 100ms}}, {fault: {latency: 50ms}}", &[(0, 1), (10, 2)]), "1@150 2@160");
-        assert_eq!(play("{during: {for: 1s}, fault: {latency: 100ms}}", &[(0, 1), (2000, 2)]), "1@100 2@2000");
+        assert_eq!(
+            play(
+                "{fault: {latency: 100ms}}, {fault: {latency: 50ms}}",
+                &[(0, 1), (10, 2)]
+            ),
+            "1@150 2@160"
+        );
+        assert_eq!(
+            play(
+                "{during: {for: 1s}, fault: {latency: 100ms}}",
+                &[(0, 1), (2000, 2)]
+            ),
+            "1@100 2@2000"
+        );
     }
 
     #[test]
     fn a_throttle_keeps_its_rate() {
-        assert_eq!(play("{fault: {throttle: 200}}", &[(0, 35)]), "10@0 10@50 10@100 5@150");
+        assert_eq!(
+            play("{fault: {throttle: 200}}", &[(0, 35)]),
+            "10@0 10@50 10@100 5@150"
+        );
     }
 
     #[test]
     fn delays_add_up_and_the_first_ending_wins() {
-        assert_eq!(play("{fault: [{delay: 1s}, reset]}, {fault: eof}, {fault: {delay: 2s}}", &[(0, 1)]), "reset@3000");
-        assert_eq!(play("{after: {time: 2s}, fault: reset}, {after: {time: 1s}, fault: eof}", &[]), "eof@1000");
-        assert_eq!(play("{fault: stall}, {after: {time: 1s}, fault: eof}", &[(0, 1)]), "");
+        assert_eq!(
+            play(
+                "{fault: [{delay: 1s}, reset]}, {fault: eof}, {fault: {delay: 2s}}",
+                &[(0, 1)]
+            ),
+            "reset@3000"
+        );
+        assert_eq!(
+            play(
+                "{after: {time: 2s}, fault: reset}, {after: {time: 1s}, fault: eof}",
+                &[]
+            ),
+            "eof@1000"
+        );
+        assert_eq!(
+            play("{fault: stall}, {after: {time: 1s}, fault: eof}", &[(0, 1)]),
+            ""
+        );
     }
 }

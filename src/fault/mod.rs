@@ -37,7 +37,12 @@ pub struct Scene<'a> {
 impl<'a> Scene<'a> {
     /// The connection itself, for the stages before any request.
     pub fn subject(&self) -> Subject<'a> {
-        Subject { client: self.client, request: None, code: None, event: None }
+        Subject {
+            client: self.client,
+            request: None,
+            code: None,
+            event: None,
+        }
     }
 
     pub fn note(&self, message: &str) {

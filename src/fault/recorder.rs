@@ -40,7 +40,11 @@ pub struct Firing {
 
 impl Recorder {
     pub fn new(journals: Vec<Writer>) -> Self {
-        Self { started: Instant::now(), journals, recent: Mutex::default() }
+        Self {
+            started: Instant::now(),
+            journals,
+            recent: Mutex::default(),
+        }
     }
 
     pub fn now(&self) -> Duration {
@@ -55,7 +59,9 @@ impl Recorder {
     pub fn write<'a>(&self, record: impl FnOnce() -> Record<'a>) {
         if !self.journals.is_empty() {
             let record = record();
-            self.journals.iter().for_each(|journal| journal.write(&record));
+            self.journals
+                .iter()
+                .for_each(|journal| journal.write(&record));
         }
     }
 
@@ -76,14 +82,39 @@ impl Recorder {
         let (epoch, n, at) = (plan.epoch, pick.n, rule.at);
         self.write(|| {
             let (t, fault) = (journal::seconds(now), Fault::list_value(&faults));
-            Record::Fault(Fired { t, epoch, rule: &rule.name, key: &pick.key, n, at, fault, conn, request })
+            Record::Fault(Fired {
+                t,
+                epoch,
+                rule: &rule.name,
+                key: &pick.key,
+                n,
+                at,
+                fault,
+                conn,
+                request,
+            })
         });
-        let (key, fault) = (pick.key.chars().take(KEY_KEPT).collect::<String>(), Fault::describe(&faults));
+        let (key, fault) = (
+            pick.key.chars().take(KEY_KEPT).collect::<String>(),
+            Fault::describe(&faults),
+        );
         let place = conn.map_or(String::new(), |conn| format!(", connection {conn}"));
-        tracing::info!("{} fired: {fault} at {} ({} #{n}{place})", printable(&rule.name), at.name(), printable(&key));
+        tracing::info!(
+            "{} fired: {fault} at {} ({} #{n}{place})",
+            printable(&rule.name),
+            at.name(),
+            printable(&key)
+        );
         let mut recent = lock(&self.recent);
         recent.truncate(FIRINGS_KEPT - 1);
-        recent.push_front(Firing { epoch, rule: rule.name.clone(), key, n, at: at.name().into(), fault });
+        recent.push_front(Firing {
+            epoch,
+            rule: rule.name.clone(),
+            key,
+            n,
+            at: at.name().into(),
+            fault,
+        });
         Some(faults)
     }
 
@@ -97,7 +128,12 @@ impl Recorder {
         let place = conn.map_or(String::new(), |conn| format!("connection {conn}: "));
         tracing::warn!("{place}{}", printable(message));
         self.write(|| {
-            Record::Note(Note { t: journal::seconds(self.now()), epoch: plan.epoch, conn, message: message.into() })
+            Record::Note(Note {
+                t: journal::seconds(self.now()),
+                epoch: plan.epoch,
+                conn,
+                message: message.into(),
+            })
         });
     }
 }

@@ -36,7 +36,10 @@ impl Default for Cache {
     fn default() -> Self {
         let mut hash_key = [0; 16];
         _ = getrandom::fill(&mut hash_key);
-        Self { hash_key, entries: Mutex::default() }
+        Self {
+            hash_key,
+            entries: Mutex::default(),
+        }
     }
 }
 
@@ -45,10 +48,15 @@ impl Cache {
     pub fn swap(&self, request: &Head, certificate: &[u8], fresh: Answer) -> Option<Arc<Answer>> {
         let mut hasher = SipHasher24::new_with_key(&self.hash_key);
         certificate.hash(&mut hasher);
-        let mut fields: Vec<_> = request.fields().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
+        let mut fields: Vec<_> = request
+            .fields()
+            .map(|(name, value)| (name.to_ascii_lowercase(), value))
+            .collect();
         fields.retain(|(name, _)| {
-            matches!(&name[..], b":path" | b"accept" | b"accept-encoding" | b"authorization" | b"cookie")
-                || name.starts_with(b"impersonate-")
+            matches!(
+                &name[..],
+                b":path" | b"accept" | b"accept-encoding" | b"authorization" | b"cookie"
+            ) || name.starts_with(b"impersonate-")
                 || name.starts_with(b"x-remote-")
         });
         fields.sort();
@@ -60,7 +68,9 @@ impl Cache {
         entries.stored += 1;
         entries.bytes += fresh.weight();
         entries.by_age.insert(entries.stored, read);
-        entries.by_read.insert(read, (entries.stored, Arc::new(fresh)));
+        entries
+            .by_read
+            .insert(read, (entries.stored, Arc::new(fresh)));
         while entries.bytes > MAX_BYTES
             && let Some((_, oldest)) = entries.by_age.pop_first()
         {
@@ -93,7 +103,14 @@ mod tests {
         let mut request = Head::new();
         request.push(field.0, field.1);
         cache
-            .swap(&request, certificate, Answer { head: Head::new(), body: vec![0; size] })
+            .swap(
+                &request,
+                certificate,
+                Answer {
+                    head: Head::new(),
+                    body: vec![0; size],
+                },
+            )
             .map(|answer| answer.body.len())
     }
 
@@ -113,6 +130,12 @@ mod tests {
         let cache = Cache::default();
         (0..9).for_each(|path| _ = swap(&cache, (":path", &path.to_string()), b"", 8 << 20));
         assert!(cache.entries.lock().unwrap().bytes <= MAX_BYTES);
-        assert_eq!((swap(&cache, (":path", "0"), b"", 0), swap(&cache, (":path", "8"), b"", 0)), (None, Some(8 << 20)));
+        assert_eq!(
+            (
+                swap(&cache, (":path", "0"), b"", 0),
+                swap(&cache, (":path", "8"), b"", 0)
+            ),
+            (None, Some(8 << 20))
+        );
     }
 }

@@ -21,13 +21,24 @@ pub fn amend(usual: Status, spec: &StatusSpec) -> Status {
 
 /// The head and body of `status`, in the encoding that `request` prefers. `id` makes the Audit-Id unique.
 pub fn response(status: &Status, request: Option<&Request>, id: u64) -> (Head, Vec<u8>) {
-    let prefers_protobuf = request.is_some_and(|request| request.head.text("accept").starts_with(protobuf::MEDIA_TYPE));
+    let prefers_protobuf = request.is_some_and(|request| {
+        request
+            .head
+            .text("accept")
+            .starts_with(protobuf::MEDIA_TYPE)
+    });
     let (media_type, body) = if status.plain {
-        ("text/plain; charset=utf-8", format!("{}\n", status.message).into_bytes())
+        (
+            "text/plain; charset=utf-8",
+            format!("{}\n", status.message).into_bytes(),
+        )
     } else if prefers_protobuf && status.code != 504 {
         (protobuf::MEDIA_TYPE, status.to_protobuf())
     } else {
-        ("application/json", format!("{}\n", status.to_json()).into_bytes())
+        (
+            "application/json",
+            format!("{}\n", status.to_json()).into_bytes(),
+        )
     };
     let mut head = Head::response(status.code);
     if request.is_some() {
@@ -42,8 +53,14 @@ pub fn response(status: &Status, request: Option<&Request>, id: u64) -> (Head, V
         head.push("X-Content-Type-Options", "nosniff");
     }
     if status.plain && status.code == 429 {
-        head.push("X-Kubernetes-Pf-Flowschema-Uid", "00000000-0000-4000-8000-000000000001");
-        head.push("X-Kubernetes-Pf-Prioritylevel-Uid", "00000000-0000-4000-8000-000000000002");
+        head.push(
+            "X-Kubernetes-Pf-Flowschema-Uid",
+            "00000000-0000-4000-8000-000000000001",
+        );
+        head.push(
+            "X-Kubernetes-Pf-Prioritylevel-Uid",
+            "00000000-0000-4000-8000-000000000002",
+        );
     }
     head.push("Date", httpdate::fmt_http_date(SystemTime::now()));
     head.push("Content-Length", body.len().to_string());

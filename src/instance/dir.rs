@@ -25,8 +25,16 @@ pub struct Dir {
 }
 
 pub fn default_path() -> PathBuf {
-    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    state.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".local/state")).join("kubefault")
+    let state = std::env::var_os("XDG_STATE_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    state
+        .unwrap_or_else(|| {
+            std::env::home_dir()
+                .unwrap_or_default()
+                .join(".local/state")
+        })
+        .join("kubefault")
 }
 
 /// Waits for the proxy in `path` to finish with it.
@@ -36,16 +44,33 @@ pub fn wait_until_free(path: &Path) {
 
 impl Dir {
     pub fn temporary() -> Result<Self, Error> {
-        let made = tempfile::Builder::new().prefix("kubefault-").permissions(Permissions::from_mode(0o700)).tempdir();
+        let made = tempfile::Builder::new()
+            .prefix("kubefault-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir();
         let made = made.map_err(|cause| file::Error::Write(std::env::temp_dir(), cause))?;
-        Ok(Self { path: made.path().into(), made: Vec::new(), temporary: Some(made), _lock: None })
+        Ok(Self {
+            path: made.path().into(),
+            made: Vec::new(),
+            temporary: Some(made),
+            _lock: None,
+        })
     }
 
     pub fn claim(path: &Path) -> Result<Self, Error> {
         let failed = |cause| file::Error::Write(path.into(), cause);
-        DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(failed)?;
-        let lock = File::options().create(true).append(true).open(path.join(LOCK)).map_err(failed)?;
-        lock.try_lock().map_err(|_| Error::AlreadyRunning(path.into()))?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path)
+            .map_err(failed)?;
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .open(path.join(LOCK))
+            .map_err(failed)?;
+        lock.try_lock()
+            .map_err(|_| Error::AlreadyRunning(path.into()))?;
         Ok(Self {
             path: std::path::absolute(path).map_err(failed)?,
             made: Vec::new(),
@@ -78,7 +103,11 @@ impl Dir {
             }
             return Ok(authority);
         } else if certificate.exists() {
-            return Err(file::Error::Precious(certificate, "a certificate with no ca.key beside it").into());
+            return Err(file::Error::Precious(
+                certificate,
+                "a certificate with no ca.key beside it",
+            )
+            .into());
         }
         let authority = Authority::generate()?;
         if self.temporary.is_none() {
@@ -88,8 +117,15 @@ impl Dir {
         Ok(authority)
     }
 
-    pub(super) fn write_kubeconfigs(&mut self, proxied: &Kubeconfig, real: &Kubeconfig) -> Result<(), Error> {
-        for (path, config) in [(self.kubeconfig(), proxied), (self.direct_kubeconfig(), real)] {
+    pub(super) fn write_kubeconfigs(
+        &mut self,
+        proxied: &Kubeconfig,
+        real: &Kubeconfig,
+    ) -> Result<(), Error> {
+        for (path, config) in [
+            (self.kubeconfig(), proxied),
+            (self.direct_kubeconfig(), real),
+        ] {
             file::write_private(&path, config.to_yaml())?;
             self.made.push(path);
         }
@@ -99,7 +135,8 @@ impl Dir {
     pub(super) fn listen(&mut self) -> Result<UnixListener, Error> {
         let path = self.path.join(SOCKET);
         _ = fs::remove_file(&path);
-        let listener = UnixListener::bind(&path).map_err(|cause| Error::ControlSocket(self.path.clone(), cause))?;
+        let listener = UnixListener::bind(&path)
+            .map_err(|cause| Error::ControlSocket(self.path.clone(), cause))?;
         // A directory that was there before may be open to others.
         fs::set_permissions(&path, Permissions::from_mode(0o600))?;
         self.made.push(path);

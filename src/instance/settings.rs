@@ -67,12 +67,18 @@ impl Settings {
     pub fn to_flags(&self) -> Vec<String> {
         let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
         let values = [
-            ("mode", (self.mode != Mode::default()).then(|| self.mode.name().into())),
+            (
+                "mode",
+                (self.mode != Mode::default()).then(|| self.mode.name().into()),
+            ),
             ("kubeconfig", path(&self.kubeconfig)),
             ("context", self.context.clone()),
             ("upstream", self.upstream.clone()),
             ("upstream-ca", path(&self.upstream_ca)),
-            ("wait-for-upstream", self.wait_for_upstream.map(text::duration)),
+            (
+                "wait-for-upstream",
+                self.wait_for_upstream.map(text::duration),
+            ),
             ("listen", self.listen.clone()),
             ("advertise", self.advertise.clone()),
             ("ca-cert", path(&self.ca_cert)),
@@ -80,10 +86,24 @@ impl Settings {
             ("write-kubeconfig", path(&self.write_kubeconfig)),
             ("metrics-listen", self.metrics_listen.clone()),
         ];
-        let values = values.into_iter().chain(self.san.iter().map(|name| ("san", Some(name.clone()))));
-        let switches =
-            [("no-probe", self.no_probe), ("service-account", self.service_account), ("via-connect", self.via_connect)];
-        let values = values.filter_map(|(flag, value)| Some([format!("--{flag}"), value?])).flatten();
-        values.chain(switches.into_iter().filter(|switch| switch.1).map(|switch| format!("--{}", switch.0))).collect()
+        let values = values
+            .into_iter()
+            .chain(self.san.iter().map(|name| ("san", Some(name.clone()))));
+        let switches = [
+            ("no-probe", self.no_probe),
+            ("service-account", self.service_account),
+            ("via-connect", self.via_connect),
+        ];
+        let values = values
+            .filter_map(|(flag, value)| Some([format!("--{flag}"), value?]))
+            .flatten();
+        values
+            .chain(
+                switches
+                    .into_iter()
+                    .filter(|switch| switch.1)
+                    .map(|switch| format!("--{}", switch.0)),
+            )
+            .collect()
     }
 }

@@ -24,7 +24,9 @@ pub enum Error {
     File(#[from] file::Error),
     #[error("{0} is not a kubefault journal; `kubefault run --journal FILE` writes one")]
     NotAJournal(PathBuf),
-    #[error("{0} is a journal of format {1}, and this kubefault reads format {FORMAT}; use a later release")]
+    #[error(
+        "{0} is a journal of format {1}, and this kubefault reads format {FORMAT}; use a later release"
+    )]
     LaterFormat(PathBuf, u64),
     #[error("{0}:{1}: {2}")]
     Line(PathBuf, usize, String),
@@ -67,9 +69,14 @@ impl Journal {
             if read.map_err(|cause| file::Error::Read(path.into(), cause))? == 0 {
                 break;
             }
-            let text = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line).trim_ascii();
+            let text = line
+                .strip_prefix(b"\xef\xbb\xbf")
+                .unwrap_or(&line)
+                .trim_ascii();
             match journal.add(text) {
-                Err(Problem::LaterFormat(format)) => return Err(Error::LaterFormat(path.into(), format)),
+                Err(Problem::LaterFormat(format)) => {
+                    return Err(Error::LaterFormat(path.into(), format));
+                }
                 Err(_) if journal.epochs.is_empty() => break,
                 // Only a last line can lack its newline.
                 Err(Problem::Malformed(cause)) if line.ends_with(b"\n") => {
@@ -79,9 +86,17 @@ impl Journal {
             }
         }
         SEEN.take();
-        journal.requests.sort_unstable_by_key(|request| request.request);
-        journal.connections.sort_unstable_by_key(|connection| connection.conn);
-        if journal.epochs.is_empty() { Err(Error::NotAJournal(path.into())) } else { Ok(journal) }
+        journal
+            .requests
+            .sort_unstable_by_key(|request| request.request);
+        journal
+            .connections
+            .sort_unstable_by_key(|connection| connection.conn);
+        if journal.epochs.is_empty() {
+            Err(Error::NotAJournal(path.into()))
+        } else {
+            Ok(journal)
+        }
     }
 
     pub fn start(&self) -> &Start {
@@ -89,7 +104,10 @@ impl Journal {
     }
 
     pub fn request(&self, id: u64) -> Option<&Request<Text>> {
-        self.requests.binary_search_by_key(&id, |request| request.request).ok().map(|index| &self.requests[index])
+        self.requests
+            .binary_search_by_key(&id, |request| request.request)
+            .ok()
+            .map(|index| &self.requests[index])
     }
 
     pub fn connection(&self, id: u64) -> Option<&Connection<Text>> {
@@ -100,17 +118,25 @@ impl Journal {
     }
 
     pub fn epoch(&self, number: u64) -> Option<&Epoch> {
-        self.epochs.binary_search_by_key(&number, |epoch| epoch.start.epoch).ok().map(|index| &self.epochs[index])
+        self.epochs
+            .binary_search_by_key(&number, |epoch| epoch.start.epoch)
+            .ok()
+            .map(|index| &self.epochs[index])
     }
 
     pub fn rule_of(&self, firing: &Firing) -> Option<&Rule> {
-        self.epoch(firing.record.epoch)?.profile.rule(&firing.record.rule)
+        self.epoch(firing.record.epoch)?
+            .profile
+            .rule(&firing.record.rule)
     }
 
     /// The time of the last thing recorded.
     pub fn duration(&self) -> f64 {
-        let times =
-            self.requests.iter().map(|request| request.t).chain(self.connections.iter().map(|connection| connection.t));
+        let times = self
+            .requests
+            .iter()
+            .map(|request| request.t)
+            .chain(self.connections.iter().map(|connection| connection.t));
         times
             .chain(self.firings.iter().map(|firing| firing.record.t))
             .chain(self.end.map(|end| end.t))
@@ -129,23 +155,29 @@ impl Journal {
             [] => return Ok(()),
             _ if line.starts_with(br#"{"type":"request""#) => "request".into(),
             _ => match serde_json::from_slice(line)? {
-                Envelope { format: Some(format), .. } if format > FORMAT => return Err(Problem::LaterFormat(format)),
+                Envelope {
+                    format: Some(format),
+                    ..
+                } if format > FORMAT => return Err(Problem::LaterFormat(format)),
                 envelope => std::borrow::Cow::from(envelope.r#type),
             },
         };
         match (&*kind, started) {
             ("start", false) | ("switch", true) => {
                 let start: Start = serde_json::from_slice(line)?;
-                let profile =
-                    Profile::read(&Node::root(&start.profile), None).map_err(|e| Problem::Malformed(e.message))?;
+                let profile = Profile::read(&Node::root(&start.profile), None)
+                    .map_err(|e| Problem::Malformed(e.message))?;
                 self.epochs.push(Epoch { start, profile });
             }
             ("start", true) | (_, false) => {
-                return Err(Problem::Malformed("a second journal starts here; keep each in its own file".into()));
+                return Err(Problem::Malformed(
+                    "a second journal starts here; keep each in its own file".into(),
+                ));
             }
             ("fault", _) => {
                 let record: Fired<Text> = serde_json::from_slice(line)?;
-                let faults = Fault::read_list(&Node::root(&record.fault)).map_err(|e| Problem::Malformed(e.message))?;
+                let faults = Fault::read_list(&Node::root(&record.fault))
+                    .map_err(|e| Problem::Malformed(e.message))?;
                 self.firings.push(Firing { record, faults });
             }
             ("request", _) => self.requests.push(serde_json::from_slice(line)?),
@@ -166,7 +198,10 @@ enum Problem {
 
 impl From<serde_json::Error> for Problem {
     fn from(cause: serde_json::Error) -> Self {
-        Self::Malformed(format!("this line is not a journal record: {}", cause.to_string().replace("line 1 ", "")))
+        Self::Malformed(format!(
+            "this line is not a journal record: {}",
+            cause.to_string().replace("line 1 ", "")
+        ))
     }
 }
 

@@ -42,9 +42,14 @@ impl Writer {
             closed: false.into(),
         });
         let shared = sink.clone();
-        let flusher =
-            thread::Builder::new().name("journal".into()).spawn(move || shared.keep_flushing()).map_err(failed)?;
-        Ok(Self { sink, flusher: flusher.thread().clone() })
+        let flusher = thread::Builder::new()
+            .name("journal".into())
+            .spawn(move || shared.keep_flushing())
+            .map_err(failed)?;
+        Ok(Self {
+            sink,
+            flusher: flusher.thread().clone(),
+        })
     }
 
     pub fn write(&self, record: &Record) {
@@ -65,9 +70,10 @@ impl Writer {
     pub fn flush(&self) -> Result<(), file::Error> {
         self.sink.flush();
         match self.sink.failure.get() {
-            Some(cause) => {
-                Err(file::Error::Write(self.sink.path.clone(), io::Error::new(cause.kind(), cause.to_string())))
-            }
+            Some(cause) => Err(file::Error::Write(
+                self.sink.path.clone(),
+                io::Error::new(cause.kind(), cause.to_string()),
+            )),
             None => Ok(()),
         }
     }
@@ -99,7 +105,10 @@ impl Sink {
         if self.failure.get().is_none()
             && let Err(cause) = file.write_all(lines)
         {
-            tracing::error!("cannot write the journal {}: {cause}; proxying goes on without it", self.path.display());
+            tracing::error!(
+                "cannot write the journal {}: {cause}; proxying goes on without it",
+                self.path.display()
+            );
             _ = self.failure.set(cause);
         }
         lines.clear();

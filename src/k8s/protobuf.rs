@@ -23,7 +23,13 @@ pub fn field(mut message: &[u8], number: u64) -> Option<&[u8]> {
 
 fn varint(input: &mut &[u8]) -> Option<u64> {
     let length = input.iter().take(10).position(|byte| *byte < 0x80)? + 1;
-    Some(input.split_off(..length)?.iter().rev().fold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f)))
+    Some(
+        input
+            .split_off(..length)?
+            .iter()
+            .rev()
+            .fold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f)),
+    )
 }
 
 /// A message under construction.
@@ -32,7 +38,9 @@ pub struct Message(pub Vec<u8>);
 
 impl Message {
     pub fn bytes(self, number: u64, value: impl AsRef<[u8]>) -> Self {
-        let mut message = self.varint(number << 3 | 2).varint(value.as_ref().len() as u64);
+        let mut message = self
+            .varint(number << 3 | 2)
+            .varint(value.as_ref().len() as u64);
         message.0.extend_from_slice(value.as_ref());
         message
     }

@@ -26,14 +26,19 @@ impl Request {
     pub fn new(head: Head, http2: bool) -> Self {
         let target = head.get(":path").unwrap_or_default();
         let path = &target[..memchr::memchr(b'?', target).unwrap_or(target.len())];
-        let upgrade = match head.get("upgrade").filter(|_| head.lists("connection", "upgrade")) {
+        let upgrade = match head
+            .get("upgrade")
+            .filter(|_| head.lists("connection", "upgrade"))
+        {
             None => "none",
             Some(name) if name.eq_ignore_ascii_case(b"websocket") => "websocket",
             Some(name) if name.to_ascii_lowercase().starts_with(b"spdy") => "spdy",
             Some(_) => "other",
         };
         let mut request = Self {
-            path: percent_encoding::percent_decode(path).decode_utf8_lossy().into_owned(),
+            path: percent_encoding::percent_decode(path)
+                .decode_utf8_lossy()
+                .into_owned(),
             head,
             http2,
             upgrade,
@@ -82,7 +87,9 @@ impl Request {
     }
 
     pub fn name(&self) -> &str {
-        self.selected_name.as_deref().unwrap_or(&self.path[self.name.clone()])
+        self.selected_name
+            .as_deref()
+            .unwrap_or(&self.path[self.name.clone()])
     }
 
     pub fn method(&self) -> &str {
@@ -99,8 +106,14 @@ impl Request {
 
     /// Every value of a query parameter.
     pub fn query<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Cow<'a, str>> {
-        let query = self.head.text(":path").split_once('?').map_or("", |parts| parts.1);
-        form_urlencoded::parse(query.as_bytes()).filter(move |pair| pair.0 == name).map(|pair| pair.1)
+        let query = self
+            .head
+            .text(":path")
+            .split_once('?')
+            .map_or("", |parts| parts.1);
+        form_urlencoded::parse(query.as_bytes())
+            .filter(move |pair| pair.0 == name)
+            .map(|pair| pair.1)
     }
 
     pub fn is_watch(&self) -> bool {
@@ -115,7 +128,10 @@ impl Request {
     /// Whether this is a watch that carries on from a known version rather than from scratch.
     pub fn resumes(&self) -> bool {
         self.is_watch()
-            && self.query("resourceVersion").next().is_some_and(|version| !matches!(&*version, "" | "0"))
+            && self
+                .query("resourceVersion")
+                .next()
+                .is_some_and(|version| !matches!(&*version, "" | "0"))
             && !self.flag("sendInitialEvents")
     }
 
@@ -132,7 +148,9 @@ impl Request {
     }
 
     fn flag(&self, name: &str) -> bool {
-        self.query(name).next().is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+        self.query(name)
+            .next()
+            .is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 
     /// Fills in the parts of a resource request and returns its verb; `None` for any other.
@@ -152,13 +170,18 @@ impl Request {
             [root, group, _, rest @ ..] if text(root) == "apis" => (group.clone(), rest),
             _ => return None,
         };
-        let special = ["watch", "proxy"].into_iter().find(|verb| rest.first().map(text) == Some(verb));
+        let special = ["watch", "proxy"]
+            .into_iter()
+            .find(|verb| rest.first().map(text) == Some(verb));
         rest = &rest[special.map_or(0, |_| 1)..];
         if let [first, namespace, more @ ..] = rest
             && text(first) == "namespaces"
         {
             self.namespace = namespace.clone();
-            if more.first().is_some_and(|third| !matches!(text(third), "status" | "finalize")) {
+            if more
+                .first()
+                .is_some_and(|third| !matches!(text(third), "status" | "finalize"))
+            {
                 rest = more;
             }
         }
@@ -189,11 +212,17 @@ impl Request {
 
     fn name_in_selector(&self) -> Option<String> {
         let selector = self.query("fieldSelector").next()?;
-        let bad_number = |key| self.query(key).next().is_some_and(|value| value.parse::<i64>().is_err());
+        let bad_number = |key| {
+            self.query(key)
+                .next()
+                .is_some_and(|value| value.parse::<i64>().is_err())
+        };
         if bad_number("limit") || bad_number("timeoutSeconds") {
             return None;
         }
-        let name = selector.split(',').find_map(|term| term.strip_prefix("metadata.name="))?;
+        let name = selector
+            .split(',')
+            .find_map(|term| term.strip_prefix("metadata.name="))?;
         let name = name.strip_prefix('=').unwrap_or(name);
         (!matches!(name, "." | "..") && !name.contains(['/', '%'])).then(|| name.into())
     }
@@ -225,19 +254,50 @@ mod tests {
             ("GET /api/v1/pods?watch=no&watch=0", "watch||pods|||"),
             ("GET /api/v1/pods?watch", "watch||pods|||"),
             ("GET /api/v1/namespaces/a", "get||namespaces||a|a"),
-            ("PUT /api/v1/namespaces/a/finalize", "update||namespaces|finalize|a|a"),
-            ("HEAD /api/v1/namespaces/a/pods/b?watch=true", "get||pods||a|b"),
-            ("POST /api/v1/namespaces/a/pods/b/exec/extra", "create||pods|exec|a|b"),
-            ("POST /api/v1/watch/namespaces/a/pods?fieldSelector=metadata.name%3Db", "watch||pods||a|"),
+            (
+                "PUT /api/v1/namespaces/a/finalize",
+                "update||namespaces|finalize|a|a",
+            ),
+            (
+                "HEAD /api/v1/namespaces/a/pods/b?watch=true",
+                "get||pods||a|b",
+            ),
+            (
+                "POST /api/v1/namespaces/a/pods/b/exec/extra",
+                "create||pods|exec|a|b",
+            ),
+            (
+                "POST /api/v1/watch/namespaces/a/pods?fieldSelector=metadata.name%3Db",
+                "watch||pods||a|",
+            ),
             ("GET /api/v1/proxy/nodes/n/stats", "proxy||nodes|||n"),
-            ("DELETE /apis/apps/v1/namespaces/a/deployments", "deletecollection|apps|deployments||a|"),
-            ("GET /api/v1/nodes?fieldSelector=a%3Db,metadata.name%3D%3Dn", "list||nodes|||n"),
-            ("GET /api/v1/nodes?fieldSelector=metadata.name%3D..", "list||nodes|||"),
-            ("GET /api/v1/nodes?fieldSelector=metadata.name%3Dn&limit=x", "list||nodes|||"),
+            (
+                "DELETE /apis/apps/v1/namespaces/a/deployments",
+                "deletecollection|apps|deployments||a|",
+            ),
+            (
+                "GET /api/v1/nodes?fieldSelector=a%3Db,metadata.name%3D%3Dn",
+                "list||nodes|||n",
+            ),
+            (
+                "GET /api/v1/nodes?fieldSelector=metadata.name%3D..",
+                "list||nodes|||",
+            ),
+            (
+                "GET /api/v1/nodes?fieldSelector=metadata.name%3Dn&limit=x",
+                "list||nodes|||",
+            ),
             ("OPTIONS /api/v1/nodes/a%3Ab", "||nodes|||a:b"),
         ] {
             let r = Request::from_line(line);
-            let parts = [r.verb(), r.group(), r.resource(), r.subresource(), r.namespace(), r.name()];
+            let parts = [
+                r.verb(),
+                r.group(),
+                r.resource(),
+                r.subresource(),
+                r.namespace(),
+                r.name(),
+            ];
             assert_eq!(parts.join("|"), expected, "{line}");
         }
     }

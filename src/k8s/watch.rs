@@ -30,7 +30,9 @@ impl Framing {
     /// The framing of a response to a watch, unless it is one we cannot read, such as CBOR.
     pub fn of(request: &Head, response: &Head) -> Option<Self> {
         match (response.status(), response.text("content-type")) {
-            (101, _) => Some(Self::WebSocket { binary: request.text("accept").starts_with(protobuf::MEDIA_TYPE) }),
+            (101, _) => Some(Self::WebSocket {
+                binary: request.text("accept").starts_with(protobuf::MEDIA_TYPE),
+            }),
             (200, media) if media.starts_with("application/json") => Some(Self::Lines),
             (200, media) if media.starts_with(protobuf::MEDIA_TYPE) => Some(Self::Prefixed),
             _ => None,
@@ -92,7 +94,13 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn new(framing: Framing) -> Self {
-        Self { framing, mid_event: false, prefix_seen: 0, left: 0, frames: Boundaries::default() }
+        Self {
+            framing,
+            mid_event: false,
+            prefix_seen: 0,
+            left: 0,
+            frames: Boundaries::default(),
+        }
     }
 
     pub fn between_events(&self) -> bool {
@@ -102,11 +110,15 @@ impl Splitter {
     /// Reads `input`, which is not empty, up to the end of the current event; returns how much that was.
     pub fn advance(&mut self, input: &[u8]) -> usize {
         let (used, ended) = match self.framing {
-            Framing::Lines => memchr::memchr(b'\n', input).map_or((input.len(), false), |at| (at + 1, true)),
+            Framing::Lines => {
+                memchr::memchr(b'\n', input).map_or((input.len(), false), |at| (at + 1, true))
+            }
             Framing::WebSocket { .. } => (self.frames.advance(input), self.frames.between_frames()),
             Framing::Prefixed => {
                 let prefix = input.len().min(usize::from(4 - self.prefix_seen));
-                self.left = input[..prefix].iter().fold(self.left, |sum, byte| sum << 8 | usize::from(*byte));
+                self.left = input[..prefix]
+                    .iter()
+                    .fold(self.left, |sum, byte| sum << 8 | usize::from(*byte));
                 self.prefix_seen += prefix as u8;
                 let body = self.left.min(input.len() - prefix);
                 self.left -= body;
@@ -138,18 +150,33 @@ fn read_json(payload: &[u8]) -> Option<Event> {
         name: String,
         namespace: String,
     }
-    let Envelope { r#type: kind, object } = serde_json::from_slice(payload).ok()?;
-    let in_table = object.rows.filter(|_| object.kind.as_deref() == Some("Table"));
-    let in_table = in_table.and_then(|rows| Metadata::deserialize(rows.pointer("/0/object/metadata")?).ok());
+    let Envelope {
+        r#type: kind,
+        object,
+    } = serde_json::from_slice(payload).ok()?;
+    let in_table = object
+        .rows
+        .filter(|_| object.kind.as_deref() == Some("Table"));
+    let in_table =
+        in_table.and_then(|rows| Metadata::deserialize(rows.pointer("/0/object/metadata")?).ok());
     let Metadata { name, namespace } = in_table.or(object.metadata).unwrap_or_default();
-    Some(Event { kind, namespace, name })
+    Some(Event {
+        kind,
+        namespace,
+        name,
+    })
 }
 
 fn read_protobuf(payload: &[u8]) -> Option<Event> {
-    let text = |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
+    let text =
+        |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
     let envelope = field(field(payload, 2)?, 1)?.strip_prefix(protobuf::MAGIC)?;
     let metadata = field(field(envelope, 2)?, 1).unwrap_or_default();
-    Some(Event { kind: text(field(payload, 1)), namespace: text(field(metadata, 3)), name: text(field(metadata, 1)) })
+    Some(Event {
+        kind: text(field(payload, 1)),
+        namespace: text(field(metadata, 3)),
+        name: text(field(metadata, 1)),
+    })
 }
 
 #[cfg(test)]
@@ -159,17 +186,27 @@ mod tests {
     #[test]
     fn a_table_event_is_named_after_its_row() {
         let line = br#"{"type":"ADDED","object":{"kind":"Table","metadata":{},"rows":[{"object":{"metadata":{"name":"a","namespace":"n"}}}]}}"#;
-        let expected = Event { kind: "ADDED".into(), namespace: "n".into(), name: "a".into() };
+        let expected = Event {
+            kind: "ADDED".into(),
+            namespace: "n".into(),
+            name: "a".into(),
+        };
         assert_eq!(Framing::Lines.read(line), Some(expected));
     }
 
     #[test]
     fn an_error_event_is_one_whole_event_in_every_framing() {
         let sockets = [true, false].map(|binary| Framing::WebSocket { binary });
-        for framing in [Framing::Lines, Framing::Prefixed].into_iter().chain(sockets) {
+        for framing in [Framing::Lines, Framing::Prefixed]
+            .into_iter()
+            .chain(sockets)
+        {
             let frame = framing.write_error(&Status::from_balancer(410));
             let mut splitter = Splitter::new(framing);
-            assert_eq!((splitter.advance(&frame), splitter.between_events()), (frame.len(), true));
+            assert_eq!(
+                (splitter.advance(&frame), splitter.between_events()),
+                (frame.len(), true)
+            );
             assert_eq!(framing.read(&frame).unwrap().kind, "ERROR");
         }
     }

@@ -76,19 +76,36 @@ pub(super) struct Argument {
 
 impl Kind {
     const fn new(name: &'static str, stages: &'static [Stage]) -> Self {
-        Self { name, stages, bare: None, argument: None }
+        Self {
+            name,
+            stages,
+            bare: None,
+            argument: None,
+        }
     }
 
     const fn bare(self, make: fn() -> Fault) -> Self {
-        Self { bare: Some(make), ..self }
+        Self {
+            bare: Some(make),
+            ..self
+        }
     }
 
-    const fn taking(self, example: &'static str, read: fn(&Node) -> Result<Fault, Invalid>) -> Self {
-        Self { argument: Some(Argument { example, read }), ..self }
+    const fn taking(
+        self,
+        example: &'static str,
+        read: fn(&Node) -> Result<Fault, Invalid>,
+    ) -> Self {
+        Self {
+            argument: Some(Argument { example, read }),
+            ..self
+        }
     }
 }
 
-const EVERY_STAGE: &[Stage] = &[Listen, Tunnel, Handshake, Connection, Request, Response, Stream, Event];
+const EVERY_STAGE: &[Stage] = &[
+    Listen, Tunnel, Handshake, Connection, Request, Response, Stream, Event,
+];
 const NOT_LISTEN: &[Stage] = EVERY_STAGE.split_at(1).1;
 
 #[rustfmt::skip]
@@ -148,8 +165,10 @@ impl Fault {
     pub fn read_list(node: &Node) -> Result<Vec<Self>, Invalid> {
         let faults = node.each(Self::read)?;
         match faults[..faults.len() - 1].iter().position(Self::is_final) {
-            Some(index) => Err(node.items()[index + 1]
-                .invalid(format!("nothing can follow `{}`; put this before it", faults[index].name()))),
+            Some(index) => Err(node.items()[index + 1].invalid(format!(
+                "nothing can follow `{}`; put this before it",
+                faults[index].name()
+            ))),
             None => Ok(faults),
         }
     }
@@ -185,20 +204,35 @@ impl Fault {
     }
 
     pub(super) fn stages(&self) -> &'static [Stage] {
-        KINDS.iter().find(|kind| kind.name == self.name()).map_or(&[], |kind| kind.stages)
+        KINDS
+            .iter()
+            .find(|kind| kind.name == self.name())
+            .map_or(&[], |kind| kind.stages)
     }
 
     fn read(node: &Node) -> Result<Self, Invalid> {
         let kinds: Vec<_> = KINDS.iter().map(|kind| (kind.name, kind)).collect();
-        let (kind, argument) = match node.value.as_object().map(|_| node.entries()).transpose()?.as_deref() {
+        let (kind, argument) = match node
+            .value
+            .as_object()
+            .map(|_| node.entries())
+            .transpose()?
+            .as_deref()
+        {
             None if let Some(code) = node.text().ok().and_then(|text| text.parse::<u16>().ok()) => {
-                return Err(node.invalid(format!("a status code is not a fault by itself; write {{status: {code}}}")));
+                return Err(node.invalid(format!(
+                    "a status code is not a fault by itself; write {{status: {code}}}"
+                )));
             }
             None => (node.choice("fault", &kinds)?, None),
             Some([(name, argument)]) => {
-                let kind =
-                    Node::root(&json!(name)).choice("fault", &kinds).map_err(|e| argument.invalid_key(e.message))?;
-                (kind, Some(argument.clone()).filter(|argument| !argument.value.is_null()))
+                let kind = Node::root(&json!(name))
+                    .choice("fault", &kinds)
+                    .map_err(|e| argument.invalid_key(e.message))?;
+                (
+                    kind,
+                    Some(argument.clone()).filter(|argument| !argument.value.is_null()),
+                )
             }
             Some(_) => {
                 return Err(
@@ -210,10 +244,13 @@ impl Fault {
         match (argument, &kind.argument, kind.bare) {
             (Some(argument), Some(taken), _) => (taken.read)(&argument),
             (None, _, Some(make)) => Ok(make()),
-            (None, Some(taken), None) => {
-                Err(node.invalid(format!("`{name}` needs a value; write {{{name}: {}}}", taken.example)))
+            (None, Some(taken), None) => Err(node.invalid(format!(
+                "`{name}` needs a value; write {{{name}: {}}}",
+                taken.example
+            ))),
+            (_, None, _) => {
+                Err(node.invalid(format!("`{name}` takes no value; write `fault: {name}`")))
             }
-            (_, None, _) => Err(node.invalid(format!("`{name}` takes no value; write `fault: {name}`"))),
         }
     }
 
@@ -257,13 +294,21 @@ impl Span {
         node.parse(|given| {
             let (least, most) = given.split_once("..").unwrap_or((given, given));
             let span = Self(text::parse_duration(least)?, text::parse_duration(most)?);
-            if span.0 <= span.1 { Ok(span) } else { Err(format!("put the shorter time first: {most}..{least}")) }
+            if span.0 <= span.1 {
+                Ok(span)
+            } else {
+                Err(format!("put the shorter time first: {most}..{least}"))
+            }
         })
     }
 
     fn to_value(self) -> Value {
         let [least, most] = [self.0, self.1].map(text::duration);
-        if least == most { json!(least) } else { json!(format!("{least}..{most}")) }
+        if least == most {
+            json!(least)
+        } else {
+            json!(format!("{least}..{most}"))
+        }
     }
 }
 
@@ -271,20 +316,30 @@ impl StatusSpec {
     fn read(node: &Node) -> Result<Self, Invalid> {
         let code = |node: &Node| {
             let code = node.number().ok().filter(|code| (400..600).contains(code));
-            code.map(|code| code as u16).ok_or_else(|| node.invalid("write an error code, from 400 to 599"))
+            code.map(|code| code as u16)
+                .ok_or_else(|| node.invalid("write an error code, from 400 to 599"))
         };
         if !node.value.is_object() {
-            return Ok(Self { code: code(node)?, ..Self::default() });
+            return Ok(Self {
+                code: code(node)?,
+                ..Self::default()
+            });
         }
         node.only(&["code", "reason", "message", "retry-after", "plain"])?;
-        let seconds = |node: &Node| match (node.text()?.to_lowercase().as_str(), node.number(), node.duration()) {
+        let seconds = |node: &Node| match (
+            node.text()?.to_lowercase().as_str(),
+            node.number(),
+            node.duration(),
+        ) {
             ("none" | "false", ..) => Ok(None),
             (_, Ok(seconds), _) => Ok(Some(seconds)),
             (_, _, Ok(time)) if time.subsec_nanos() == 0 => Ok(Some(time.as_secs())),
             _ => Err(node.invalid("write whole seconds, such as 5, or `none`")),
         };
         Ok(Self {
-            code: node.optional("code", code)?.ok_or_else(|| node.invalid("this status has no `code`"))?,
+            code: node
+                .optional("code", code)?
+                .ok_or_else(|| node.invalid("this status has no `code`"))?,
             reason: node.optional("reason", Node::text)?,
             message: node.optional("message", Node::text)?,
             retry_after: node.optional("retry-after", seconds)?,
@@ -293,14 +348,23 @@ impl StatusSpec {
     }
 
     fn to_value(&self) -> Value {
-        if *self == (Self { code: self.code, ..Self::default() }) {
+        if *self
+            == (Self {
+                code: self.code,
+                ..Self::default()
+            })
+        {
             return json!(self.code);
         }
         present([
             ("code", Some(json!(self.code))),
             ("reason", self.reason.clone().map(Value::from)),
             ("message", self.message.clone().map(Value::from)),
-            ("retry-after", self.retry_after.map(|seconds| seconds.map_or(json!("none"), Value::from))),
+            (
+                "retry-after",
+                self.retry_after
+                    .map(|seconds| seconds.map_or(json!("none"), Value::from)),
+            ),
             ("plain", self.plain.map(Value::from)),
         ])
     }
@@ -309,7 +373,10 @@ impl StatusSpec {
 impl GoAway {
     fn read(node: &Node) -> Result<Self, Invalid> {
         if !node.value.is_object() {
-            return Ok(Self { code: read_h2_code(node)?, ..Self::default() });
+            return Ok(Self {
+                code: read_h2_code(node)?,
+                ..Self::default()
+            });
         }
         node.only(&["code", "debug", "unprocessed", "close"])?;
         Ok(Self {
@@ -325,7 +392,10 @@ impl GoAway {
             return Value::Null;
         }
         present([
-            ("code", (self.code != 0).then(|| code_value(H2_CODES, self.code))),
+            (
+                "code",
+                (self.code != 0).then(|| code_value(H2_CODES, self.code)),
+            ),
             ("debug", (!self.debug.is_empty()).then(|| json!(self.debug))),
             ("unprocessed", self.unprocessed.then_some(json!(true))),
             ("close", self.close.then_some(json!(true))),
@@ -345,7 +415,10 @@ fn read_h2_code(node: &Node) -> Result<u32, Invalid> {
 }
 
 fn read_code(node: &Node, what: &str, names: &[(&str, u32)], largest: u32) -> Result<u32, Invalid> {
-    let number = node.number().ok().filter(|number| *number <= largest.into());
+    let number = node
+        .number()
+        .ok()
+        .filter(|number| *number <= largest.into());
     number.map_or_else(|| node.choice(what, names), |number| Ok(number as u32))
 }
 

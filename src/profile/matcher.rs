@@ -81,14 +81,21 @@ const METHOD_VERBS: [&str; 4] = ["post", "put", "head", "options"];
 
 impl Subject<'_> {
     pub fn fingerprint(&self) -> u128 {
-        self.request.map_or(u128::MAX, |r| fingerprint([r.resource(), r.subresource(), r.namespace(), r.name()]))
+        self.request.map_or(u128::MAX, |r| {
+            fingerprint([r.resource(), r.subresource(), r.namespace(), r.name()])
+        })
     }
 }
 
 /// One bit for each name.
 fn fingerprint<'a>(names: impl IntoIterator<Item = &'a str>) -> u128 {
-    let hash = |name: &str| name.bytes().fold(0u8, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte));
-    names.into_iter().fold(0, |bits, name| bits | 1 << (hash(name) % 128))
+    let hash = |name: &str| {
+        name.bytes()
+            .fold(0u8, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte))
+    };
+    names
+        .into_iter()
+        .fold(0, |bits, name| bits | 1 << (hash(name) % 128))
 }
 
 impl Match {
@@ -102,8 +109,9 @@ impl Match {
 
     pub fn holds(&self, subject: &Subject) -> bool {
         // Bookmarks come by the clock, so counting them unasked would move every later decision.
-        let unasked =
-            |event: &Event| matches!(&*event.kind, "BOOKMARK" | "ERROR") && self.globs(Field::Event).is_none();
+        let unasked = |event: &Event| {
+            matches!(&*event.kind, "BOOKMARK" | "ERROR") && self.globs(Field::Event).is_none()
+        };
         self.judge(subject) == Some(true) && !subject.event.is_some_and(unasked)
     }
 
@@ -119,25 +127,42 @@ impl Match {
                 || matches!(field, Field::Namespace | Field::Name) && !self.of_events;
             of_request && globs.iter().all(|glob| !glob.wild)
         };
-        let names =
-            self.conditions.iter().find(listed).map(|(_, globs)| globs.iter().flat_map(|glob| glob.text.split('/')));
+        let names = self
+            .conditions
+            .iter()
+            .find(listed)
+            .map(|(_, globs)| globs.iter().flat_map(|glob| glob.text.split('/')));
         names.map_or(u128::MAX, fingerprint)
     }
 
     /// Whether `field` could be `value`, given as a profile writes them.
     pub(super) fn admits(&self, field: Field, value: &str) -> bool {
-        self.globs(field).is_none_or(|globs| globs.iter().any(|glob| glob.matches(value)))
+        self.globs(field)
+            .is_none_or(|globs| globs.iter().any(|glob| glob.matches(value)))
     }
 
     pub fn to_value(&self) -> Map<String, Value> {
         let list = |globs: &[Glob]| one_or_list(globs.iter().map(|glob| json!(glob.text)));
         let name = |field| name_in(&FIELDS, field).unwrap_or_default().to_owned();
-        let mut map: Map<_, _> = self.conditions.iter().map(|(field, globs)| (name(field), list(globs))).collect();
+        let mut map: Map<_, _> = self
+            .conditions
+            .iter()
+            .map(|(field, globs)| (name(field), list(globs)))
+            .collect();
         if !self.query.is_empty() {
-            map.insert("query".into(), self.query.iter().map(|(key, globs)| (key.clone(), list(globs))).collect());
+            map.insert(
+                "query".into(),
+                self.query
+                    .iter()
+                    .map(|(key, globs)| (key.clone(), list(globs)))
+                    .collect(),
+            );
         }
         if !self.not.is_empty() {
-            map.insert("not".into(), one_or_list(self.not.iter().map(|inner| inner.to_value().into())));
+            map.insert(
+                "not".into(),
+                one_or_list(self.not.iter().map(|inner| inner.to_value().into())),
+            );
         }
         map
     }
@@ -152,7 +177,11 @@ impl Match {
             }
         }
         for (key, globs) in &self.query {
-            if !subject.request?.query(key).any(|value| globs.iter().any(|glob| glob.matches(&value))) {
+            if !subject
+                .request?
+                .query(key)
+                .any(|value| globs.iter().any(|glob| glob.matches(&value)))
+            {
                 return Some(false);
             }
         }
@@ -197,22 +226,43 @@ impl Match {
     fn names_resource(&self, glob: &Glob, request: &Request) -> bool {
         match request.subresource() {
             "" => glob.matches(request.resource()),
-            sub if glob.text.contains('/') => glob.matches(&format!("{}/{sub}", request.resource())),
-            _ => glob.text == "*" || self.globs(Field::Subresource).is_some() && glob.matches(request.resource()),
+            sub if glob.text.contains('/') => {
+                glob.matches(&format!("{}/{sub}", request.resource()))
+            }
+            _ => {
+                glob.text == "*"
+                    || self.globs(Field::Subresource).is_some() && glob.matches(request.resource())
+            }
         }
     }
 
     fn globs(&self, field: Field) -> Option<&[Glob]> {
-        self.conditions.iter().find(|condition| condition.0 == field).map(|condition| &condition.1[..])
+        self.conditions
+            .iter()
+            .find(|condition| condition.0 == field)
+            .map(|condition| &condition.1[..])
     }
 
     fn read_level(node: &Node, stage: Stage, extra: &[&str]) -> Result<Self, Invalid> {
         let names = FIELDS.map(|field| field.0);
         node.only(&[&names[..], &["query", "not"], extra].concat())?;
-        let mut matcher = Self { of_events: stage == Stage::Event, ..Self::default() };
+        let mut matcher = Self {
+            of_events: stage == Stage::Event,
+            ..Self::default()
+        };
         for (key, value) in node.entries()? {
-            let field = FIELDS.iter().find(|field| field.0 == key).map(|field| field.1);
-            let first = field.map_or(if key == "query" { Stage::Request } else { Stage::Listen }, Field::first_stage);
+            let field = FIELDS
+                .iter()
+                .find(|field| field.0 == key)
+                .map(|field| field.1);
+            let first = field.map_or(
+                if key == "query" {
+                    Stage::Request
+                } else {
+                    Stage::Listen
+                },
+                Field::first_stage,
+            );
             if stage < first {
                 let (stage, first) = (stage.name(), first.name());
                 return Err(value.invalid_key(format!(
@@ -220,22 +270,31 @@ impl Match {
                 )));
             }
             match (key, field) {
-                (_, Some(field)) => {
-                    matcher.conditions.push((field, value.each(|item| item.parse(|text| field.pattern(text)))?))
-                }
+                (_, Some(field)) => matcher.conditions.push((
+                    field,
+                    value.each(|item| item.parse(|text| field.pattern(text)))?,
+                )),
                 ("query", _) => {
                     for (name, values) in value.entries()? {
-                        matcher.query.push((name.into(), values.each(|item| item.text().map(Glob::new))?));
+                        matcher
+                            .query
+                            .push((name.into(), values.each(|item| item.text().map(Glob::new))?));
                     }
                 }
-                ("not", _) => matcher.not = value.each(|item| Self::read_level(item, stage, &[]))?,
+                ("not", _) => {
+                    matcher.not = value.each(|item| Self::read_level(item, stage, &[]))?
+                }
                 _ => {}
             }
         }
-        matcher.conditions.sort_by_key(|condition| condition.0 as u8);
+        matcher
+            .conditions
+            .sort_by_key(|condition| condition.0 as u8);
         matcher.query.sort_by(|a, b| a.0.cmp(&b.0));
         if matcher.not.iter().any(|inner| inner.to_value().is_empty()) {
-            return Err(node.invalid("an empty `not` leaves out everything; give it a field or remove it"));
+            return Err(
+                node.invalid("an empty `not` leaves out everything; give it a field or remove it")
+            );
         }
         Ok(matcher)
     }
@@ -243,18 +302,27 @@ impl Match {
     /// Why this could never hold, if it is plain to see.
     fn contradiction(&self, stage: Stage) -> Option<&'static str> {
         let only = |field, values: &[&str]| {
-            self.globs(field).is_some_and(|globs| globs.iter().all(|glob| values.contains(&&*glob.text)))
+            self.globs(field)
+                .is_some_and(|globs| globs.iter().all(|glob| values.contains(&&*glob.text)))
         };
         let has = |field| self.globs(field).is_some();
         let in_subresource = has(Field::Subresource)
-            || self.globs(Field::Resource).is_some_and(|globs| globs.iter().any(|glob| glob.text.contains('/')));
+            || self
+                .globs(Field::Resource)
+                .is_some_and(|globs| globs.iter().any(|glob| glob.text.contains('/')));
         if only(Field::Verb, &["create"]) && !self.admits(Field::Name, "") && !in_subresource {
-            Some("a create has no name, which is only in its body; remove `name`, and choose one create with `nth`")
+            Some(
+                "a create has no name, which is only in its body; remove `name`, and choose one create with `nth`",
+            )
         } else if only(Field::Verb, &METHOD_VERBS) && (has(Field::Resource) || in_subresource) {
-            Some("requests for resources have RBAC verbs; write create for post, and update for put")
+            Some(
+                "requests for resources have RBAC verbs; write create for post, and update for put",
+            )
         } else if stage == Stage::Event && !self.admits(Field::Verb, "watch") {
             Some("only a watch has events; remove `verb` or write `verb: watch`")
-        } else if only(Field::Protocol, &["h2"]) && only(Field::Upgrade, &["spdy", "websocket", "any"]) {
+        } else if only(Field::Protocol, &["h2"])
+            && only(Field::Upgrade, &["spdy", "websocket", "any"])
+        {
             Some("upgrades happen only on http/1.1; remove `protocol`")
         } else {
             None
@@ -308,18 +376,27 @@ impl Field {
         });
         let values = self.values();
         match self {
-            Self::Code if !(100..600).any(|code: u16| glob.matches(&code.to_string())) => {
-                Err(format!("`{given}` is not a status code; write one such as 404 or 2xx"))
+            Self::Code if !(100..600).any(|code: u16| glob.matches(&code.to_string())) => Err(
+                format!("`{given}` is not a status code; write one such as 404 or 2xx"),
+            ),
+            Self::Path if !given.starts_with(['/', '*']) => {
+                Err(format!("a path starts with a slash; write /{given}"))
             }
-            Self::Path if !given.starts_with(['/', '*']) => Err(format!("a path starts with a slash; write /{given}")),
-            Self::Path if given.contains('?') => Err("a path has no query; match that with `query`".into()),
-            Self::Group if given.contains('/') => Err("a group is named without its version, as in `apps`".into()),
+            Self::Path if given.contains('?') => {
+                Err("a path has no query; match that with `query`".into())
+            }
+            Self::Group if given.contains('/') => {
+                Err("a group is named without its version, as in `apps`".into())
+            }
             Self::Resource if given.contains('.') => {
                 Err("a resource is named without its group; put that under `group`".into())
             }
             _ if !values.is_empty() && !values.iter().any(|value| glob.matches(value)) => {
                 let name = name_in(&FIELDS, &self).unwrap_or_default();
-                Err(format!("unknown {name} `{given}`; {}", text::suggestion(given, values.iter().copied())))
+                Err(format!(
+                    "unknown {name} `{given}`; {}",
+                    text::suggestion(given, values.iter().copied())
+                ))
             }
             _ => Ok(glob),
         }

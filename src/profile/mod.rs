@@ -76,21 +76,28 @@ impl Profile {
         if bytes.len() > MAX_BYTES {
             return Err(Error::TooLarge);
         }
-        Ok(Document::parse(origin, bytes, Dialect::Strict)?.read(|root| Self::read(&root, mode))?)
+        Ok(
+            Document::parse(origin, bytes, Dialect::Strict)?
+                .read(|root| Self::read(&root, mode))?,
+        )
     }
 
     /// Loads a built-in by name, or else a file.
     pub fn load(source: &str, mode: Option<Mode>) -> Result<Self, Error> {
         match builtin::find(source) {
             Ok(yaml) => Self::parse(source, yaml.as_bytes(), mode),
-            Err(unknown) if !source.contains(['/', '.']) && !Path::new(source).exists() => Err(unknown),
+            Err(unknown) if !source.contains(['/', '.']) && !Path::new(source).exists() => {
+                Err(unknown)
+            }
             Err(_) => Self::parse(source, &file::read(source.as_ref(), LIMIT_MIB)?, mode),
         }
     }
 
     pub fn read(root: &Node, mode: Option<Mode>) -> Result<Self, Invalid> {
         if root.value.is_null() {
-            return Err(root.invalid("the profile is empty; write `rules: []` for one with no faults"));
+            return Err(
+                root.invalid("the profile is empty; write `rules: []` for one with no faults")
+            );
         } else if root.value.is_array() || root.get("fault").is_some() {
             return Err(root.invalid("a profile lists its rules under the key `rules`"));
         }
@@ -100,8 +107,14 @@ impl Profile {
             return Err(extra.invalid(format!("this rule is over the limit of {MAX_RULES} rules")));
         }
         Ok(Self {
-            description: root.optional("description", Node::text)?.unwrap_or_default().trim().into(),
-            symptoms: root.optional("symptoms", |list| list.each(Node::text))?.unwrap_or_default(),
+            description: root
+                .optional("description", Node::text)?
+                .unwrap_or_default()
+                .trim()
+                .into(),
+            symptoms: root
+                .optional("symptoms", |list| list.each(Node::text))?
+                .unwrap_or_default(),
             seed: root.optional("seed", Node::number)?,
             rules: read_rules(&nodes, mode)?,
         })
@@ -110,14 +123,22 @@ impl Profile {
     /// The whole profile, in a form that reads back the same.
     pub fn to_value(&self) -> Value {
         present([
-            ("description", (!self.description.is_empty()).then(|| json!(self.description))),
+            (
+                "description",
+                (!self.description.is_empty()).then(|| json!(self.description)),
+            ),
             ("seed", self.seed.map(Value::from)),
-            ("rules", Some(self.rules.iter().map(Rule::to_value).collect())),
+            (
+                "rules",
+                Some(self.rules.iter().map(Rule::to_value).collect()),
+            ),
         ])
     }
 
     pub fn set_probability(&mut self, probability: f64) {
-        self.rules.iter_mut().for_each(|rule| rule.schedule.probability = probability);
+        self.rules
+            .iter_mut()
+            .for_each(|rule| rule.schedule.probability = probability);
     }
 
     pub fn rule(&self, name: &str) -> Option<&Rule> {
@@ -127,25 +148,35 @@ impl Profile {
 
 impl Recipe {
     pub fn compose(&self, mode: Mode) -> Result<Profile, Error> {
-        let mut whole = Profile { seed: self.seed, ..Profile::default() };
+        let mut whole = Profile {
+            seed: self.seed,
+            ..Profile::default()
+        };
         for source in &self.profiles {
             let part = Profile::load(source, Some(mode))?;
             match (self.seed, whole.seed, part.seed) {
                 (None, Some(a), Some(b)) if a != b => return Err(Error::SeedsDiffer(a, b)),
                 _ => whole.seed = whole.seed.or(part.seed),
             }
-            whole.description = format!("{} {}", whole.description, part.description).trim().into();
+            whole.description = format!("{} {}", whole.description, part.description)
+                .trim()
+                .into();
             whole.rules.extend(part.rules);
         }
         for text in &self.rules {
             let document = Document::parse("--rule", text.as_bytes(), Dialect::Strict)?;
-            whole.rules.extend(document.read(|root| read_rules(&root.items(), Some(mode)))?);
+            whole
+                .rules
+                .extend(document.read(|root| read_rules(&root.items(), Some(mode)))?);
         }
         if whole.rules.len() > MAX_RULES {
             return Err(Error::TooManyRules);
         }
         for (index, rule) in whole.rules.iter().enumerate() {
-            if whole.rules[..index].iter().any(|earlier| earlier.name == rule.name) {
+            if whole.rules[..index]
+                .iter()
+                .any(|earlier| earlier.name == rule.name)
+            {
                 return Err(Error::SameName(rule.name.clone()));
             }
         }
@@ -157,14 +188,21 @@ impl Recipe {
 
     /// The profiles that are files.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.profiles.iter().filter(|source| builtin::find(source).is_err()).map(Path::new)
+        self.profiles
+            .iter()
+            .filter(|source| builtin::find(source).is_err())
+            .map(Path::new)
     }
 
     /// A short name for logs.
     pub fn label(&self) -> String {
         let inline = (!self.rules.is_empty()).then(|| text::count(self.rules.len(), "inline rule"));
         let parts: Vec<_> = self.profiles.iter().cloned().chain(inline).collect();
-        if parts.is_empty() { "none".into() } else { parts.join(" + ") }
+        if parts.is_empty() {
+            "none".into()
+        } else {
+            parts.join(" + ")
+        }
     }
 }
 
@@ -183,7 +221,12 @@ fn read_rules(nodes: &[Node], mode: Option<Mode>) -> Result<Vec<Rule>, Invalid> 
 
 /// A map of the fields that have a value.
 fn present<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
-    Value::Object(fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect())
+    Value::Object(
+        fields
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.into(), value?)))
+            .collect(),
+    )
 }
 
 /// A list, or its only item.
@@ -196,5 +239,8 @@ fn one_or_list(items: impl IntoIterator<Item = Value>) -> Value {
 
 /// The name under which `options` lists `value`.
 fn name_in<T: PartialEq>(options: &[(&'static str, T)], value: &T) -> Option<&'static str> {
-    options.iter().find(|option| option.1 == *value).map(|option| option.0)
+    options
+        .iter()
+        .find(|option| option.1 == *value)
+        .map(|option| option.0)
 }

@@ -22,9 +22,9 @@ impl Patch {
             operation.sort_all_objects();
             match PatchOperation::deserialize(&operation) {
                 Ok(_) => Ok(operation),
-                Err(cause) => {
-                    Err(item.invalid(format!("{cause}; write {{op: replace, path: /spec/replicas, value: 0}}")))
-                }
+                Err(cause) => Err(item.invalid(format!(
+                    "{cause}; write {{op: replace, path: /spec/replicas, value: 0}}"
+                ))),
             }
         };
         node.each(operation).map(Self)
@@ -52,9 +52,17 @@ impl Patch {
 }
 
 fn expand(path: &str, object: &Value) -> Vec<String> {
-    let Some((list, rest)) = path.split_once("/*").filter(|(_, rest)| rest.is_empty() || rest.starts_with('/')) else {
+    let Some((list, rest)) = path
+        .split_once("/*")
+        .filter(|(_, rest)| rest.is_empty() || rest.starts_with('/'))
+    else {
         return vec![path.into()];
     };
-    let length = object.pointer(list).and_then(Value::as_array).map_or(0, Vec::len);
-    (0..length).flat_map(|index| expand(&format!("{list}/{index}{rest}"), object)).collect()
+    let length = object
+        .pointer(list)
+        .and_then(Value::as_array)
+        .map_or(0, Vec::len);
+    (0..length)
+        .flat_map(|index| expand(&format!("{list}/{index}{rest}"), object))
+        .collect()
 }

@@ -8,7 +8,8 @@ use super::matcher::FIELDS;
 use super::{MAX_RULES, Mode, Per, Stage, patch};
 
 pub fn schema() -> Value {
-    let mut schema = json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": "kubefault profile"});
+    let mut schema =
+        json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": "kubefault profile"});
     let root = object(json!({
         "$schema": {"type": "string"},
         "description": {"type": "string"},
@@ -16,7 +17,10 @@ pub fn schema() -> Value {
         "seed": about("The same seed picks the same occurrences.", json!({"type": "integer", "minimum": 0})),
         "rules": {"type": "array", "maxItems": MAX_RULES, "items": rule()},
     }));
-    root.as_object().into_iter().flatten().for_each(|(key, value)| schema[key] = value.clone());
+    root.as_object()
+        .into_iter()
+        .flatten()
+        .for_each(|(key, value)| schema[key] = value.clone());
     schema["definitions"] = json!({"match": matcher(), "fault": fault()});
     schema
 }
@@ -51,11 +55,17 @@ fn matcher() -> Value {
         [] => scalar(),
         _ => json!({"anyOf": [{"enum": values}, {"type": "string", "pattern": "\\*"}]}),
     };
-    let mut fields: Value = FIELDS.iter().map(|(name, field)| (*name, listable(value(field.values())))).collect();
+    let mut fields: Value = FIELDS
+        .iter()
+        .map(|(name, field)| (*name, listable(value(field.values()))))
+        .collect();
     fields["query"] = json!({"type": "object", "additionalProperties": listable(scalar())});
     fields["mode"] = about("Leaves the rule out in the other mode.", names(&Mode::ALL));
     fields["not"] = listable(json!({"$ref": "#/definitions/match"}));
-    about("Which traffic. All fields must hold; * is a wildcard.", object(fields))
+    about(
+        "Which traffic. All fields must hold; * is a wildcard.",
+        object(fields),
+    )
 }
 
 fn fault() -> Value {
@@ -73,12 +83,22 @@ fn fault() -> Value {
         "goaway" => json!({"anyOf": [code(H2_CODES), object(json!({
             "code": code(H2_CODES), "debug": text(), "unprocessed": flag(), "close": flag(),
         }))]}),
-        "patch" => listable(object(json!({"op": {"enum": patch::OPS}, "path": text(), "from": text(), "value": {}}))),
+        "patch" => listable(object(
+            json!({"op": {"enum": patch::OPS}, "path": text(), "from": text(), "value": {}}),
+        )),
         _ => time(),
     };
-    let bare: Vec<_> = KINDS.iter().filter(|kind| kind.bare.is_some()).map(|kind| kind.name).collect();
+    let bare: Vec<_> = KINDS
+        .iter()
+        .filter(|kind| kind.bare.is_some())
+        .map(|kind| kind.name)
+        .collect();
     let taking = KINDS.iter().filter_map(|kind| {
-        let example = format!("For example {{{}: {}}}.", kind.name, kind.argument.as_ref()?.example);
+        let example = format!(
+            "For example {{{}: {}}}.",
+            kind.name,
+            kind.argument.as_ref()?.example
+        );
         Some((kind.name.to_owned(), about(&example, argument(kind.name))))
     });
     let mut long = object(taking.collect::<Map<_, _>>().into());

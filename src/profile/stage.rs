@@ -51,7 +51,10 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub(crate) const ALL: [(&str, Self); 2] = [("terminate", Self::Terminate), ("passthrough", Self::Passthrough)];
+    pub(crate) const ALL: [(&str, Self); 2] = [
+        ("terminate", Self::Terminate),
+        ("passthrough", Self::Passthrough),
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         Self::ALL[self as usize].0

@@ -2,29 +2,50 @@ use super::*;
 use crate::k8s::request::Request;
 
 fn rule(text: &str) -> Result<Rule, String> {
-    let recipe = Recipe { rules: vec![text.into()], ..Recipe::default() };
-    recipe.compose(Mode::Terminate).map(|mut profile| profile.rules.remove(0)).map_err(|e| e.to_string())
+    let recipe = Recipe {
+        rules: vec![text.into()],
+        ..Recipe::default()
+    };
+    recipe
+        .compose(Mode::Terminate)
+        .map(|mut profile| profile.rules.remove(0))
+        .map_err(|e| e.to_string())
 }
 
 #[test]
 fn every_built_in_loads_and_reads_back_from_its_journal_form() {
     for (name, _) in builtin::ALL {
-        let profile = Profile { symptoms: Vec::new(), ..Profile::load(name, None).unwrap() };
-        assert_eq!(Profile::parse("j", profile.to_value().to_string().as_bytes(), None).unwrap(), profile, "{name}");
+        let profile = Profile {
+            symptoms: Vec::new(),
+            ..Profile::load(name, None).unwrap()
+        };
+        assert_eq!(
+            Profile::parse("j", profile.to_value().to_string().as_bytes(), None).unwrap(),
+            profile,
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn every_fault_reads_back_in_every_form() {
     let mut forms = vec![
-        "{status: {code: 429, reason: R, message: m, retry-after: none, plain: no}}, at: request".to_owned(),
+        "{status: {code: 429, reason: R, message: m, retry-after: none, plain: no}}, at: request"
+            .to_owned(),
         "{goaway: {code: 99, debug: d, unprocessed: true}}".into(),
         "[{delay: 1.5s..2m}, {blackhole: 1s}, reset]".into(),
     ];
     for kind in fault::KINDS {
-        let long = kind.argument.as_ref().map(|argument| format!("{{{}: {}}}", kind.name, argument.example));
+        let long = kind
+            .argument
+            .as_ref()
+            .map(|argument| format!("{{{}: {}}}", kind.name, argument.example));
         let bare = kind.bare.map(|_| kind.name.to_owned());
-        forms.extend(long.into_iter().chain(bare).map(|form| format!("{form}, at: {}", kind.stages[0].name())));
+        forms.extend(
+            long.into_iter()
+                .chain(bare)
+                .map(|form| format!("{form}, at: {}", kind.stages[0].name())),
+        );
     }
     for form in forms {
         let first = rule(&format!("{{fault: {form}}}")).unwrap();
@@ -35,28 +56,84 @@ fn every_fault_reads_back_in_every_form() {
 #[test]
 fn errors_point_at_the_place_and_say_what_to_write() {
     for (text, expected) in [
-        ("rules:\n- fault: eof\n  probabilty: 1", "f:3:3: unknown key `probabilty`; did you mean `probability`?"),
-        ("rules:\n- fault: eof\n- fault: rest", "f:3:10: unknown fault `rest`; did you mean `reset`?"),
-        ("rules:\n- fault: {dealy: 1s}", "f:2:11: unknown fault `dealy`; did you mean `delay`?"),
-        ("rules:\n- fault: {delay: 5}", "f:2:18: `5` is not a duration"),
-        ("rules:\n- fault: delay", "f:2:10: `delay` needs a value; write {delay: 2s}"),
-        ("rules:\n- fault: garbage\n  at: stream", "f:3:7: `garbage` cannot happen at `stream`"),
-        ("rules:\n- fault: end", "f:2:3: `end` needs an `at`; write one of: stream, event"),
-        ("rules:\n- fault: [eof, reset]", "f:2:16: nothing can follow `eof`"),
-        ("rules:\n- fault: eof\n  after: {bytes: 1}", "f:3:3: `after` needs `at: stream`"),
-        ("rules:\n- fault: eof\n  match: {verb: [get, lsit]}", "f:3:23: unknown verb `lsit`; did you mean `list`?"),
-        ("rules:\n- fault: eof\n  match: {verb: create, name: a}", "f:3:10: a create has no name"),
-        ("rules:\n- fault: eof\n  match: {verb: }", "a value is missing"),
-        ("rules:\n- fault: eof\n  match: {code: 200}", "f:3:11: `code` is not known yet at `request`"),
-        ("rules:\n- fault: goaway\n  match: {upgrade: spdy}", "`goaway` needs HTTP/2"),
-        ("rules:\n- fault: eof\n  nth: 0", "f:3:8: occurrences count from 1"),
-        ("rules:\n- fault: eof\n  nth: 1..3\n  every: 4", "no occurrence satisfies both"),
-        ("rules:\n- fault: eof\n  match: {resource: *}", "put quotes around a value that starts with *"),
-        ("rules:\n- fault: eof\n- fault: EOF", "f:3:3: two rules are called"),
+        (
+            "rules:\n- fault: eof\n  probabilty: 1",
+            "f:3:3: unknown key `probabilty`; did you mean `probability`?",
+        ),
+        (
+            "rules:\n- fault: eof\n- fault: rest",
+            "f:3:10: unknown fault `rest`; did you mean `reset`?",
+        ),
+        (
+            "rules:\n- fault: {dealy: 1s}",
+            "f:2:11: unknown fault `dealy`; did you mean `delay`?",
+        ),
+        (
+            "rules:\n- fault: {delay: 5}",
+            "f:2:18: `5` is not a duration",
+        ),
+        (
+            "rules:\n- fault: delay",
+            "f:2:10: `delay` needs a value; write {delay: 2s}",
+        ),
+        (
+            "rules:\n- fault: garbage\n  at: stream",
+            "f:3:7: `garbage` cannot happen at `stream`",
+        ),
+        (
+            "rules:\n- fault: end",
+            "f:2:3: `end` needs an `at`; write one of: stream, event",
+        ),
+        (
+            "rules:\n- fault: [eof, reset]",
+            "f:2:16: nothing can follow `eof`",
+        ),
+        (
+            "rules:\n- fault: eof\n  after: {bytes: 1}",
+            "f:3:3: `after` needs `at: stream`",
+        ),
+        (
+            "rules:\n- fault: eof\n  match: {verb: [get, lsit]}",
+            "f:3:23: unknown verb `lsit`; did you mean `list`?",
+        ),
+        (
+            "rules:\n- fault: eof\n  match: {verb: create, name: a}",
+            "f:3:10: a create has no name",
+        ),
+        (
+            "rules:\n- fault: eof\n  match: {verb: }",
+            "a value is missing",
+        ),
+        (
+            "rules:\n- fault: eof\n  match: {code: 200}",
+            "f:3:11: `code` is not known yet at `request`",
+        ),
+        (
+            "rules:\n- fault: goaway\n  match: {upgrade: spdy}",
+            "`goaway` needs HTTP/2",
+        ),
+        (
+            "rules:\n- fault: eof\n  nth: 0",
+            "f:3:8: occurrences count from 1",
+        ),
+        (
+            "rules:\n- fault: eof\n  nth: 1..3\n  every: 4",
+            "no occurrence satisfies both",
+        ),
+        (
+            "rules:\n- fault: eof\n  match: {resource: *}",
+            "put quotes around a value that starts with *",
+        ),
+        (
+            "rules:\n- fault: eof\n- fault: EOF",
+            "f:3:3: two rules are called",
+        ),
         ("- fault: eof", "under the key `rules`"),
         ("", "the profile is empty"),
     ] {
-        let error = Profile::parse("f", text.as_bytes(), None).unwrap_err().to_string();
+        let error = Profile::parse("f", text.as_bytes(), None)
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(expected), "{text}\n{error}");
     }
 }
@@ -64,9 +141,16 @@ fn errors_point_at_the_place_and_say_what_to_write() {
 #[test]
 fn a_request_rule_is_refused_in_passthrough_unless_left_out() {
     let load = |text: &str| Profile::parse("f", text.as_bytes(), Some(Mode::Passthrough));
-    assert!(load("rules: [{fault: eof}]").unwrap_err().to_string().contains("passthrough cannot see"));
+    assert!(
+        load("rules: [{fault: eof}]")
+            .unwrap_err()
+            .to_string()
+            .contains("passthrough cannot see")
+    );
     assert_eq!(
-        load("rules: [{match: {mode: terminate}, fault: eof}, {mode: terminate, fault: reset}]").unwrap().rules,
+        load("rules: [{match: {mode: terminate}, fault: eof}, {mode: terminate, fault: reset}]")
+            .unwrap()
+            .rules,
         []
     );
 }
@@ -74,8 +158,18 @@ fn a_request_rule_is_refused_in_passthrough_unless_left_out() {
 #[test]
 fn limits_are_refused_by_name() {
     let many = format!("rules:\n{}", "- fault: eof\n".repeat(1001));
-    assert!(Profile::parse("f", many.as_bytes(), None).unwrap_err().to_string().contains("limit of 1000 rules"));
-    assert!(Profile::parse("f", &vec![b' '; MAX_BYTES + 1], None).unwrap_err().to_string().contains("limit of 1 MiB"));
+    assert!(
+        Profile::parse("f", many.as_bytes(), None)
+            .unwrap_err()
+            .to_string()
+            .contains("limit of 1000 rules")
+    );
+    assert!(
+        Profile::parse("f", &vec![b' '; MAX_BYTES + 1], None)
+            .unwrap_err()
+            .to_string()
+            .contains("limit of 1 MiB")
+    );
 }
 
 /// A seed picks occurrences by the rule's name, so these names are a promise.
@@ -106,20 +200,45 @@ fn matching_follows_rbac() {
         ("{query: {stdin: '*'}}", exec, false),
         ("{not: [{verb: get}, {subresource: exec}]}", exec, false),
         ("{not: {verb: create, namespace: other}}", exec, true),
-        ("{method: post, path: '/api/*', upgrade: none, protocol: h2}", exec, true),
+        (
+            "{method: post, path: '/api/*', upgrade: none, protocol: h2}",
+            exec,
+            true,
+        ),
     ] {
         let request = Request::from_line(line);
-        let subject = Subject { client: &Client::default(), request: Some(&request), code: None, event: None };
+        let subject = Subject {
+            client: &Client::default(),
+            request: Some(&request),
+            code: None,
+            event: None,
+        };
         let rule = rule(&format!("{{match: {matcher}, fault: eof}}")).unwrap();
-        assert_eq!(rule.matcher.holds(&subject), expected, "{matcher} on {line}");
-        assert!(!expected || rule.matcher.fingerprint() & subject.fingerprint() != 0, "{matcher} on {line}");
+        assert_eq!(
+            rule.matcher.holds(&subject),
+            expected,
+            "{matcher} on {line}"
+        );
+        assert!(
+            !expected || rule.matcher.fingerprint() & subject.fingerprint() != 0,
+            "{matcher} on {line}"
+        );
     }
 }
 
 #[test]
 fn the_schema_knows_every_key() {
     let schema = schema::schema();
-    let keys = |pointer| schema.pointer(pointer).unwrap().as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    let keys = |pointer| {
+        schema
+            .pointer(pointer)
+            .unwrap()
+            .as_object()
+            .unwrap()
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     assert_eq!(keys("/properties/rules/items/properties"), rule::KEYS);
     assert_eq!(keys("/properties").len(), KEYS.len());
 }

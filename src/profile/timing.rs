@@ -43,8 +43,11 @@ pub enum After {
 }
 
 impl Per {
-    pub(super) const ALL: [(&str, Self); 3] =
-        [("resource", Self::Resource), ("object", Self::Object), ("rule", Self::Rule)];
+    pub(super) const ALL: [(&str, Self); 3] = [
+        ("resource", Self::Resource),
+        ("object", Self::Object),
+        ("rule", Self::Rule),
+    ];
 }
 
 impl Schedule {
@@ -54,17 +57,27 @@ impl Schedule {
             range => Ok(range),
         };
         let schedule = Self {
-            per: rule.optional("per", |node| node.choice("counter", &Per::ALL))?.unwrap_or(Per::Resource),
-            probability: rule.optional("probability", |node| node.parse(text::parse_probability))?.unwrap_or(1.0),
-            nth: rule.optional("nth", |list| list.each(occurrences))?.unwrap_or_default(),
+            per: rule
+                .optional("per", |node| node.choice("counter", &Per::ALL))?
+                .unwrap_or(Per::Resource),
+            probability: rule
+                .optional("probability", |node| node.parse(text::parse_probability))?
+                .unwrap_or(1.0),
+            nth: rule
+                .optional("nth", |list| list.each(occurrences))?
+                .unwrap_or_default(),
             every: rule.optional("every", Node::positive)?,
             times: rule.optional("times", Node::positive)?,
             during: rule.optional("during", Window::read)?,
         };
-        let has_multiple =
-            |every: u64, range: &RangeInclusive<u64>| range.end() / every * every >= *range.start().max(&1);
+        let has_multiple = |every: u64, range: &RangeInclusive<u64>| {
+            range.end() / every * every >= *range.start().max(&1)
+        };
         match schedule.every {
-            Some(every) if !schedule.nth.is_empty() && !schedule.nth.iter().any(|range| has_multiple(every, range)) => {
+            Some(every)
+                if !schedule.nth.is_empty()
+                    && !schedule.nth.iter().any(|range| has_multiple(every, range)) =>
+            {
                 Err(rule.invalid("no occurrence satisfies both `nth` and `every`; remove one"))
             }
             _ => Ok(schedule),
@@ -73,9 +86,18 @@ impl Schedule {
 
     pub(super) fn to_value(&self) -> Value {
         present([
-            ("per", (self.per != Per::Resource).then(|| json!(Per::ALL[self.per as usize].0))),
-            ("probability", (self.probability != 1.0).then(|| json!(self.probability))),
-            ("nth", (!self.nth.is_empty()).then(|| one_or_list(self.nth.iter().map(range_value)))),
+            (
+                "per",
+                (self.per != Per::Resource).then(|| json!(Per::ALL[self.per as usize].0)),
+            ),
+            (
+                "probability",
+                (self.probability != 1.0).then(|| json!(self.probability)),
+            ),
+            (
+                "nth",
+                (!self.nth.is_empty()).then(|| one_or_list(self.nth.iter().map(range_value))),
+            ),
             ("every", self.every.map(Value::from)),
             ("times", self.times.map(Value::from)),
             ("during", self.during.map(Window::to_value)),
@@ -87,7 +109,9 @@ impl Window {
     /// When the window that is open at `now` opened.
     pub fn opened(&self, now: Duration) -> Option<Duration> {
         let start = self.latest_start(now)?;
-        self.length.is_none_or(|length| now < start + length).then_some(start)
+        self.length
+            .is_none_or(|length| now < start + length)
+            .then_some(start)
     }
 
     /// When it next opens or closes.
@@ -101,8 +125,9 @@ impl Window {
 
     fn latest_start(&self, now: Duration) -> Option<Duration> {
         let elapsed = now.checked_sub(self.from)?;
-        let into_period =
-            self.period.map_or(elapsed, |period| Duration::from_nanos_u128(elapsed.as_nanos() % period.as_nanos()));
+        let into_period = self.period.map_or(elapsed, |period| {
+            Duration::from_nanos_u128(elapsed.as_nanos() % period.as_nanos())
+        });
         Some(now - into_period)
     }
 
@@ -114,8 +139,12 @@ impl Window {
             period: node.optional("period", Node::duration)?,
         };
         match (window.length, window.period) {
-            (Some(length), _) if length < Duration::from_millis(1) => Err(node.invalid("`for` must be 1ms or more")),
-            (None, Some(_)) => Err(node.invalid("a `period` needs a `for`: how long each window is open")),
+            (Some(length), _) if length < Duration::from_millis(1) => {
+                Err(node.invalid("`for` must be 1ms or more"))
+            }
+            (None, Some(_)) => {
+                Err(node.invalid("a `period` needs a `for`: how long each window is open"))
+            }
             (Some(length), Some(period)) if period < length => {
                 Err(node.invalid("`period` must be at least as long as `for`"))
             }
@@ -125,7 +154,11 @@ impl Window {
 
     pub fn to_value(self) -> Value {
         let field = |value: Option<Duration>| value.map(|value| json!(text::duration(value)));
-        present([("from", field(Some(self.from))), ("for", field(self.length)), ("period", field(self.period))])
+        present([
+            ("from", field(Some(self.from))),
+            ("for", field(self.length)),
+            ("period", field(self.period)),
+        ])
     }
 }
 
@@ -152,12 +185,20 @@ impl After {
 /// Reads `3`, `1..3`, `1..` or `..3`. Both ends count.
 pub(super) fn read_range(node: &Node) -> Result<RangeInclusive<u64>, Invalid> {
     node.parse(|text| {
-        let bound = |part: &str, open| if part.trim().is_empty() { Some(open) } else { part.trim().parse().ok() };
+        let bound = |part: &str, open| {
+            if part.trim().is_empty() {
+                Some(open)
+            } else {
+                part.trim().parse().ok()
+            }
+        };
         let bounds = match text.split_once("..") {
             Some((start, end)) => bound(start, 0).zip(bound(end, u64::MAX)),
             None => text.trim().parse().ok().map(|only| (only, only)),
         };
-        let range = bounds.map(|(start, end)| start..=end).filter(|range| !range.is_empty());
+        let range = bounds
+            .map(|(start, end)| start..=end)
+            .filter(|range| !range.is_empty());
         range.ok_or_else(|| format!("`{text}` is not a count or a range; write 3, 1..3 or 2.."))
     })
 }

@@ -35,13 +35,30 @@ pub async fn serve(
 ) {
     _ = socket.set_nodelay(true);
     let (started, state) = (shared.recorder.now(), changes.borrow_and_update().clone());
-    let (client, identity) = (Client { alpn: "none", ..Client::default() }, shared.upstream.identities.anonymous());
-    let mut connection = Connection { id: shared.counts.connections.next(), shared, changes, state, client, identity };
+    let (client, identity) = (
+        Client {
+            alpn: "none",
+            ..Client::default()
+        },
+        shared.upstream.identities.anonymous(),
+    );
+    let mut connection = Connection {
+        id: shared.counts.connections.next(),
+        shared,
+        changes,
+        state,
+        client,
+        identity,
+    };
     let mut client = Peer::new(socket.into());
 
     let mut interruption = connection.changes.clone();
     // Boxed, so that the handshakes' large state is not carried for the connection's life.
-    let greeted = heeding_outages(Box::pin(greeting::greet(&mut connection, &mut client)), &mut interruption).await;
+    let greeted = heeding_outages(
+        Box::pin(greeting::greet(&mut connection, &mut client)),
+        &mut interruption,
+    )
+    .await;
     let end = match greeted {
         Ok((upstream, relay)) => pump::run(&mut connection, &mut client, upstream, relay).await,
         Err(end) => end,
@@ -50,7 +67,9 @@ pub async fn serve(
 
     let gone = client.leg.closed.is_some();
     drop(connection);
-    let Some(socket) = client.into_socket() else { return };
+    let Some(socket) = client.into_socket() else {
+        return;
+    };
     let parting = async {
         match end.how {
             Closing::Reset => socket::reset(socket).await,
@@ -90,9 +109,19 @@ impl Connection {
 
     pub fn context(&self) -> Context<'_> {
         let recorder = &self.shared.recorder;
-        let scene =
-            Scene { plan: &self.state.plan, recorder, client: &self.client, conn: self.id, now: recorder.now() };
-        Context { scene, shared: &self.shared, identity: &self.identity, stale: &self.state.stale }
+        let scene = Scene {
+            plan: &self.state.plan,
+            recorder,
+            client: &self.client,
+            conn: self.id,
+            now: recorder.now(),
+        };
+        Context {
+            scene,
+            shared: &self.shared,
+            identity: &self.identity,
+            stale: &self.state.stale,
+        }
     }
 
     /// Reports why the connection cannot go on.
@@ -108,7 +137,9 @@ impl Connection {
         length: Option<Duration>,
         healed: impl Fn(&State) -> bool,
     ) -> Result<(), End> {
-        let Some(socket) = client.socket() else { return Ok(()) };
+        let Some(socket) = client.socket() else {
+            return Ok(());
+        };
         let mut changes = self.changes.clone();
         let over = async {
             tokio::select! {
@@ -117,8 +148,10 @@ impl Connection {
             }
         };
         match self.shared.blackholes.hold(socket, over).await {
-            false => Err(self
-                .fail(End::injected(Closing::Reset), "reset to stay within the limit of 1024 blackholed connections")),
+            false => Err(self.fail(
+                End::injected(Closing::Reset),
+                "reset to stay within the limit of 1024 blackholed connections",
+            )),
             true if self.changes.borrow().stopping => Err(End::STOPPED),
             true => Ok(()),
         }

@@ -18,7 +18,10 @@ static SHARED: LazyLock<Shared> = LazyLock::new(|| {
     Shared {
         mode: Mode::Terminate,
         via_connect: false,
-        upstream: Upstream::new(&Cluster::at(Url::new("https", "localhost", 1)), identities.clone()),
+        upstream: Upstream::new(
+            &Cluster::at(Url::new("https", "localhost", 1)),
+            identities.clone(),
+        ),
         front: Front::new(Authority::generate().unwrap(), Vec::new(), identities).unwrap(),
         recorder: Recorder::new(Vec::new()),
         own_addresses: Vec::new(),
@@ -29,14 +32,37 @@ static SHARED: LazyLock<Shared> = LazyLock::new(|| {
 
 /// `script` is a run of steps, a millisecond apart: an action, a length and that many bytes.
 pub fn converse(http2: bool, plan: &Plan, mut script: &[u8]) {
-    let mut relay: Box<dyn Relay> = if http2 { Box::new(Http2::default()) } else { Box::new(Http1::default()) };
-    let (client, identity, stale) =
-        (Client { http2, ..Client::default() }, SHARED.upstream.identities.anonymous(), Default::default());
-    let scene = Scene { plan, recorder: &SHARED.recorder, client: &client, conn: 1, now: Duration::ZERO };
-    let mut cx = Context { scene, shared: &SHARED, identity: &identity, stale: &stale };
+    let mut relay: Box<dyn Relay> = if http2 {
+        Box::new(Http2::default())
+    } else {
+        Box::new(Http1::default())
+    };
+    let (client, identity, stale) = (
+        Client {
+            http2,
+            ..Client::default()
+        },
+        SHARED.upstream.identities.anonymous(),
+        Default::default(),
+    );
+    let scene = Scene {
+        plan,
+        recorder: &SHARED.recorder,
+        client: &client,
+        conn: 1,
+        now: Duration::ZERO,
+    };
+    let mut cx = Context {
+        scene,
+        shared: &SHARED,
+        identity: &identity,
+        stale: &stale,
+    };
     let mut legs = [Leg::default(), Leg::default()];
     while let Some(&[action, length]) = script.split_off(..2) {
-        let bytes = script.split_off(..script.len().min(length.into())).unwrap_or_default();
+        let bytes = script
+            .split_off(..script.len().min(length.into()))
+            .unwrap_or_default();
         let leg = &mut legs[usize::from(action & 1)];
         match action >> 1 {
             1 => relay.rearm(&cx),
@@ -56,7 +82,11 @@ pub fn converse(http2: bool, plan: &Plan, mut script: &[u8]) {
             }
         }
         // The pump would spin on a time that has already come.
-        assert!(relay.deadline().is_none_or(|deadline| deadline > cx.scene.now));
+        assert!(
+            relay
+                .deadline()
+                .is_none_or(|deadline| deadline > cx.scene.now)
+        );
         legs.iter_mut().for_each(|leg| leg.outbox.clear());
     }
     relay.finish(End::STOPPED, &cx);

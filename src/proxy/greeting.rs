@@ -23,7 +23,8 @@ use crate::wire::{connect, http1};
 const PATIENCE: Duration = Duration::from_secs(32);
 /// In passthrough, a client silent for this long may be waiting for the server to speak first.
 const SERVER_FIRST: Duration = Duration::from_millis(200);
-const NOT_TLS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
+const NOT_TLS: &[u8] =
+    b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
 
 type Greeted = Result<(Peer, Box<dyn Relay>), End>;
 
@@ -44,16 +45,30 @@ pub async fn greet(connection: &mut Connection, client: &mut Peer) -> Greeted {
     if read(connection, client, is_connect).await? == Ok(true) {
         tunnel(connection, client).await?;
     }
-    let hello =
-        match read(connection, client, |input| if input.is_empty() { Ok(None) } else { Hello::parse(input) }).await? {
-            Ok(hello) => Some(hello),
-            Err(hello::Error::Malformed) if passthrough => None,
-            Err(cause) => {
-                let end = connection.fail(End::client(Closing::Abrupt), format!("the client sent {cause}"));
-                let is_http = matches!(http1::parse_request(&client.leg.inbox), Ok(Some(_)));
-                return Err(client.send(if is_http { NOT_TLS } else { &[] }).await.err().unwrap_or(end));
-            }
-        };
+    let hello = match read(connection, client, |input| {
+        if input.is_empty() {
+            Ok(None)
+        } else {
+            Hello::parse(input)
+        }
+    })
+    .await?
+    {
+        Ok(hello) => Some(hello),
+        Err(hello::Error::Malformed) if passthrough => None,
+        Err(cause) => {
+            let end = connection.fail(
+                End::client(Closing::Abrupt),
+                format!("the client sent {cause}"),
+            );
+            let is_http = matches!(http1::parse_request(&client.leg.inbox), Ok(Some(_)));
+            return Err(client
+                .send(if is_http { NOT_TLS } else { &[] })
+                .await
+                .err()
+                .unwrap_or(end));
+        }
+    };
     if let Some(hello) = &hello {
         (connection.client.sni, connection.client.alpn) = (hello.sni.clone(), hello.alpn());
         handshake_stage(connection, client, hello).await?;
@@ -72,7 +87,10 @@ pub async fn greet(connection: &mut Connection, client: &mut Peer) -> Greeted {
 async fn tunnel(connection: &mut Connection, client: &mut Peer) -> Result<(), End> {
     let refused = End::client(Closing::Abrupt);
     let (answer, end) = match read(connection, client, connect::parse).await? {
-        Err(cause) => (Status::from_balancer(400), connection.fail(refused, format!("the client sent {cause}"))),
+        Err(cause) => (
+            Status::from_balancer(400),
+            connection.fail(refused, format!("the client sent {cause}")),
+        ),
         Ok((target, _)) if !connection.shared.own_addresses.contains(&target) => {
             let cause = format!(
                 "refused a CONNECT to another address than the upstream, {}",
@@ -83,9 +101,14 @@ async fn tunnel(connection: &mut Connection, client: &mut Peer) -> Result<(), En
         Ok((_, used)) => {
             client.leg.inbox.advance(used);
             let Some(Fault::Status(spec)) = pass(connection, client, Stage::Tunnel).await? else {
-                return client.send(b"HTTP/1.1 200 Connection established\r\n\r\n").await;
+                return client
+                    .send(b"HTTP/1.1 200 Connection established\r\n\r\n")
+                    .await;
             };
-            (status::amend(Status::from_balancer(spec.code), &spec), End::injected(Closing::Abrupt))
+            (
+                status::amend(Status::from_balancer(spec.code), &spec),
+                End::injected(Closing::Abrupt),
+            )
         }
     };
     let ((head, body), mut bytes) = (status::response(&answer, None, 0), BytesMut::new());
@@ -94,12 +117,20 @@ async fn tunnel(connection: &mut Connection, client: &mut Peer) -> Result<(), En
     Err(end)
 }
 
-async fn handshake_stage(connection: &mut Connection, client: &mut Peer, hello: &Hello) -> Result<(), End> {
+async fn handshake_stage(
+    connection: &mut Connection,
+    client: &mut Peer,
+    hello: &Hello,
+) -> Result<(), End> {
     match pass(connection, client, Stage::Handshake).await? {
         None => return Ok(()),
         Some(Fault::Alert(description)) => client.send(&handshake::alert(description)).await?,
         Some(Fault::BadCert(flaw)) => {
-            match connection.shared.front.flawed(flaw, hello.offers_http1.then_some("http/1.1")) {
+            match connection
+                .shared
+                .front
+                .flawed(flaw, hello.offers_http1.then_some("http/1.1"))
+            {
                 Ok(config) => _ = timeout(PATIENCE, client.accept_tls(config)).await,
                 Err(cause) => connection.context().scene.note(&cause.to_string()),
             }
@@ -110,11 +141,26 @@ async fn handshake_stage(connection: &mut Connection, client: &mut Peer, hello: 
 }
 
 /// The client's handshake comes first, since it says which identity the upstream's may use.
-async fn terminate(connection: &mut Connection, client: &mut Peer, mut upstream: Peer, hello: &Hello) -> Greeted {
+async fn terminate(
+    connection: &mut Connection,
+    client: &mut Peer,
+    mut upstream: Peer,
+    hello: &Hello,
+) -> Greeted {
     let shared = connection.shared.clone();
-    let lost = |connection: &Connection, cause| connection.fail(End::upstream(Closing::Abrupt), cause);
-    let http2 = hello.offers_h2 && shared.upstream.speaks_http2().await.map_err(|cause| lost(connection, cause))?;
-    let alpn = if http2 { Some("h2") } else { hello.offers_http1.then_some("http/1.1") };
+    let lost =
+        |connection: &Connection, cause| connection.fail(End::upstream(Closing::Abrupt), cause);
+    let http2 = hello.offers_h2
+        && shared
+            .upstream
+            .speaks_http2()
+            .await
+            .map_err(|cause| lost(connection, cause))?;
+    let alpn = if http2 {
+        Some("h2")
+    } else {
+        hello.offers_http1.then_some("http/1.1")
+    };
     let accepted = timeout(PATIENCE, client.accept_tls(shared.front.config(alpn))).await;
     let certificate = accepted.unwrap_or(Err(std::io::ErrorKind::TimedOut.into())).map_err(|cause| {
         let end = End::client(Closing::Abrupt);
@@ -132,18 +178,35 @@ async fn terminate(connection: &mut Connection, client: &mut Peer, mut upstream:
     })?;
     if let Some(certificate) = certificate {
         let known = shared.upstream.identities.find(&certificate);
-        connection.identity = known.ok_or_else(|| connection.fail(End::client(Closing::Abrupt), UNKNOWN_CLIENT))?;
+        connection.identity =
+            known.ok_or_else(|| connection.fail(End::client(Closing::Abrupt), UNKNOWN_CLIENT))?;
     }
     connection.client.http2 = http2;
-    shared.upstream.secure(&mut upstream, &connection.identity, alpn).await.map_err(|cause| lost(connection, cause))?;
-    Ok((upstream, if http2 { Box::new(Http2::default()) } else { Box::new(Http1::default()) }))
+    shared
+        .upstream
+        .secure(&mut upstream, &connection.identity, alpn)
+        .await
+        .map_err(|cause| lost(connection, cause))?;
+    Ok((
+        upstream,
+        if http2 {
+            Box::new(Http2::default())
+        } else {
+            Box::new(Http1::default())
+        },
+    ))
 }
 
 const UNKNOWN_CLIENT: &str = "refused a client certificate that is not the kubeconfig's, or whose key the client lacks; \
     terminate can present upstream only a key it has been given, so use that client's kubeconfig or --mode passthrough";
 
 async fn dial(connection: &Connection) -> Result<Peer, End> {
-    connection.shared.upstream.dial().await.map_err(|cause| connection.fail(End::upstream(Closing::Reset), cause))
+    connection
+        .shared
+        .upstream
+        .dial()
+        .await
+        .map_err(|cause| connection.fail(End::upstream(Closing::Reset), cause))
 }
 
 /// Reads until `parse` has its answer. Nothing is consumed.
@@ -161,15 +224,30 @@ async fn read<T, E>(
             }
         }
     };
-    let too_slow = |_| Err(connection.fail(End::client(Closing::Abrupt), "the client began no handshake within 32s"));
+    let too_slow = |_| {
+        Err(connection.fail(
+            End::client(Closing::Abrupt),
+            "the client began no handshake within 32s",
+        ))
+    };
     timeout(PATIENCE, reading).await.unwrap_or_else(too_slow)
 }
 
 /// Runs a stage that is a single moment. Returns a fault that is particular to it, if one fired.
-async fn pass(connection: &mut Connection, client: &mut Peer, stage: Stage) -> Result<Option<Fault>, End> {
+async fn pass(
+    connection: &mut Connection,
+    client: &mut Peer,
+    stage: Stage,
+) -> Result<Option<Fault>, End> {
     connection.refresh();
     let scene = connection.context().scene;
-    let mut gate = Gate::new(scene.plan.select(stage, &scene.subject(), scene.now, |_| true), None, scene.now);
+    let mut gate = Gate::new(
+        scene
+            .plan
+            .select(stage, &scene.subject(), scene.now, |_| true),
+        None,
+        scene.now,
+    );
     let epoch = scene.plan.epoch;
     loop {
         match gate.step(&connection.context().scene) {
@@ -177,11 +255,18 @@ async fn pass(connection: &mut Connection, client: &mut Peer, stage: Stage) -> R
             Step::Do(Fault::Eof) => return Err(End::injected(Closing::Abrupt)),
             Step::Do(Fault::Reset) => return Err(End::injected(Closing::Reset)),
             Step::Do(Fault::Blackhole(length)) => {
-                connection.blackhole(client, length, |state| state.plan.epoch != epoch).await?
+                connection
+                    .blackhole(client, length, |state| state.plan.epoch != epoch)
+                    .await?
             }
             Step::Do(fault) => return Ok(Some(fault)),
             Step::Held => {
-                let timer = sleep_until(connection.shared.recorder.instant(gate.deadline().unwrap_or_default()));
+                let timer = sleep_until(
+                    connection
+                        .shared
+                        .recorder
+                        .instant(gate.deadline().unwrap_or_default()),
+                );
                 tokio::select! {
                     () = timer, if gate.deadline().is_some() => {}
                     _ = connection.changes.changed() => {}

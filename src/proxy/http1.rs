@@ -63,7 +63,10 @@ impl Relay for Http1 {
             match moved {
                 Ok(true) => {}
                 Ok(false) => {
-                    client.held = self.exchange.as_ref().is_some_and(|exchange| exchange.is_held());
+                    client.held = self
+                        .exchange
+                        .as_ref()
+                        .is_some_and(|exchange| exchange.is_held());
                     return None;
                 }
                 Err(signal) => return Some(signal),
@@ -90,24 +93,37 @@ impl Relay for Http1 {
 
 /// Each step returns whether it moved anything, or the signal that stops it.
 impl Http1 {
-    fn begin(&mut self, client: &mut Leg, upstream: &mut Leg, cx: &Context) -> Result<bool, Signal> {
+    fn begin(
+        &mut self,
+        client: &mut Leg,
+        upstream: &mut Leg,
+        cx: &Context,
+    ) -> Result<bool, Signal> {
         self.relay_upload(client, upstream, cx)?;
         if !upstream.inbox.is_empty() || upstream.closed.is_some() {
             // It speaks unasked, as with a 408, or has gone: pass that on as it is.
             client.outbox.extend_from_slice(&upstream.inbox.split());
-            return Err(Signal::End(End::upstream(upstream.closed.unwrap_or(Closing::Clean))));
+            return Err(Signal::End(End::upstream(
+                upstream.closed.unwrap_or(Closing::Clean),
+            )));
         }
         let parsed = match self.upload.is_some() || client.inbox.is_empty() {
             _ if client.is_backed_up() => return Ok(false),
             true => Ok(None),
             false => http1::parse_request(&client.inbox),
         };
-        match parsed.and_then(|parsed| parsed.map(|(head, used)| Ok((Body::declared(&head)?, head, used))).transpose())
-        {
+        match parsed.and_then(|parsed| {
+            parsed
+                .map(|(head, used)| Ok((Body::declared(&head)?, head, used)))
+                .transpose()
+        }) {
             Ok(Some((upload, head, used))) => {
                 client.inbox.advance(used);
                 self.upload = upload.filter(|body| *body != Body::Sized(0));
-                self.progress = Progress { asked_head: head.text(":method") == "HEAD", ..Progress::default() };
+                self.progress = Progress {
+                    asked_head: head.text(":method") == "HEAD",
+                    ..Progress::default()
+                };
                 self.exchange = Some(Box::new(Exchange::new(head, cx)));
             }
             Ok(None) => {
@@ -118,27 +134,46 @@ impl Http1 {
                     .map_or(Ok(false), |how| Err(Signal::End(End::client(how))));
             }
             // It may be another protocol inside TLS, and if not, the upstream's complaint is the true one.
-            Err(_) if cx.shared.upstream.url.is_tls() && !self.hung_up => self.raw = Some(Raw::plain()),
+            Err(_) if cx.shared.upstream.url.is_tls() && !self.hung_up => {
+                self.raw = Some(Raw::plain())
+            }
             Err(cause) => return Err(malformed(End::client(Closing::Abrupt), "client", cause, cx)),
         }
         Ok(true)
     }
 
-    fn carry_on(&mut self, client: &mut Leg, upstream: &mut Leg, cx: &Context) -> Result<bool, Signal> {
-        let Some(exchange) = &self.exchange else { return Ok(false) };
+    fn carry_on(
+        &mut self,
+        client: &mut Leg,
+        upstream: &mut Leg,
+        cx: &Context,
+    ) -> Result<bool, Signal> {
+        let Some(exchange) = &self.exchange else {
+            return Ok(false);
+        };
         match client.closed {
-            Some(how) if how == Closing::Reset || exchange.is_held() => return Err(Signal::End(End::client(how))),
+            Some(how) if how == Closing::Reset || exchange.is_held() => {
+                return Err(Signal::End(End::client(how)));
+            }
             // While we hold a request the upstream sees an idle connection, and in time closes it.
-            _ if !self.progress.forwarded && upstream.closed.is_some() => return Err(self.hang_up()),
+            _ if !self.progress.forwarded && upstream.closed.is_some() => {
+                return Err(self.hang_up());
+            }
             _ => {}
         }
         let (downloaded, finished) = self.relay_download(client, upstream, cx)?;
         let was_forwarded = self.progress.forwarded;
-        let mut wires = Wires { client, upstream, progress: &mut self.progress };
+        let mut wires = Wires {
+            client,
+            upstream,
+            progress: &mut self.progress,
+        };
         let effect = if finished {
             Some(Effect::Finished)
         } else {
-            self.exchange.as_mut().and_then(|exchange| exchange.advance(&mut wires, cx))
+            self.exchange
+                .as_mut()
+                .and_then(|exchange| exchange.advance(&mut wires, cx))
         };
         if self.progress.upgraded {
             self.upload = Some(Body::UntilClose);
@@ -153,41 +188,80 @@ impl Http1 {
             Some(Effect::Finished) => self.conclude(client, upstream, cx).map(|()| true),
             Some(Effect::Connection(signal)) => Err(signal),
             Some(_) => {
-                let end = if client.closed.is_some() { End::client } else { End::upstream };
+                let end = if client.closed.is_some() {
+                    End::client
+                } else {
+                    End::upstream
+                };
                 Err(Signal::End(end(upstream.closed.unwrap_or(Closing::Abrupt))))
             }
             None => {
                 self.relay_upload(client, upstream, cx)?;
-                if self.exchange.as_ref().is_some_and(|exchange| exchange.is_held()) {
-                    return client.closed.map_or(Ok(downloaded), |how| Err(Signal::End(End::client(how))));
+                if self
+                    .exchange
+                    .as_ref()
+                    .is_some_and(|exchange| exchange.is_held())
+                {
+                    return client
+                        .closed
+                        .map_or(Ok(downloaded), |how| Err(Signal::End(End::client(how))));
                 }
-                upstream.close = client.closed.filter(|_| client.inbox.is_empty() || client.starved);
-                let has_room = self.exchange.as_ref().is_some_and(|exchange| exchange.queued() < MAX_QUEUED);
-                Ok(downloaded || self.download.is_some() && has_room && !upstream.starved && !client.is_backed_up())
+                upstream.close = client
+                    .closed
+                    .filter(|_| client.inbox.is_empty() || client.starved);
+                let has_room = self
+                    .exchange
+                    .as_ref()
+                    .is_some_and(|exchange| exchange.queued() < MAX_QUEUED);
+                Ok(downloaded
+                    || self.download.is_some()
+                        && has_room
+                        && !upstream.starved
+                        && !client.is_backed_up())
             }
         }
     }
 
     fn conclude(&mut self, client: &Leg, upstream: &Leg, cx: &Context) -> Result<(), Signal> {
-        let Some(exchange) = self.exchange.take() else { return Ok(()) };
+        let Some(exchange) = self.exchange.take() else {
+            return Ok(());
+        };
         // A watch, a log or an exec ends in good order once its client has left.
-        let abandoned = client.closed.is_some() && (self.progress.upgraded || exchange.request().is_endless());
-        exchange.record(if abandoned { EndedBy::Client } else { EndedBy::Complete }, false, cx);
+        let abandoned =
+            client.closed.is_some() && (self.progress.upgraded || exchange.request().is_endless());
+        exchange.record(
+            if abandoned {
+                EndedBy::Client
+            } else {
+                EndedBy::Complete
+            },
+            false,
+            cx,
+        );
         let request = &exchange.request().head;
         if !exchange.is_injected() {
             if self.progress.upgraded {
                 self.raw = Some(Raw::plain());
             } else if self.progress.until_close {
-                return Err(Signal::End(End::upstream(upstream.closed.unwrap_or(Closing::Clean))));
+                return Err(Signal::End(End::upstream(
+                    upstream.closed.unwrap_or(Closing::Clean),
+                )));
             }
             return Ok(());
         }
         // A client that was waiting for 100 Continue may or may not send its body now.
-        if request.is_last() || self.progress.until_close || self.upload.is_some() && request.get("expect").is_some() {
+        if request.is_last()
+            || self.progress.until_close
+            || self.upload.is_some() && request.get("expect").is_some()
+        {
             return Err(Signal::End(End::injected(Closing::Clean)));
         }
         let unfinished = self.download.is_some() || self.upload.is_some();
-        if std::mem::take(&mut self.progress.forwarded) && unfinished { Err(self.hang_up()) } else { Ok(()) }
+        if std::mem::take(&mut self.progress.forwarded) && unfinished {
+            Err(self.hang_up())
+        } else {
+            Ok(())
+        }
     }
 
     fn hang_up(&mut self) -> Signal {
@@ -196,18 +270,30 @@ impl Http1 {
     }
 
     /// Forwards the client's body, or discards it if its request never was forwarded.
-    fn relay_upload(&mut self, client: &mut Leg, upstream: &mut Leg, cx: &Context) -> Result<(), Signal> {
-        let Some(body) = &mut self.upload else { return Ok(()) };
+    fn relay_upload(
+        &mut self,
+        client: &mut Leg,
+        upstream: &mut Leg,
+        cx: &Context,
+    ) -> Result<(), Signal> {
+        let Some(body) = &mut self.upload else {
+            return Ok(());
+        };
         let forwarded = self.progress.forwarded;
         if upstream.is_backed_up()
-            || self.exchange.as_ref().is_some_and(|exchange| !forwarded || exchange.holds_upload())
+            || self
+                .exchange
+                .as_ref()
+                .is_some_and(|exchange| !forwarded || exchange.holds_upload())
         {
             return Ok(());
         }
         let (mut input, chunked) = (&client.inbox[..], body.is_chunked());
         let ended = loop {
             match body.next(&mut input, client.closed.is_some()) {
-                Ok(Some(Piece::Data(data))) if forwarded => http1::write_body(data, chunked, &mut upstream.outbox),
+                Ok(Some(Piece::Data(data))) if forwarded => {
+                    http1::write_body(data, chunked, &mut upstream.outbox)
+                }
                 Ok(Some(Piece::Data(_))) => {}
                 Ok(Some(Piece::End(trailers))) => {
                     if forwarded && chunked {
@@ -216,7 +302,9 @@ impl Http1 {
                     break true;
                 }
                 Ok(None) => break false,
-                Err(cause) => return Err(malformed(End::client(Closing::Abrupt), "client", cause, cx)),
+                Err(cause) => {
+                    return Err(malformed(End::client(Closing::Abrupt), "client", cause, cx));
+                }
             }
         };
         let used = client.inbox.len() - input.len();
@@ -230,7 +318,12 @@ impl Http1 {
     }
 
     /// Gives the exchange the next piece of the response. Returns whether there was one, and whether it finished the exchange.
-    fn relay_download(&mut self, client: &mut Leg, upstream: &mut Leg, cx: &Context) -> Result<(bool, bool), Signal> {
+    fn relay_download(
+        &mut self,
+        client: &mut Leg,
+        upstream: &mut Leg,
+        cx: &Context,
+    ) -> Result<(bool, bool), Signal> {
         let (Some(exchange), Some(download)) = (&mut self.exchange, &mut self.download) else {
             return Ok((false, false));
         };
@@ -239,13 +332,19 @@ impl Http1 {
         }
         let (mut inbox, closed) = (std::mem::take(&mut upstream.inbox), upstream.closed);
         let mut input = &inbox[..];
-        let mut wires = Wires { client, upstream, progress: &mut self.progress };
+        let mut wires = Wires {
+            client,
+            upstream,
+            progress: &mut self.progress,
+        };
         let fed = download.feed(&mut input, closed, exchange, &mut wires, cx);
         inbox.advance(inbox.len() - input.len());
         upstream.inbox = inbox;
-        let fed = fed.map_err(|cause| malformed(End::upstream(Closing::Abrupt), "upstream", cause, cx))?;
+        let fed =
+            fed.map_err(|cause| malformed(End::upstream(Closing::Abrupt), "upstream", cause, cx))?;
         upstream.starved = fed == Fed::Nothing;
-        self.download.take_if(|_| matches!(fed, Fed::Last | Fed::LastAndSent));
+        self.download
+            .take_if(|_| matches!(fed, Fed::Last | Fed::LastAndSent));
         Ok((fed != Fed::Nothing, fed == Fed::LastAndSent))
     }
 }
@@ -268,7 +367,11 @@ impl Download {
         cx: &Context,
     ) -> Result<Fed, http1::Error> {
         let ending = match self {
-            Self::Head => match if input.is_empty() { None } else { http1::parse_response(input)? } {
+            Self::Head => match if input.is_empty() {
+                None
+            } else {
+                http1::parse_response(input)?
+            } {
                 Some((head, used)) => {
                     *input = &input[used..];
                     let body = match head.status() {
@@ -282,7 +385,9 @@ impl Download {
                     };
                     exchange.on_response(head);
                     *self = Self::Body(body);
-                    (body == Body::Sized(0)).then_some(Ending::Complete(None)).ok_or(Fed::Something)
+                    (body == Body::Sized(0))
+                        .then_some(Ending::Complete(None))
+                        .ok_or(Fed::Something)
                 }
                 None => closed.map(|_| Ending::Broken(0)).ok_or(Fed::Nothing),
             },
@@ -299,7 +404,9 @@ impl Download {
                     })
                 }
                 Some(Piece::End(trailers)) => Ok(Ending::Complete(trailers)),
-                None if *body == Body::UntilClose && closed.is_some_and(|how| how != Closing::Reset) => {
+                None if *body == Body::UntilClose
+                    && closed.is_some_and(|how| how != Closing::Reset) =>
+                {
                     Ok(Ending::Complete(None))
                 }
                 None => closed.map(|_| Ending::Broken(0)).ok_or(Fed::Nothing),
@@ -326,7 +433,8 @@ impl Legs for Wires<'_> {
         let declared = Body::declared(response).ok().flatten();
         self.progress.upgraded = response.status() == 101;
         self.progress.chunked = !self.progress.upgraded && declared.is_some_and(Body::is_chunked);
-        self.progress.until_close = self.progress.upgraded || declared.is_none() && !self.progress.bodiless(response);
+        self.progress.until_close =
+            self.progress.upgraded || declared.is_none() && !self.progress.bodiless(response);
         if end && !self.progress.bodiless(response) {
             self.end(None);
         }

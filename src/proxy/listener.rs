@@ -74,16 +74,31 @@ pub fn bind(address: SocketAddr) -> io::Result<Socket> {
 }
 
 /// Starts serving on a bound socket, within the current runtime. `first` must have a seed.
-pub fn start(bound: Socket, address: SocketAddr, shared: Shared, first: Switch) -> io::Result<Control> {
+pub fn start(
+    bound: Socket,
+    address: SocketAddr,
+    shared: Shared,
+    first: Switch,
+) -> io::Result<Control> {
     let shared = Arc::new(shared);
     let port = Port::Listening(listen(bound)?);
     let (publisher, state) = watch::channel(state_for(first, None, &shared));
-    let mut listener =
-        Listener { shared: shared.clone(), address, port, publisher, windows: BTreeMap::new(), trouble: false };
+    let mut listener = Listener {
+        shared: shared.clone(),
+        address,
+        port,
+        publisher,
+        windows: BTreeMap::new(),
+        trouble: false,
+    };
     listener.review();
     let (commands, inbox) = mpsc::unbounded_channel();
     tokio::spawn(listener.run(inbox));
-    Ok(Control { shared, state, commands: Arc::new(commands.into()) })
+    Ok(Control {
+        shared,
+        state,
+        commands: Arc::new(commands.into()),
+    })
 }
 
 struct Listener {
@@ -154,41 +169,67 @@ impl Listener {
             plan.seed
         );
         self.windows.clear();
-        self.publisher.send_modify(|current| *current = State { outage: current.outage, ..state });
+        self.publisher.send_modify(|current| {
+            *current = State {
+                outage: current.outage,
+                ..state
+            }
+        });
         self.review()
     }
 
     /// Brings the port into line with the `listen` rules, and returns when to do so again.
     fn review(&mut self) -> Option<Duration> {
-        let (plan, now) = (self.publisher.borrow().plan.clone(), self.shared.recorder.now());
+        let (plan, now) = (
+            self.publisher.borrow().plan.clone(),
+            self.shared.recorder.now(),
+        );
         let (mut outage, mut wake) = (None, None);
         for (index, _) in plan.rules_at(Stage::Listen) {
             wake = earliest(wake, plan.window_changes(index, now));
-            let Some(opened) = plan.window_opened(index, now) else { continue };
-            if self.windows.get(&index).is_none_or(|window| window.opened != opened) {
+            let Some(opened) = plan.window_opened(index, now) else {
+                continue;
+            };
+            if self
+                .windows
+                .get(&index)
+                .is_none_or(|window| window.opened != opened)
+            {
                 let pick = plan.count(index, key::EVERYTHING.into(), now);
-                let faults = pick.and_then(|pick| self.shared.recorder.fire(&plan, &pick, now, None, None));
+                let faults =
+                    pick.and_then(|pick| self.shared.recorder.fire(&plan, &pick, now, None, None));
                 let outage = faults.map(|faults| match faults[0] {
-                    Fault::Blackhole(length) => (Outage::Blackhole, length.map(|length| opened + length)),
+                    Fault::Blackhole(length) => {
+                        (Outage::Blackhole, length.map(|length| opened + length))
+                    }
                     _ => (Outage::Refuse, None),
                 });
                 self.windows.insert(index, Window { opened, outage });
             }
-            if let Some((kind, end)) = self.windows[&index].outage.filter(|(_, end)| end.is_none_or(|end| now < end)) {
+            if let Some((kind, end)) = self.windows[&index]
+                .outage
+                .filter(|(_, end)| end.is_none_or(|end| now < end))
+            {
                 (outage, wake) = (outage.or(Some(kind)), earliest(wake, end));
             }
         }
         if let Err(cause) = self.port.follow(outage, self.address) {
-            self.report(&format!("cannot listen on {} again: {cause}; trying again", self.address));
+            self.report(&format!(
+                "cannot listen on {} again: {cause}; trying again",
+                self.address
+            ));
             wake = earliest(wake, Some(now + RETRY));
         }
-        self.publisher.send_if_modified(|state| std::mem::replace(&mut state.outage, outage) != outage);
+        self.publisher
+            .send_if_modified(|state| std::mem::replace(&mut state.outage, outage) != outage);
         wake
     }
 
     fn report(&mut self, message: &str) {
         if !std::mem::replace(&mut self.trouble, true) {
-            self.shared.recorder.note(&self.publisher.borrow().plan, None, message);
+            self.shared
+                .recorder
+                .note(&self.publisher.borrow().plan, None, message);
         }
     }
 }
@@ -206,7 +247,11 @@ impl Port {
             (Self::Listening(_), true) => {
                 // The listener must close before another socket can bind.
                 *self = Self::Refusing(None);
-                *self = Self::Refusing(os::BOUND_SOCKET_REFUSES.then(|| bind(address).ok()).flatten());
+                *self = Self::Refusing(
+                    os::BOUND_SOCKET_REFUSES
+                        .then(|| bind(address).ok())
+                        .flatten(),
+                );
             }
             (Self::Refusing(held), false) => {
                 *self = Self::Listening(listen(held.take().map_or_else(|| bind(address), Ok)?)?)
@@ -228,7 +273,14 @@ fn listen(bound: Socket) -> io::Result<TcpListener> {
 /// Makes the next plan and journals it.
 fn state_for(switch: Switch, previous: Option<&Plan>, shared: &Shared) -> State {
     let (epoch, seed) = previous.map_or((0, 0), |plan| (plan.epoch + 1, plan.seed));
-    let plan = Plan::new(epoch, switch.label, switch.profile, seed, shared.recorder.now(), switch.pins);
+    let plan = Plan::new(
+        epoch,
+        switch.label,
+        switch.profile,
+        seed,
+        shared.recorder.now(),
+        switch.pins,
+    );
     shared.recorder.write(|| {
         let start = Start {
             t: journal::seconds(plan.began),
@@ -241,7 +293,16 @@ fn state_for(switch: Switch, previous: Option<&Plan>, shared: &Shared) -> State 
             label: plan.label.clone(),
             profile: plan.profile.to_value(),
         };
-        if epoch == 0 { Record::Start(start) } else { Record::Switch(start) }
+        if epoch == 0 {
+            Record::Start(start)
+        } else {
+            Record::Switch(start)
+        }
     });
-    State { plan: Arc::new(plan), stale: Arc::default(), outage: None, stopping: false }
+    State {
+        plan: Arc::new(plan),
+        stale: Arc::default(),
+        outage: None,
+        stopping: false,
+    }
 }

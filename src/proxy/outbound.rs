@@ -32,16 +32,23 @@ pub async fn through(
 ) -> io::Result<Transport> {
     let mut socket = direct(proxy).await?;
     match proxy.scheme.as_str() {
-        "http" => tunnel(&mut socket, proxy, server).await.map(|()| socket.into()),
+        "http" => tunnel(&mut socket, proxy, server)
+            .await
+            .map(|()| socket.into()),
         "https" => {
-            let mut stream = TlsConnector::from(anonymous.upstream.clone()).connect(proxy_name, socket).await?;
-            tunnel(&mut stream, proxy, server).await.map(|()| Transport::Tls(Box::new(stream)))
+            let mut stream = TlsConnector::from(anonymous.upstream.clone())
+                .connect(proxy_name, socket)
+                .await?;
+            tunnel(&mut stream, proxy, server)
+                .await
+                .map(|()| Transport::Tls(Box::new(stream)))
         }
         _ => {
             let target = (server.host.as_str(), server.port);
             let stream = match proxy.credentials() {
                 Some((user, password)) => {
-                    Socks5Stream::connect_with_password_and_socket(socket, target, &user, &password).await
+                    Socks5Stream::connect_with_password_and_socket(socket, target, &user, &password)
+                        .await
                 }
                 None => Socks5Stream::connect_with_socket(socket, target).await,
             };
@@ -50,12 +57,27 @@ pub async fn through(
     }
 }
 
-async fn tunnel(stream: &mut (impl AsyncRead + AsyncWrite + Unpin), proxy: &Url, server: &Url) -> io::Result<()> {
-    let authorization = proxy.credentials().map_or(String::new(), |(user, password)| {
-        format!("Proxy-Authorization: Basic {}\r\n", BASE64_STANDARD.encode(format!("{user}:{password}")))
-    });
+async fn tunnel(
+    stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    proxy: &Url,
+    server: &Url,
+) -> io::Result<()> {
+    let authorization = proxy
+        .credentials()
+        .map_or(String::new(), |(user, password)| {
+            format!(
+                "Proxy-Authorization: Basic {}\r\n",
+                BASE64_STANDARD.encode(format!("{user}:{password}"))
+            )
+        });
     stream
-        .write_all(format!("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{authorization}\r\n", server.address()).as_bytes())
+        .write_all(
+            format!(
+                "CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{authorization}\r\n",
+                server.address()
+            )
+            .as_bytes(),
+        )
         .await?;
     stream.flush().await?;
     // A byte at a time, so as to take nothing of what the server says next.
@@ -65,15 +87,30 @@ async fn tunnel(stream: &mut (impl AsyncRead + AsyncWrite + Unpin), proxy: &Url,
     }
     match http1::parse_response(&answer) {
         Ok(Some((head, _))) if head.status() / 100 == 2 => Ok(()),
-        Ok(Some((head, _))) => Err(io::Error::other(format!("it answered {} {}", head.status(), head.text(":reason")))),
+        Ok(Some((head, _))) => Err(io::Error::other(format!(
+            "it answered {} {}",
+            head.status(),
+            head.text(":reason")
+        ))),
         _ => Err(io::Error::other("it did not answer CONNECT in HTTP")),
     }
 }
 
 /// The proxy that Go would use for `server`, given a way to read variables.
 pub fn from_environment(server: &Url, variable: impl Fn(&str) -> Option<String>) -> Option<Url> {
-    let proxy = either_case(&variable, if server.is_tls() { "HTTPS_PROXY" } else { "HTTP_PROXY" })?;
-    let local = server.host == "localhost" || server.host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+    let proxy = either_case(
+        &variable,
+        if server.is_tls() {
+            "HTTPS_PROXY"
+        } else {
+            "HTTP_PROXY"
+        },
+    )?;
+    let local = server.host == "localhost"
+        || server
+            .host
+            .parse::<IpAddr>()
+            .is_ok_and(|ip| ip.is_loopback());
     if local
         || either_case(&variable, "NO_PROXY")
             .unwrap_or_default()
@@ -87,8 +124,13 @@ pub fn from_environment(server: &Url, variable: impl Fn(&str) -> Option<String>)
 }
 
 /// The variables to give a client: Go never sends loopback traffic to HTTPS_PROXY, but others must be told not to.
-pub fn loopback_exemptions(variable: impl Fn(&str) -> Option<String>) -> Vec<(&'static str, String)> {
-    let list = match (either_case(&variable, "HTTPS_PROXY"), either_case(&variable, "NO_PROXY")) {
+pub fn loopback_exemptions(
+    variable: impl Fn(&str) -> Option<String>,
+) -> Vec<(&'static str, String)> {
+    let list = match (
+        either_case(&variable, "HTTPS_PROXY"),
+        either_case(&variable, "NO_PROXY"),
+    ) {
         (Some(_), None) => "127.0.0.1".to_owned(),
         (Some(_), Some(list)) if list != "*" => format!("{list},127.0.0.1"),
         _ => return Vec::new(),
@@ -97,19 +139,31 @@ pub fn loopback_exemptions(variable: impl Fn(&str) -> Option<String>) -> Vec<(&'
 }
 
 fn either_case(variable: impl Fn(&str) -> Option<String>, name: &str) -> Option<String> {
-    [name, &name.to_lowercase()].into_iter().filter_map(variable).find(|value| !value.is_empty())
+    [name, &name.to_lowercase()]
+        .into_iter()
+        .filter_map(variable)
+        .find(|value| !value.is_empty())
 }
 
 fn exempts(entry: &str, server: &Url) -> bool {
     let ip = server.host.parse::<IpAddr>().ok();
-    if let Ok(network) = entry.parse::<ipnet::IpNet>().or_else(|_| entry.parse::<IpAddr>().map(Into::into)) {
+    if let Ok(network) = entry
+        .parse::<ipnet::IpNet>()
+        .or_else(|_| entry.parse::<IpAddr>().map(Into::into))
+    {
         return ip.is_some_and(|ip| network.contains(&ip));
     }
-    let (host, port) = entry.rsplit_once(':').map_or((entry, None), |(host, port)| (host, Some(port)));
+    let (host, port) = entry
+        .rsplit_once(':')
+        .map_or((entry, None), |(host, port)| (host, Some(port)));
     let host = host.trim_matches(['[', ']']).trim_start_matches('*');
-    let named =
-        server.host == host || ip.is_none() && server.host.ends_with(&format!(".{}", host.trim_start_matches('.')));
-    entry == "*" || !host.is_empty() && named && port.is_none_or(|port| port == server.port.to_string())
+    let named = server.host == host
+        || ip.is_none()
+            && server
+                .host
+                .ends_with(&format!(".{}", host.trim_start_matches('.')));
+    entry == "*"
+        || !host.is_empty() && named && port.is_none_or(|port| port == server.port.to_string())
 }
 
 #[cfg(test)]
@@ -132,7 +186,10 @@ mod tests {
             ("2001:db8::1", "[2001:db8::1]:6443", false),
         ] {
             let variable = |name: &str| {
-                [("https_proxy", "p:1"), ("NO_PROXY", no_proxy)].iter().find(|v| v.0 == name).map(|v| v.1.into())
+                [("https_proxy", "p:1"), ("NO_PROXY", no_proxy)]
+                    .iter()
+                    .find(|v| v.0 == name)
+                    .map(|v| v.1.into())
             };
             assert_eq!(
                 from_environment(&Url::new("https", host, 6443), variable).is_some(),

@@ -98,12 +98,22 @@ impl Peer {
     }
 
     /// Answers the ClientHello in the inbox. Returns the certificate that the client proved.
-    pub async fn accept_tls(&mut self, config: Arc<ServerConfig>) -> io::Result<Option<CertificateDer<'static>>> {
-        let Some(Transport::Tcp(socket)) = &mut self.transport else { return Err(io::ErrorKind::NotConnected.into()) };
+    pub async fn accept_tls(
+        &mut self,
+        config: Arc<ServerConfig>,
+    ) -> io::Result<Option<CertificateDer<'static>>> {
+        let Some(Transport::Tcp(socket)) = &mut self.transport else {
+            return Err(io::ErrorKind::NotConnected.into());
+        };
         let (reader, writer) = socket.split();
         let replayed = tokio::io::join(Cursor::new(self.leg.inbox.split()).chain(reader), writer);
-        let (_, session) = TlsAcceptor::from(config).accept(replayed).await?.into_inner();
-        let certificate = session.peer_certificates().and_then(|chain| chain.first().cloned());
+        let (_, session) = TlsAcceptor::from(config)
+            .accept(replayed)
+            .await?
+            .into_inner();
+        let certificate = session
+            .peer_certificates()
+            .and_then(|chain| chain.first().cloned());
         self.adopt(session.into());
         Ok(certificate)
     }
@@ -116,7 +126,11 @@ impl Peer {
         alpn: &[&str],
     ) -> io::Result<bool> {
         let connector = TlsConnector::from(config);
-        let connector = connector.with_alpn(alpn.iter().map(|protocol| protocol.as_bytes().into()).collect());
+        let connector = connector.with_alpn(
+            alpn.iter()
+                .map(|protocol| protocol.as_bytes().into())
+                .collect(),
+        );
         let (_, session) = connector.connect(name, self.stream()?).await?.into_inner();
         let http2 = session.alpn_protocol() == Some(b"h2");
         self.adopt(session.into());
@@ -134,8 +148,14 @@ impl Peer {
     pub async fn receive(&mut self) -> bool {
         let before = self.leg.inbox.len();
         self.leg.starved = true;
-        poll_fn(|task| if self.leg.closed.is_some() || self.read(task) { Poll::Ready(()) } else { Poll::Pending })
-            .await;
+        poll_fn(|task| {
+            if self.leg.closed.is_some() || self.read(task) {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
+            }
+        })
+        .await;
         self.leg.starved = false;
         self.leg.inbox.len() > before
     }
@@ -143,12 +163,22 @@ impl Peer {
     /// Resolves when the peer stops sending.
     pub fn poll_left(&mut self, task: &mut Context) -> Poll<()> {
         while self.read(task) {}
-        if self.leg.closed.is_some() { Poll::Ready(()) } else { Poll::Pending }
+        if self.leg.closed.is_some() {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
     }
 
     pub fn wants_read(&self) -> bool {
-        let ahead = if self.leg.held { READ_AHEAD_HELD } else { READ_AHEAD };
-        self.transport.is_some() && self.leg.closed.is_none() && (self.leg.starved || self.leg.inbox.len() < ahead)
+        let ahead = if self.leg.held {
+            READ_AHEAD_HELD
+        } else {
+            READ_AHEAD
+        };
+        self.transport.is_some()
+            && self.leg.closed.is_none()
+            && (self.leg.starved || self.leg.inbox.len() < ahead)
     }
 
     pub fn has_failed(&self) -> bool {
@@ -165,9 +195,14 @@ impl Peer {
         self.wants_read()
             && SCRATCH.with_borrow_mut(|scratch| {
                 let mut buffer = ReadBuf::new(scratch);
-                match self.stream().map(|stream| Pin::new(stream).poll_read(task, &mut buffer)) {
+                match self
+                    .stream()
+                    .map(|stream| Pin::new(stream).poll_read(task, &mut buffer))
+                {
                     Ok(Poll::Pending) => return false,
-                    Ok(Poll::Ready(Ok(()))) if buffer.filled().is_empty() => self.leg.closed = Some(Closing::Abrupt),
+                    Ok(Poll::Ready(Ok(()))) if buffer.filled().is_empty() => {
+                        self.leg.closed = Some(Closing::Abrupt)
+                    }
                     Ok(Poll::Ready(Ok(()))) => self.take_in(buffer.filled()),
                     Ok(Poll::Ready(Err(cause))) if cause.kind() == io::ErrorKind::UnexpectedEof => {
                         self.leg.closed = Some(Closing::Abrupt)
@@ -198,10 +233,16 @@ impl Peer {
 
     /// Writes up to `limit` bytes of the wire, and returns how many left it.
     pub fn write(&mut self, task: &mut Context, limit: usize) -> usize {
-        let Some(stream) = self.transport.as_mut().map(Transport::stream) else { return 0 };
+        let Some(stream) = self.transport.as_mut().map(Transport::stream) else {
+            return 0;
+        };
         let mut stream = Pin::new(stream);
         let bytes = &self.wire.bytes()[..limit.min(self.wire.len())];
-        let written = match if bytes.is_empty() { Poll::Pending } else { stream.as_mut().poll_write(task, bytes) } {
+        let written = match if bytes.is_empty() {
+            Poll::Pending
+        } else {
+            stream.as_mut().poll_write(task, bytes)
+        } {
             Poll::Pending => 0,
             Poll::Ready(Ok(count)) => {
                 self.bytes_out += count as u64;
@@ -215,7 +256,10 @@ impl Peer {
         self.wire.consume(written);
         self.leg.unsent = self.wire.len();
         _ = stream.as_mut().poll_flush(task);
-        if self.wire.is_empty() && self.sending == Sending::Closing && stream.poll_shutdown(task).is_ready() {
+        if self.wire.is_empty()
+            && self.sending == Sending::Closing
+            && stream.poll_shutdown(task).is_ready()
+        {
             self.sending = Sending::Closed;
         }
         self.note_failed_write();
@@ -232,13 +276,19 @@ impl Peer {
     /// Gives back the memory of empty buffers.
     pub fn shrink(&mut self) {
         self.wire.shrink();
-        for buffer in [&mut self.leg.inbox, &mut self.leg.outbox].into_iter().filter(|buffer| buffer.is_empty()) {
+        for buffer in [&mut self.leg.inbox, &mut self.leg.outbox]
+            .into_iter()
+            .filter(|buffer| buffer.is_empty())
+        {
             *buffer = BytesMut::new();
         }
     }
 
     fn stream(&mut self) -> io::Result<&mut dyn Stream> {
-        self.transport.as_mut().map(Transport::stream).ok_or(io::ErrorKind::NotConnected.into())
+        self.transport
+            .as_mut()
+            .map(Transport::stream)
+            .ok_or(io::ErrorKind::NotConnected.into())
     }
 
     fn adopt(&mut self, mut session: Connection) {

@@ -25,8 +25,19 @@ struct Pump<'a> {
     pending: Option<Signal>,
 }
 
-pub async fn run(connection: &mut Connection, client: &mut Peer, upstream: Peer, relay: Box<dyn Relay>) -> End {
-    let mut pump = Pump { client, upstream, relay, gate: Gate::default(), pending: None };
+pub async fn run(
+    connection: &mut Connection,
+    client: &mut Peer,
+    upstream: Peer,
+    relay: Box<dyn Relay>,
+) -> End {
+    let mut pump = Pump {
+        client,
+        upstream,
+        relay,
+        gate: Gate::default(),
+        pending: None,
+    };
     let Err(mut end) = pump.run(connection).await;
     if end.at_stop && pump.client.leg.closed.is_some() {
         end = End::client(Closing::Abrupt);
@@ -47,9 +58,10 @@ impl Pump<'_> {
             let signal = match connection.state.outage {
                 _ if connection.state.stopping => return Err(End::STOPPED),
                 Some(Outage::Refuse) => return Err(End::injected(Closing::Reset)),
-                Some(Outage::Blackhole) => {
-                    connection.blackhole(self.client, None, |state| state.outage.is_none()).await.map(|()| None)?
-                }
+                Some(Outage::Blackhole) => connection
+                    .blackhole(self.client, None, |state| state.outage.is_none())
+                    .await
+                    .map(|()| None)?,
                 None => self.next_signal(connection).await,
             };
             match signal {
@@ -59,11 +71,14 @@ impl Pump<'_> {
                 Some(Signal::HangUp) => self.upstream.hang_up(),
                 Some(Signal::Redial) => Box::pin(self.redial(connection)).await?,
                 Some(Signal::Blackhole(length)) => {
-                    connection.blackhole(self.client, length, |state| state.plan.epoch != epoch).await?
+                    connection
+                        .blackhole(self.client, length, |state| state.plan.epoch != epoch)
+                        .await?
                 }
             }
             if connection.refresh() {
-                self.pending.take_if(|signal| matches!(signal, Signal::Blackhole(_)));
+                self.pending
+                    .take_if(|signal| matches!(signal, Signal::Blackhole(_)));
                 self.arm(&connection.context());
                 self.relay.rearm(&connection.context());
             }
@@ -73,8 +88,13 @@ impl Pump<'_> {
     fn arm(&mut self, Context { scene, .. }: &Context) {
         if self.relay.is_established() {
             let applies = |fault: &Fault| scene.client.http2 || !matches!(fault, Fault::GoAway(_));
-            self.gate =
-                Gate::new(scene.plan.select(Stage::Connection, &scene.subject(), scene.now, applies), None, scene.now);
+            self.gate = Gate::new(
+                scene
+                    .plan
+                    .select(Stage::Connection, &scene.subject(), scene.now, applies),
+                None,
+                scene.now,
+            );
         }
     }
 
@@ -94,11 +114,15 @@ impl Pump<'_> {
                     return Poll::Ready(signal);
                 }
                 let paused = self.gate.is_held() || self.pending.is_some();
-                let Some(deadline) = earliest(self.gate.deadline(), self.relay.deadline().filter(|_| !paused)) else {
+                let Some(deadline) = earliest(
+                    self.gate.deadline(),
+                    self.relay.deadline().filter(|_| !paused),
+                ) else {
                     break;
                 };
                 let deadline = connection.shared.recorder.instant(deadline);
-                let timer = timer.get_or_insert_with(|| Box::pin(tokio::time::sleep_until(deadline)));
+                let timer =
+                    timer.get_or_insert_with(|| Box::pin(tokio::time::sleep_until(deadline)));
                 timer.as_mut().reset(deadline);
                 if timer.as_mut().poll(task).is_pending() {
                     break;
@@ -112,7 +136,11 @@ impl Pump<'_> {
     }
 
     /// Reads, relays and writes until nothing moves.
-    fn poll_moves(&mut self, task: &mut task::Context, connection: &Connection) -> Poll<Option<Signal>> {
+    fn poll_moves(
+        &mut self,
+        task: &mut task::Context,
+        connection: &Connection,
+    ) -> Poll<Option<Signal>> {
         loop {
             let wanted = (self.client.wants_read(), self.upstream.wants_read());
             // Asked after each read, so that nothing sent after a switch meets the profile before it.
@@ -154,7 +182,9 @@ impl Pump<'_> {
                     self.relay.go_away(go_away);
                     true
                 }
-                Step::Do(Fault::Blackhole(length)) => return Poll::Ready(Some(Signal::Blackhole(length))),
+                Step::Do(Fault::Blackhole(length)) => {
+                    return Poll::Ready(Some(Signal::Blackhole(length)));
+                }
                 Step::Do(Fault::Reset) => return Poll::Ready(End::injected(Closing::Reset).into()),
                 Step::Do(_) => return Poll::Ready(End::injected(Closing::Abrupt).into()),
             };
@@ -195,7 +225,10 @@ impl Pump<'_> {
         let to_client = client.write(task, allowance);
         self.gate.passed(to_client, &cx.scene);
         let delivered = client.wire.is_empty() || client.leg.closed == Some(Closing::Reset);
-        match self.pending.take_if(|_| delivered && (upstream.wire.is_empty() || !owed_upstream)) {
+        match self
+            .pending
+            .take_if(|_| delivered && (upstream.wire.is_empty() || !owed_upstream))
+        {
             Some(signal) => Err(signal),
             None => Ok(to_upstream + to_client > 0),
         }
@@ -206,7 +239,10 @@ impl Pump<'_> {
         let dialling = async {
             let mut fresh = upstream.dial().await?;
             let alpn = (connection.client.alpn != "none").then_some("http/1.1");
-            upstream.secure(&mut fresh, &connection.identity, alpn).await.map(|()| fresh)
+            upstream
+                .secure(&mut fresh, &connection.identity, alpn)
+                .await
+                .map(|()| fresh)
         };
         let mut changes = connection.changes.clone();
         let mut fresh = tokio::select! {

@@ -13,26 +13,42 @@ pub struct Raw {
 
 impl Raw {
     pub fn plain() -> Self {
-        Self { handshake: None, scanned: 0, first_to_close: None }
+        Self {
+            handshake: None,
+            scanned: 0,
+            first_to_close: None,
+        }
     }
 
     pub fn tls() -> Self {
-        Self { handshake: Some(RecordScanner::default()), ..Self::plain() }
+        Self {
+            handshake: Some(RecordScanner::default()),
+            ..Self::plain()
+        }
     }
 }
 
 impl Relay for Raw {
     fn advance(&mut self, client: &mut Leg, upstream: &mut Leg, _: &Context) -> Option<Signal> {
-        if self.handshake.take_if(|scanner| scanner.finds_encrypted(&client.inbox[self.scanned..])).is_some() {
+        if self
+            .handshake
+            .take_if(|scanner| scanner.finds_encrypted(&client.inbox[self.scanned..]))
+            .is_some()
+        {
             return Some(Signal::Established);
         }
         let (client_done, upstream_done) = (carry(client, upstream), carry(upstream, client));
         self.scanned = client.inbox.len();
-        self.first_to_close = self.first_to_close.or(client_done.map(End::client)).or(upstream_done.map(End::upstream));
+        self.first_to_close = self
+            .first_to_close
+            .or(client_done.map(End::client))
+            .or(upstream_done.map(End::upstream));
         match (client_done, upstream_done) {
-            (Some(Closing::Reset), _) | (_, Some(Closing::Reset)) => {
-                End { how: Closing::Reset, ..self.first_to_close? }.into()
+            (Some(Closing::Reset), _) | (_, Some(Closing::Reset)) => End {
+                how: Closing::Reset,
+                ..self.first_to_close?
             }
+            .into(),
             (Some(_), Some(_)) => self.first_to_close?.into(),
             _ => None,
         }

@@ -111,18 +111,33 @@ impl Leg {
 }
 
 impl End {
-    pub const STOPPED: Self = Self { at_stop: true, ..Self::injected(Closing::Abrupt) };
+    pub const STOPPED: Self = Self {
+        at_stop: true,
+        ..Self::injected(Closing::Abrupt)
+    };
 
     pub const fn injected(how: Closing) -> Self {
-        Self { by: EndedBy::Injected, how, at_stop: false }
+        Self {
+            by: EndedBy::Injected,
+            how,
+            at_stop: false,
+        }
     }
 
     pub const fn client(how: Closing) -> Self {
-        Self { by: EndedBy::Client, how, at_stop: false }
+        Self {
+            by: EndedBy::Client,
+            how,
+            at_stop: false,
+        }
     }
 
     pub const fn upstream(how: Closing) -> Self {
-        Self { by: EndedBy::Upstream, how, at_stop: false }
+        Self {
+            by: EndedBy::Upstream,
+            how,
+            at_stop: false,
+        }
     }
 }
 

@@ -20,16 +20,29 @@ thread_local! {
 
 /// As [`Peer::read`], but during bulk it sends straight on what `to` will take, if `still_open` holds
 /// once the bytes are in hand. The rest lands in the inbox as usual.
-pub fn read(from: &mut Peer, to: &mut Peer, task: &mut Context, still_open: impl Fn() -> bool) -> bool {
-    if from.last_read < WORTH_IT || !from.leg.inbox.is_empty() || !from.wants_read() || from.has_failed() {
+pub fn read(
+    from: &mut Peer,
+    to: &mut Peer,
+    task: &mut Context,
+    still_open: impl Fn() -> bool,
+) -> bool {
+    if from.last_read < WORTH_IT
+        || !from.leg.inbox.is_empty()
+        || !from.wants_read()
+        || from.has_failed()
+    {
         return from.read(task);
     } else if to.leg.waiting() > 0 {
         // Reading now would mean copying, and the write that is under way will wake us.
         return false;
     }
     PIPE.with_borrow_mut(|slot| {
-        let (Some(source), Some(sink)) = (from.socket(), to.socket()) else { return from.read(task) };
-        let Some(mut pipe) = slot.take().or_else(|| Pipe::new().ok()) else { return from.read(task) };
+        let (Some(source), Some(sink)) = (from.socket(), to.socket()) else {
+            return from.read(task);
+        };
+        let Some(mut pipe) = slot.take().or_else(|| Pipe::new().ok()) else {
+            return from.read(task);
+        };
         let filled = loop {
             if source.poll_read_ready(task).is_pending() {
                 *slot = Some(pipe);
@@ -42,11 +55,19 @@ pub fn read(from: &mut Peer, to: &mut Peer, task: &mut Context, still_open: impl
         };
         let count = *filled.as_ref().unwrap_or(&0);
         // A write that fails here fails again the usual way.
-        let sent = if count > 0 && still_open() { pipe.send(sink, count).unwrap_or(0) } else { 0 };
+        let sent = if count > 0 && still_open() {
+            pipe.send(sink, count).unwrap_or(0)
+        } else {
+            0
+        };
         from.leg.inbox.resize(count - sent, 0);
         match pipe.take_back(&mut from.leg.inbox).and(filled) {
-            Ok(count) => (*slot, from.leg.closed) = (Some(pipe), (count == 0).then_some(Closing::Abrupt)),
-            Err(_) => (from.leg.inbox, from.leg.closed) = (Default::default(), Some(Closing::Reset)),
+            Ok(count) => {
+                (*slot, from.leg.closed) = (Some(pipe), (count == 0).then_some(Closing::Abrupt))
+            }
+            Err(_) => {
+                (from.leg.inbox, from.leg.closed) = (Default::default(), Some(Closing::Reset))
+            }
         }
         from.last_read = count;
         from.bytes_in += count as u64;

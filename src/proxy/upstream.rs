@@ -41,10 +41,9 @@ pub enum Error {
 impl Upstream {
     pub fn new(cluster: &Cluster, identities: Arc<Identities>) -> Self {
         Self {
-            proxy: cluster
-                .proxy
-                .clone()
-                .or_else(|| outbound::from_environment(&cluster.server, |name| std::env::var(name).ok())),
+            proxy: cluster.proxy.clone().or_else(|| {
+                outbound::from_environment(&cluster.server, |name| std::env::var(name).ok())
+            }),
             url: cluster.server.clone(),
             tls_server_name: cluster.tls_server_name.clone(),
             speaks_http2: Mutex::new((!cluster.server.is_tls()).then_some(false)),
@@ -69,17 +68,32 @@ impl Upstream {
             Some(proxy) => {
                 // Go holds an https proxy to the cluster's CA and server name.
                 let dialling = async {
-                    outbound::through(proxy, &self.url, &self.identities.anonymous(), self.server_name(proxy)?).await
+                    outbound::through(
+                        proxy,
+                        &self.url,
+                        &self.identities.anonymous(),
+                        self.server_name(proxy)?,
+                    )
+                    .await
                 };
-                patiently(dialling).await.map_err(|cause| Error::Proxy(self.url.address(), proxy.to_string(), cause))
+                patiently(dialling)
+                    .await
+                    .map_err(|cause| Error::Proxy(self.url.address(), proxy.to_string(), cause))
             }
         };
         transport.map(Peer::new)
     }
 
     /// Shakes hands as `identity`, unless the upstream is plain HTTP.
-    pub(super) async fn secure(&self, peer: &mut Peer, identity: &Identity, alpn: Option<&str>) -> Result<(), Error> {
-        if self.url.is_tls() && self.handshake(peer, identity, alpn.as_slice()).await? != (alpn == Some("h2")) {
+    pub(super) async fn secure(
+        &self,
+        peer: &mut Peer,
+        identity: &Identity,
+        alpn: Option<&str>,
+    ) -> Result<(), Error> {
+        if self.url.is_tls()
+            && self.handshake(peer, identity, alpn.as_slice()).await? != (alpn == Some("h2"))
+        {
             return Err(Error::ProtocolChanged(self.url.address()));
         }
         Ok(())
@@ -90,21 +104,34 @@ impl Upstream {
         if let Some(known) = *self.known() {
             return Ok(known);
         }
-        let answer =
-            match self.handshake(&mut self.dial().await?, &self.identities.anonymous(), &["h2", "http/1.1"]).await {
-                // A TLS 1.2 server that demands a certificate refuses before its choice is known.
-                Err(Error::Handshake(_, cause)) if demands_certificate(&cause) => false,
-                answer => answer?,
-            };
+        let answer = match self
+            .handshake(
+                &mut self.dial().await?,
+                &self.identities.anonymous(),
+                &["h2", "http/1.1"],
+            )
+            .await
+        {
+            // A TLS 1.2 server that demands a certificate refuses before its choice is known.
+            Err(Error::Handshake(_, cause)) if demands_certificate(&cause) => false,
+            answer => answer?,
+        };
         *self.known() = Some(answer);
         Ok(answer)
     }
 
     /// Addresses a request to the upstream as the client would have without us.
     pub(super) fn readdress(&self, head: &mut Head, http2: bool) {
-        head.replace(if http2 { ":authority" } else { "host" }, self.url.authority.as_bytes());
+        head.replace(
+            if http2 { ":authority" } else { "host" },
+            self.url.authority.as_bytes(),
+        );
         if !self.url.path.is_empty() {
-            let path = [self.url.path.as_bytes(), head.get(":path").unwrap_or_default()].concat();
+            let path = [
+                self.url.path.as_bytes(),
+                head.get(":path").unwrap_or_default(),
+            ]
+            .concat();
             head.replace(":path", &path);
         }
         if !self.url.is_tls() {
@@ -112,8 +139,20 @@ impl Upstream {
         }
     }
 
-    async fn handshake(&self, peer: &mut Peer, identity: &Identity, alpn: &[&str]) -> Result<bool, Error> {
-        let shaking = async { peer.connect_tls(identity.upstream.clone(), self.server_name(&self.url)?, alpn).await };
+    async fn handshake(
+        &self,
+        peer: &mut Peer,
+        identity: &Identity,
+        alpn: &[&str],
+    ) -> Result<bool, Error> {
+        let shaking = async {
+            peer.connect_tls(
+                identity.upstream.clone(),
+                self.server_name(&self.url)?,
+                alpn,
+            )
+            .await
+        };
         let http2 = patiently(shaking).await;
         // It may have come back as something else.
         if alpn == ["h2"] && !matches!(http2, Ok(true)) {
@@ -123,7 +162,8 @@ impl Upstream {
     }
 
     fn server_name(&self, of: &Url) -> io::Result<ServerName<'static>> {
-        ServerName::try_from(self.tls_server_name.as_ref().unwrap_or(&of.host).clone()).map_err(io::Error::other)
+        ServerName::try_from(self.tls_server_name.as_ref().unwrap_or(&of.host).clone())
+            .map_err(io::Error::other)
     }
 
     fn known(&self) -> std::sync::MutexGuard<'_, Option<bool>> {
@@ -132,9 +172,12 @@ impl Upstream {
 }
 
 async fn patiently<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-    timeout(PATIENCE, step)
-        .await
-        .unwrap_or_else(|_| Err(io::Error::new(io::ErrorKind::TimedOut, "no answer within 30s")))
+    timeout(PATIENCE, step).await.unwrap_or_else(|_| {
+        Err(io::Error::new(
+            io::ErrorKind::TimedOut,
+            "no answer within 30s",
+        ))
+    })
 }
 
 fn tls_cause(error: &io::Error) -> Option<&rustls::Error> {
@@ -145,7 +188,9 @@ fn demands_certificate(error: &io::Error) -> bool {
     use rustls::AlertDescription::{BadCertificate, CertificateRequired, HandshakeFailure};
     matches!(
         tls_cause(error),
-        Some(rustls::Error::AlertReceived(BadCertificate | CertificateRequired | HandshakeFailure))
+        Some(rustls::Error::AlertReceived(
+            BadCertificate | CertificateRequired | HandshakeFailure
+        ))
     )
 }
 

@@ -36,7 +36,9 @@ impl Series {
             if attempt.settled.is_some() {
                 (end, peak) = (index + 1, 0);
             }
-            peak = peak.max(attempts[index..end].partition_point(|later| later.started < attempt.started + 1.0));
+            peak = peak.max(
+                attempts[index..end].partition_point(|later| later.started < attempt.started + 1.0),
+            );
             succeeded = attempt.settled.filter(|_| !attempt.rejected).or(succeeded);
             runs[index] = (end, peak, succeeded);
         }
@@ -45,20 +47,30 @@ impl Series {
 
     /// The run that begins at or after `time`, other than with the attempt `except`.
     pub fn after(&self, time: f64, except: Option<u64>) -> Run<'_> {
-        let mut first = self.attempts.partition_point(|attempt| attempt.started < time);
-        let mut simultaneous = self.attempts[first..].iter().take_while(|attempt| attempt.started == time);
-        first += simultaneous.position(|attempt| Some(attempt.id) == except).map_or(0, |own| own + 1);
-        self.runs.get(first).map_or(Run::default(), |&(end, peak_rate, succeeded)| Run {
-            attempts: &self.attempts[first..end],
-            peak_rate,
-            succeeded,
-        })
+        let mut first = self
+            .attempts
+            .partition_point(|attempt| attempt.started < time);
+        let mut simultaneous = self.attempts[first..]
+            .iter()
+            .take_while(|attempt| attempt.started == time);
+        first += simultaneous
+            .position(|attempt| Some(attempt.id) == except)
+            .map_or(0, |own| own + 1);
+        self.runs
+            .get(first)
+            .map_or(Run::default(), |&(end, peak_rate, succeeded)| Run {
+                attempts: &self.attempts[first..end],
+                peak_rate,
+                succeeded,
+            })
     }
 }
 
 impl Run<'_> {
     /// The attempt that settled, and when.
     pub fn settled(&self) -> Option<(&Attempt, f64)> {
-        self.attempts.last().and_then(|last| Some((last, last.settled?)))
+        self.attempts
+            .last()
+            .and_then(|last| Some((last, last.settled?)))
     }
 }

@@ -59,12 +59,20 @@ pub enum Error {
     NoResults(PathBuf),
     #[error("{0} is not a results file that this kubefault can read: {1}")]
     Malformed(PathBuf, String),
-    #[error("{0} is from another split of the work, or repeats a shard; give each shard of one exploration once")]
+    #[error(
+        "{0} is from another split of the work, or repeats a shard; give each shard of one exploration once"
+    )]
     Mismatch(PathBuf),
 }
 
 impl Result {
-    const ALL: [Self; 5] = [Self::Wrong, Self::Hung, Self::Failed, Self::Survived, Self::NotReached];
+    const ALL: [Self; 5] = [
+        Self::Wrong,
+        Self::Hung,
+        Self::Failed,
+        Self::Survived,
+        Self::NotReached,
+    ];
 
     pub fn is_finding(self) -> bool {
         self < Self::Survived
@@ -78,12 +86,22 @@ impl Result {
 impl Exploration {
     /// Whether `path` is a directory of results, or a results file, rather than a journal.
     pub fn is_at(path: &Path) -> bool {
-        path.is_dir() || path.metadata().is_ok_and(|found| found.len() > 0) && !file::holds_other_than(path, MARK)
+        path.is_dir()
+            || path.metadata().is_ok_and(|found| found.len() > 0)
+                && !file::holds_other_than(path, MARK)
     }
 
     pub fn merge(paths: &[PathBuf]) -> std::result::Result<Self, Error> {
-        let mut whole = Self { exploration: FORMAT, ..Self::default() };
-        for path in paths.iter().map(|path| results_files(path)).collect::<std::result::Result<Vec<_>, _>>()?.concat() {
+        let mut whole = Self {
+            exploration: FORMAT,
+            ..Self::default()
+        };
+        for path in paths
+            .iter()
+            .map(|path| results_files(path))
+            .collect::<std::result::Result<Vec<_>, _>>()?
+            .concat()
+        {
             let part: Self = serde_json::from_slice(&file::read(&path, 256)?)
                 .map_err(|cause| Error::Malformed(path.clone(), cause.to_string()))?;
             if part.exploration > FORMAT {
@@ -96,8 +114,11 @@ impl Exploration {
             {
                 return Err(Error::Mismatch(path));
             }
-            (whole.command, whole.shards, whole.planned) =
-                (part.command, part.shards, whole.planned.saturating_add(part.planned));
+            (whole.command, whole.shards, whole.planned) = (
+                part.command,
+                part.shards,
+                whole.planned.saturating_add(part.planned),
+            );
             whole.done_shards.extend(part.done_shards);
             whole.trials.extend(part.trials);
         }
@@ -110,12 +131,23 @@ impl Exploration {
     }
 
     pub fn headline(&self) -> String {
-        let tally =
-            |result: &Result| (self.trials.iter().filter(|trial| trial.result == *result).count(), result.word());
-        let tallies: Vec<_> =
-            Result::ALL.iter().map(tally).filter(|tally| tally.0 > 0).map(|(n, word)| format!("{n} {word}")).collect();
-        let mut line =
-            [count(self.trials.len(), "trial"), tallies.join(", ")].join(if tallies.is_empty() { "" } else { ": " });
+        let tally = |result: &Result| {
+            (
+                self.trials
+                    .iter()
+                    .filter(|trial| trial.result == *result)
+                    .count(),
+                result.word(),
+            )
+        };
+        let tallies: Vec<_> = Result::ALL
+            .iter()
+            .map(tally)
+            .filter(|tally| tally.0 > 0)
+            .map(|(n, word)| format!("{n} {word}"))
+            .collect();
+        let mut line = [count(self.trials.len(), "trial"), tallies.join(", ")]
+            .join(if tallies.is_empty() { "" } else { ": " });
         if self.planned > self.trials.len() {
             line += &format!("; {} more not run", self.planned - self.trials.len());
         }
@@ -133,27 +165,47 @@ impl Exploration {
         trials.sort_by_key(|trial| trial.result);
         let mut rows = vec![["RESULT", "FAULT", "AT", "PROFILE"].map(String::from)];
         rows.extend(trials.iter().map(|t| {
-            [t.result.word().into(), t.fault.clone(), t.target.clone(), t.profile.clone().unwrap_or_default()]
+            [
+                t.result.word().into(),
+                t.fault.clone(),
+                t.target.clone(),
+                t.profile.clone().unwrap_or_default(),
+            ]
         }));
         let table = table(&rows);
         let mut lines = table.lines();
         let mut text = format!("{}\n", lines.next().unwrap_or_default());
         for (line, trial) in lines.zip(trials) {
             text += &format!("{line}\n");
-            text.extend(trial.result.is_finding().then(|| format!("    {}\n", printable(&trial.detail))));
+            text.extend(
+                trial
+                    .result
+                    .is_finding()
+                    .then(|| format!("    {}\n", printable(&trial.detail))),
+            );
         }
         format!("{text}\n{}\n", self.headline())
     }
 }
 
 fn results_files(path: &Path) -> std::result::Result<Vec<PathBuf>, Error> {
-    let Ok(entries) = path.read_dir() else { return Ok(vec![path.into()]) };
+    let Ok(entries) = path.read_dir() else {
+        return Ok(vec![path.into()]);
+    };
     let is_results = |path: &PathBuf| {
         path.file_name()
             .and_then(|name| name.to_str())
             .is_some_and(|name| name.starts_with("results") && name.ends_with(".json"))
     };
-    let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_results).collect();
+    let mut files: Vec<_> = entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(is_results)
+        .collect();
     files.sort();
-    if files.is_empty() { Err(Error::NoResults(path.into())) } else { Ok(files) }
+    if files.is_empty() {
+        Err(Error::NoResults(path.into()))
+    } else {
+        Ok(files)
+    }
 }

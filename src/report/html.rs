@@ -32,17 +32,44 @@ pub fn of_run(report: &Report, journal: &Journal) -> String {
     let connections: Vec<_> = journal
         .connections
         .iter()
-        .map(|c| (c.conn, c.started, c.t, strings.index(&c.alpn), c.ended_by, c.bytes_out))
+        .map(|c| {
+            (
+                c.conn,
+                c.started,
+                c.t,
+                strings.index(&c.alpn),
+                c.ended_by,
+                c.bytes_out,
+            )
+        })
         .collect();
     let verdicts = report.verdicts.iter().map(|v| {
-        let [rule, fault, subject, sentence] =
-            [&*v.rule, &format!("{} at {}", v.fault, v.at.name()), &v.subject, &v.sentence()]
-                .map(|text| strings.index(text));
-        (v.t, v.conn, v.request, v.first_retry, rule, fault, subject, sentence, v.outcome, v.findings.len())
+        let [rule, fault, subject, sentence] = [
+            &*v.rule,
+            &format!("{} at {}", v.fault, v.at.name()),
+            &v.subject,
+            &v.sentence(),
+        ]
+        .map(|text| strings.index(text));
+        (
+            v.t,
+            v.conn,
+            v.request,
+            v.first_retry,
+            rule,
+            fault,
+            subject,
+            sentence,
+            v.outcome,
+            v.findings.len(),
+        )
     });
     let verdicts: Vec<_> = verdicts.collect();
-    let lines =
-        |lines: &mut dyn Iterator<Item = String>| lines.map(|line| printable(&line).into()).collect::<Vec<String>>();
+    let lines = |lines: &mut dyn Iterator<Item = String>| {
+        lines
+            .map(|line| printable(&line).into())
+            .collect::<Vec<String>>()
+    };
     let head = json!({
         "headline": text::headline(report),
         "ending": text::ending(report),
@@ -62,16 +89,33 @@ pub fn of_run(report: &Report, journal: &Journal) -> String {
 
 pub fn of_exploration(exploration: &Exploration) -> String {
     let rows = exploration.trials.iter().map(|t| {
-        [t.result.word(), &t.fault, &t.target, &t.detail, t.profile.as_deref().unwrap_or("")]
-            .map(|text| printable(text).into_owned())
+        [
+            t.result.word(),
+            &t.fault,
+            &t.target,
+            &t.detail,
+            t.profile.as_deref().unwrap_or(""),
+        ]
+        .map(|text| printable(text).into_owned())
     });
-    let data = (exploration.headline(), printable(&exploration.command), rows.collect::<Vec<_>>());
-    page("explore", include_str!("page/explore.js"), include_str!("page/explore.html"), &data)
+    let data = (
+        exploration.headline(),
+        printable(&exploration.command),
+        rows.collect::<Vec<_>>(),
+    );
+    page(
+        "explore",
+        include_str!("page/explore.js"),
+        include_str!("page/explore.html"),
+        &data,
+    )
 }
 
 fn page(title: &str, script: &str, body: &str, data: &impl serde::Serialize) -> String {
     // With no `<` left, nothing in the data can close its element.
-    let data = serde_json::to_string(data).unwrap_or_default().replace('<', "\\u003c");
+    let data = serde_json::to_string(data)
+        .unwrap_or_default()
+        .replace('<', "\\u003c");
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\

@@ -14,14 +14,29 @@ const VERDICTS_SHOWN: usize = 100;
 pub fn of_run(report: &Report) -> String {
     let ending = text::ending(report);
     let failed = report.timed_out || report.exit.is_some_and(|code| code != 0);
-    let mut cases = vec![case("command", status(failed.then_some(&ending)), [text::headline(report), ending.clone()])];
+    let mut cases = vec![case(
+        "command",
+        status(failed.then_some(&ending)),
+        [text::headline(report), ending.clone()],
+    )];
     cases[0].set_time(Duration::try_from_secs_f64(report.duration).unwrap_or_default());
-    cases.extend(report.unfired.as_ref().map(|sentence| case("--must-fire", status(Some(sentence)), [])));
+    cases.extend(
+        report
+            .unfired
+            .as_ref()
+            .map(|sentence| case("--must-fire", status(Some(sentence)), [])),
+    );
     for rule in &report.rules {
-        let verdicts = text::ranked(report, rule).into_iter().take(VERDICTS_SHOWN).map(|verdict| {
-            let client = verdict.user_agent.as_deref().map_or(String::new(), |agent| format!(" from {agent}"));
-            format!("{}{client}: {}", verdict.subject, verdict.sentence())
-        });
+        let verdicts = text::ranked(report, rule)
+            .into_iter()
+            .take(VERDICTS_SHOWN)
+            .map(|verdict| {
+                let client = verdict
+                    .user_agent
+                    .as_deref()
+                    .map_or(String::new(), |agent| format!(" from {agent}"));
+                format!("{}{client}: {}", verdict.subject, verdict.sentence())
+            });
         let unmet = (!rule.unmet.is_empty()).then(|| rule.unmet.join("; "));
         cases.push(case(
             &text::label(rule),
@@ -37,18 +52,31 @@ pub fn of_exploration(exploration: &Exploration) -> String {
     let cases = exploration.trials.iter().map(|trial| {
         let status = match trial.result {
             TrialResult::NotReached => TestCaseStatus::skipped(),
-            result => status(result.is_finding().then(|| format!("{}: {}", result.word(), trial.detail)).as_ref()),
+            result => status(
+                result
+                    .is_finding()
+                    .then(|| format!("{}: {}", result.word(), trial.detail))
+                    .as_ref(),
+            ),
         };
-        let mut case = case(&format!("{} at {}", trial.fault, trial.target), status, trial.profile.clone());
+        let mut case = case(
+            &format!("{} at {}", trial.fault, trial.target),
+            status,
+            trial.profile.clone(),
+        );
         case.set_time(Duration::try_from_secs_f64(trial.seconds).unwrap_or_default());
         case
     });
-    let missing = exploration.missing_shards().map(|missing| case("shards", status(Some(&missing)), []));
+    let missing = exploration
+        .missing_shards()
+        .map(|missing| case("shards", status(Some(&missing)), []));
     document("kubefault explore", cases.chain(missing).collect())
 }
 
 fn status(failure: Option<&String>) -> TestCaseStatus {
-    let Some(message) = failure else { return TestCaseStatus::success() };
+    let Some(message) = failure else {
+        return TestCaseStatus::success();
+    };
     let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
     status.set_message(&*printable(message));
     status
@@ -56,8 +84,12 @@ fn status(failure: Option<&String>) -> TestCaseStatus {
 
 fn case(name: &str, status: TestCaseStatus, output: impl IntoIterator<Item = String>) -> TestCase {
     let mut case = TestCase::new(&*printable(name), status);
-    case.set_classname("kubefault")
-        .set_system_out(output.into_iter().map(|line| format!("{}\n", printable(&line))).collect::<String>());
+    case.set_classname("kubefault").set_system_out(
+        output
+            .into_iter()
+            .map(|line| format!("{}\n", printable(&line)))
+            .collect::<String>(),
+    );
     case
 }
 

@@ -62,12 +62,17 @@ impl Report {
         let verdicts = verdict::judge(journal);
         let mut by_rule: HashMap<(u64, &str), Vec<usize>> = HashMap::new();
         for (index, verdict) in verdicts.iter().enumerate() {
-            by_rule.entry((verdict.epoch, &verdict.rule)).or_default().push(index);
+            by_rule
+                .entry((verdict.epoch, &verdict.rule))
+                .or_default()
+                .push(index);
         }
         let mut rules = Vec::new();
         for epoch in &journal.epochs {
             for rule in &epoch.profile.rules {
-                let own = by_rule.remove(&(epoch.start.epoch, &rule.name)).unwrap_or_default();
+                let own = by_rule
+                    .remove(&(epoch.start.epoch, &rule.name))
+                    .unwrap_or_default();
                 rules.push(RuleReport {
                     name: rule.name.clone(),
                     epoch: epoch.start.epoch,
@@ -75,14 +80,22 @@ impl Report {
                     at: rule.at,
                     fault: Fault::describe(&rule.faults),
                     firings: own.len(),
-                    unmet: expect::unmet(rule, &own.iter().map(|index| &verdicts[*index]).collect::<Vec<_>>()),
+                    unmet: expect::unmet(
+                        rule,
+                        &own.iter()
+                            .map(|index| &verdicts[*index])
+                            .collect::<Vec<_>>(),
+                    ),
                     verdicts: own,
                 });
             }
         }
         let unfired = journal.end.is_some_and(|end| end.must_fire) && verdicts.is_empty();
         Self {
-            seed: rules.iter().find(|rule| rule.firings > 0).map_or(journal.start().seed, |rule| rule.seed),
+            seed: rules
+                .iter()
+                .find(|rule| rule.firings > 0)
+                .map_or(journal.start().seed, |rule| rule.seed),
             stopped: journal.end.is_some_and(|end| end.stopped),
             unfired: unfired.then(|| "--must-fire was given, and no fault fired".into()),
             mode: journal.start().mode,
@@ -92,18 +105,30 @@ impl Report {
             timed_out: journal.end.is_some_and(|end| end.timed_out),
             connections: journal.connections.len(),
             requests: journal.requests.len(),
-            real_errors: journal.requests.iter().filter(|request| is_real_error(request)).count(),
-            notes: journal.notes.iter().map(|note| note.message.clone()).collect(),
+            real_errors: journal
+                .requests
+                .iter()
+                .filter(|request| is_real_error(request))
+                .count(),
+            notes: journal
+                .notes
+                .iter()
+                .map(|note| note.message.clone())
+                .collect(),
             rules,
             verdicts,
         }
     }
 
     pub fn unmet(&self) -> impl Iterator<Item = &String> {
-        self.rules.iter().flat_map(|rule| &rule.unmet).chain(&self.unfired)
+        self.rules
+            .iter()
+            .flat_map(|rule| &rule.unmet)
+            .chain(&self.unfired)
     }
 }
 
 fn is_real_error(request: &crate::journal::Request<crate::journal::Text>) -> bool {
-    request.ended_by == EndedBy::Upstream || request.ended_by == EndedBy::Complete && request.status >= Some(500)
+    request.ended_by == EndedBy::Upstream
+        || request.ended_by == EndedBy::Complete && request.status >= Some(500)
 }

@@ -25,11 +25,19 @@ pub fn summary(report: &Report, matches: impl Fn(&RuleReport) -> Option<u64>) ->
             .take(SHOWN_IN_SUMMARY)
         {
             if verdict.outcome != Outcome::Unharmed {
-                text += &format!("    {}: {}\n", printable(&verdict.subject), verdict.sentence());
+                text += &format!(
+                    "    {}: {}\n",
+                    printable(&verdict.subject),
+                    verdict.sentence()
+                );
             }
         }
     }
-    let idle: Vec<_> = report.rules.iter().filter(|rule| rule.firings == 0).collect();
+    let idle: Vec<_> = report
+        .rules
+        .iter()
+        .filter(|rule| rule.firings == 0)
+        .collect();
     for rule in idle.iter().take(RULES_NAMED) {
         let why = match matches(rule) {
             Some(0) => ": nothing matched it".into(),
@@ -39,8 +47,16 @@ pub fn summary(report: &Report, matches: impl Fn(&RuleReport) -> Option<u64>) ->
         text += &format!("  {} never fired{why}\n", printable(&label(rule)));
     }
     if let Some(rest @ [_, ..]) = idle.get(RULES_NAMED..) {
-        text +=
-            &format!("  nor did {}\n", printable(&rest.iter().map(|rule| label(rule)).collect::<Vec<_>>().join(", ")));
+        text += &format!(
+            "  nor did {}\n",
+            printable(
+                &rest
+                    .iter()
+                    .map(|rule| label(rule))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
+        );
     }
     text
 }
@@ -48,19 +64,30 @@ pub fn summary(report: &Report, matches: impl Fn(&RuleReport) -> Option<u64>) ->
 /// Why a rule may have met nothing that it matches.
 pub fn hint(journal: &Journal, unmatched: &[Stage]) -> Option<String> {
     if journal.connections.is_empty() {
-        return (!unmatched.is_empty())
-            .then(|| "the command made no connection through the proxy; it must use $KUBECONFIG".into());
+        return (!unmatched.is_empty()).then(|| {
+            "the command made no connection through the proxy; it must use $KUBECONFIG".into()
+        });
     } else if unmatched.contains(&Stage::Tunnel) && !journal.start().via_connect {
         return Some("a rule at `tunnel` needs --via-connect".into());
     } else if unmatched.iter().all(|stage| *stage < Stage::Request) {
         return None;
     }
-    let requests = journal.requests.iter().filter(|request| !request.resource.is_empty());
-    let kinds: BTreeSet<_> = requests.map(|r| (&*r.verb, &*r.resource, &*r.subresource)).collect();
+    let requests = journal
+        .requests
+        .iter()
+        .filter(|request| !request.resource.is_empty());
+    let kinds: BTreeSet<_> = requests
+        .map(|r| (&*r.verb, &*r.resource, &*r.subresource))
+        .collect();
     let mut named: Vec<_> = kinds
         .iter()
         .take(RULES_NAMED)
-        .map(|(verb, resource, sub)| format!("{verb} {resource}{}{sub}", if sub.is_empty() { "" } else { "/" }))
+        .map(|(verb, resource, sub)| {
+            format!(
+                "{verb} {resource}{}{sub}",
+                if sub.is_empty() { "" } else { "/" }
+            )
+        })
         .collect();
     named.extend((kinds.len() > RULES_NAMED).then(|| "…".into()));
     (!named.is_empty()).then(|| format!("the command's requests: {}", printable(&named.join(", "))))
@@ -74,18 +101,41 @@ pub fn full(report: &Report) -> String {
         shown.truncate(SHOWN);
         shown.sort_by(|a, b| a.t.total_cmp(&b.t));
         let row = |verdict: &&Verdict| {
-            [format!("  {:.3}s", verdict.t), format!("#{}", verdict.n), verdict.subject.clone(), verdict.sentence()]
+            [
+                format!("  {:.3}s", verdict.t),
+                format!("#{}", verdict.n),
+                verdict.subject.clone(),
+                verdict.sentence(),
+            ]
         };
         text += &table(&shown.iter().map(row).collect::<Vec<_>>());
         if rule.firings > SHOWN {
-            text += &format!("  and {} more, none more telling; --json has them all\n", rule.firings - SHOWN);
+            text += &format!(
+                "  and {} more, none more telling; --json has them all\n",
+                rule.firings - SHOWN
+            );
         }
-        text.extend(rule.unmet.iter().map(|sentence| format!("  FAILED: {}\n", printable(sentence))));
+        text.extend(
+            rule.unmet
+                .iter()
+                .map(|sentence| format!("  FAILED: {}\n", printable(sentence))),
+        );
     }
-    text.extend(report.unfired.iter().map(|sentence| format!("FAILED: {sentence}\n")));
+    text.extend(
+        report
+            .unfired
+            .iter()
+            .map(|sentence| format!("FAILED: {sentence}\n")),
+    );
     if !report.notes.is_empty() {
         text += &format!("\n{} from the proxy\n", count(report.notes.len(), "note"));
-        text.extend(report.notes.iter().take(SHOWN).map(|note| format!("  {}\n", printable(note))));
+        text.extend(
+            report
+                .notes
+                .iter()
+                .take(SHOWN)
+                .map(|note| format!("  {}\n", printable(note))),
+        );
     }
     text
 }
@@ -98,7 +148,12 @@ pub fn headline(report: &Report) -> String {
     ];
     parts.retain(|part| part != "0 requests");
     parts.extend((report.real_errors > 0).then(|| count(report.real_errors, "real error")));
-    format!("seed {}: {} in {}", report.seed, parts.join(", "), seconds(report.duration))
+    format!(
+        "seed {}: {} in {}",
+        report.seed,
+        parts.join(", "),
+        seconds(report.duration)
+    )
 }
 
 pub fn ending(report: &Report) -> String {
@@ -113,13 +168,31 @@ pub fn ending(report: &Report) -> String {
 
 pub fn rule_line(report: &Report, rule: &RuleReport) -> String {
     let mut outcomes = BTreeMap::new();
-    rule.verdicts.iter().for_each(|index| *outcomes.entry(report.verdicts[*index].outcome).or_insert(0) += 1);
-    let outcomes: Vec<_> = outcomes.iter().map(|(outcome, times)| format!("{times} {}", outcome.words())).collect();
-    let seed = if rule.seed == report.seed { String::new() } else { format!(", seed {}", rule.seed) };
-    let what = format!("{} ({} at {}{seed})", label(rule), rule.fault, rule.at.name());
+    rule.verdicts
+        .iter()
+        .for_each(|index| *outcomes.entry(report.verdicts[*index].outcome).or_insert(0) += 1);
+    let outcomes: Vec<_> = outcomes
+        .iter()
+        .map(|(outcome, times)| format!("{times} {}", outcome.words()))
+        .collect();
+    let seed = if rule.seed == report.seed {
+        String::new()
+    } else {
+        format!(", seed {}", rule.seed)
+    };
+    let what = format!(
+        "{} ({} at {}{seed})",
+        label(rule),
+        rule.fault,
+        rule.at.name()
+    );
     match rule.firings {
         0 => format!("{what} never fired"),
-        firings => format!("{what} fired {}: {}", count(firings, "time"), outcomes.join(", ")),
+        firings => format!(
+            "{what} fired {}: {}",
+            count(firings, "time"),
+            outcomes.join(", ")
+        ),
     }
 }
 
@@ -132,7 +205,11 @@ pub fn label(rule: &RuleReport) -> String {
 
 /// The rule's verdicts, the most telling first.
 pub fn ranked<'a>(report: &'a Report, rule: &RuleReport) -> Vec<&'a Verdict> {
-    let mut verdicts: Vec<_> = rule.verdicts.iter().map(|index| &report.verdicts[*index]).collect();
+    let mut verdicts: Vec<_> = rule
+        .verdicts
+        .iter()
+        .map(|index| &report.verdicts[*index])
+        .collect();
     verdicts.sort_by_key(|verdict| verdict.rank());
     verdicts
 }

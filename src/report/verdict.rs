@@ -80,7 +80,11 @@ pub enum Finding {
 
 pub fn judge(journal: &Journal) -> Vec<Verdict> {
     let judge = Judge::new(journal);
-    journal.firings.iter().map(|firing| judge.verdict(firing)).collect()
+    journal
+        .firings
+        .iter()
+        .map(|firing| judge.verdict(firing))
+        .collect()
 }
 
 /// What makes two requests tries at the same thing: path, User-Agent, and a kind.
@@ -96,22 +100,32 @@ struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     fn new(journal: &'a Journal) -> Self {
-        let ending = journal.firings.iter().filter(|firing| firing.faults.iter().any(ends_its_subject));
+        let ending = journal
+            .firings
+            .iter()
+            .filter(|firing| firing.faults.iter().any(ends_its_subject));
         let (mut cut_requests, mut cut_connections) = (HashSet::new(), HashSet::new());
         for record in ending.map(|firing| &firing.record) {
-            _ = record
-                .request
-                .map_or_else(|| record.conn.map(|id| cut_connections.insert(id)), |id| Some(cut_requests.insert(id)));
+            _ = record.request.map_or_else(
+                || record.conn.map(|id| cut_connections.insert(id)),
+                |id| Some(cut_requests.insert(id)),
+            );
         }
-        let victims = journal.firings.iter().filter_map(|firing| journal.request(firing.record.request?));
+        let victims = journal
+            .firings
+            .iter()
+            .filter_map(|firing| journal.request(firing.record.request?));
         let paths: HashSet<&str> = victims.map(|victim| &*victim.path).collect();
         let mut groups: HashMap<Operation, Vec<Attempt>> = HashMap::new();
-        for request in journal.requests.iter().filter(|request| paths.contains(&*request.path)) {
+        for request in journal
+            .requests
+            .iter()
+            .filter(|request| paths.contains(&*request.path))
+        {
             let broken = cut_requests.contains(&request.request) || was_broken(request);
-            let settled = request
-                .answered
-                .or(Some(request.t))
-                .filter(|_| !broken && request.status.is_some_and(|code| code < 500 && code != 429));
+            let settled = request.answered.or(Some(request.t)).filter(|_| {
+                !broken && request.status.is_some_and(|code| code < 500 && code != 429)
+            });
             let attempt = Attempt {
                 id: request.request,
                 started: request.started,
@@ -121,7 +135,10 @@ impl<'a> Judge<'a> {
             };
             groups.entry(operation(request)).or_default().push(attempt);
             if &*request.verb == "list" {
-                groups.entry((&request.path, "", ANYONES_LIST)).or_default().push(attempt);
+                groups
+                    .entry((&request.path, "", ANYONES_LIST))
+                    .or_default()
+                    .push(attempt);
             }
         }
         let connections = journal.connections.iter().map(|connection| {
@@ -134,8 +151,15 @@ impl<'a> Judge<'a> {
                 rejected: false,
             }
         });
-        let requests = groups.into_iter().map(|(operation, attempts)| (operation, Series::new(attempts))).collect();
-        Self { journal, requests, connections: Series::new(connections.collect()) }
+        let requests = groups
+            .into_iter()
+            .map(|(operation, attempts)| (operation, Series::new(attempts)))
+            .collect();
+        Self {
+            journal,
+            requests,
+            connections: Series::new(connections.collect()),
+        }
     }
 
     fn verdict(&self, firing: &Firing) -> Verdict {
@@ -150,7 +174,9 @@ impl<'a> Judge<'a> {
             fault: Fault::describe(&firing.faults),
             conn: record.conn,
             request: record.request,
-            subject: record.conn.map_or("the whole proxy".into(), |conn| format!("connection {conn}")),
+            subject: record.conn.map_or("the whole proxy".into(), |conn| {
+                format!("connection {conn}")
+            }),
             user_agent: None,
             outcome: Outcome::Unknown,
             retries: None,
@@ -163,108 +189,189 @@ impl<'a> Judge<'a> {
             findings: Vec::new(),
         };
         match record.request {
-            Some(id) => {
-                self.journal.request(id).into_iter().for_each(|victim| self.judge_request(firing, victim, &mut verdict))
-            }
+            Some(id) => self
+                .journal
+                .request(id)
+                .into_iter()
+                .for_each(|victim| self.judge_request(firing, victim, &mut verdict)),
             None => self.judge_connection(firing, &mut verdict),
         }
         verdict
     }
 
     fn judge_request(&self, firing: &Firing, victim: &'a Request<Text>, verdict: &mut Verdict) {
-        (verdict.subject, verdict.user_agent) =
-            (format!("{} {}", &*victim.method, &*victim.path), Some(victim.user_agent.clone()));
+        (verdict.subject, verdict.user_agent) = (
+            format!("{} {}", &*victim.method, &*victim.path),
+            Some(victim.user_agent.clone()),
+        );
         // A client ends these by leaving, so that tells nothing.
-        let endless = &*victim.verb == "watch" || &*victim.subresource == "log" || victim.status == Some(101);
+        let endless =
+            &*victim.verb == "watch" || &*victim.subresource == "log" || victim.status == Some(101);
         let left_waiting = victim.status.is_none() && victim.ended_by != EndedBy::Injected
             || !endless && victim.ended_by == EndedBy::Client;
         let stripped = firing.faults.contains(&Fault::StripUpgrade);
         if !firing.faults.iter().any(ends_its_subject) && !left_waiting && !stripped {
             // Whether a client noticed wrong data does not show on the wire.
-            let misled = firing
-                .faults
-                .iter()
-                .any(|fault| matches!(fault, Fault::Drop | Fault::Duplicate | Fault::Stale | Fault::Patch(_)));
-            let served = if endless { victim.answered } else { Some(victim.t).filter(|_| !victim.at_stop) };
-            verdict.recovered_after = served.filter(|_| !was_broken(victim)).map(|at| (at - verdict.t).max(0.0));
-            verdict.outcome =
-                if misled || verdict.recovered_after.is_none() { Outcome::Unknown } else { Outcome::Unharmed };
+            let misled = firing.faults.iter().any(|fault| {
+                matches!(
+                    fault,
+                    Fault::Drop | Fault::Duplicate | Fault::Stale | Fault::Patch(_)
+                )
+            });
+            let served = if endless {
+                victim.answered
+            } else {
+                Some(victim.t).filter(|_| !victim.at_stop)
+            };
+            verdict.recovered_after = served
+                .filter(|_| !was_broken(victim))
+                .map(|at| (at - verdict.t).max(0.0));
+            verdict.outcome = if misled || verdict.recovered_after.is_none() {
+                Outcome::Unknown
+            } else {
+                Outcome::Unharmed
+            };
             return;
         }
-        let after = |operation| Some(self.requests.get(&operation)?.after(verdict.t, Some(victim.request)));
+        let after = |operation| {
+            Some(
+                self.requests
+                    .get(&operation)?
+                    .after(verdict.t, Some(victim.request)),
+            )
+        };
         let run = after(operation(victim)).unwrap_or_default();
         // Node's client lists under one User-Agent and watches under another.
         let lists = after((&victim.path, &victim.user_agent, "GET"))
             .or_else(|| after((&victim.path, "", ANYONES_LIST)))
             .unwrap_or_default();
-        let success = run.settled().and_then(|(attempt, _)| self.journal.request(attempt.id));
+        let success = run
+            .settled()
+            .and_then(|(attempt, _)| self.journal.request(attempt.id));
         self.follow(firing, &run, victim.t, victim.at_stop, verdict);
         verdict.answer = success.and_then(|request| request.status);
         if verdict.answer >= Some(400) {
-            (verdict.outcome, verdict.recovered_after) = (Outcome::Rejected, run.succeeded.map(|at| at - verdict.t));
+            (verdict.outcome, verdict.recovered_after) =
+                (Outcome::Rejected, run.succeeded.map(|at| at - verdict.t));
         }
         if &*victim.verb == "watch" {
-            let relist = lists.settled().filter(|(list, _)| success.is_none_or(|watch| list.started <= watch.started));
+            let relist = lists
+                .settled()
+                .filter(|(list, _)| success.is_none_or(|watch| list.started <= watch.started));
             verdict.watch = match (success, relist) {
                 (Some(watch), None) if watch.resumed => Some(Rewatch::Resumed),
                 (None, None) => None,
                 _ => Some(Rewatch::Relisted),
             };
             if let (None, Some((_, at))) = (success, relist) {
-                (verdict.outcome, verdict.recovered_after) = (Outcome::Recovered, Some(at - verdict.t));
+                (verdict.outcome, verdict.recovered_after) =
+                    (Outcome::Recovered, Some(at - verdict.t));
             }
         }
         let first = run.attempts.first();
-        let due = victim.answered.zip(victim.retry_after).map(|(answered, wait)| answered + wait as f64 - GRACE);
-        let is_write = victim.upgrade.is_none() && matches!(&*victim.method, "POST" | "PUT" | "PATCH" | "DELETE");
-        let is_exec = victim.status == Some(101) && matches!(&*victim.subresource, "exec" | "attach");
-        let passed = self.journal.end.is_some_and(|end| end.exit == Some(0) && !end.stopped);
+        let due = victim
+            .answered
+            .zip(victim.retry_after)
+            .map(|(answered, wait)| answered + wait as f64 - GRACE);
+        let is_write = victim.upgrade.is_none()
+            && matches!(&*victim.method, "POST" | "PUT" | "PATCH" | "DELETE");
+        let is_exec =
+            victim.status == Some(101) && matches!(&*victim.subresource, "exec" | "attach");
+        let passed = self
+            .journal
+            .end
+            .is_some_and(|end| end.exit == Some(0) && !end.stopped);
         let findings = [
-            (Finding::IgnoredRetryAfter, first.zip(due).is_some_and(|(retry, due)| retry.started < due)),
-            (Finding::RepeatedWrite, is_write && victim.applied() && first.is_some()),
+            (
+                Finding::IgnoredRetryAfter,
+                first
+                    .zip(due)
+                    .is_some_and(|(retry, due)| retry.started < due),
+            ),
+            (
+                Finding::RepeatedWrite,
+                is_write && victim.applied() && first.is_some(),
+            ),
             (Finding::SilentSuccess, is_exec && passed && first.is_none()),
         ];
-        verdict.findings.extend(findings.iter().filter(|finding| finding.1).map(|finding| finding.0));
+        verdict.findings.extend(
+            findings
+                .iter()
+                .filter(|finding| finding.1)
+                .map(|finding| finding.0),
+        );
     }
 
     fn judge_connection(&self, firing: &Firing, verdict: &mut Verdict) {
         let victim = verdict.conn.map(|id| self.journal.connection(id));
         if !firing.faults.iter().any(ends_its_subject) && verdict.at != Stage::Listen {
             // A client that left a delay without a byte gave up on it.
-            if victim.flatten().is_none_or(|connection| connection.bytes_out > 0) {
+            if victim
+                .flatten()
+                .is_none_or(|connection| connection.bytes_out > 0)
+            {
                 (verdict.outcome, verdict.recovered_after) = (Outcome::Unharmed, Some(0.0));
                 return;
             }
         }
         let run = self.connections.after(verdict.t, verdict.conn);
         match victim {
-            Some(Some(connection)) => self.follow(firing, &run, connection.t, connection.at_stop, verdict),
+            Some(Some(connection)) => {
+                self.follow(firing, &run, connection.t, connection.at_stop, verdict)
+            }
             Some(None) => {}
             None => {
                 // Refused attempts never reach the proxy, so silence may be a client that needed nothing.
                 verdict.recovered_after = run.settled().map(|(_, at)| at - verdict.t);
-                verdict.outcome = verdict.recovered_after.map_or(Outcome::Unknown, |_| Outcome::Recovered);
+                verdict.outcome = verdict
+                    .recovered_after
+                    .map_or(Outcome::Unknown, |_| Outcome::Recovered);
             }
         }
     }
 
     /// Fills in what the retries show. The victim `ended` then, or was `open_at_stop`.
-    fn follow(&self, firing: &Firing, run: &Run, ended: f64, open_at_stop: bool, verdict: &mut Verdict) {
-        let ends = [ended].into_iter().chain(run.attempts.iter().map(|attempt| attempt.ended));
+    fn follow(
+        &self,
+        firing: &Firing,
+        run: &Run,
+        ended: f64,
+        open_at_stop: bool,
+        verdict: &mut Verdict,
+    ) {
+        let ends = [ended]
+            .into_iter()
+            .chain(run.attempts.iter().map(|attempt| attempt.ended));
         // A blackholed victim ends, as we see it, long after its client has moved on.
         let gap = |(previous, next): (f64, &Attempt)| {
-            next.started - if previous <= next.started { previous } else { verdict.t }
+            next.started
+                - if previous <= next.started {
+                    previous
+                } else {
+                    verdict.t
+                }
         };
-        verdict.gaps = ends.zip(run.attempts).take(GAPS_KEPT).map(gap).map(|gap| (gap * 1e6).round() / 1e6).collect();
+        verdict.gaps = ends
+            .zip(run.attempts)
+            .take(GAPS_KEPT)
+            .map(gap)
+            .map(|gap| (gap * 1e6).round() / 1e6)
+            .collect();
         (verdict.retries, verdict.peak_rate) = (Some(run.attempts.len()), run.peak_rate);
         verdict.first_retry = run.attempts.first().map(|attempt| attempt.id);
         verdict.recovered_after = run.settled().map(|(_, at)| at - verdict.t);
-        verdict.findings.extend((run.peak_rate > STORM).then_some(Finding::Storm));
+        verdict
+            .findings
+            .extend((run.peak_rate > STORM).then_some(Finding::Storm));
         verdict.outcome = match self.journal.end {
             _ if verdict.recovered_after.is_some() => Outcome::Recovered,
             Some(end) if end.timed_out => Outcome::Hung,
             Some(end) if end.exit.is_some() => Outcome::GaveUp,
-            Some(_) if open_at_stop && run.attempts.is_empty() && firing.faults.contains(&Fault::Stall) => {
+            Some(_)
+                if open_at_stop
+                    && run.attempts.is_empty()
+                    && firing.faults.contains(&Fault::Stall) =>
+            {
                 Outcome::Hung
             }
             _ => Outcome::Unknown,
@@ -308,29 +415,52 @@ impl Verdict {
     pub fn sentence(&self) -> String {
         let mut parts = vec![match (self.outcome, self.recovered_after, self.answer) {
             (Outcome::Recovered, Some(after), _) => format!("recovered in {}", seconds(after)),
-            (Outcome::Rejected, None, Some(code)) => format!("the retry got the upstream's own {code}"),
-            (Outcome::Rejected, Some(after), Some(code)) => {
-                format!("the retry got the upstream's own {code}, and a later one succeeded in {}", seconds(after))
+            (Outcome::Rejected, None, Some(code)) => {
+                format!("the retry got the upstream's own {code}")
             }
-            (Outcome::Unharmed, Some(after), _) if after >= 1.0 => format!("unharmed, but {} late", seconds(after)),
+            (Outcome::Rejected, Some(after), Some(code)) => {
+                format!(
+                    "the retry got the upstream's own {code}, and a later one succeeded in {}",
+                    seconds(after)
+                )
+            }
+            (Outcome::Unharmed, Some(after), _) if after >= 1.0 => {
+                format!("unharmed, but {} late", seconds(after))
+            }
             (outcome, ..) => outcome.words().into(),
         }];
         let mut gaps: Vec<_> = self.gaps.iter().take(4).map(|gap| seconds(*gap)).collect();
         gaps.extend((self.retries > Some(gaps.len())).then(|| "…".into()));
-        let again = if self.request.is_some() { "retried" } else { "connected again" };
+        let again = if self.request.is_some() {
+            "retried"
+        } else {
+            "connected again"
+        };
         parts.extend(self.retries.map(|retries| match retries {
             0 => "no retry".into(),
-            _ => format!("{again} {}, after {}", count(retries, "time"), gaps.join(", ")),
+            _ => format!(
+                "{again} {}, after {}",
+                count(retries, "time"),
+                gaps.join(", ")
+            ),
         }));
-        parts.extend(
-            self.watch
-                .map(|watch| format!("the watch {}", if watch == Rewatch::Resumed { "resumed" } else { "relisted" })),
-        );
+        parts.extend(self.watch.map(|watch| {
+            format!(
+                "the watch {}",
+                if watch == Rewatch::Resumed {
+                    "resumed"
+                } else {
+                    "relisted"
+                }
+            )
+        }));
         parts.extend(self.findings.iter().map(|finding| match finding {
             Finding::IgnoredRetryAfter => "retried sooner than Retry-After".into(),
             Finding::Storm => format!("stormed, with {} retries in a second", self.peak_rate),
             // The name is in the body, which the journal never holds.
-            Finding::RepeatedWrite if self.subject.starts_with("POST ") && self.outcome == Outcome::Recovered => {
+            Finding::RepeatedWrite
+                if self.subject.starts_with("POST ") && self.outcome == Outcome::Recovered =>
+            {
                 "sent again a create that had been applied, unless this was another object".into()
             }
             Finding::RepeatedWrite => "sent again a write that had been applied".into(),

@@ -19,7 +19,8 @@ pub fn fires(seed: u64, rule: &Rule, key: &str, n: u64) -> bool {
 pub fn settle(seed: u64, rule: &Rule, key: &str, n: u64) -> Vec<Fault> {
     let settle = |(fault, purpose): (&Fault, u64)| {
         let pick = |Span(least, most): Span| {
-            let millis = ((most - least).as_millis() + 1) as f64 * draw(seed, purpose, &rule.name, key, n);
+            let millis =
+                ((most - least).as_millis() + 1) as f64 * draw(seed, purpose, &rule.name, key, n);
             let time = least + Duration::from_millis(millis as u64);
             Span(time, time)
         };
@@ -50,21 +51,39 @@ mod tests {
     use crate::profile::Profile;
 
     fn rule(fields: &str) -> Rule {
-        Profile::parse("f", format!("rules: [{{name: r, {fields}}}]").as_bytes(), None).unwrap().rules.remove(0)
+        Profile::parse(
+            "f",
+            format!("rules: [{{name: r, {fields}}}]").as_bytes(),
+            None,
+        )
+        .unwrap()
+        .rules
+        .remove(0)
     }
 
     fn picked(seed: u64, fields: &str, last: u64) -> Vec<u64> {
         let rule = rule(&format!("{fields}, fault: eof"));
-        (1..=last).filter(|n| fires(seed, &rule, "list pods", *n)).collect()
+        (1..=last)
+            .filter(|n| fires(seed, &rule, "list pods", *n))
+            .collect()
     }
 
     /// The values come from a separate implementation of the comment on `draw`.
     #[test]
     fn test_vectors_hold() {
-        assert_eq!(picked(7, "probability: 0.3", 30), [4, 11, 12, 16, 17, 20, 21, 30]);
-        assert_eq!(picked(u64::MAX, "probability: 0.3", 30), [3, 8, 14, 19, 24, 26, 29, 30]);
+        assert_eq!(
+            picked(7, "probability: 0.3", 30),
+            [4, 11, 12, 16, 17, 20, 21, 30]
+        );
+        assert_eq!(
+            picked(u64::MAX, "probability: 0.3", 30),
+            [3, 8, 14, 19, 24, 26, 29, 30]
+        );
         let time = Duration::from_millis(1127);
-        assert_eq!(settle(7, &rule("fault: {delay: 100ms..2s}"), "list pods", 1), [Fault::Delay(Span(time, time))]);
+        assert_eq!(
+            settle(7, &rule("fault: {delay: 100ms..2s}"), "list pods", 1),
+            [Fault::Delay(Span(time, time))]
+        );
     }
 
     #[test]
@@ -76,6 +95,9 @@ mod tests {
 
     #[test]
     fn all_that_is_given_must_hold() {
-        assert_eq!(picked(1, "nth: [1, 4..8, 11..], every: 2", 14), [4, 6, 8, 12, 14]);
+        assert_eq!(
+            picked(1, "nth: [1, 4..8, 11..], every: 2", 14),
+            [4, 6, 8, 12, 14]
+        );
     }
 }

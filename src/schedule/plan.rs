@@ -60,12 +60,22 @@ impl Plan {
     ) -> Self {
         let seed = *profile.seed.get_or_insert(default_seed);
         let rules = &profile.rules;
-        let indices =
-            |wanted: &dyn Fn(&Rule) -> bool| Vec::from_iter((0..rules.len()).filter(|index| wanted(&rules[*index])));
+        let indices = |wanted: &dyn Fn(&Rule) -> bool| {
+            Vec::from_iter((0..rules.len()).filter(|index| wanted(&rules[*index])))
+        };
         let printed = |index: usize| (index, rules[index].matcher.fingerprint());
         Self {
-            by_stage: Stage::ALL.map(|(_, stage)| indices(&|rule| rule.at == stage).into_iter().map(printed).collect()),
-            editors: indices(&|rule| rule.faults.iter().any(|fault| matches!(fault, Fault::Stale | Fault::Patch(_)))),
+            by_stage: Stage::ALL.map(|(_, stage)| {
+                indices(&|rule| rule.at == stage)
+                    .into_iter()
+                    .map(printed)
+                    .collect()
+            }),
+            editors: indices(&|rule| {
+                rule.faults
+                    .iter()
+                    .any(|fault| matches!(fault, Fault::Stale | Fault::Patch(_)))
+            }),
             tallies: rules.iter().map(|_| Tally::default()).collect(),
             counters: Mutex::default(),
             epoch,
@@ -86,13 +96,19 @@ impl Plan {
         applies: impl Fn(&Fault) -> bool,
     ) -> Vec<Pick> {
         let rules = &self.by_stage[stage as usize];
-        let fingerprint = if rules.is_empty() { 0 } else { subject.fingerprint() };
+        let fingerprint = if rules.is_empty() {
+            0
+        } else {
+            subject.fingerprint()
+        };
         rules
             .iter()
             .filter(|(_, wanted)| wanted & fingerprint != 0)
             .map(|(index, _)| (*index, self.rule(*index)))
             .filter(|(_, rule)| rule.matcher.holds(subject) && rule.faults.iter().all(&applies))
-            .filter_map(|(index, rule)| self.count(index, key::of(subject, stage, rule.schedule.per), now))
+            .filter_map(|(index, rule)| {
+                self.count(index, key::of(subject, stage, rule.schedule.per), now)
+            })
             .collect()
     }
 
@@ -106,16 +122,24 @@ impl Plan {
             if counters.len() >= MAX_KEYS && !counters.contains_key(&slot(&key)) {
                 key = OVERFLOW_KEY.into();
             }
-            *counters.entry(slot(&key)).and_modify(|n| *n += 1).or_insert(1)
+            *counters
+                .entry(slot(&key))
+                .and_modify(|n| *n += 1)
+                .or_insert(1)
         };
         let chosen = match &self.pins {
             Some(pins) => pins.contains(&(rule.name.clone(), key.clone(), n)),
             // What lasts is picked now and waits for its window.
             None => {
-                decide::fires(self.seed, rule, &key, n) && (rule.at.lasts() || self.window_opened(index, now).is_some())
+                decide::fires(self.seed, rule, &key, n)
+                    && (rule.at.lasts() || self.window_opened(index, now).is_some())
             }
         };
-        (chosen && self.has_firings_left(index)).then_some(Pick { rule: index, key, n })
+        (chosen && self.has_firings_left(index)).then_some(Pick {
+            rule: index,
+            key,
+            n,
+        })
     }
 
     /// Makes a pick a firing and returns its faults, unless the rule's `times` is used up.
@@ -136,7 +160,14 @@ impl Plan {
     }
 
     pub fn window_changes(&self, index: usize, now: Duration) -> Option<Duration> {
-        Some(self.began + self.rule(index).schedule.during?.next_change(now.saturating_sub(self.began))?)
+        Some(
+            self.began
+                + self
+                    .rule(index)
+                    .schedule
+                    .during?
+                    .next_change(now.saturating_sub(self.began))?,
+        )
     }
 
     pub fn rule(&self, index: usize) -> &Rule {
@@ -144,23 +175,36 @@ impl Plan {
     }
 
     pub fn rules_at(&self, stage: Stage) -> impl Iterator<Item = (usize, &Rule)> {
-        self.by_stage[stage as usize].iter().map(|(index, _)| (*index, self.rule(*index)))
+        self.by_stage[stage as usize]
+            .iter()
+            .map(|(index, _)| (*index, self.rule(*index)))
     }
 
     /// Whether a rule with a `stale` or `patch` that is `wanted` may yet match `subject`.
     pub fn may_edit(&self, subject: &Subject, wanted: impl Fn(Stage, &Fault) -> bool) -> bool {
         let mut rules = self.editors.iter().map(|index| self.rule(*index));
-        rules.any(|rule| rule.faults.iter().any(|fault| wanted(rule.at, fault)) && rule.matcher.may_hold(subject))
+        rules.any(|rule| {
+            rule.faults.iter().any(|fault| wanted(rule.at, fault)) && rule.matcher.may_hold(subject)
+        })
     }
 
     /// Each rule with its matches and firings.
     pub fn tallies(&self) -> impl Iterator<Item = (&Rule, u64, u64)> {
         let tallies = self.profile.rules.iter().zip(&self.tallies);
-        tallies.map(|(rule, tally)| (rule, tally.matches.load(Relaxed), tally.firings.load(Relaxed)))
+        tallies.map(|(rule, tally)| {
+            (
+                rule,
+                tally.matches.load(Relaxed),
+                tally.firings.load(Relaxed),
+            )
+        })
     }
 
     fn has_firings_left(&self, index: usize) -> bool {
-        self.rule(index).schedule.times.is_none_or(|times| self.tallies[index].firings.load(Relaxed) < times)
+        self.rule(index)
+            .schedule
+            .times
+            .is_none_or(|times| self.tallies[index].firings.load(Relaxed) < times)
     }
 }
 
@@ -169,18 +213,31 @@ mod tests {
     use super::*;
 
     fn plan(rule: &str, pins: Option<Pins>) -> Plan {
-        let profile =
-            Profile::parse("f", format!("rules: [{{name: r, fault: eof, {rule}}}]").as_bytes(), None).unwrap();
+        let profile = Profile::parse(
+            "f",
+            format!("rules: [{{name: r, fault: eof, {rule}}}]").as_bytes(),
+            None,
+        )
+        .unwrap();
         Plan::new(0, String::new(), profile, 1, Duration::from_secs(100), pins)
     }
 
     #[test]
     fn windows_count_from_the_switch_and_repeat() {
         let plan = plan("during: {from: 5s, for: 2s, period: 10s}", None);
-        let open = |second: &u64| plan.count(0, "k".into(), Duration::from_secs(*second)).is_some();
-        assert_eq!((100..120).filter(open).collect::<Vec<_>>(), [105, 106, 115, 116]);
-        let changes =
-            [100, 105, 107].map(|second| plan.window_changes(0, Duration::from_secs(second)).unwrap().as_secs());
+        let open = |second: &u64| {
+            plan.count(0, "k".into(), Duration::from_secs(*second))
+                .is_some()
+        };
+        assert_eq!(
+            (100..120).filter(open).collect::<Vec<_>>(),
+            [105, 106, 115, 116]
+        );
+        let changes = [100, 105, 107].map(|second| {
+            plan.window_changes(0, Duration::from_secs(second))
+                .unwrap()
+                .as_secs()
+        });
         assert_eq!(changes, [105, 107, 115]);
     }
 
@@ -194,7 +251,10 @@ mod tests {
     #[test]
     fn pins_replace_the_schedule() {
         let plan = plan("probability: 0", Some([("r".into(), "k".into(), 2)].into()));
-        assert_eq!([(); 3].map(|()| plan.count(0, "k".into(), plan.began).is_some()), [false, true, false]);
+        assert_eq!(
+            [(); 3].map(|()| plan.count(0, "k".into(), plan.began).is_some()),
+            [false, true, false]
+        );
     }
 
     #[test]
@@ -202,7 +262,17 @@ mod tests {
         let plan = plan("per: object", None);
         let count = |key: usize| plan.count(0, key.to_string(), plan.began).unwrap();
         (0..MAX_KEYS + 9).for_each(|key| _ = count(key));
-        assert_eq!(count(usize::MAX), Pick { rule: 0, key: OVERFLOW_KEY.into(), n: 10 });
-        assert_eq!((count(0).n, plan.counters.lock().unwrap().len()), (2, MAX_KEYS + 1));
+        assert_eq!(
+            count(usize::MAX),
+            Pick {
+                rule: 0,
+                key: OVERFLOW_KEY.into(),
+                n: 10
+            }
+        );
+        assert_eq!(
+            (count(0).n, plan.counters.lock().unwrap().len()),
+            (2, MAX_KEYS + 1)
+        );
     }
 }

@@ -20,17 +20,24 @@ pub fn minimise<E>(
         }
         Ok(None)
     };
-    let alone = first_failing(&mut suspects.iter().filter(|_| size > 1).map(|suspect| vec![*suspect]))?;
+    let alone = first_failing(
+        &mut suspects
+            .iter()
+            .filter(|_| size > 1)
+            .map(|suspect| vec![*suspect]),
+    )?;
     let (mut kept, mut parts) = (alone.unwrap_or_else(|| (0..size).collect()), 2);
     while kept.len() > 1 {
         parts = parts.min(kept.len());
         // From the end, since a command tends to stop at what broke it.
-        let ranges = (0..parts).rev().map(|part| part * kept.len() / parts..(part + 1) * kept.len() / parts);
+        let ranges = (0..parts)
+            .rev()
+            .map(|part| part * kept.len() / parts..(part + 1) * kept.len() / parts);
         if let Some(part) = first_failing(&mut ranges.clone().map(|range| kept[range].to_vec()))? {
             (kept, parts) = (part, 2);
-        } else if let Some(rest) =
-            first_failing(&mut ranges.map(|range| [&kept[..range.start], &kept[range.end..]].concat()))?
-        {
+        } else if let Some(rest) = first_failing(
+            &mut ranges.map(|range| [&kept[..range.start], &kept[range.end..]].concat()),
+        )? {
             (kept, parts) = (rest, (parts - 1).max(2));
         } else if parts == kept.len() {
             break;

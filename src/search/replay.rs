@@ -9,12 +9,23 @@ use crate::proxy::Switch;
 /// Each epoch's profile, pinned to fire what it fired then.
 pub fn epochs(journal: &Journal) -> VecDeque<Switch> {
     let pinned = journal.epochs.iter().map(|epoch| {
-        let own = journal.firings.iter().filter(|firing| firing.record.epoch == epoch.start.epoch);
-        let pins =
-            own.map(|Firing { record, .. }| (record.rule.to_string(), record.key.to_string(), record.n)).collect();
+        let own = journal
+            .firings
+            .iter()
+            .filter(|firing| firing.record.epoch == epoch.start.epoch);
+        let pins = own
+            .map(|Firing { record, .. }| {
+                (record.rule.to_string(), record.key.to_string(), record.n)
+            })
+            .collect();
         let mut profile = epoch.profile.clone();
         profile.seed = Some(epoch.start.seed);
-        Switch { label: epoch.start.label.clone(), profile, pins: Some(pins), by_command: epoch.start.by_command }
+        Switch {
+            label: epoch.start.label.clone(),
+            profile,
+            pins: Some(pins),
+            by_command: epoch.start.by_command,
+        }
     });
     pinned.collect()
 }
@@ -22,14 +33,33 @@ pub fn epochs(journal: &Journal) -> VecDeque<Switch> {
 /// When to make the switches that the command will not make itself. A server may have idled for
 /// long before its first client, so time counts from that.
 pub fn timed_switches(journal: &Journal) -> Vec<Duration> {
-    let origin = journal.connections.first().filter(|_| !journal.start().by_command).map_or(0.0, |first| first.started);
-    let timed = journal.epochs[1..].iter().filter(|epoch| !epoch.start.by_command);
-    timed.map(|epoch| Duration::try_from_secs_f64(epoch.start.t - origin).unwrap_or_default()).collect()
+    let origin = journal
+        .connections
+        .first()
+        .filter(|_| !journal.start().by_command)
+        .map_or(0.0, |first| first.started);
+    let timed = journal.epochs[1..]
+        .iter()
+        .filter(|epoch| !epoch.start.by_command);
+    timed
+        .map(|epoch| Duration::try_from_secs_f64(epoch.start.t - origin).unwrap_or_default())
+        .collect()
 }
 
 /// The recorded firings that did not happen again.
 pub fn unreached<'a>(recorded: &'a Journal, replayed: &Journal) -> Vec<&'a Firing> {
-    let identity = |Firing { record, .. }: &Firing| (record.epoch, record.rule.clone(), record.key.clone(), record.n);
+    let identity = |Firing { record, .. }: &Firing| {
+        (
+            record.epoch,
+            record.rule.clone(),
+            record.key.clone(),
+            record.n,
+        )
+    };
     let reached: BTreeSet<_> = replayed.firings.iter().map(identity).collect();
-    recorded.firings.iter().filter(|firing| !reached.contains(&identity(firing))).collect()
+    recorded
+        .firings
+        .iter()
+        .filter(|firing| !reached.contains(&identity(firing)))
+        .collect()
 }

@@ -50,7 +50,10 @@ pub struct Candidate {
 impl Candidate {
     /// By its name and not its place, since each shard has a baseline of its own.
     pub fn is_in_shard(&self, (index, shards): (u64, u64)) -> bool {
-        self.seed.unwrap_or_else(|| SipHasher24::new().hash(self.name.as_bytes())) % shards == index % shards
+        self.seed
+            .unwrap_or_else(|| SipHasher24::new().hash(self.name.as_bytes()))
+            % shards
+            == index % shards
     }
 }
 
@@ -59,23 +62,45 @@ pub fn candidates(baseline: &Journal, probes: &[Probe]) -> Vec<Candidate> {
     let (mut by_key, mut by_path) = (BTreeMap::new(), BTreeMap::new());
     for request in &baseline.requests {
         let (matcher, key) = describe(request);
-        let n = *by_key.entry(key.clone()).and_modify(|n| *n += 1).or_insert(1);
-        let repeat = *by_path.entry((&request.verb, &request.path)).and_modify(|n| *n += 1).or_insert(1);
+        let n = *by_key
+            .entry(key.clone())
+            .and_modify(|n| *n += 1)
+            .or_insert(1);
+        let repeat = *by_path
+            .entry((&request.verb, &request.path))
+            .and_modify(|n| *n += 1)
+            .or_insert(1);
         // Creates and execs differ in what the journal does not hold.
         let distinct = repeat == 1
             || &*request.verb == "create"
             || request.upgrade.is_some()
             || is_write(request) && repeat <= REPEATED_WRITES;
         for probe in probes.iter().filter(|_| distinct) {
-            let Some(strike) = probe.strike(request) else { continue };
-            let named = if request.name.is_empty() { String::new() } else { format!(" {}", &*request.name) };
+            let Some(strike) = probe.strike(request) else {
+                continue;
+            };
+            let named = if request.name.is_empty() {
+                String::new()
+            } else {
+                format!(" {}", &*request.name)
+            };
             let discovery = request.resource.is_empty();
-            found.push(((discovery, *probe), probe.candidate(&matcher, &key, n, &named, strike)));
+            found.push((
+                (discovery, *probe),
+                probe.candidate(&matcher, &key, n, &named, strike),
+            ));
         }
     }
-    for connection in baseline.connections.iter().filter(|_| probes.contains(&Probe::Handshake)) {
+    for connection in baseline
+        .connections
+        .iter()
+        .filter(|_| probes.contains(&Probe::Handshake))
+    {
         let key = format!("connection {}", &*connection.alpn);
-        let n = *by_key.entry(key.clone()).and_modify(|n| *n += 1).or_insert(1);
+        let n = *by_key
+            .entry(key.clone())
+            .and_modify(|n| *n += 1)
+            .or_insert(1);
         let strike = json!({"at": "handshake", "fault": "eof"});
         found.push((
             (false, Probe::Handshake),
@@ -85,7 +110,11 @@ pub fn candidates(baseline: &Journal, probes: &[Probe]) -> Vec<Candidate> {
     found.sort_by_key(|entry| entry.0);
     let mut names = BTreeMap::new();
     let unique = |(_, mut candidate): (_, Candidate)| {
-        if let again @ 2.. = *names.entry(candidate.name.clone()).and_modify(|n| *n += 1).or_insert(1) {
+        if let again @ 2.. = *names
+            .entry(candidate.name.clone())
+            .and_modify(|n| *n += 1)
+            .or_insert(1)
+        {
             candidate.name += &format!("_{again}");
         }
         candidate
@@ -95,25 +124,40 @@ pub fn candidates(baseline: &Journal, probes: &[Probe]) -> Vec<Candidate> {
 
 /// The match that counts as this request's key does, and a name for it.
 fn describe(request: &Request<Text>) -> (Value, String) {
-    let Request { verb, group, resource, subresource, path, .. } = request;
+    let Request {
+        verb,
+        group,
+        resource,
+        subresource,
+        path,
+        ..
+    } = request;
     if resource.is_empty() {
         return (json!({"path": path}), path.to_string());
     }
-    let mut matcher =
-        json!({"verb": verb, "group": if group.is_empty() { "core" } else { group }, "resource": resource});
+    let mut matcher = json!({"verb": verb, "group": if group.is_empty() { "core" } else { group }, "resource": resource});
     if !subresource.is_empty() {
         matcher["subresource"] = json!(subresource);
     }
-    (matcher, crate::schedule::key::of_resource([verb, group, resource, subresource].map(|part| &**part)))
+    (
+        matcher,
+        crate::schedule::key::of_resource([verb, group, resource, subresource].map(|part| &**part)),
+    )
 }
 
 fn is_write(request: &Request<Text>) -> bool {
-    request.upgrade.is_none() && matches!(&*request.verb, "create" | "update" | "patch" | "delete" | "deletecollection")
+    request.upgrade.is_none()
+        && matches!(
+            &*request.verb,
+            "create" | "update" | "patch" | "delete" | "deletecollection"
+        )
 }
 
 impl Probe {
     fn name(self) -> String {
-        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().into()).unwrap_or_default()
+        clap::ValueEnum::to_possible_value(&self)
+            .map(|value| value.get_name().into())
+            .unwrap_or_default()
     }
 
     /// The stage and fault, if this probe is relevant to `request`.
@@ -124,32 +168,53 @@ impl Probe {
         let lasted_ms = (request.t - request.answered.unwrap_or(request.t)) * 1e3;
         match self {
             _ if request.verb.is_empty() => None,
-            Self::LostReply => {
-                (is_write(request) && request.applied()).then(|| json!({"at": "response", "fault": "eof"}))
-            }
+            Self::LostReply => (is_write(request) && request.applied())
+                .then(|| json!({"at": "response", "fault": "eof"})),
             Self::CutBody => (!is_write(request) && request.applied() && request.bytes > 1)
                 .then(|| cut(json!({"bytes": (request.bytes / 2).min(256)}))),
             Self::TooManyRequests => Some(status(429)),
             Self::InternalError => Some(status(500)),
             Self::Unavailable => Some(status(503)),
-            Self::Goaway => {
-                (&*request.protocol == "h2").then(|| json!({"at": "request", "fault": {"goaway": {"close": true}}}))
-            }
+            Self::Goaway => (&*request.protocol == "h2")
+                .then(|| json!({"at": "request", "fault": {"goaway": {"close": true}}})),
             Self::ExpiredWatch => watch.then(|| json!({"at": "request", "fault": "expire"})),
             Self::DeafWatch => watch.then(|| json!({"at": "stream", "fault": "stall"})),
             Self::CutExec if watch || !upgraded => None,
-            Self::CutExec if lasted_ms >= 400.0 => Some(cut(json!({"time": format!("{:.0}ms", lasted_ms / 2.0)}))),
+            Self::CutExec if lasted_ms >= 400.0 => {
+                Some(cut(json!({"time": format!("{:.0}ms", lasted_ms / 2.0)})))
+            }
             Self::CutExec => Some(cut(json!({"bytes": request.bytes / 2}))),
             Self::Handshake => None,
         }
     }
 
-    fn candidate(self, matcher: &Value, key: &str, n: u64, named: &str, strike: Value) -> Candidate {
-        let words = key.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let slug: String = words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(100).collect();
+    fn candidate(
+        self,
+        matcher: &Value,
+        key: &str,
+        n: u64,
+        named: &str,
+        strike: Value,
+    ) -> Candidate {
+        let words = key
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty());
+        let slug: String = words
+            .collect::<Vec<_>>()
+            .join("-")
+            .to_lowercase()
+            .chars()
+            .take(100)
+            .collect();
         let name = format!("{}-{slug}-{n}", self.name());
         let mut rule = json!({"name": name, "match": matcher, "nth": n});
         json_patch::merge(&mut rule, &strike);
-        Candidate { name, fault: self.name(), target: format!("{key}{named} #{n}"), seed: None, rules: vec![rule] }
+        Candidate {
+            name,
+            fault: self.name(),
+            target: format!("{key}{named} #{n}"),
+            seed: None,
+            rules: vec![rule],
+        }
     }
 }

@@ -36,7 +36,9 @@ pub enum Error {
     Before(String),
     #[error("the command must pass with no faults, and did not: {0}")]
     Baseline(String),
-    #[error("with no faults the command passed once but not twice ({0}); give --before to reset what it changes")]
+    #[error(
+        "with no faults the command passed once but not twice ({0}); give --before to reset what it changes"
+    )]
     NotRepeatable(String),
     #[error("interrupted")]
     Interrupted,
@@ -94,7 +96,12 @@ impl Faults<'_> {
 
 impl Runner {
     /// Runs trial `number`, which the command can read in `KUBEFAULT_TRIAL`.
-    pub fn run(&self, number: usize, faults: Faults, limit: Option<Duration>) -> Result<Trial, Error> {
+    pub fn run(
+        &self,
+        number: usize,
+        faults: Faults,
+        limit: Option<Duration>,
+    ) -> Result<Trial, Error> {
         let log = self.path(number, "log");
         File::create(&log)?;
         if let Some(failure) = self.hook(number, self.before.as_deref())? {
@@ -109,11 +116,19 @@ impl Runner {
         let (ending, objection) = match end.exit {
             _ if end.timed_out => (Ending::Hung, None),
             Some(code @ 1..) => (Ending::Exited(code), None),
-            _ if let Some(failure) = self.hook(number, self.check.as_deref())? => (Ending::CheckFailed, Some(failure)),
+            _ if let Some(failure) = self.hook(number, self.check.as_deref())? => {
+                (Ending::CheckFailed, Some(failure))
+            }
             _ if let Some(sentence) = misbehaviour(&mut journal) => (Ending::Unmet, Some(sentence)),
             _ => (Ending::Passed, None),
         };
-        Ok(Trial { ending, output: read_tail(&log, 0)?, elapsed, journal, objection: objection.unwrap_or_default() })
+        Ok(Trial {
+            ending,
+            output: read_tail(&log, 0)?,
+            elapsed,
+            journal,
+            objection: objection.unwrap_or_default(),
+        })
     }
 
     pub fn command_line(&self) -> String {
@@ -123,16 +138,40 @@ impl Runner {
     /// The shell line that makes such a trial again. `hung_after` is for one that would not end.
     pub fn repeat(&self, faults: Faults, hung_after: Option<Duration>) -> String {
         let mut words = vec!["kubefault".to_owned()];
-        words.extend(faults.arguments().iter().map(|word| word.to_string_lossy().into()));
-        words.extend(self.proxy_flags.iter().cloned().chain(self.time_flags(hung_after)));
-        let hook = |script: &Option<String>| script.as_deref().map(|script| text::shell_line(["sh", "-c", script]));
+        words.extend(
+            faults
+                .arguments()
+                .iter()
+                .map(|word| word.to_string_lossy().into()),
+        );
+        words.extend(
+            self.proxy_flags
+                .iter()
+                .cloned()
+                .chain(self.time_flags(hung_after)),
+        );
+        let hook = |script: &Option<String>| {
+            script
+                .as_deref()
+                .map(|script| text::shell_line(["sh", "-c", script]))
+        };
         let run = format!("{} -- {}", text::shell_line(words), self.command_line());
-        hook(&self.before).into_iter().chain([run]).chain(hook(&self.check)).collect::<Vec<_>>().join(" && ")
+        hook(&self.before)
+            .into_iter()
+            .chain([run])
+            .chain(hook(&self.check))
+            .collect::<Vec<_>>()
+            .join(" && ")
     }
 
     fn time_flags(&self, limit: Option<Duration>) -> Vec<String> {
-        let flag = self.lifetime.map(|time| ("--for", time)).or(self.timeout.or(limit).map(|time| ("--timeout", time)));
-        flag.into_iter().flat_map(|(flag, time)| [flag.into(), text::duration(time)]).collect()
+        let flag = self
+            .lifetime
+            .map(|time| ("--for", time))
+            .or(self.timeout.or(limit).map(|time| ("--timeout", time)));
+        flag.into_iter()
+            .flat_map(|(flag, time)| [flag.into(), text::duration(time)])
+            .collect()
     }
 
     /// Runs with no faults, which must pass. Returns the run, and how long one may take before it has hung.
@@ -140,7 +179,11 @@ impl Runner {
         let trial = self.run(0, none, None)?;
         // client-go's 10 s for a handshake, or its ten retries a second apart, must fit.
         let limit = Duration::from_secs((trial.elapsed * 3).as_secs() + 16);
-        if trial.ending == Ending::Passed { Ok((trial, limit)) } else { Err(Error::Baseline(trial.detail())) }
+        if trial.ending == Ending::Passed {
+            Ok((trial, limit))
+        } else {
+            Err(Error::Baseline(trial.detail()))
+        }
     }
 
     /// Unless something resets the cluster, a second run with no faults must pass too.
@@ -149,13 +192,21 @@ impl Runner {
             return Ok(());
         }
         let trial = self.run(number, Faults::None, Some(limit))?;
-        if trial.ending == Ending::Passed { Ok(()) } else { Err(Error::NotRepeatable(trial.detail())) }
+        if trial.ending == Ending::Passed {
+            Ok(())
+        } else {
+            Err(Error::NotRepeatable(trial.detail()))
+        }
     }
 
     /// Ends the runs under way and refuses more.
     pub fn interrupt(&self) {
         // To `kubefault run`, an alarm means that its time is up.
-        self.running().take().into_iter().flatten().for_each(|pid| _ = kill_process(pid, Signal::ALARM));
+        self.running()
+            .take()
+            .into_iter()
+            .flatten()
+            .for_each(|pid| _ = kill_process(pid, Signal::ALARM));
     }
 
     pub fn path(&self, number: usize, extension: &str) -> PathBuf {
@@ -164,10 +215,20 @@ impl Runner {
 
     /// Runs `--before` or `--check`, with no faults, and returns how it failed, if it did.
     fn hook(&self, number: usize, script: Option<&str>) -> Result<Option<String>, Error> {
-        let Some(script) = script else { return Ok(None) };
-        let (log, arguments) = (self.path(number, "log"), ["run", "--timeout", HOOK_LIMIT].map(Into::into));
+        let Some(script) = script else {
+            return Ok(None);
+        };
+        let (log, arguments) = (
+            self.path(number, "log"),
+            ["run", "--timeout", HOOK_LIMIT].map(Into::into),
+        );
         let start = fs::metadata(&log)?.len();
-        let (_, end) = self.kubefault(number, &arguments, &["sh", "-c", script].map(Into::into), "hook.jsonl")?;
+        let (_, end) = self.kubefault(
+            number,
+            &arguments,
+            &["sh", "-c", script].map(Into::into),
+            "hook.jsonl",
+        )?;
         let ending = match end.exit.unwrap_or(0) {
             _ if end.timed_out => format!("still running after {HOOK_LIMIT}"),
             0 => return Ok(None),
@@ -209,11 +270,23 @@ impl Runner {
             (child, running[running.len() - 1])
         };
         let waited = child.wait();
-        self.running().as_mut().ok_or(Error::Interrupted)?.retain(|other| *other != pid);
+        self.running()
+            .as_mut()
+            .ok_or(Error::Interrupted)?
+            .retain(|other| *other != pid);
         waited?;
         match Journal::read(&journal) {
-            Ok(journal @ Journal { end: Some(end @ journal::End { exit: Some(_), .. }), .. }) => Ok((journal, end)),
-            _ => Err(Error::Proxy(last_line(&read_tail(&log, 0)?).trim_start_matches("kubefault: ").into())),
+            Ok(
+                journal @ Journal {
+                    end: Some(end @ journal::End { exit: Some(_), .. }),
+                    ..
+                },
+            ) => Ok((journal, end)),
+            _ => Err(Error::Proxy(
+                last_line(&read_tail(&log, 0)?)
+                    .trim_start_matches("kubefault: ")
+                    .into(),
+            )),
         }
     }
 
@@ -228,9 +301,14 @@ impl Trial {
         let ending = match self.ending {
             Ending::Passed => return "passed".into(),
             Ending::Exited(code) => format!("exit {code}"),
-            Ending::Hung => format!("still running after {}", text::seconds(self.elapsed.as_secs_f64())),
+            Ending::Hung => format!(
+                "still running after {}",
+                text::seconds(self.elapsed.as_secs_f64())
+            ),
             Ending::Unmet => return printable(&self.objection).into(),
-            Ending::CheckFailed => return format!("passed, but --check failed with {}", self.objection),
+            Ending::CheckFailed => {
+                return format!("passed, but --check failed with {}", self.objection);
+            }
         };
         with_last_line(ending, &self.output)
     }
@@ -239,11 +317,19 @@ impl Trial {
 /// The first thing expected of the client that did not hold.
 fn misbehaviour(journal: &mut Journal) -> Option<String> {
     let mut expects = false;
-    for rule in journal.epochs.iter_mut().flat_map(|epoch| &mut epoch.profile.rules) {
+    for rule in journal
+        .epochs
+        .iter_mut()
+        .flat_map(|epoch| &mut epoch.profile.rules)
+    {
         rule.expect = rule.expect.as_ref().and_then(Expect::of_client);
         expects |= rule.expect.is_some();
     }
-    if expects { Report::of(journal).unmet().next().cloned() } else { None }
+    if expects {
+        Report::of(journal).unmet().next().cloned()
+    } else {
+        None
+    }
 }
 
 fn with_last_line(ending: String, output: &str) -> String {
@@ -255,17 +341,35 @@ fn with_last_line(ending: String, output: &str) -> String {
 
 fn read_tail(path: &Path, start: u64) -> io::Result<String> {
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_KEPT).max(start)))?;
+    file.seek(SeekFrom::Start(
+        file.metadata()?
+            .len()
+            .saturating_sub(OUTPUT_KEPT)
+            .max(start),
+    ))?;
     file.take(OUTPUT_KEPT).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 
 /// Without any URL's query, which may hold an exec's command.
 fn last_line(output: &str) -> String {
-    let line = output.lines().map(str::trim).rfind(|line| !line.is_empty()).unwrap_or("");
+    let line = output
+        .lines()
+        .map(str::trim)
+        .rfind(|line| !line.is_empty())
+        .unwrap_or("");
     let without_query = |word: &str| match word.split_once('?') {
         Some((url, _)) if url.contains("://") => format!("{url}?…"),
         _ => word.into(),
     };
-    printable(&line.split(' ').map(without_query).collect::<Vec<_>>().join(" ")).chars().take(300).collect()
+    printable(
+        &line
+            .split(' ')
+            .map(without_query)
+            .collect::<Vec<_>>()
+            .join(" "),
+    )
+    .chars()
+    .take(300)
+    .collect()
 }

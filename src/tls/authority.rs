@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, PublicKeyData,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, KeyUsagePurpose, PublicKeyData,
 };
 use time::{Duration, OffsetDateTime};
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
@@ -44,7 +44,10 @@ impl Authority {
         }
         // Encoded afresh, so that a file holding the key too cannot pass it on.
         let certificate_pem = pem::encode_certificate(&certificate);
-        Ok(Self { issuer: Issuer::from_ca_cert_der(&certificate, key)?, certificate_pem })
+        Ok(Self {
+            issuer: Issuer::from_ca_cert_der(&certificate, key)?,
+            certificate_pem,
+        })
     }
 
     pub fn certificate_pem(&self) -> &[u8] {
@@ -62,7 +65,9 @@ impl Authority {
             Some(Flaw::Expired) => (names, (-366, -1)),
             Some(Flaw::NotYetValid) => (names, (365, 730)),
             Some(Flaw::WrongName) => (&["wrong-name.invalid".to_owned()][..], (-1, 365)),
-            Some(Flaw::UnknownCa) => return Self::named("kubefault unknown CA")?.issue(names, None),
+            Some(Flaw::UnknownCa) => {
+                return Self::named("kubefault unknown CA")?.issue(names, None);
+            }
         };
         let mut params = params("kubefault", names, days)?;
         params.is_ca = IsCa::ExplicitNoCa;
@@ -70,8 +75,13 @@ impl Authority {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
         let certificate = params.signed_by(&key, &self.issuer)?;
-        let signer = PROVIDER.key_provider.load_private_key(PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
-        Ok(Arc::new(CertifiedKey::new(vec![certificate.into()], signer)))
+        let signer = PROVIDER
+            .key_provider
+            .load_private_key(PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
+        Ok(Arc::new(CertifiedKey::new(
+            vec![certificate.into()],
+            signer,
+        )))
     }
 
     fn named(name: &str) -> Result<Self, Error> {
@@ -80,14 +90,23 @@ impl Authority {
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
         let key = KeyPair::generate()?;
         let certificate_pem = params.self_signed(&key)?.pem().into_bytes();
-        Ok(Self { issuer: Issuer::new(params, key), certificate_pem })
+        Ok(Self {
+            issuer: Issuer::new(params, key),
+            certificate_pem,
+        })
     }
 }
 
-fn params(common_name: &str, names: &[String], (from, to): (i64, i64)) -> Result<CertificateParams, Error> {
+fn params(
+    common_name: &str,
+    names: &[String],
+    (from, to): (i64, i64),
+) -> Result<CertificateParams, Error> {
     let mut params = CertificateParams::new(names)?;
     params.distinguished_name = DistinguishedName::new();
-    params.distinguished_name.push(DnType::CommonName, common_name);
+    params
+        .distinguished_name
+        .push(DnType::CommonName, common_name);
     params.not_before = OffsetDateTime::now_utc() + Duration::days(from);
     params.not_after = OffsetDateTime::now_utc() + Duration::days(to);
     // Strict verifiers, such as Python 3.13, insist on it.

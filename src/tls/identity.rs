@@ -32,9 +32,16 @@ pub struct Identities {
 
 impl Identities {
     pub fn new(trust: Arc<Trust>) -> Result<Self, Error> {
-        let anonymous =
-            Identity { certificate: Vec::new().into(), common_name: None, upstream: trust.client_config(None)? };
-        Ok(Self { trust, anonymous: Arc::new(anonymous), known: RwLock::default() })
+        let anonymous = Identity {
+            certificate: Vec::new().into(),
+            common_name: None,
+            upstream: trust.client_config(None)?,
+        };
+        Ok(Self {
+            trust,
+            anonymous: Arc::new(anonymous),
+            known: RwLock::default(),
+        })
     }
 
     pub fn learn(&self, chain_pem: &[u8], key_pem: &[u8]) -> Result<(), Error> {
@@ -48,15 +55,28 @@ impl Identities {
             .key_provider
             .load_private_key(pem::private_key(key_pem, KEY)?)
             .map_err(|_| Error::UnsupportedKey(KEY))?;
-        let parsed = verify::parse(&certificate).map_err(|_| Error::NoCertificate("the client certificate"))?;
-        if key.public_key().is_some_and(|public| public.as_ref() != parsed.public_key().raw) {
+        let parsed = verify::parse(&certificate)
+            .map_err(|_| Error::NoCertificate("the client certificate"))?;
+        if key
+            .public_key()
+            .is_some_and(|public| public.as_ref() != parsed.public_key().raw)
+        {
             return Err(Error::KeyMismatch(KEY));
         }
-        let common_name = parsed.subject().iter_common_name().find_map(|name| Some(name.as_str().ok()?.to_owned()));
-        let upstream = self.trust.client_config(Some(CertifiedKey::new(chain, key)))?;
+        let common_name = parsed
+            .subject()
+            .iter_common_name()
+            .find_map(|name| Some(name.as_str().ok()?.to_owned()));
+        let upstream = self
+            .trust
+            .client_config(Some(CertifiedKey::new(chain, key)))?;
         let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
         known.truncate(MAX_IDENTITIES - 1);
-        known.push_front(Arc::new(Identity { certificate, common_name, upstream }));
+        known.push_front(Arc::new(Identity {
+            certificate,
+            common_name,
+            upstream,
+        }));
         Ok(())
     }
 
@@ -66,7 +86,10 @@ impl Identities {
 
     pub fn find(&self, certificate: &[u8]) -> Option<Arc<Identity>> {
         let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
-        known.iter().find(|identity| *identity.certificate == *certificate).cloned()
+        known
+            .iter()
+            .find(|identity| *identity.certificate == *certificate)
+            .cloned()
     }
 }
 
@@ -92,7 +115,9 @@ impl ClientCertVerifier for Identities {
         _: &[CertificateDer<'_>],
         _: UnixTime,
     ) -> Result<ClientCertVerified, rustls::Error> {
-        self.find(leaf).map(|_| ClientCertVerified::assertion()).ok_or(CertificateError::UnknownIssuer.into())
+        self.find(leaf)
+            .map(|_| ClientCertVerified::assertion())
+            .ok_or(CertificateError::UnknownIssuer.into())
     }
 
     fn verify_tls12_signature(
@@ -114,6 +139,8 @@ impl ClientCertVerifier for Identities {
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        PROVIDER.signature_verification_algorithms.supported_schemes()
+        PROVIDER
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }

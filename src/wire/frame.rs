@@ -115,7 +115,9 @@ impl Reader {
             if length > LARGEST_FRAME {
                 return Err(Error::FrameSize);
             }
-            let Some((payload, rest)) = rest.split_at_checked(length) else { break };
+            let Some((payload, rest)) = rest.split_at_checked(length) else {
+                break;
+            };
             *input = rest;
             let stream = u32::from_be_bytes([s0, s1, s2, s3]) & MAX_STREAM_ID;
             if let Some(frame) = self.read(kind, flags, stream, payload)? {
@@ -125,25 +127,52 @@ impl Reader {
         Ok(None)
     }
 
-    fn read<'a>(&mut self, kind: u8, flags: u8, stream: u32, payload: &'a [u8]) -> Result<Option<Frame<'a>>, Error> {
-        if self.open_block.as_ref().map(|block| block.0) != (kind == CONTINUATION).then_some(stream) {
+    fn read<'a>(
+        &mut self,
+        kind: u8,
+        flags: u8,
+        stream: u32,
+        payload: &'a [u8],
+    ) -> Result<Option<Frame<'a>>, Error> {
+        if self.open_block.as_ref().map(|block| block.0) != (kind == CONTINUATION).then_some(stream)
+        {
             return Err(Error::Protocol("an HTTP/2 header block out of sequence"));
         }
-        let word = |bytes: &[u8]| bytes.try_into().map(u32::from_be_bytes).map_err(|_| Error::FrameSize);
+        let word = |bytes: &[u8]| {
+            bytes
+                .try_into()
+                .map(u32::from_be_bytes)
+                .map_err(|_| Error::FrameSize)
+        };
         let end = flags & END_STREAM != 0;
         Ok(Some(match (kind, stream) {
-            (DATA | HEADERS | RST_STREAM, 0) | (SETTINGS | PING | GOAWAY, 1..) | (PUSH_PROMISE, _) => {
-                return Err(Error::Protocol("an HTTP/2 frame on a stream where it is not allowed"));
+            (DATA | HEADERS | RST_STREAM, 0)
+            | (SETTINGS | PING | GOAWAY, 1..)
+            | (PUSH_PROMISE, _) => {
+                return Err(Error::Protocol(
+                    "an HTTP/2 frame on a stream where it is not allowed",
+                ));
             }
-            (DATA, _) => Frame::Data { stream, data: unpad(flags, payload)?, cost: payload.len(), end },
+            (DATA, _) => Frame::Data {
+                stream,
+                data: unpad(flags, payload)?,
+                cost: payload.len(),
+                end,
+            },
             (HEADERS, _) => {
                 let priority = if flags & PRIORITY != 0 { 5 } else { 0 };
-                let block = unpad(flags, payload)?.get(priority..).ok_or(Error::FrameSize)?;
+                let block = unpad(flags, payload)?
+                    .get(priority..)
+                    .ok_or(Error::FrameSize)?;
                 if flags & END_HEADERS == 0 {
                     self.open_block = Some((stream, end, block.into()));
                     return Ok(None);
                 }
-                Frame::Headers { stream, head: self.headers.decode(block)?, end }
+                Frame::Headers {
+                    stream,
+                    head: self.headers.decode(block)?,
+                    end,
+                }
             }
             (CONTINUATION, _) => {
                 let (_, end, mut block) = self.open_block.take().unwrap_or_default();
@@ -154,21 +183,42 @@ impl Reader {
                     self.open_block = Some((stream, end, block));
                     return Ok(None);
                 }
-                Frame::Headers { stream, head: self.headers.decode(&block)?, end }
+                Frame::Headers {
+                    stream,
+                    head: self.headers.decode(&block)?,
+                    end,
+                }
             }
-            (RST_STREAM, _) => Frame::Reset { stream, code: word(payload)? },
+            (RST_STREAM, _) => Frame::Reset {
+                stream,
+                code: word(payload)?,
+            },
             (SETTINGS, _) if flags & ACK != 0 => Frame::SettingsAck,
             (SETTINGS, _) => {
-                let (entries, []) = payload.as_chunks() else { return Err(Error::FrameSize) };
-                let entry = |&[a, b, value @ ..]: &[u8; 6]| (u16::from_be_bytes([a, b]), u32::from_be_bytes(value));
+                let (entries, []) = payload.as_chunks() else {
+                    return Err(Error::FrameSize);
+                };
+                let entry = |&[a, b, value @ ..]: &[u8; 6]| {
+                    (u16::from_be_bytes([a, b]), u32::from_be_bytes(value))
+                };
                 Frame::Settings(entries.iter().map(entry).collect())
             }
-            (PING, _) => Frame::Ping { payload: payload.try_into().map_err(|_| Error::FrameSize)?, ack: end },
+            (PING, _) => Frame::Ping {
+                payload: payload.try_into().map_err(|_| Error::FrameSize)?,
+                ack: end,
+            },
             (GOAWAY, _) => {
                 let (fixed, debug) = payload.split_at_checked(8).ok_or(Error::FrameSize)?;
-                Frame::GoAway { last: word(&fixed[..4])? & MAX_STREAM_ID, code: word(&fixed[4..])?, debug }
+                Frame::GoAway {
+                    last: word(&fixed[..4])? & MAX_STREAM_ID,
+                    code: word(&fixed[4..])?,
+                    debug,
+                }
             }
-            (WINDOW_UPDATE, _) => Frame::WindowUpdate { stream, increment: word(payload)? & MAX_STREAM_ID },
+            (WINDOW_UPDATE, _) => Frame::WindowUpdate {
+                stream,
+                increment: word(payload)? & MAX_STREAM_ID,
+            },
             // PRIORITY is deprecated, and extensions concern one hop.
             _ => return Ok(None),
         }))
@@ -179,8 +229,13 @@ fn unpad(flags: u8, payload: &[u8]) -> Result<&[u8], Error> {
     if flags & PADDED == 0 {
         return Ok(payload);
     }
-    let unpadded = |(padding, rest): (&u8, _)| <[u8]>::get(rest, ..<[u8]>::len(rest).checked_sub((*padding).into())?);
-    payload.split_first().and_then(unpadded).ok_or(Error::Protocol("HTTP/2 padding longer than its frame"))
+    let unpadded = |(padding, rest): (&u8, _)| {
+        <[u8]>::get(rest, ..<[u8]>::len(rest).checked_sub((*padding).into())?)
+    };
+    payload
+        .split_first()
+        .and_then(unpadded)
+        .ok_or(Error::Protocol("HTTP/2 padding longer than its frame"))
 }
 
 fn put(out: &mut BytesMut, kind: u8, flags: u8, stream: u32, payload: &[u8]) {
@@ -198,20 +253,39 @@ pub fn write_data(out: &mut BytesMut, stream: u32, data: &[u8], end: bool) {
     put(out, DATA, end.into(), stream, data);
 }
 
-pub fn write_headers(out: &mut BytesMut, encoder: &mut hpack::Encoder, stream: u32, head: &Head, end: bool) {
+pub fn write_headers(
+    out: &mut BytesMut,
+    encoder: &mut hpack::Encoder,
+    stream: u32,
+    head: &Head,
+    end: bool,
+) {
     // The block is encoded in place, since it nearly always fits one frame.
     let start = out.len();
     out.put_slice(&[0; 9]);
     encoder.encode(head, out);
     let length = out.len() - start - 9;
     if length <= DEFAULT_FRAME {
-        return out[start..start + 9].copy_from_slice(&header(length, HEADERS, END_HEADERS | u8::from(end), stream));
+        return out[start..start + 9].copy_from_slice(&header(
+            length,
+            HEADERS,
+            END_HEADERS | u8::from(end),
+            stream,
+        ));
     }
     let block = out[start + 9..].to_vec();
     out.truncate(start);
     for (index, part) in block.chunks(DEFAULT_FRAME).enumerate() {
-        let (kind, flags) = if index == 0 { (HEADERS, end.into()) } else { (CONTINUATION, 0) };
-        let last = if (index + 1) * DEFAULT_FRAME >= length { END_HEADERS } else { 0 };
+        let (kind, flags) = if index == 0 {
+            (HEADERS, end.into())
+        } else {
+            (CONTINUATION, 0)
+        };
+        let last = if (index + 1) * DEFAULT_FRAME >= length {
+            END_HEADERS
+        } else {
+            0
+        };
         put(out, kind, flags | last, stream, part);
     }
 }
@@ -222,7 +296,13 @@ pub fn write_reset(out: &mut BytesMut, stream: u32, code: u32) {
 
 pub fn write_settings(out: &mut BytesMut, settings: &[(u16, u32)]) {
     let entry = |(id, value): &(u16, u32)| id.to_be_bytes().into_iter().chain(value.to_be_bytes());
-    put(out, SETTINGS, 0, 0, &settings.iter().flat_map(entry).collect::<Vec<_>>());
+    put(
+        out,
+        SETTINGS,
+        0,
+        0,
+        &settings.iter().flat_map(entry).collect::<Vec<_>>(),
+    );
 }
 
 pub fn write_settings_ack(out: &mut BytesMut) {
@@ -235,7 +315,13 @@ pub fn write_ping(out: &mut BytesMut, payload: [u8; 8], ack: bool) {
 
 pub fn write_go_away(out: &mut BytesMut, last: u32, code: u32, debug: &[u8]) {
     let debug = &debug[..debug.len().min(DEFAULT_FRAME - 8)];
-    put(out, GOAWAY, 0, 0, &[&last.to_be_bytes(), &code.to_be_bytes(), debug].concat());
+    put(
+        out,
+        GOAWAY,
+        0,
+        0,
+        &[&last.to_be_bytes(), &code.to_be_bytes(), debug].concat(),
+    );
 }
 
 pub fn write_window_update(out: &mut BytesMut, stream: u32, increment: u32) {

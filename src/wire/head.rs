@@ -13,7 +13,10 @@ pub const MAX_HEAD: usize = 1 << 20;
 
 impl Head {
     pub fn new() -> Self {
-        Self { text: Vec::with_capacity(384), spans: Vec::with_capacity(12) }
+        Self {
+            text: Vec::with_capacity(384),
+            spans: Vec::with_capacity(12),
+        }
     }
 
     pub fn response(code: u16) -> Self {
@@ -38,12 +41,16 @@ impl Head {
     }
 
     pub fn get(&self, name: &str) -> Option<&[u8]> {
-        self.fields().find(|field| field.0.eq_ignore_ascii_case(name.as_bytes())).map(|field| field.1)
+        self.fields()
+            .find(|field| field.0.eq_ignore_ascii_case(name.as_bytes()))
+            .map(|field| field.1)
     }
 
     /// A field's value, or "" if it is absent or not UTF-8.
     pub fn text(&self, name: &str) -> &str {
-        self.get(name).and_then(|value| str::from_utf8(value).ok()).unwrap_or("")
+        self.get(name)
+            .and_then(|value| str::from_utf8(value).ok())
+            .unwrap_or("")
     }
 
     /// Whether the comma-separated lists under `name` hold `token`.
@@ -56,19 +63,29 @@ impl Head {
 
     /// Changes the value of a field that is present, keeping its place and spelling.
     pub fn replace(&mut self, name: &str, value: &[u8]) {
-        let Some(index) = self.fields().position(|field| field.0.eq_ignore_ascii_case(name.as_bytes())) else {
+        let Some(index) = self
+            .fields()
+            .position(|field| field.0.eq_ignore_ascii_case(name.as_bytes()))
+        else {
             return;
         };
         let [old_start, old_middle, _] = self.spans[index];
         let start = self.text.len() as u32;
-        self.text.extend_from_within(old_start as usize..old_middle as usize);
+        self.text
+            .extend_from_within(old_start as usize..old_middle as usize);
         self.text.extend_from_slice(value);
-        self.spans[index] = [start, start + old_middle - old_start, self.text.len() as u32];
+        self.spans[index] = [
+            start,
+            start + old_middle - old_start,
+            self.text.len() as u32,
+        ];
     }
 
     pub fn remove(&mut self, name: &str) {
         let text = &self.text;
-        self.spans.retain(|span| !text[span[0] as usize..span[1] as usize].eq_ignore_ascii_case(name.as_bytes()));
+        self.spans.retain(|span| {
+            !text[span[0] as usize..span[1] as usize].eq_ignore_ascii_case(name.as_bytes())
+        });
     }
 
     /// The status code, or 0 if there is none.
@@ -94,6 +111,8 @@ impl Head {
 /// Names only: values hold credentials.
 impl std::fmt::Debug for Head {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_list().entries(self.fields().map(|field| String::from_utf8_lossy(field.0))).finish()
+        f.debug_list()
+            .entries(self.fields().map(|field| String::from_utf8_lossy(field.0)))
+            .finish()
     }
 }

@@ -48,8 +48,12 @@ impl Hello {
     /// The offer as profiles name it: the best protocol in it.
     pub fn alpn(&self) -> &'static str {
         match self {
-            Self { offers_h2: true, .. } => "h2",
-            Self { offers_http1: true, .. } => "http/1.1",
+            Self {
+                offers_h2: true, ..
+            } => "h2",
+            Self {
+                offers_http1: true, ..
+            } => "http/1.1",
             _ => "none",
         }
     }
@@ -61,7 +65,11 @@ impl Hello {
             vector(&mut body, width)?;
         }
         let mut hello = Self::default();
-        let mut extensions = if body.is_empty() { body } else { vector(&mut body, 2)? };
+        let mut extensions = if body.is_empty() {
+            body
+        } else {
+            vector(&mut body, 2)?
+        };
         while let Some(kind) = extensions.split_off(..2) {
             let mut data = vector(&mut extensions, 2)?;
             match kind {
@@ -85,7 +93,10 @@ impl Hello {
 
 /// Takes a field that follows its own big-endian length of `width` bytes.
 fn vector<'a>(input: &mut &'a [u8], width: usize) -> Option<&'a [u8]> {
-    let length = input.split_off(..width)?.iter().fold(0, |sum, byte| sum << 8 | usize::from(*byte));
+    let length = input
+        .split_off(..width)?
+        .iter()
+        .fold(0, |sum, byte| sum << 8 | usize::from(*byte));
     input.split_off(..length)
 }
 
@@ -105,7 +116,9 @@ impl RecordScanner {
                 self.body_left -= skipped;
                 self.header_seen = if self.body_left == 0 { 0 } else { 5 };
             }
-            let Some(&byte) = input.split_off_first() else { return false };
+            let Some(&byte) = input.split_off_first() else {
+                return false;
+            };
             match self.header_seen {
                 0 if byte == ENCRYPTED_RECORD => return true,
                 3 | 4 => self.body_left = self.body_left << 8 | usize::from(byte),

@@ -27,7 +27,11 @@ pub struct Decoder {
 
 impl Default for Decoder {
     fn default() -> Self {
-        Self { table: VecDeque::new(), size: 0, capacity: TABLE_SIZE }
+        Self {
+            table: VecDeque::new(),
+            size: 0,
+            capacity: TABLE_SIZE,
+        }
     }
 }
 
@@ -41,8 +45,9 @@ impl Decoder {
                     head.push(name, value);
                 }
                 0x20..0x40 => {
-                    self.capacity =
-                        Some(integer(&mut block, 5)?).filter(|size| *size <= TABLE_SIZE).ok_or(Error::Malformed)?;
+                    self.capacity = Some(integer(&mut block, 5)?)
+                        .filter(|size| *size <= TABLE_SIZE)
+                        .ok_or(Error::Malformed)?;
                     self.evict();
                 }
                 _ => {
@@ -58,7 +63,8 @@ impl Decoder {
                     head.push(&field[..name_length], &field[name_length..]);
                     if indexed {
                         self.size += field.len() + 32;
-                        self.table.push_front((field.as_slice().into(), name_length));
+                        self.table
+                            .push_front((field.as_slice().into(), name_length));
                         self.evict();
                     }
                 }
@@ -76,7 +82,10 @@ impl Decoder {
         if let Some((name, value)) = STATIC.get(index) {
             return Ok((name.as_bytes(), value.as_bytes()));
         }
-        let (field, name_length) = self.table.get(index - STATIC.len()).ok_or(Error::Malformed)?;
+        let (field, name_length) = self
+            .table
+            .get(index - STATIC.len())
+            .ok_or(Error::Malformed)?;
         Ok(field.split_at(*name_length))
     }
 
@@ -141,7 +150,12 @@ fn static_index(name: &[u8]) -> Option<usize> {
 }
 
 fn integer(input: &mut &[u8], prefix_bits: u32) -> Result<usize, Error> {
-    let mut next = || input.split_off_first().map(|byte| usize::from(*byte)).ok_or(Error::Malformed);
+    let mut next = || {
+        input
+            .split_off_first()
+            .map(|byte| usize::from(*byte))
+            .ok_or(Error::Malformed)
+    };
     let mask = (1 << prefix_bits) - 1;
     let mut value = next()? & mask;
     if value < mask {
@@ -206,16 +220,26 @@ mod tests {
     #[test]
     fn the_requests_of_rfc_7541_c_4_decode() {
         let mut decoder = Decoder::default();
-        let first = decoder.decode(b"\x82\x86\x84\x41\x8c\xf1\xe3\xc2\xe5\xf2\x3a\x6b\xa0\xab\x90\xf4\xff").unwrap();
-        let second = decoder.decode(b"\x82\x86\x84\xbe\x58\x86\xa8\xeb\x10\x64\x9c\xbf").unwrap();
+        let first = decoder
+            .decode(b"\x82\x86\x84\x41\x8c\xf1\xe3\xc2\xe5\xf2\x3a\x6b\xa0\xab\x90\xf4\xff")
+            .unwrap();
+        let second = decoder
+            .decode(b"\x82\x86\x84\xbe\x58\x86\xa8\xeb\x10\x64\x9c\xbf")
+            .unwrap();
         assert_eq!(first.text(":authority"), "www.example.com");
-        assert_eq!((second.text(":authority"), second.text("cache-control")), ("www.example.com", "no-cache"));
+        assert_eq!(
+            (second.text(":authority"), second.text("cache-control")),
+            ("www.example.com", "no-cache")
+        );
     }
 
     #[test]
     fn what_is_encoded_decodes_alike() {
         let (mut head, mut block) = (Head::new(), BytesMut::new());
-        STATIC.iter().enumerate().for_each(|(i, field)| head.push(field.0, "v".repeat(i * 9)));
+        STATIC
+            .iter()
+            .enumerate()
+            .for_each(|(i, field)| head.push(field.0, "v".repeat(i * 9)));
         Encoder::default().encode(&head, &mut block);
         assert_eq!(Decoder::default().decode(&block), Ok(head));
     }

@@ -31,7 +31,9 @@ pub fn parse_request(input: &[u8]) -> Parsed {
         head.push(":method", request.method.unwrap_or(""));
         head.push(":path", request.path.unwrap_or(""));
         head.push(":version", version(request.version));
-        Ok(status.is_complete().then(|| add_fields(head, request.headers, status.unwrap())))
+        Ok(status
+            .is_complete()
+            .then(|| add_fields(head, request.headers, status.unwrap())))
     })
 }
 
@@ -40,21 +42,29 @@ pub fn parse_response(input: &[u8]) -> Parsed {
         let mut response = httparse::Response::new(slots);
         let status = response.parse(input)?;
         let code = response.code.unwrap_or(0);
-        head.push(":status", [code / 100, code / 10 % 10, code % 10].map(|digit| b'0' + digit as u8));
+        head.push(
+            ":status",
+            [code / 100, code / 10 % 10, code % 10].map(|digit| b'0' + digit as u8),
+        );
         head.push(":reason", response.reason.unwrap_or(""));
         head.push(":version", version(response.version));
-        Ok(status.is_complete().then(|| add_fields(head, response.headers, status.unwrap())))
+        Ok(status
+            .is_complete()
+            .then(|| add_fields(head, response.headers, status.unwrap())))
     })
 }
 
 fn parse_trailers(input: &[u8]) -> Parsed {
-    parse(input, |input, slots, head| match httparse::parse_headers(input, slots)? {
-        Status::Complete((used, fields)) => Ok(Some(add_fields(head, fields, used))),
-        Status::Partial => Ok(None),
+    parse(input, |input, slots, head| {
+        match httparse::parse_headers(input, slots)? {
+            Status::Complete((used, fields)) => Ok(Some(add_fields(head, fields, used))),
+            Status::Partial => Ok(None),
+        }
     })
 }
 
-type Attempt = for<'a> fn(&'a [u8], &mut [Header<'a>], &mut Head) -> Result<Option<usize>, httparse::Error>;
+type Attempt =
+    for<'a> fn(&'a [u8], &mut [Header<'a>], &mut Head) -> Result<Option<usize>, httparse::Error>;
 
 fn parse(input: &[u8], attempt: Attempt) -> Parsed {
     let input = &input[..input.len().min(MAX_HEAD)];
@@ -62,7 +72,11 @@ fn parse(input: &[u8], attempt: Attempt) -> Parsed {
     let mut outcome = attempt(input, &mut [httparse::EMPTY_HEADER; 32], &mut head);
     if outcome == Err(httparse::Error::TooManyHeaders) {
         let lines = memchr::memchr_iter(b'\n', input).count();
-        outcome = attempt(input, &mut vec![httparse::EMPTY_HEADER; lines + 1], &mut head);
+        outcome = attempt(
+            input,
+            &mut vec![httparse::EMPTY_HEADER; lines + 1],
+            &mut head,
+        );
     }
     match outcome? {
         None if input.len() == MAX_HEAD => Err(Error::HeadTooLarge),
@@ -71,35 +85,61 @@ fn parse(input: &[u8], attempt: Attempt) -> Parsed {
 }
 
 fn add_fields(head: &mut Head, fields: &[Header<'_>], used: usize) -> usize {
-    fields.iter().for_each(|field| head.push(field.name, field.value));
+    fields
+        .iter()
+        .for_each(|field| head.push(field.name, field.value));
     used
 }
 
 fn version(minor: Option<u8>) -> &'static str {
-    if minor == Some(0) { "HTTP/1.0" } else { "HTTP/1.1" }
+    if minor == Some(0) {
+        "HTTP/1.0"
+    } else {
+        "HTTP/1.1"
+    }
 }
 
 pub fn write_request(head: &Head, out: &mut BytesMut) {
     let part = |name| head.get(name).unwrap_or_default();
-    write_head([part(":method"), part(":path"), part(":version")], head, out);
+    write_head(
+        [part(":method"), part(":path"), part(":version")],
+        head,
+        out,
+    );
 }
 
 pub fn write_response(head: &Head, out: &mut BytesMut) {
-    let usual_reason = || hyper::StatusCode::from_u16(head.status()).ok()?.canonical_reason().map(str::as_bytes);
+    let usual_reason = || {
+        hyper::StatusCode::from_u16(head.status())
+            .ok()?
+            .canonical_reason()
+            .map(str::as_bytes)
+    };
     let version = head.get(":version").unwrap_or(b"HTTP/1.1");
-    let reason = head.get(":reason").or_else(usual_reason).unwrap_or_default();
-    write_head([version, head.get(":status").unwrap_or_default(), reason], head, out);
+    let reason = head
+        .get(":reason")
+        .or_else(usual_reason)
+        .unwrap_or_default();
+    write_head(
+        [version, head.get(":status").unwrap_or_default(), reason],
+        head,
+        out,
+    );
 }
 
 fn write_head([a, b, c]: [&[u8]; 3], head: &Head, out: &mut BytesMut) {
     out.reserve(head.size());
-    [a, b" ", b, b" ", c, b"\r\n"].iter().for_each(|part| out.extend_from_slice(part));
+    [a, b" ", b, b" ", c, b"\r\n"]
+        .iter()
+        .for_each(|part| out.extend_from_slice(part));
     write_fields(head, out);
 }
 
 fn write_fields(head: &Head, out: &mut BytesMut) {
     for (name, value) in head.fields().filter(|field| !field.0.starts_with(b":")) {
-        [name, b": ", value, b"\r\n"].iter().for_each(|part| out.extend_from_slice(part));
+        [name, b": ", value, b"\r\n"]
+            .iter()
+            .for_each(|part| out.extend_from_slice(part));
     }
     out.extend_from_slice(b"\r\n");
 }
@@ -153,10 +193,16 @@ impl Body {
     }
 
     /// Takes the next piece off the front of `input`, which `closed` says will not grow.
-    pub fn next<'a>(&mut self, input: &mut &'a [u8], closed: bool) -> Result<Option<Piece<'a>>, Error> {
+    pub fn next<'a>(
+        &mut self,
+        input: &mut &'a [u8],
+        closed: bool,
+    ) -> Result<Option<Piece<'a>>, Error> {
         loop {
             let take = |input: &mut &'a [u8], most: u64| {
-                input.split_off(..most.min(input.len() as u64) as usize).unwrap_or_default()
+                input
+                    .split_off(..most.min(input.len() as u64) as usize)
+                    .unwrap_or_default()
             };
             match *self {
                 Self::Sized(0) => return Ok(Some(Piece::End(None))),
@@ -178,7 +224,11 @@ impl Body {
                         return Ok(None);
                     }
                     take(input, used as u64);
-                    *self = if size == 0 { Self::Trailers } else { Self::Chunk(size) };
+                    *self = if size == 0 {
+                        Self::Trailers
+                    } else {
+                        Self::Chunk(size)
+                    };
                 }
                 Self::Chunk(left) => {
                     let data = take(input, left);
@@ -190,11 +240,15 @@ impl Body {
                 }
                 Self::ChunkEnd if *input == b"\r" => return Ok(None),
                 Self::ChunkEnd => {
-                    *input = input.strip_prefix(b"\r\n").ok_or(Error::Framing("chunk end"))?;
+                    *input = input
+                        .strip_prefix(b"\r\n")
+                        .ok_or(Error::Framing("chunk end"))?;
                     *self = Self::ChunkLine;
                 }
                 Self::Trailers => {
-                    let Some((trailers, used)) = parse_trailers(input)? else { return Ok(None) };
+                    let Some((trailers, used)) = parse_trailers(input)? else {
+                        return Ok(None);
+                    };
                     take(input, used as u64);
                     *self = Self::Sized(0);
                     return Ok(Some(Piece::End((trailers.size() > 0).then_some(trailers))));
@@ -222,7 +276,13 @@ mod tests {
     fn a_chunk_split_across_reads_comes_out_whole() {
         let mut body = Body::ChunkLine;
         assert_eq!(body.next(&mut &b"5\r\nhel"[..], false), Ok(None));
-        assert_eq!(body.next(&mut &b"5\r\nhello"[..], false), Ok(Some(Piece::Data(b"hello"))));
-        assert_eq!(Body::ChunkLine.next(&mut &b"5\r\nhel"[..], true), Ok(Some(Piece::Data(b"hel"))));
+        assert_eq!(
+            body.next(&mut &b"5\r\nhello"[..], false),
+            Ok(Some(Piece::Data(b"hello")))
+        );
+        assert_eq!(
+            Body::ChunkLine.next(&mut &b"5\r\nhel"[..], true),
+            Ok(Some(Piece::Data(b"hel")))
+        );
     }
 }

@@ -11,7 +11,9 @@ const PREFIX_BITS: u32 = 10;
 /// The symbol that each prefix begins with, and its length, where it is no longer than the prefix.
 static SHORT: LazyLock<Vec<Option<(u8, u8)>>> = LazyLock::new(|| {
     let symbols = (0..1 << PREFIX_BITS).map(|prefix: u64| search(prefix << (64 - PREFIX_BITS)));
-    symbols.map(|found| found.filter(|(_, length)| u32::from(*length) <= PREFIX_BITS)).collect()
+    symbols
+        .map(|found| found.filter(|(_, length)| u32::from(*length) <= PREFIX_BITS))
+        .collect()
 });
 
 /// `None` if it is malformed.
@@ -28,7 +30,8 @@ pub fn decode(mut input: &[u8], out: &mut Vec<u8>) -> Option<()> {
         if count < 8 && window.leading_ones() == u32::from(count) {
             return Some(());
         }
-        let (symbol, length) = short[(window >> (64 - PREFIX_BITS)) as usize].or_else(|| search(window))?;
+        let (symbol, length) =
+            short[(window >> (64 - PREFIX_BITS)) as usize].or_else(|| search(window))?;
         count = count.checked_sub(length)?;
         window <<= length;
         out.push(symbol);
@@ -37,7 +40,9 @@ pub fn decode(mut input: &[u8], out: &mut Vec<u8>) -> Option<()> {
 
 fn search(window: u64) -> Option<(u8, u8)> {
     let mut codes = (0..=u8::MAX).zip(ENCODE_TABLE);
-    codes.find_map(|(symbol, (length, code))| (window >> (64 - length) == u64::from(code)).then_some((symbol, length)))
+    codes.find_map(|(symbol, (length, code))| {
+        (window >> (64 - length) == u64::from(code)).then_some((symbol, length))
+    })
 }
 
 #[cfg(test)]
@@ -63,7 +68,13 @@ mod tests {
 
     #[test]
     fn padding_must_be_ones_and_under_a_byte() {
-        assert_eq!([&b""[..], b"\x1f"].map(decoded), [Some(vec![]), Some(vec![b'a'])]);
-        assert_eq!([&b"\x1e"[..], b"\x1f\xff", b"\xff\xff\xff\xff"].map(decoded), [None, None, None]);
+        assert_eq!(
+            [&b""[..], b"\x1f"].map(decoded),
+            [Some(vec![]), Some(vec![b'a'])]
+        );
+        assert_eq!(
+            [&b"\x1e"[..], b"\x1f\xff", b"\xff\xff\xff\xff"].map(decoded),
+            [None, None, None]
+        );
     }
 }

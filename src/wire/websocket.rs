@@ -15,13 +15,21 @@ pub struct Header {
 
 impl Header {
     pub fn parse(input: &[u8]) -> Option<Self> {
-        let [first, second, rest @ ..] = input else { return None };
+        let [first, second, rest @ ..] = input else {
+            return None;
+        };
         let (size, payload) = match second & 0x7f {
             126 => (4, u16::from_be_bytes(*rest.first_chunk()?).into()),
             127 => (10, u64::from_be_bytes(*rest.first_chunk()?)),
             short => (2, short.into()),
         };
-        Some(Self { last: first & 0x80 != 0, compressed: first & 0x40 != 0, opcode: first & 0xf, size, payload })
+        Some(Self {
+            last: first & 0x80 != 0,
+            compressed: first & 0x40 != 0,
+            opcode: first & 0xf,
+            size,
+            payload,
+        })
     }
 }
 

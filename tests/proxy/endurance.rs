@@ -16,10 +16,20 @@ async fn it_raises_its_descriptor_limit_and_recovers_from_running_out() {
     for _ in 0..100 {
         silent.push(client.tcp().await.unwrap());
     }
-    until(|| server.sh("cat log").out.contains("Too many open files").then_some(())).await;
+    until(|| {
+        server
+            .sh("cat log")
+            .out
+            .contains("Too many open files")
+            .then_some(())
+    })
+    .await;
     silent.clear();
-    let at_rest =
-        |status: String| [" 0 open, 141 in all", " 1 open, 141 in all"].iter().any(|line| status.contains(line));
+    let at_rest = |status: String| {
+        [" 0 open, 141 in all", " 1 open, 141 in all"]
+            .iter()
+            .any(|line| status.contains(line))
+    };
     until(|| at_rest(server.sh("kubefault status").out).then_some(())).await;
     assert!(client.http2().await.is_healthy().await);
 }
@@ -30,19 +40,42 @@ async fn a_full_disk_is_reported_and_proxying_goes_on() {
     let server = Server::start();
     let (mut running, kubeconfig) =
         server.spawn("mkfifo go; exec kubefault run --journal /dev/full -- sh -c 'echo $KUBECONFIG; cat go' 2>log");
-    until(|| server.sh("cat log").out.contains("proxying goes on").then_some(())).await;
-    assert!(crate::support::Client::new(kubeconfig.as_ref()).http2().await.is_healthy().await);
+    until(|| {
+        server
+            .sh("cat log")
+            .out
+            .contains("proxying goes on")
+            .then_some(())
+    })
+    .await;
+    assert!(
+        crate::support::Client::new(kubeconfig.as_ref())
+            .http2()
+            .await
+            .is_healthy()
+            .await
+    );
     server.sh(": >go");
     assert_eq!(running.0.wait().unwrap().code(), Some(125));
-    assert!(server.sh("cat log").out.contains("the command exited 0, but the journal is not whole"));
+    assert!(
+        server
+            .sh("cat log")
+            .out
+            .contains("the command exited 0, but the journal is not whole")
+    );
 }
 
 #[tokio::test]
 async fn a_closed_or_unread_stderr_stops_nothing() {
     for closed in [true, false] {
         let server = Server::start();
-        let (mut running, client) =
-            server.serve("", &format!("--rule '{{name: {}, fault: {{delay: 0s}}}}'", "x".repeat(2000)));
+        let (mut running, client) = server.serve(
+            "",
+            &format!(
+                "--rule '{{name: {}, fault: {{delay: 0s}}}}'",
+                "x".repeat(2000)
+            ),
+        );
         drop(running.0.stderr.take_if(|_| closed));
         let connection = client.http2().await;
         for _ in 0..100 {
@@ -59,7 +92,10 @@ async fn it_starts_again_after_kill_9() {
     drop(server.serve("", ""));
     assert!(
         server.dir.path().join("state/control.sock").exists()
-            && server.sh("kubefault status").err.contains("no proxy is running")
+            && server
+                .sh("kubefault status")
+                .err
+                .contains("no proxy is running")
     );
     let (_running, client) = server.serve("", "");
     assert!(client.http2().await.is_healthy().await && server.sh("kubefault status").code == 0);
@@ -67,15 +103,25 @@ async fn it_starts_again_after_kill_9() {
 
 #[tokio::test]
 async fn oversized_openings_are_refused_by_name() {
-    let endless_hello = [&[22, 3, 1, 0, 4, 1, 0, 255, 255][..], &[22, 3, 1, 0, 1, 0].repeat(12_000)].concat();
+    let endless_hello = [
+        &[22, 3, 1, 0, 4, 1, 0, 255, 255][..],
+        &[22, 3, 1, 0, 1, 0].repeat(12_000),
+    ]
+    .concat();
     for (opening, name) in [
         (endless_hello, "ClientHello"),
-        ([&b"CONNECT x:1 HTTP/1.1\r\nA: "[..], &[b'a'; 70_000]].concat(), "CONNECT head"),
+        (
+            [&b"CONNECT x:1 HTTP/1.1\r\nA: "[..], &[b'a'; 70_000]].concat(),
+            "CONNECT head",
+        ),
     ] {
         let rig = Rig::new("[]");
         let mut socket = rig.client.tcp().await.unwrap();
         socket.write_all(&opening).await.unwrap();
         read_to_end(socket).await;
-        assert_eq!(rig.record("note").await["message"], format!("the client sent a {name} over the limit of 64 KiB"));
+        assert_eq!(
+            rig.record("note").await["message"],
+            format!("the client sent a {name} over the limit of 64 KiB")
+        );
     }
 }

@@ -18,12 +18,17 @@ fn after(bytes: usize, fault: &str) -> String {
 #[tokio::test]
 async fn exactly_n_bytes_arrive_over_http2() {
     let rig = Rig::new("[]");
-    for (bytes, fault) in
-        OFFSETS.into_iter().flat_map(|bytes| ["eof", "{rst-stream: cancel}", "end"].map(|fault| (bytes, fault)))
+    for (bytes, fault) in OFFSETS
+        .into_iter()
+        .flat_map(|bytes| ["eof", "{rst-stream: cancel}", "end"].map(|fault| (bytes, fault)))
     {
         rig.proxy.switch_to_rules(&after(bytes, fault)).unwrap();
         let (received, error) = rig.client.http2().await.get("/blob/3000000").await;
-        assert!(received == pattern(bytes), "{fault} after {bytes} gave {}", received.len());
+        assert!(
+            received == pattern(bytes),
+            "{fault} after {bytes} gave {}",
+            received.len()
+        );
         let expected = match fault {
             "eof" => Some(None),
             "end" => None,
@@ -36,21 +41,31 @@ async fn exactly_n_bytes_arrive_over_http2() {
 #[tokio::test]
 async fn exactly_n_bytes_arrive_over_http1_and_upgrades() {
     let rig = Rig::new("[]");
-    for (bytes, (fault, end)) in OFFSETS
-        .into_iter()
-        .flat_map(|bytes| [("eof", UnexpectedEof), ("reset", ConnectionReset)].map(|fault| (bytes, fault)))
-    {
+    for (bytes, (fault, end)) in OFFSETS.into_iter().flat_map(|bytes| {
+        [("eof", UnexpectedEof), ("reset", ConnectionReset)].map(|fault| (bytes, fault))
+    }) {
         rig.proxy.switch_to_rules(&after(bytes, fault)).unwrap();
         let mut plain = rig.client.http1().await;
         plain.get("/blob/3000000", "").await;
-        assert!(read_to_end(plain.0).await == (pattern(bytes), Some(end)), "{fault} after {bytes}");
+        assert!(
+            read_to_end(plain.0).await == (pattern(bytes), Some(end)),
+            "{fault} after {bytes}"
+        );
 
         let mut upgraded = rig.client.http1().await;
-        upgraded.get("/", "Connection: Upgrade\r\nUpgrade: SPDY/3.1\r\n").await;
+        upgraded
+            .get("/", "Connection: Upgrade\r\nUpgrade: SPDY/3.1\r\n")
+            .await;
         let ((reader, mut writer), data) = (tokio::io::split(upgraded.0), pattern(bytes + 100));
-        let (_, (received, _)) =
-            tokio::join!(async { writer.write_all(&data).await.and(writer.flush().await) }, read_to_end(reader));
-        assert!(received == pattern(bytes), "{fault} after {bytes} gave {}", received.len());
+        let (_, (received, _)) = tokio::join!(
+            async { writer.write_all(&data).await.and(writer.flush().await) },
+            read_to_end(reader)
+        );
+        assert!(
+            received == pattern(bytes),
+            "{fault} after {bytes} gave {}",
+            received.len()
+        );
     }
 }
 
@@ -58,17 +73,26 @@ async fn exactly_n_bytes_arrive_over_http1_and_upgrades() {
 async fn the_connection_stage_counts_bytes_on_the_wire() {
     let rig = Rig::new("{at: connection, after: {bytes: 100000}, fault: eof}");
     let mut connection = rig.client.http1().await;
-    connection.send("GET /endless HTTP/1.1\r\nHost: x\r\n\r\n").await;
-    assert_eq!(read_to_end(connection.0.into_inner().0).await.0.len(), 100_000);
+    connection
+        .send("GET /endless HTTP/1.1\r\nHost: x\r\n\r\n")
+        .await;
+    assert_eq!(
+        read_to_end(connection.0.into_inner().0).await.0.len(),
+        100_000
+    );
 }
 
 #[tokio::test]
 async fn what_ends_before_its_trigger_or_cannot_take_the_fault_is_no_firing() {
-    let rig =
-        Rig::new(&format!("[{}, {{fault: expire}}, {{fault: strip-upgrade}}, {{fault: stale}}]", after(9, "eof")));
+    let rig = Rig::new(&format!(
+        "[{}, {{fault: expire}}, {{fault: strip-upgrade}}, {{fault: stale}}]",
+        after(9, "eof")
+    ));
     assert!(rig.client.http2().await.is_healthy().await);
     assert_eq!(rig.proxy.firings(), []);
-    let rig = Rig::new("[{fault: goaway}, {fault: {rst-stream: cancel}}, {at: connection, fault: goaway}]");
+    let rig = Rig::new(
+        "[{fault: goaway}, {fault: {rst-stream: cancel}}, {at: connection, fault: goaway}]",
+    );
     assert!(rig.client.http1().await.get("/", "").await.contains("200"));
     assert_eq!(rig.proxy.firings(), []);
 }
@@ -77,14 +101,21 @@ async fn what_ends_before_its_trigger_or_cannot_take_the_fault_is_no_firing() {
 async fn thousands_of_resets_leave_the_connection_up() {
     let rig = Rig::new("[]");
     let client = rig.client.http2().await;
-    for stage in ["at: request", "at: response", "at: stream, after: {bytes: 5}"] {
+    for stage in [
+        "at: request",
+        "at: response",
+        "at: stream, after: {bytes: 5}",
+    ] {
         rig.proxy
             .switch_to_rules(&format!(
                 "{{match: {{path: /blob/2000}}, {stage}, fault: {{rst-stream: internal-error}}}}"
             ))
             .unwrap();
         for _ in 0..1100 {
-            assert_eq!(client.get("/blob/2000").await.1.unwrap().reason(), Some(Reason::INTERNAL_ERROR));
+            assert_eq!(
+                client.get("/blob/2000").await.1.unwrap().reason(),
+                Some(Reason::INTERNAL_ERROR)
+            );
         }
     }
     assert!(client.is_healthy().await);
@@ -92,9 +123,15 @@ async fn thousands_of_resets_leave_the_connection_up() {
 
 #[tokio::test]
 async fn stalled_and_unread_streams_starve_no_neighbour_and_lose_nothing() {
-    let rig = Rig::new("{match: {path: /blob/4000000}, at: stream, after: {bytes: 10}, fault: stall}");
+    let rig =
+        Rig::new("{match: {path: /blob/4000000}, at: stream, after: {bytes: 10}, fault: stall}");
     let (client, mut held) = (rig.client.http2().await, Vec::new());
-    for path in ["/blob/4000000", "/blob/4000000", "/blob/4000000", "/endless"] {
+    for path in [
+        "/blob/4000000",
+        "/blob/4000000",
+        "/blob/4000000",
+        "/endless",
+    ] {
         held.push(client.start(path).await.await.unwrap().into_body());
     }
     rig.fired(3).await;
@@ -108,16 +145,31 @@ async fn a_held_request_is_never_forwarded_once_its_client_leaves() {
     let rig = Rig::new("{fault: stall}");
     let (mut http1, http2) = (rig.client.http1().await, rig.client.http2().await);
     http1
-        .send([&b"PUT / HTTP/1.1\r\nHost: x\r\nContent-Length: 3000000\r\n\r\n"[..], &pattern(3_000_000)].concat())
+        .send(
+            [
+                &b"PUT / HTTP/1.1\r\nHost: x\r\nContent-Length: 3000000\r\n\r\n"[..],
+                &pattern(3_000_000),
+            ]
+            .concat(),
+        )
         .await;
     let pending = http2.start("/").await;
     rig.fired(2).await;
     drop((http1, pending));
-    until(|| (crate::support::records(&rig.server.dir.path().join("journal"), "request").len() == 2).then_some(()))
-        .await;
+    until(|| {
+        (crate::support::records(&rig.server.dir.path().join("journal"), "request").len() == 2)
+            .then_some(())
+    })
+    .await;
     rig.proxy.switch("none").unwrap();
     assert!(http2.is_healthy().await);
-    assert_eq!((rig.server.requests(), rig.record("request").await["ended_by"].as_str()), (1, Some("client")));
+    assert_eq!(
+        (
+            rig.server.requests(),
+            rig.record("request").await["ended_by"].as_str()
+        ),
+        (1, Some("client"))
+    );
 }
 
 #[tokio::test]
@@ -138,7 +190,10 @@ async fn a_hold_outlasts_an_upstream_that_closes_what_looks_idle() {
     rig.server.resume();
     rig.client.http1().await;
     rig.proxy.switch("none").unwrap();
-    assert_eq!(pending.await.unwrap_err().reason(), Some(Reason::REFUSED_STREAM));
+    assert_eq!(
+        pending.await.unwrap_err().reason(),
+        Some(Reason::REFUSED_STREAM)
+    );
     assert!(http1.until("\r\n").await.contains("200"));
 }
 
@@ -169,8 +224,16 @@ async fn a_delayed_answer_outlives_the_upstream_but_does_not_hide_its_death() {
 async fn an_edited_response_still_says_that_its_connection_closes() {
     let rig = Rig::new("{fault: stale}");
     rig.client.http1().await.get("/blob/3", "").await;
-    let head = rig.client.http1().await.get("/blob/3", "Connection: close\r\n").await;
-    assert!(head.contains("Connection: close") && rig.proxy.firings().len() == 1, "{head}");
+    let head = rig
+        .client
+        .http1()
+        .await
+        .get("/blob/3", "Connection: close\r\n")
+        .await;
+    assert!(
+        head.contains("Connection: close") && rig.proxy.firings().len() == 1,
+        "{head}"
+    );
 }
 
 #[tokio::test]
@@ -180,11 +243,27 @@ async fn an_http1_connection_stays_usable_after_an_invented_answer() {
     );
     let mut connection = rig.client.http1().await;
     connection
-        .send([&b"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 300000\r\n\r\n"[..], &pattern(300_000)].concat())
+        .send(
+            [
+                &b"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 300000\r\n\r\n"[..],
+                &pattern(300_000),
+            ]
+            .concat(),
+        )
         .await;
-    assert!(connection.until("try again later.\n").await.contains("Retry-After: 1\r\n"));
+    assert!(
+        connection
+            .until("try again later.\n")
+            .await
+            .contains("Retry-After: 1\r\n")
+    );
     assert_eq!(rig.server.requests(), 0);
-    assert!(connection.get("/endless", "").await.starts_with("HTTP/1.1 503 Service Unavailable"));
+    assert!(
+        connection
+            .get("/endless", "")
+            .await
+            .starts_with("HTTP/1.1 503 Service Unavailable")
+    );
     connection.until("\"code\":503}\n").await;
     connection.get("/blob/3", "").await;
     assert_eq!(connection.take(3).await, pattern(3));
@@ -192,9 +271,17 @@ async fn an_http1_connection_stays_usable_after_an_invented_answer() {
 
 #[tokio::test]
 async fn rechunk_and_end_turn_a_length_into_chunks() {
-    let rig = Rig::new(&format!("[{{match: {{path: /blob/99}}, fault: {{rechunk: 4}}}}, {}]", after(10, "end")));
+    let rig = Rig::new(&format!(
+        "[{{match: {{path: /blob/99}}, fault: {{rechunk: 4}}}}, {}]",
+        after(10, "end")
+    ));
     let mut connection = rig.client.http1().await;
-    assert!(!connection.get("/blob/99", "").await.contains("Content-Length"));
+    assert!(
+        !connection
+            .get("/blob/99", "")
+            .await
+            .contains("Content-Length")
+    );
     for size in [4, 4, 2, 0] {
         assert_eq!(connection.chunk().await.len(), size);
     }
@@ -203,12 +290,20 @@ async fn rechunk_and_end_turn_a_length_into_chunks() {
 
 #[tokio::test]
 async fn shaping_delays_bytes_and_changes_none() {
-    for (mode, stage) in
-        [(Mode::Terminate, "stream"), (Mode::Terminate, "connection"), (Mode::Passthrough, "connection")]
-    {
-        let rig = Rig::in_mode(mode, &format!("{{at: {stage}, fault: [{{latency: 5ms}}, {{throttle: 2MB}}]}}"));
+    for (mode, stage) in [
+        (Mode::Terminate, "stream"),
+        (Mode::Terminate, "connection"),
+        (Mode::Passthrough, "connection"),
+    ] {
+        let rig = Rig::in_mode(
+            mode,
+            &format!("{{at: {stage}, fault: [{{latency: 5ms}}, {{throttle: 2MB}}]}}"),
+        );
         assert!(rig.client.http2().await.get("/blob/300000").await.0 == pattern(300_000));
-        assert_eq!(rig.proxy.firings()[0].fault, "latency 5ms, throttle 2000000");
+        assert_eq!(
+            rig.proxy.firings()[0].fault,
+            "latency 5ms, throttle 2000000"
+        );
     }
 }
 
@@ -234,11 +329,23 @@ async fn an_outage_ends_open_connections_and_gives_the_port_back() {
     let mut open = rig.client.http1().await;
     open.get("/", "").await;
     rig.proxy.switch_to_rules("{fault: refuse}").unwrap();
-    assert_eq!(rig.client.tcp().await.unwrap_err().kind(), ConnectionRefused);
+    assert_eq!(
+        rig.client.tcp().await.unwrap_err().kind(),
+        ConnectionRefused
+    );
     assert_eq!(read_to_end(open.0).await.1, Some(ConnectionReset));
-    rig.proxy.switch_to_rules("{during: {for: 10ms, period: 20ms}, nth: [2, 4], fault: refuse}").unwrap();
+    rig.proxy
+        .switch_to_rules("{during: {for: 10ms, period: 20ms}, nth: [2, 4], fault: refuse}")
+        .unwrap();
     rig.fired(3).await;
-    assert_eq!(rig.proxy.firings().iter().map(|firing| firing.n).collect::<Vec<_>>(), [1, 2, 4]);
+    assert_eq!(
+        rig.proxy
+            .firings()
+            .iter()
+            .map(|firing| firing.n)
+            .collect::<Vec<_>>(),
+        [1, 2, 4]
+    );
     rig.proxy.switch("none").unwrap();
     assert!(rig.client.http2().await.is_healthy().await);
 }
@@ -264,11 +371,15 @@ async fn a_blackholed_port_silences_a_handshake_under_way() {
 async fn connect_reaches_the_upstream_and_nothing_else() {
     let rig = Rig::new("{at: tunnel, fault: {status: 502}}");
     let bystander = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    for (target, answer) in
-        [(bystander.local_addr().unwrap(), "HTTP/1.1 403"), (rig.server.address, "HTTP/1.1 502 Bad Gateway")]
-    {
+    for (target, answer) in [
+        (bystander.local_addr().unwrap(), "HTTP/1.1 403"),
+        (rig.server.address, "HTTP/1.1 502 Bad Gateway"),
+    ] {
         let mut socket = rig.client.tcp().await.unwrap();
-        socket.write_all(format!("CONNECT {target} HTTP/1.1\r\n\r\n").as_bytes()).await.unwrap();
+        socket
+            .write_all(format!("CONNECT {target} HTTP/1.1\r\n\r\n").as_bytes())
+            .await
+            .unwrap();
         assert!(read_to_end(socket).await.0.starts_with(answer.as_bytes()));
     }
     bystander.set_nonblocking(true).unwrap();

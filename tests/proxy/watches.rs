@@ -29,15 +29,25 @@ async fn a_switch_joins_an_open_watch_at_its_next_event() {
     assert_eq!(connection.chunk().await, &first.as_bytes()[..10]);
     rig.proxy.switch_to_rules("{nth: 1, fault: drop}").unwrap();
     feed.send([&first[10..], &rest].concat().into()).unwrap();
-    assert_eq!([connection.chunk().await, connection.chunk().await], [&first.as_bytes()[10..], event("c").as_bytes()]);
+    assert_eq!(
+        [connection.chunk().await, connection.chunk().await],
+        [&first.as_bytes()[10..], event("c").as_bytes()]
+    );
 }
 
 #[tokio::test]
 async fn a_gzipped_watch_is_edited_and_stays_gzipped() {
     let rig = Rig::new("[]");
     let (client, feed) = (rig.client.http2().await, rig.server.feed());
-    let request = Request::get(format!("https://x{WATCH}")).header("reply-content-encoding", "gzip");
-    let mut stream = client.send(request).await.unwrap().await.unwrap().into_body();
+    let request =
+        Request::get(format!("https://x{WATCH}")).header("reply-content-encoding", "gzip");
+    let mut stream = client
+        .send(request)
+        .await
+        .unwrap()
+        .await
+        .unwrap()
+        .into_body();
     feed.send(gzip(&event("a"))).unwrap();
     assert_eq!(stream.data().await.unwrap().unwrap(), gzip(&event("a")));
 
@@ -47,28 +57,48 @@ async fn a_gzipped_watch_is_edited_and_stays_gzipped() {
         .chunks(7)
         .for_each(|piece| _ = feed.send(piece.into()));
     let mut text = String::new();
-    MultiGzDecoder::new(&body(stream).await.0[..]).read_to_string(&mut text).unwrap();
+    MultiGzDecoder::new(&body(stream).await.0[..])
+        .read_to_string(&mut text)
+        .unwrap();
     assert!(
-        text.strip_prefix(&event("c").repeat(2)).unwrap().starts_with(r#"{"type":"ERROR","object":{"kind":"Status""#)
+        text.strip_prefix(&event("c").repeat(2))
+            .unwrap()
+            .starts_with(r#"{"type":"ERROR","object":{"kind":"Status""#)
     );
 }
 
 #[tokio::test]
 async fn an_event_over_16_mib_passes_untouched_with_a_note() {
     let rig = Rig::new("{fault: drop}");
-    let (client, feed, huge) = (rig.client.http2().await, rig.server.feed(), event(&"x".repeat(17 << 20)));
-    feed.send([event("before"), huge.clone(), event("after")].concat().into()).unwrap();
+    let (client, feed, huge) = (
+        rig.client.http2().await,
+        rig.server.feed(),
+        event(&"x".repeat(17 << 20)),
+    );
+    feed.send(
+        [event("before"), huge.clone(), event("after")]
+            .concat()
+            .into(),
+    )
+    .unwrap();
     drop(feed);
     assert!(client.get(WATCH).await.0 == huge.as_bytes());
-    assert!(rig.record("note").await["message"].as_str().unwrap().contains("16 MiB"));
+    assert!(
+        rig.record("note").await["message"]
+            .as_str()
+            .unwrap()
+            .contains("16 MiB")
+    );
 }
 
 #[tokio::test]
 async fn a_delayed_event_keeps_its_place_and_an_ended_watch_frees_its_connection() {
-    let rig =
-        Rig::new("[{match: {name: a}, at: event, fault: {delay: 20ms}}, {match: {name: c}, at: event, fault: end}]");
+    let rig = Rig::new(
+        "[{match: {name: a}, at: event, fault: {delay: 20ms}}, {match: {name: c}, at: event, fault: end}]",
+    );
     let (mut connection, feed) = (rig.client.http1().await, rig.server.feed());
-    feed.send(["a", "b", "c"].map(event).concat().into()).unwrap();
+    feed.send(["a", "b", "c"].map(event).concat().into())
+        .unwrap();
     connection.get(WATCH, "").await;
     for expected in [event("a"), event("b"), String::new()] {
         assert_eq!(connection.chunk().await, expected.as_bytes());

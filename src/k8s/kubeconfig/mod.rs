@@ -86,7 +86,13 @@ impl Cluster {
 
 impl User {
     pub fn service_account() -> Self {
-        let fields = Map::from_iter([("tokenFile".into(), format!("{SERVICE_ACCOUNT}/token").into())]);
-        Self { identity: None, fields }
+        let fields = Map::from_iter([(
+            "tokenFile".into(),
+            format!("{SERVICE_ACCOUNT}/token").into(),
+        )]);
+        Self {
+            identity: None,
+            fields,
+        }
     }
 }

@@ -20,17 +20,30 @@ pub struct Url {
 
 impl Url {
     pub fn parse(text: &str, default_scheme: &str, schemes: &[&str]) -> Result<Self, String> {
-        let (scheme, rest) = text.trim().split_once("://").unwrap_or((default_scheme, text.trim()));
+        let (scheme, rest) = text
+            .trim()
+            .split_once("://")
+            .unwrap_or((default_scheme, text.trim()));
         let scheme = scheme.to_lowercase();
         if !schemes.contains(&scheme.as_str()) {
-            return Err(format!("the scheme `{scheme}` is not supported; use {}", schemes.join(" or ")));
+            return Err(format!(
+                "the scheme `{scheme}` is not supported; use {}",
+                schemes.join(" or ")
+            ));
         }
         // The text is left out of the error, since it may hold a password.
         let malformed = || format!("this is not an address; write {scheme}://HOST:PORT");
-        let uri: hyper::Uri = format!("{scheme}://{rest}").parse().map_err(|_| malformed())?;
+        let uri: hyper::Uri = format!("{scheme}://{rest}")
+            .parse()
+            .map_err(|_| malformed())?;
         let whole = uri.authority().ok_or_else(malformed)?.as_str();
-        let (user_info, authority) = whole.rsplit_once('@').map_or((None, whole), |(user, rest)| (Some(user), rest));
-        let host = uri.host().filter(|host| !host.is_empty()).ok_or_else(malformed)?;
+        let (user_info, authority) = whole
+            .rsplit_once('@')
+            .map_or((None, whole), |(user, rest)| (Some(user), rest));
+        let host = uri
+            .host()
+            .filter(|host| !host.is_empty())
+            .ok_or_else(malformed)?;
         let port = match (authority.strip_prefix(host), scheme.as_str()) {
             (Some("" | ":"), "https") => 443,
             (Some("" | ":"), "socks5" | "socks5h") => 1080,
@@ -49,7 +62,14 @@ impl Url {
 
     pub fn new(scheme: &str, host: &str, port: u16) -> Self {
         let authority = host_port(host, port);
-        Self { scheme: scheme.into(), host: host.into(), port, authority, path: String::new(), user_info: None }
+        Self {
+            scheme: scheme.into(),
+            host: host.into(),
+            port,
+            authority,
+            path: String::new(),
+            user_info: None,
+        }
     }
 
     pub fn is_tls(&self) -> bool {
@@ -64,7 +84,11 @@ impl Url {
     pub fn credentials(&self) -> Option<(String, String)> {
         let info = self.user_info.as_deref()?;
         let (user, password) = info.split_once(':').unwrap_or((info, ""));
-        Some([user, password].map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned()).into())
+        Some(
+            [user, password]
+                .map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned())
+                .into(),
+        )
     }
 
     pub fn with_credentials_shown(&self) -> String {
@@ -82,5 +106,9 @@ impl fmt::Display for Url {
 }
 
 pub fn host_port(host: &str, port: u16) -> String {
-    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+    if host.contains(':') {
+        format!("[{host}]:{port}")
+    } else {
+        format!("{host}:{port}")
+    }
 }

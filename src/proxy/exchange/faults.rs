@@ -31,14 +31,27 @@ impl Exchange {
             Fault::Patch(patch) => gathered
                 .and_then(|gathered| gathered.document.clone())
                 .is_some_and(|mut copy| body::patch(&mut copy, patch)),
-            _ => suits(fault, &self.request, self.facts.upstream_status == Some(101), self.length.is_some()),
+            _ => suits(
+                fault,
+                &self.request,
+                self.facts.upstream_status == Some(101),
+                self.length.is_some(),
+            ),
         }
     }
 
     pub(super) fn perform(&mut self, fault: Fault, cx: &Context) -> Option<Effect> {
         match fault {
-            Fault::Eof => return Some(Effect::Connection(Signal::End(End::injected(Closing::Abrupt)))),
-            Fault::Reset => return Some(Effect::Connection(Signal::End(End::injected(Closing::Reset)))),
+            Fault::Eof => {
+                return Some(Effect::Connection(Signal::End(End::injected(
+                    Closing::Abrupt,
+                ))));
+            }
+            Fault::Reset => {
+                return Some(Effect::Connection(Signal::End(End::injected(
+                    Closing::Reset,
+                ))));
+            }
             Fault::Blackhole(length) => return Some(Effect::Connection(Signal::Blackhole(length))),
             Fault::GoAway(go_away) => return Some(Effect::GoAway(go_away)),
             Fault::RstStream(code) => return Some(Effect::ResetStream(code)),
@@ -49,11 +62,17 @@ impl Exchange {
                 } else {
                     "system:anonymous"
                 });
-                self.answer(&status::amend(Status::usual(spec.code, &self.request, user), &spec), cx);
+                self.answer(
+                    &status::amend(Status::usual(spec.code, &self.request, user), &spec),
+                    cx,
+                );
                 // The apiserver sends an unauthenticated HTTP/2 client away.
-                return (spec.code == 401 && self.request.http2).then(|| Effect::GoAway(GoAway::default()));
+                return (spec.code == 401 && self.request.http2)
+                    .then(|| Effect::GoAway(GoAway::default()));
             }
-            Fault::StripUpgrade => ["connection", "upgrade"].iter().for_each(|name| self.request.head.remove(name)),
+            Fault::StripUpgrade => ["connection", "upgrade"]
+                .iter()
+                .for_each(|name| self.request.head.remove(name)),
             Fault::End => self.ending_early = true,
             Fault::Expire if self.phase == Phase::Streaming => self.expire_watch(cx),
             Fault::Expire if self.request.is_watch() => self.expiring = true,
@@ -61,7 +80,10 @@ impl Exchange {
             Fault::Stale => {
                 let gathered = self.gathered.as_mut()?;
                 let previous = gathered.previous.clone()?;
-                gathered.document = gathered.document.take().and_then(|_| body::parse(&previous.head, &previous.body));
+                gathered.document = gathered
+                    .document
+                    .take()
+                    .and_then(|_| body::parse(&previous.head, &previous.body));
                 self.replace_body(previous.head.clone(), &previous.body, cx);
             }
             Fault::Patch(patch) => {
@@ -86,14 +108,20 @@ impl Exchange {
     pub(super) fn examine_body(&mut self, cx: &Context) {
         let (Some(head), Some((Ending::Complete(_), _))) = (&self.response, &self.ending) else {
             if self.ending.is_none() {
-                cx.scene.note("a response over the limit of 16 MiB passes without stale or patch");
+                cx.scene
+                    .note("a response over the limit of 16 MiB passes without stale or patch");
             }
             return;
         };
         let mut gathered = Gathered::default();
         if self.may_be_stale(cx) {
-            let fresh = Answer { head: head.clone(), body: self.body.bytes().into() };
-            gathered.previous = cx.stale.swap(&self.request.head, &cx.identity.certificate, fresh);
+            let fresh = Answer {
+                head: head.clone(),
+                body: self.body.bytes().into(),
+            };
+            gathered.previous = cx
+                .stale
+                .swap(&self.request.head, &cx.identity.certificate, fresh);
         }
         if self.may_be_patched(cx) && !self.body.is_empty() {
             gathered.document = body::parse(head, self.body.bytes());
@@ -118,31 +146,49 @@ impl Exchange {
         if self.websocket.take().is_some() {
             self.body.push(&NORMAL_CLOSE, cx.scene.now);
         }
-        (self.ending, self.injected, self.ending_early) = (Some((Ending::Complete(None), cx.scene.now)), true, false);
+        (self.ending, self.injected, self.ending_early) =
+            (Some((Ending::Complete(None), cx.scene.now)), true, false);
     }
 
     fn may_be_stale(&self, cx: &Context) -> bool {
-        cx.scene.plan.may_edit(&self.subject(cx), |_, fault| *fault == Fault::Stale)
+        cx.scene
+            .plan
+            .may_edit(&self.subject(cx), |_, fault| *fault == Fault::Stale)
             && self.request.method() == "GET"
             && matches!(self.facts.upstream_status, Some(200..300))
     }
 
     fn may_be_patched(&self, cx: &Context) -> bool {
-        cx.scene.plan.may_edit(&self.subject(cx), |at, fault| at == Stage::Response && matches!(fault, Fault::Patch(_)))
-            && self.response.as_ref().is_some_and(body::is_json)
+        cx.scene.plan.may_edit(&self.subject(cx), |at, fault| {
+            at == Stage::Response && matches!(fault, Fault::Patch(_))
+        }) && self.response.as_ref().is_some_and(body::is_json)
             && self.request.method() != "HEAD"
     }
 
     /// Answers in the upstream's place.
     fn answer(&mut self, status: &Status, cx: &Context) {
         let (head, body) = status::response(status, Some(&self.request), self.id);
-        self.end_with(if self.request.method() == "HEAD" { &[] } else { &body }, cx);
+        self.end_with(
+            if self.request.method() == "HEAD" {
+                &[]
+            } else {
+                &body
+            },
+            cx,
+        );
         (self.response, self.phase) = (Some(head), Phase::Answering);
     }
 
     fn replace_body(&mut self, mut head: Head, body: &[u8], cx: &Context) {
         // A stale head may have come over the other protocol.
-        for name in [":reason", ":version", "connection", "keep-alive", "transfer-encoding", "content-length"] {
+        for name in [
+            ":reason",
+            ":version",
+            "connection",
+            "keep-alive",
+            "transfer-encoding",
+            "content-length",
+        ] {
             head.remove(name);
         }
         head.push("Content-Length", body.len().to_string());

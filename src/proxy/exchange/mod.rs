@@ -105,7 +105,10 @@ impl Exchange {
             injected: false,
             expiring: false,
             ending_early: false,
-            facts: record::Facts { started: cx.scene.now, ..Default::default() },
+            facts: record::Facts {
+                started: cx.scene.now,
+                ..Default::default()
+            },
         };
         exchange.arm(Stage::Request, cx);
         exchange
@@ -127,8 +130,10 @@ impl Exchange {
         if self.injected {
             return false;
         }
-        let untouched =
-            self.phase == Phase::Streaming && self.gate.is_empty() && self.watch.is_none() && self.websocket.is_none();
+        let untouched = self.phase == Phase::Streaming
+            && self.gate.is_empty()
+            && self.watch.is_none()
+            && self.websocket.is_none();
         if untouched && self.body.is_empty() && data.len() <= legs.room() {
             self.facts.bytes += data.len() as u64;
             legs.send(data, end);
@@ -162,7 +167,9 @@ impl Exchange {
                     (None, Some((Ending::Broken(code), _))) => return Some(Effect::Broken(*code)),
                     (None, _) => return None,
                 },
-                Phase::Gathering if self.ending.is_none() && self.body.len() <= MAX_EDITED => return None,
+                Phase::Gathering if self.ending.is_none() && self.body.len() <= MAX_EDITED => {
+                    return None;
+                }
                 Phase::Gathering => {
                     self.examine_body(cx);
                     self.arm(Stage::Response, cx);
@@ -188,7 +195,10 @@ impl Exchange {
 
     /// Releases what the old profile held, and lets the new one at an open stream.
     pub fn rearm(&mut self, cx: &Context) {
-        (self.gate, self.expiring) = (Gate::default(), self.expiring && self.phase != Phase::Admitting);
+        (self.gate, self.expiring) = (
+            Gate::default(),
+            self.expiring && self.phase != Phase::Admitting,
+        );
         if self.phase == Phase::Streaming && !self.injected {
             self.arm_stream(cx);
         }
@@ -196,19 +206,30 @@ impl Exchange {
 
     /// How much of the upstream's body waits for the client, and so should hold the upstream back.
     pub fn queued(&self) -> usize {
-        if self.phase == Phase::Gathering { 0 } else { self.body.len() }
+        if self.phase == Phase::Gathering {
+            0
+        } else {
+            self.body.len()
+        }
     }
 
     /// Whether it must be advanced again even if nothing arrives for it.
     pub fn is_waiting(&self) -> bool {
         self.deadline().is_some()
             || !self.body.is_empty()
-            || self.watch.as_ref().is_some_and(|watch| !watch.out.is_empty())
+            || self
+                .watch
+                .as_ref()
+                .is_some_and(|watch| !watch.out.is_empty())
     }
 
     pub fn deadline(&self) -> Option<Duration> {
         // While the stream is held its events are not looked at, so their time must not wake us.
-        let event = self.watch.as_ref().filter(|_| !self.gate.is_held()).and_then(|watch| watch.gate.deadline());
+        let event = self
+            .watch
+            .as_ref()
+            .filter(|_| !self.gate.is_held())
+            .and_then(|watch| watch.gate.deadline());
         earliest(self.gate.deadline(), event)
     }
 
@@ -231,26 +252,49 @@ impl Exchange {
     }
 
     fn gates(&self) -> impl Iterator<Item = &Gate> {
-        [&self.gate].into_iter().chain(self.watch.as_ref().map(|watch| &watch.gate))
+        [&self.gate]
+            .into_iter()
+            .chain(self.watch.as_ref().map(|watch| &watch.gate))
     }
 
     fn subject<'a>(&'a self, cx: &Context<'a>) -> Subject<'a> {
-        Subject { request: Some(&self.request), code: self.facts.upstream_status, ..cx.scene.subject() }
+        Subject {
+            request: Some(&self.request),
+            code: self.facts.upstream_status,
+            ..cx.scene.subject()
+        }
     }
 
     /// Enters the `request` or `response` stage.
     fn arm(&mut self, stage: Stage, cx: &Context) {
-        let picks = cx.scene.plan.select(stage, &self.subject(cx), cx.scene.now, |fault| self.can_take(fault));
+        let picks = cx
+            .scene
+            .plan
+            .select(stage, &self.subject(cx), cx.scene.now, |fault| {
+                self.can_take(fault)
+            });
         self.gate = Gate::new(picks, Some(self.id), cx.scene.now);
-        self.phase = if stage == Stage::Request { Phase::Admitting } else { Phase::Answering };
+        self.phase = if stage == Stage::Request {
+            Phase::Admitting
+        } else {
+            Phase::Answering
+        };
     }
 
     fn forward(&mut self, legs: &mut impl Legs, cx: &Context) {
-        let stage = if self.request.is_watch() { Stage::Event } else { Stage::Response };
-        if cx.scene.plan.may_edit(&self.subject(cx), |at, fault| at == stage && matches!(fault, Fault::Patch(_))) {
+        let stage = if self.request.is_watch() {
+            Stage::Event
+        } else {
+            Stage::Response
+        };
+        if cx.scene.plan.may_edit(&self.subject(cx), |at, fault| {
+            at == stage && matches!(fault, Fault::Patch(_))
+        }) {
             body::prefer_json(&mut self.request.head);
         }
-        cx.shared.upstream.readdress(&mut self.request.head, self.request.http2);
+        cx.shared
+            .upstream
+            .readdress(&mut self.request.head, self.request.http2);
         legs.forward(&self.request.head);
         (self.phase, self.gate) = (Phase::Awaiting, Gate::default());
     }

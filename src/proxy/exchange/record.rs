@@ -22,7 +22,9 @@ impl Facts {
     pub fn answer(&mut self, head: &Head, now: Duration) {
         let status = head.status();
         (self.status, self.answered) = (Some(status), Some(now));
-        self.retry_after = (status >= 400).then(|| head.text("retry-after").parse().ok()).flatten();
+        self.retry_after = (status >= 400)
+            .then(|| head.text("retry-after").parse().ok())
+            .flatten();
     }
 }
 
@@ -54,9 +56,15 @@ impl Exchange {
                 user_agent: user_agent.insert(request.user_agent()),
                 status: facts.status,
                 bytes: facts.bytes,
-                ended_by: if self.injected && by == EndedBy::Complete { EndedBy::Injected } else { by },
+                ended_by: if self.injected && by == EndedBy::Complete {
+                    EndedBy::Injected
+                } else {
+                    by
+                },
                 answered: facts.answered.map(journal::seconds),
-                upstream_status: facts.upstream_status.filter(|_| facts.upstream_status != facts.status),
+                upstream_status: facts
+                    .upstream_status
+                    .filter(|_| facts.upstream_status != facts.status),
                 retry_after: facts.retry_after,
                 upgrade: Some(request.upgrade).filter(|upgrade| *upgrade != "none"),
                 resumed: request.resumes(),

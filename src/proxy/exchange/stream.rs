@@ -11,12 +11,23 @@ impl Exchange {
     pub(super) fn respond(&mut self, legs: &mut impl Legs, cx: &Context) -> Option<Effect> {
         let mut head = self.response.take()?;
         (self.phase, self.gate, self.gathered) = (Phase::Streaming, Gate::default(), None);
-        let empty = self.body.is_empty() && matches!(self.ending, Some((Ending::Complete(None), _)));
+        let empty =
+            self.body.is_empty() && matches!(self.ending, Some((Ending::Complete(None), _)));
         if !self.injected {
-            self.websocket = (head.status() == 101 && self.request.upgrade == "websocket").then(Default::default);
-            let framing = self.request.is_watch().then(|| Framing::of(&self.request.head, &head)).flatten();
-            self.watch =
-                framing.map(|framing| Box::new(Watch::new(self.id, framing, head.lists("content-encoding", "gzip"))));
+            self.websocket = (head.status() == 101 && self.request.upgrade == "websocket")
+                .then(Default::default);
+            let framing = self
+                .request
+                .is_watch()
+                .then(|| Framing::of(&self.request.head, &head))
+                .flatten();
+            self.watch = framing.map(|framing| {
+                Box::new(Watch::new(
+                    self.id,
+                    framing,
+                    head.lists("content-encoding", "gzip"),
+                ))
+            });
             let reshaped = self.arm_stream(cx) && !empty || self.expiring && self.watch.is_some();
             if reshaped && head.content_length().is_some() {
                 head.remove("content-length");
@@ -24,7 +35,9 @@ impl Exchange {
                     head.push("Transfer-Encoding", "chunked");
                     // HTTP/1.0 has no chunks.
                     if head.text(":version") == "HTTP/1.0" {
-                        [":version", "connection"].iter().for_each(|name| head.remove(name));
+                        [":version", "connection"]
+                            .iter()
+                            .for_each(|name| head.remove(name));
                         head.push("Connection", "close");
                     }
                 }
@@ -42,23 +55,48 @@ impl Exchange {
 
     /// Returns whether a rule may change the body's length or chunks.
     pub(super) fn arm_stream(&mut self, cx: &Context) -> bool {
-        let subject = Subject { request: Some(&self.request), code: self.facts.upstream_status, ..cx.scene.subject() };
-        let picks = cx.scene.plan.select(Stage::Stream, &subject, cx.scene.now, |fault| self.can_take(fault));
-        let mut faults = picks.iter().flat_map(|pick| &cx.scene.plan.rule(pick.rule).faults);
+        let subject = Subject {
+            request: Some(&self.request),
+            code: self.facts.upstream_status,
+            ..cx.scene.subject()
+        };
+        let picks = cx
+            .scene
+            .plan
+            .select(Stage::Stream, &subject, cx.scene.now, |fault| {
+                self.can_take(fault)
+            });
+        let mut faults = picks
+            .iter()
+            .flat_map(|pick| &cx.scene.plan.rule(pick.rule).faults);
         let reshaped = faults.any(|fault| matches!(fault, Fault::End | Fault::Rechunk(_)));
         self.gate = Gate::new(picks, Some(self.id), cx.scene.now);
-        let edited = self.length.is_none() && self.watch.as_mut().is_some_and(|watch| watch.arm(&subject, &cx.scene));
+        let edited = self.length.is_none()
+            && self
+                .watch
+                .as_mut()
+                .is_some_and(|watch| watch.arm(&subject, &cx.scene));
         reshaped || edited
     }
 
     pub(super) fn stream(&mut self, legs: &mut impl Legs, cx: &Context) -> Option<Effect> {
         loop {
-            if self.ending_early && self.websocket.as_ref().is_none_or(|frames| frames.between_frames()) {
+            if self.ending_early
+                && self
+                    .websocket
+                    .as_ref()
+                    .is_none_or(|frames| frames.between_frames())
+            {
                 self.end_with(&[], cx);
             }
             // What is over before its trigger is no firing.
-            let over = self.is_drained() && self.ending.is_some() || self.length == Some(self.facts.bytes);
-            let step = if over && !self.gate.is_busy() { self.gate.rest() } else { self.gate.step(&cx.scene) };
+            let over =
+                self.is_drained() && self.ending.is_some() || self.length == Some(self.facts.bytes);
+            let step = if over && !self.gate.is_busy() {
+                self.gate.rest()
+            } else {
+                self.gate.step(&cx.scene)
+            };
             let fault = match step {
                 Step::Held => return None,
                 Step::Do(fault) => Some(fault),
@@ -72,7 +110,10 @@ impl Exchange {
             }
             let complete = matches!(self.ending, Some((Ending::Complete(None), _)));
             let may_end = complete && self.gate.is_empty() && self.watch.is_none();
-            let queue = self.watch.as_mut().map_or(&mut self.body, |watch| &mut watch.out);
+            let queue = self
+                .watch
+                .as_mut()
+                .map_or(&mut self.body, |watch| &mut watch.out);
             let mut count = self.gate.allowance(queue, true, &cx.scene).min(legs.room());
             if count == 0 {
                 return self.conclude(legs, cx);
@@ -92,9 +133,19 @@ impl Exchange {
 
     /// Has the watch, if this is one, bring out its next event. Returns a fault that is not its to do.
     fn next_event(&mut self, cx: &Context) -> Option<Fault> {
-        let subject = Subject { request: Some(&self.request), code: self.facts.upstream_status, ..cx.scene.subject() };
+        let subject = Subject {
+            request: Some(&self.request),
+            code: self.facts.upstream_status,
+            ..cx.scene.subject()
+        };
         let applies = |fault: &Fault| suits(fault, &self.request, self.websocket.is_some(), false);
-        self.watch.as_mut()?.advance(&mut self.body, self.ending.is_some(), &subject, &cx.scene, applies)
+        self.watch.as_mut()?.advance(
+            &mut self.body,
+            self.ending.is_some(),
+            &subject,
+            &cx.scene,
+            applies,
+        )
     }
 
     /// Nothing can be sent now: ends the response if that is because all of it has been.
@@ -104,7 +155,11 @@ impl Exchange {
             watch.out.shrink();
         }
         let drained = self.is_drained();
-        match self.ending.take_if(|(_, arrived)| drained && self.gate.is_due(*arrived, &cx.scene))?.0 {
+        match self
+            .ending
+            .take_if(|(_, arrived)| drained && self.gate.is_due(*arrived, &cx.scene))?
+            .0
+        {
             Ending::Broken(code) => Some(Effect::Broken(code)),
             Ending::Complete(trailers) => {
                 legs.end(trailers.as_ref());

@@ -37,7 +37,10 @@ impl Side {
 
     /// Writes our first SETTINGS to that side.
     pub fn greet(self, own: &[(u16, u32)], out: &mut BytesMut) {
-        let common = [(frame::INITIAL_WINDOW, self.stream_window() as u32), (frame::MAX_FRAME, LARGEST_FRAME as u32)];
+        let common = [
+            (frame::INITIAL_WINDOW, self.stream_window() as u32),
+            (frame::MAX_FRAME, LARGEST_FRAME as u32),
+        ];
         frame::write_settings(out, &[own, &common].concat());
         frame::write_window_update(out, 0, CONNECTION_WINDOW - DEFAULT_WINDOW as u32);
     }
@@ -61,7 +64,9 @@ impl Hop {
     pub fn apply(&mut self, settings: &[(u16, u32)]) -> Result<(), Error> {
         for (id, value) in settings {
             match (*id, *value) {
-                (frame::INITIAL_WINDOW, ..=frame::MAX_STREAM_ID) => self.initial_stream_window = (*value).into(),
+                (frame::INITIAL_WINDOW, ..=frame::MAX_STREAM_ID) => {
+                    self.initial_stream_window = (*value).into()
+                }
                 (frame::MAX_FRAME, 0x4000..=0xff_ffff) => self.max_frame = *value as usize,
                 (frame::INITIAL_WINDOW | frame::MAX_FRAME, _) => {
                     return Err(Error::Protocol("an HTTP/2 setting out of range"));
@@ -95,7 +100,10 @@ pub struct Flow {
 
 impl Flow {
     pub fn new(id: u32) -> Self {
-        Self { id, ..Self::default() }
+        Self {
+            id,
+            ..Self::default()
+        }
     }
 
     pub fn room(&self, hop: &Hop) -> usize {
@@ -117,7 +125,11 @@ impl Flow {
     pub fn receive(&mut self, side: Side, cost: usize, end: bool) -> Result<(), Error> {
         self.unreturned += cost;
         self.received_end = end;
-        if self.unreturned > side.stream_window() { Err(Error::FlowControl) } else { Ok(()) }
+        if self.unreturned > side.stream_window() {
+            Err(Error::FlowControl)
+        } else {
+            Ok(())
+        }
     }
 
     /// Gives back the window of what is no longer `queued`, once that is worth a frame.

@@ -64,8 +64,16 @@ struct Turn<'a> {
 
 impl Relay for Http2 {
     fn advance(&mut self, client: &mut Leg, upstream: &mut Leg, cx: &Context) -> Option<Signal> {
-        let turn = &mut Turn { client, upstream, cx };
-        let signal = if self.resetting { None } else { self.take_turn(turn).err() };
+        let turn = &mut Turn {
+            client,
+            upstream,
+            cx,
+        };
+        let signal = if self.resetting {
+            None
+        } else {
+            self.take_turn(turn).err()
+        };
         self.time_reset(signal, turn)
     }
 
@@ -86,7 +94,9 @@ impl Relay for Http2 {
     }
 
     fn finish(&mut self, end: End, cx: &Context) {
-        std::mem::take(&mut self.streams).values().for_each(|stream| stream.exchange.record(end.by, end.at_stop, cx));
+        std::mem::take(&mut self.streams)
+            .values()
+            .for_each(|stream| stream.exchange.record(end.by, end.at_stop, cx));
     }
 }
 
@@ -105,14 +115,17 @@ impl Http2 {
         }
         self.deadline = None;
         for _ in 0..self.waiting.len() {
-            let Some(id) = self.waiting.pop_front() else { break };
+            let Some(id) = self.waiting.pop_front() else {
+                break;
+            };
             if let Some(stream) = self.streams.get_mut(&id) {
                 stream.waiting = false;
                 self.advance_stream(id, turn)?;
             }
         }
         self.waiting.rotate_left(self.waiting.len().min(1));
-        self.ending(turn).map_or(Ok(()), |end| Err(Signal::End(end)))
+        self.ending(turn)
+            .map_or(Ok(()), |end| Err(Signal::End(end)))
     }
 
     /// Handles one side's frames until they run out or the other side cannot keep up.
@@ -143,7 +156,11 @@ impl Http2 {
         outcome
     }
 
-    fn next_frame<'a>(&mut self, side: Side, input: &mut &'a [u8]) -> Result<Option<Frame<'a>>, Error> {
+    fn next_frame<'a>(
+        &mut self,
+        side: Side,
+        input: &mut &'a [u8],
+    ) -> Result<Option<Frame<'a>>, Error> {
         if side == Side::Client && !self.preface_read {
             match input.strip_prefix(frame::PREFACE) {
                 Some(rest) => (*input, self.preface_read) = (rest, true),
@@ -157,10 +174,15 @@ impl Http2 {
     /// Returns the stream that the frame may have set moving.
     fn handle(&mut self, side: Side, frame: Frame, turn: &mut Turn) -> Result<Option<u32>, Error> {
         match frame {
-            Frame::Headers { stream, head, end } if side == Side::Client && stream > self.client.last_stream => {
+            Frame::Headers { stream, head, end }
+                if side == Side::Client && stream > self.client.last_stream =>
+            {
                 return self.open(stream, head, end, turn);
             }
-            Frame::WindowUpdate { stream: 0, increment } => self.hop(side).window += i64::from(increment),
+            Frame::WindowUpdate {
+                stream: 0,
+                increment,
+            } => self.hop(side).window += i64::from(increment),
             Frame::Data { stream, .. }
             | Frame::Headers { stream, .. }
             | Frame::Reset { stream, .. }
@@ -168,9 +190,14 @@ impl Http2 {
                 if let Frame::Data { cost, .. } = frame {
                     self.hop(side).received(cost, &mut turn.legs(side).0.outbox);
                 }
-                let id = if side == Side::Client { Some(stream) } else { self.client_ids.get(&stream).copied() };
+                let id = if side == Side::Client {
+                    Some(stream)
+                } else {
+                    self.client_ids.get(&stream).copied()
+                };
                 // Frames for a stream that we have closed were already on their way.
-                let Some((id, stream)) = id.and_then(|id| Some((id, self.streams.get_mut(&id)?))) else {
+                let Some((id, stream)) = id.and_then(|id| Some((id, self.streams.get_mut(&id)?)))
+                else {
                     return Ok(None);
                 };
                 let mut wires = Wires {
@@ -199,7 +226,13 @@ impl Http2 {
         Ok(None)
     }
 
-    fn open(&mut self, id: u32, head: Head, end: bool, turn: &mut Turn) -> Result<Option<u32>, Error> {
+    fn open(
+        &mut self,
+        id: u32,
+        head: Head,
+        end: bool,
+        turn: &mut Turn,
+    ) -> Result<Option<u32>, Error> {
         if id.is_multiple_of(2) {
             return Err(Error::Protocol("an even HTTP/2 stream id"));
         }
@@ -210,21 +243,40 @@ impl Http2 {
             frame::write_reset(&mut turn.client.outbox, id, frame::REFUSED_STREAM);
             return Ok(None);
         }
-        self.streams.insert(id, Box::new(Stream::new(id, Exchange::new(head, turn.cx), end)));
+        self.streams.insert(
+            id,
+            Box::new(Stream::new(id, Exchange::new(head, turn.cx), end)),
+        );
         Ok(Some(id))
     }
 
-    fn settle(&mut self, side: Side, settings: &[(u16, u32)], turn: &mut Turn) -> Result<(), Error> {
+    fn settle(
+        &mut self,
+        side: Side,
+        settings: &[(u16, u32)],
+        turn: &mut Turn,
+    ) -> Result<(), Error> {
         self.hop(side).apply(settings)?;
         frame::write_settings_ack(&mut turn.legs(side).0.outbox);
-        let value = |wanted| settings.iter().rfind(|setting| setting.0 == wanted).map(|setting| setting.1);
-        let offered =
-            value(frame::MAX_STREAMS).or(self.max_streams).map_or(MAX_STREAMS, |limit| limit.min(MAX_STREAMS));
+        let value = |wanted| {
+            settings
+                .iter()
+                .rfind(|setting| setting.0 == wanted)
+                .map(|setting| setting.1)
+        };
+        let offered = value(frame::MAX_STREAMS)
+            .or(self.max_streams)
+            .map_or(MAX_STREAMS, |limit| limit.min(MAX_STREAMS));
         match (side == Side::Upstream).then(|| self.max_streams.replace(offered)) {
             Some(None) => {
-                let head_limit = value(frame::MAX_HEADER_LIST).unwrap_or(u32::MAX).min(2 * MAX_HEAD as u32);
+                let head_limit = value(frame::MAX_HEADER_LIST)
+                    .unwrap_or(u32::MAX)
+                    .min(2 * MAX_HEAD as u32);
                 Side::Client.greet(
-                    &[(frame::MAX_STREAMS, offered), (frame::MAX_HEADER_LIST, head_limit)],
+                    &[
+                        (frame::MAX_STREAMS, offered),
+                        (frame::MAX_HEADER_LIST, head_limit),
+                    ],
                     &mut turn.client.outbox,
                 );
             }
@@ -240,11 +292,21 @@ impl Http2 {
         while let Some(stream) = self.streams.get_mut(&id) {
             let may_forward = !self.upstream_went_away && turn.upstream.closed.is_none();
             let unforwarded = stream.upstream_id().is_none();
-            let mut wires =
-                Wires { hops: (&mut self.client, &mut self.upstream), client: turn.client, upstream: turn.upstream };
+            let mut wires = Wires {
+                hops: (&mut self.client, &mut self.upstream),
+                client: turn.client,
+                upstream: turn.upstream,
+            };
             let effect = stream.advance(may_forward, &mut wires, turn.cx);
-            self.client_ids.extend(stream.upstream_id().filter(|_| unforwarded).map(|upstream_id| (upstream_id, id)));
-            if (effect.is_some() || stream.is_waiting()) && !std::mem::replace(&mut stream.waiting, true) {
+            self.client_ids.extend(
+                stream
+                    .upstream_id()
+                    .filter(|_| unforwarded)
+                    .map(|upstream_id| (upstream_id, id)),
+            );
+            if (effect.is_some() || stream.is_waiting())
+                && !std::mem::replace(&mut stream.waiting, true)
+            {
                 self.waiting.push_back(id);
             }
             let (code, by) = match effect {
@@ -270,7 +332,9 @@ impl Http2 {
     }
 
     fn close(&mut self, id: u32, by: EndedBy, turn: &mut Turn) {
-        let Some(mut stream) = self.streams.remove(&id) else { return };
+        let Some(mut stream) = self.streams.remove(&id) else {
+            return;
+        };
         if let Some(upstream_id) = stream.upstream_id() {
             self.client_ids.remove(&upstream_id);
         }
@@ -280,7 +344,11 @@ impl Http2 {
 
     fn protocol_error(&mut self, side: Side, cause: &Error, turn: &mut Turn) -> Signal {
         let (name, last, end) = match side {
-            Side::Client => ("client", self.client.last_stream, End::client(Closing::Clean)),
+            Side::Client => (
+                "client",
+                self.client.last_stream,
+                End::client(Closing::Clean),
+            ),
             Side::Upstream => ("upstream", 0, End::upstream(Closing::Abrupt)),
         };
         turn.cx.scene.note(&format!("the {name} sent {cause}"));
@@ -289,13 +357,21 @@ impl Http2 {
     }
 
     fn hop(&mut self, side: Side) -> &mut Hop {
-        if side == Side::Client { &mut self.client } else { &mut self.upstream }
+        if side == Side::Client {
+            &mut self.client
+        } else {
+            &mut self.upstream
+        }
     }
 }
 
 impl Turn<'_> {
     /// That side's leg, and the other's.
     fn legs(&mut self, side: Side) -> (&mut Leg, &mut Leg) {
-        if side == Side::Client { (self.client, self.upstream) } else { (self.upstream, self.client) }
+        if side == Side::Client {
+            (self.client, self.upstream)
+        } else {
+            (self.upstream, self.client)
+        }
     }
 }

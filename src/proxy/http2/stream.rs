@@ -53,7 +53,11 @@ impl Stream {
             has_response: false,
             refused: false,
         };
-        Self { exchange, waiting: false, ends }
+        Self {
+            exchange,
+            waiting: false,
+            ends,
+        }
     }
 
     pub fn upstream_id(&self) -> Option<u32> {
@@ -65,7 +69,9 @@ impl Stream {
     }
 
     pub fn needs_upstream(&self) -> bool {
-        self.ends.upstream.is_some() && !self.exchange.has_more_to_give() && !self.exchange.is_held()
+        self.ends.upstream.is_some()
+            && !self.exchange.has_more_to_give()
+            && !self.exchange.is_held()
     }
 
     /// Takes in a frame. Returns who ended the stream, if that did.
@@ -77,14 +83,20 @@ impl Stream {
         cx: &Context,
     ) -> Result<Option<EndedBy>, Error> {
         let (ends, exchange) = (&mut self.ends, &mut self.exchange);
-        let Some(flow) = (if side == Side::Client { Some(&mut ends.client) } else { ends.upstream.as_mut() }) else {
+        let Some(flow) = (if side == Side::Client {
+            Some(&mut ends.client)
+        } else {
+            ends.upstream.as_mut()
+        }) else {
             return Ok(None);
         };
         match (side, frame) {
             (_, Frame::WindowUpdate { increment, .. }) => flow.credit += i64::from(increment),
             (Side::Client, Frame::Reset { code, .. }) => {
                 flow.forget();
-                ends.upstream.iter_mut().for_each(|upstream| upstream.reset(code, &mut wires.upstream.outbox));
+                ends.upstream
+                    .iter_mut()
+                    .for_each(|upstream| upstream.reset(code, &mut wires.upstream.outbox));
                 return Ok(Some(EndedBy::Client));
             }
             (Side::Upstream, Frame::Reset { code, .. }) => {
@@ -92,7 +104,12 @@ impl Stream {
                 exchange.on_end(Ending::Broken(code), cx);
             }
             _ if flow.received_end => {}
-            (Side::Client, Frame::Data { data, cost, end, .. }) => {
+            (
+                Side::Client,
+                Frame::Data {
+                    data, cost, end, ..
+                },
+            ) => {
                 flow.receive(side, cost, end)?;
                 ends.upload.extend_from_slice(data);
                 exchange.stir(cx);
@@ -100,17 +117,42 @@ impl Stream {
             (Side::Client, Frame::Headers { head, .. }) => {
                 (flow.received_end, ends.upload_trailers) = (true, Some(head))
             }
-            (Side::Upstream, Frame::Data { data, cost, end, .. }) if ends.has_response => {
+            (
+                Side::Upstream,
+                Frame::Data {
+                    data, cost, end, ..
+                },
+            ) if ends.has_response => {
                 flow.receive(side, cost, end)?;
-                let finished = exchange.on_data(data, end, &mut StreamLegs { ends, wires, may_forward: false }, cx);
+                let finished = exchange.on_data(
+                    data,
+                    end,
+                    &mut StreamLegs {
+                        ends,
+                        wires,
+                        may_forward: false,
+                    },
+                    cx,
+                );
                 return Ok(finished.then_some(EndedBy::Complete));
             }
             (Side::Upstream, Frame::Headers { head, .. }) if ends.has_response => {
                 flow.received_end = true;
                 exchange.on_end(Ending::Complete(Some(head)), cx);
             }
-            (Side::Upstream, Frame::Headers { head, end: false, .. }) if matches!(head.status(), 100..200) => {
-                frame::write_headers(&mut wires.client.outbox, &mut wires.hops.0.encoder, ends.client.id, &head, false);
+            (
+                Side::Upstream,
+                Frame::Headers {
+                    head, end: false, ..
+                },
+            ) if matches!(head.status(), 100..200) => {
+                frame::write_headers(
+                    &mut wires.client.outbox,
+                    &mut wires.hops.0.encoder,
+                    ends.client.id,
+                    &head,
+                    false,
+                );
             }
             (Side::Upstream, Frame::Headers { head, end, .. }) => {
                 (flow.received_end, ends.has_response) = (end, true);
@@ -124,8 +166,20 @@ impl Stream {
         Ok(None)
     }
 
-    pub fn advance(&mut self, may_forward: bool, wires: &mut Wires, cx: &Context) -> Option<Effect> {
-        let effect = self.exchange.advance(&mut StreamLegs { ends: &mut self.ends, wires, may_forward }, cx);
+    pub fn advance(
+        &mut self,
+        may_forward: bool,
+        wires: &mut Wires,
+        cx: &Context,
+    ) -> Option<Effect> {
+        let effect = self.exchange.advance(
+            &mut StreamLegs {
+                ends: &mut self.ends,
+                wires,
+                may_forward,
+            },
+            cx,
+        );
         if self.ends.refused {
             return Some(Effect::Broken(frame::REFUSED_STREAM));
         } else if effect.is_none() {
@@ -133,7 +187,11 @@ impl Stream {
                 self.ends.relay_upload(wires);
             }
             if let Some(upstream) = &mut self.ends.upstream {
-                upstream.give_back(Side::Upstream, self.exchange.queued(), &mut wires.upstream.outbox);
+                upstream.give_back(
+                    Side::Upstream,
+                    self.exchange.queued(),
+                    &mut wires.upstream.outbox,
+                );
             }
         }
         effect
@@ -148,13 +206,18 @@ impl Stream {
         if by == EndedBy::Complete {
             self.ends.client.reset(frame::NO_ERROR, client);
         }
-        self.ends.upstream.iter_mut().for_each(|flow| flow.reset(frame::CANCEL, upstream));
+        self.ends
+            .upstream
+            .iter_mut()
+            .for_each(|flow| flow.reset(frame::CANCEL, upstream));
     }
 }
 
 impl Ends {
     fn relay_upload(&mut self, wires: &mut Wires) {
-        let Some(upstream) = &mut self.upstream else { return };
+        let Some(upstream) = &mut self.upstream else {
+            return;
+        };
         let (hop, out) = (&mut *wires.hops.1, &mut *wires.upstream);
         if upstream.sent_end {
             return self.upload.clear();
@@ -167,10 +230,17 @@ impl Ends {
             self.upload.advance(count);
         }
         if let Some(trailers) = self.upload_trailers.take_if(|_| all) {
-            frame::write_headers(&mut out.outbox, &mut hop.encoder, upstream.id, &trailers, true);
+            frame::write_headers(
+                &mut out.outbox,
+                &mut hop.encoder,
+                upstream.id,
+                &trailers,
+                true,
+            );
             upstream.sent_end = true;
         }
-        self.client.give_back(Side::Client, self.upload.len(), &mut wires.client.outbox);
+        self.client
+            .give_back(Side::Client, self.upload.len(), &mut wires.client.outbox);
     }
 }
 
@@ -181,23 +251,42 @@ impl Legs for StreamLegs<'_, '_> {
         if self.may_forward {
             hop.last_stream = (hop.last_stream + 1) | 1;
             let flow = ends.upstream.insert(Flow::new(hop.last_stream));
-            flow.sent_end = ends.client.received_end && ends.upload.is_empty() && ends.upload_trailers.is_none();
-            frame::write_headers(&mut self.wires.upstream.outbox, &mut hop.encoder, flow.id, request, flow.sent_end);
+            flow.sent_end = ends.client.received_end
+                && ends.upload.is_empty()
+                && ends.upload_trailers.is_none();
+            frame::write_headers(
+                &mut self.wires.upstream.outbox,
+                &mut hop.encoder,
+                flow.id,
+                request,
+                flow.sent_end,
+            );
         }
     }
 
     fn respond(&mut self, response: &Head, end: bool) {
         let client = &mut self.ends.client;
-        frame::write_headers(&mut self.wires.client.outbox, &mut self.wires.hops.0.encoder, client.id, response, end);
+        frame::write_headers(
+            &mut self.wires.client.outbox,
+            &mut self.wires.hops.0.encoder,
+            client.id,
+            response,
+            end,
+        );
         client.sent_end = end;
     }
 
     fn room(&self) -> usize {
-        self.ends.client.room(self.wires.hops.0).min(self.wires.client.room())
+        self.ends
+            .client
+            .room(self.wires.hops.0)
+            .min(self.wires.client.room())
     }
 
     fn send(&mut self, data: &[u8], end: bool) {
-        self.ends.client.send(self.wires.hops.0, data, end, &mut self.wires.client.outbox);
+        self.ends
+            .client
+            .send(self.wires.hops.0, data, end, &mut self.wires.client.outbox);
     }
 
     fn end(&mut self, trailers: Option<&Head>) {

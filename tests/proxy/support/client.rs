@@ -34,16 +34,27 @@ pub struct Http1(pub TlsStream<TcpStream>);
 impl Client {
     pub fn new(kubeconfig: &Path) -> Self {
         let text = std::fs::read_to_string(kubeconfig).unwrap();
-        let field = |key: &str| text.lines().find_map(|line| line.trim().strip_prefix(key)).unwrap();
-        let ca = base64::prelude::BASE64_STANDARD.decode(field("certificate-authority-data: ")).unwrap();
+        let field = |key: &str| {
+            text.lines()
+                .find_map(|line| line.trim().strip_prefix(key))
+                .unwrap()
+        };
+        let ca = base64::prelude::BASE64_STANDARD
+            .decode(field("certificate-authority-data: "))
+            .unwrap();
         let mut roots = RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_slice(&ca).unwrap()).unwrap();
+        roots
+            .add(CertificateDer::from_pem_slice(&ca).unwrap())
+            .unwrap();
         let config = ClientConfig::builder_with_provider(default_provider().into())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_root_certificates(roots)
             .with_no_client_auth();
-        Self { address: field("server: https://").into(), tls: Arc::new(config).into() }
+        Self {
+            address: field("server: https://").into(),
+            tls: Arc::new(config).into(),
+        }
     }
 
     pub async fn tcp(&self) -> io::Result<TcpStream> {
@@ -52,7 +63,10 @@ impl Client {
     }
 
     pub async fn tls(&self, alpn: &str) -> io::Result<TlsStream<TcpStream>> {
-        self.tls.with_alpn(vec![alpn.into()]).connect("127.0.0.1".try_into().unwrap(), self.tcp().await?).await
+        self.tls
+            .with_alpn(vec![alpn.into()])
+            .connect("127.0.0.1".try_into().unwrap(), self.tcp().await?)
+            .await
     }
 
     pub async fn http1(&self) -> Http1 {
@@ -61,8 +75,13 @@ impl Client {
 
     pub async fn http2(&self) -> Http2 {
         let mut settings = h2::client::Builder::new();
-        let settings = settings.initial_connection_window_size(1 << 30).max_header_list_size(1 << 20);
-        let (sender, mut connection) = settings.handshake(self.tls("h2").await.unwrap()).await.unwrap();
+        let settings = settings
+            .initial_connection_window_size(1 << 30)
+            .max_header_list_size(1 << 20);
+        let (sender, mut connection) = settings
+            .handshake(self.tls("h2").await.unwrap())
+            .await
+            .unwrap();
         let pings = connection.ping_pong().unwrap();
         tokio::spawn(connection);
         Http2 { sender, pings }
@@ -70,12 +89,23 @@ impl Client {
 }
 
 impl Http2 {
-    pub async fn send(&self, request: hyper::http::request::Builder) -> Result<ResponseFuture, h2::Error> {
-        Ok(self.sender.clone().ready().await?.send_request(request.body(()).unwrap(), true)?.0)
+    pub async fn send(
+        &self,
+        request: hyper::http::request::Builder,
+    ) -> Result<ResponseFuture, h2::Error> {
+        Ok(self
+            .sender
+            .clone()
+            .ready()
+            .await?
+            .send_request(request.body(()).unwrap(), true)?
+            .0)
     }
 
     pub async fn start(&self, path: &str) -> ResponseFuture {
-        self.send(Request::get(format!("https://x{path}"))).await.unwrap()
+        self.send(Request::get(format!("https://x{path}")))
+            .await
+            .unwrap()
     }
 
     /// The body that arrived, and the error that ended it, if one did.
@@ -112,7 +142,8 @@ impl Http1 {
 
     /// Sends a GET with these header lines, and returns the response's head.
     pub async fn get(&mut self, path: &str, headers: &str) -> String {
-        self.send(format!("GET {path} HTTP/1.1\r\nHost: x\r\n{headers}\r\n")).await;
+        self.send(format!("GET {path} HTTP/1.1\r\nHost: x\r\n{headers}\r\n"))
+            .await;
         self.until("\r\n\r\n").await
     }
 

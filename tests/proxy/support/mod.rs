@@ -29,9 +29,19 @@ impl Rig {
     pub fn in_mode(mode: Mode, rules: &str) -> Self {
         let server = Server::start();
         let journal = server.dir.path().join("journal");
-        let proxy =
-            Proxy::builder().kubeconfig(&server.kubeconfig).mode(mode).journal(&journal).rule(rules).start().unwrap();
-        Self { client: Client::new(proxy.kubeconfig()), server, proxy, journal }
+        let proxy = Proxy::builder()
+            .kubeconfig(&server.kubeconfig)
+            .mode(mode)
+            .journal(&journal)
+            .rule(rules)
+            .start()
+            .unwrap();
+        Self {
+            client: Client::new(proxy.kubeconfig()),
+            server,
+            proxy,
+            journal,
+        }
     }
 
     pub async fn fired(&self, times: usize) {

@@ -60,8 +60,14 @@ impl Server {
             .unwrap();
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         let reservation = bound(([127, 0, 0, 1], 0).into());
-        let (address, dir) = (reservation.local_addr().unwrap().as_socket().unwrap(), tempfile::tempdir().unwrap());
-        let (kubeconfig, ca) = (dir.path().join("config"), base64::prelude::BASE64_STANDARD.encode(issued.cert.pem()));
+        let (address, dir) = (
+            reservation.local_addr().unwrap().as_socket().unwrap(),
+            tempfile::tempdir().unwrap(),
+        );
+        let (kubeconfig, ca) = (
+            dir.path().join("config"),
+            base64::prelude::BASE64_STANDARD.encode(issued.cert.pem()),
+        );
         let text = format!(
             "current-context: c\ncontexts: [{{name: c, context: {{cluster: c}}}}]\nclusters:\n- name: c\n  cluster:\n    \
              server: https://{address}\n    certificate-authority-data: {ca}\n"
@@ -101,7 +107,11 @@ impl Server {
             _ = stopped.await;
         };
         let thread = std::thread::spawn(|| {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve)
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap()
+                .block_on(serve)
         });
         self.running = Some((stop, thread));
     }
@@ -129,10 +139,17 @@ fn bound(address: SocketAddr) -> socket2::Socket {
     socket
 }
 
-async fn serve(socket: tokio::net::TcpStream, tls: TlsAcceptor, state: Arc<State>) -> Result<(), Failure> {
+async fn serve(
+    socket: tokio::net::TcpStream,
+    tls: TlsAcceptor,
+    state: Arc<State>,
+) -> Result<(), Failure> {
     socket.set_nodelay(true)?;
     let stream = tls.accept(socket).await?;
-    let (is_http2, shared) = (stream.get_ref().1.alpn_protocol() == Some(b"h2"), state.clone());
+    let (is_http2, shared) = (
+        stream.get_ref().1.alpn_protocol() == Some(b"h2"),
+        state.clone(),
+    );
     let service = hyper::service::service_fn(move |request| answer(request, shared.clone()));
     if !is_http2 {
         let mut settings = http1::Builder::new();
@@ -144,7 +161,10 @@ async fn serve(socket: tokio::net::TcpStream, tls: TlsAcceptor, state: Arc<State
             .await?);
     }
     let mut settings = http2::Builder::new(TokioExecutor::new());
-    settings.max_concurrent_streams(77).max_header_list_size(1 << 20).max_pending_accept_reset_streams(10_000);
+    settings
+        .max_concurrent_streams(77)
+        .max_header_list_size(1 << 20)
+        .max_pending_accept_reset_streams(10_000);
     let mut connection = Box::pin(settings.serve_connection(TokioIo::new(stream), service));
     tokio::select! {
         ended = &mut connection => return Ok(ended?),
@@ -153,7 +173,10 @@ async fn serve(socket: tokio::net::TcpStream, tls: TlsAcceptor, state: Arc<State
     Ok(connection.await?)
 }
 
-async fn answer(mut request: Request<Incoming>, state: Arc<State>) -> Result<Response<Body>, Failure> {
+async fn answer(
+    mut request: Request<Incoming>,
+    state: Arc<State>,
+) -> Result<Response<Body>, Failure> {
     state.requests.fetch_add(1, SeqCst);
     let mut response = Response::builder().header("content-type", "application/json");
     for (name, value) in request.headers() {
@@ -163,12 +186,20 @@ async fn answer(mut request: Request<Incoming>, state: Arc<State>) -> Result<Res
             .into_iter()
             .fold(response, |response, name| response.header(name, value));
     }
-    let whole = |bytes: Vec<u8>| Full::new(bytes.into()).map_err(Failure::from).boxed_unsync();
+    let whole = |bytes: Vec<u8>| {
+        Full::new(bytes.into())
+            .map_err(Failure::from)
+            .boxed_unsync()
+    };
     let body = if let Some(protocol) = request.headers().get("upgrade") {
-        response = response.status(101).header("connection", "upgrade").header("upgrade", protocol);
+        response = response
+            .status(101)
+            .header("connection", "upgrade")
+            .header("upgrade", protocol);
         let upgrade = hyper::upgrade::on(&mut request);
         tokio::spawn(async move {
-            let (mut from, mut to) = tokio::io::split(TokioIo::new(upgrade.await.map_err(io::Error::other)?));
+            let (mut from, mut to) =
+                tokio::io::split(TokioIo::new(upgrade.await.map_err(io::Error::other)?));
             tokio::io::copy(&mut from, &mut to).await?;
             tokio::io::AsyncWriteExt::shutdown(&mut to).await
         });
@@ -180,7 +211,8 @@ async fn answer(mut request: Request<Incoming>, state: Arc<State>) -> Result<Res
     } else if request.uri().query() == Some("watch=1") {
         let mut feed = state.feed.lock().unwrap().take().ok_or("no feed")?;
         StreamBody::new(stream::poll_fn(move |task| {
-            feed.poll_recv(task).map(|next| Some(Ok(Frame::data(next?.into()))))
+            feed.poll_recv(task)
+                .map(|next| Some(Ok(Frame::data(next?.into()))))
         }))
         .boxed_unsync()
     } else if request.uri().path() == "/endless" {
@@ -189,7 +221,15 @@ async fn answer(mut request: Request<Incoming>, state: Arc<State>) -> Result<Res
     } else if request.uri().path() == "/reset" {
         return Err(h2::Error::from(h2::Reason::ENHANCE_YOUR_CALM).into());
     } else {
-        whole(pattern(request.uri().path().rsplit('/').next().and_then(|size| size.parse().ok()).unwrap_or(0)))
+        whole(pattern(
+            request
+                .uri()
+                .path()
+                .rsplit('/')
+                .next()
+                .and_then(|size| size.parse().ok())
+                .unwrap_or(0),
+        ))
     };
     Ok(response.body(body)?)
 }
