@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
 use crate::profile::Recipe;
-use crate::proxy::Switch;
+use crate::schedule::Switch;
 use crate::{Firing, Mode};
 
 /// A running proxy on a free loopback port. Dropping it stops it and removes its kubeconfig.

@@ -36,7 +36,7 @@ pub fn check(name: &str, data: &[u8]) {
         "frames" => alike(&split, frames),
         "watch" => alike(&split, |pieces| watch(variant, pieces)),
         "relay" => {
-            crate::proxy::converse(variant & 1 == 0, &plan(RELAY_RULES, variant.into()), bytes)
+            crate::relay::converse(variant & 1 == 0, &plan(RELAY_RULES, variant.into()), bytes)
         }
         "profile" => {
             if let Ok(profile) = Profile::parse("f", bytes, None) {

@@ -28,6 +28,8 @@ mod api;
 
 mod search;
 
+mod run;
+
 mod report;
 
 mod instance;
@@ -35,6 +37,8 @@ mod instance;
 mod control;
 
 mod proxy;
+
+mod relay;
 
 mod fault;
 

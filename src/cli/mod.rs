@@ -2,7 +2,6 @@
 
 mod certs;
 mod check;
-mod child;
 mod credential;
 mod explore;
 mod options;
@@ -13,7 +12,6 @@ mod report;
 mod run;
 mod serve;
 mod shrink;
-mod signals;
 mod steer;
 mod terminal;
 #[cfg(test)]

@@ -8,15 +8,16 @@ use std::time::Duration;
 
 use tracing::Level;
 
-use super::child::{Exit, Supervisor};
 use super::terminal::{self, Style, complain, say};
 use super::{Outcome, options};
 use crate::base::text;
 use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
 use crate::journal::{End, Journal};
 use crate::profile::Recipe;
-use crate::proxy::{self, Switch};
+use crate::proxy;
 use crate::report::{self, Report};
+use crate::run::supervisor::{Exit, Supervisor};
+use crate::schedule::Switch;
 
 const DID_NOT_HOLD: u8 = 123;
 const TIMED_OUT: u8 = 124;

@@ -9,13 +9,14 @@ use std::time::Duration;
 use tracing::Level;
 
 use super::terminal::{self, Style, print, say};
-use super::{ERROR, Outcome, options, signals};
+use super::{ERROR, Outcome, options};
 use crate::base::os;
 use crate::base::text::{self, printable};
 use crate::control::{Status, Switchboard, client};
 use crate::instance::{self, Dir, Launch, Prepared, Settings};
 use crate::profile::Recipe;
-use crate::proxy::Switch;
+use crate::run::signals;
+use crate::schedule::Switch;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:16443";
 /// Marks the process that `--detach` starts.

@@ -7,11 +7,12 @@ use regex_lite::Regex;
 
 use super::progress::Bar;
 use super::terminal::{complain, print};
-use super::{FINDING, INTERRUPTED, Outcome, options, replay, signals};
+use super::{FINDING, INTERRUPTED, Outcome, options, replay};
 use crate::base::file;
 use crate::base::text::{count, printable};
 use crate::instance::Settings;
 use crate::journal::{self, Journal};
+use crate::run::signals;
 use crate::search::shrink::{self, Shrink};
 use crate::search::trial::{self, Runner};
 

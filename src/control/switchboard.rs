@@ -7,7 +7,8 @@ use std::sync::Mutex;
 
 use crate::base::lock;
 use crate::profile::Profile;
-use crate::proxy::{Control, Switch};
+use crate::proxy::Control;
+use crate::schedule::Switch;
 
 pub struct Switchboard {
     pub proxy: Control,

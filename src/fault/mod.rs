@@ -7,7 +7,6 @@ mod gate;
 mod gzip;
 pub mod handshake;
 mod recorder;
-pub mod socket;
 pub mod stale;
 pub mod status;
 

@@ -21,7 +21,8 @@ use crate::fault::Recorder;
 use crate::journal::{self, End, Record, Writer};
 use crate::k8s::kubeconfig::{self, Kubeconfig, Url};
 use crate::profile::Mode;
-use crate::proxy::{self, Shared, Switch, Upstream, UpstreamError};
+use crate::proxy::{self, Shared, Upstream, UpstreamError};
+use crate::schedule::Switch;
 use crate::tls::{self, Front, Identities, Trust};
 
 #[derive(Debug, thiserror::Error)]

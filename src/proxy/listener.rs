@@ -11,13 +11,15 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, watch};
 use tokio::time::sleep_until;
 
-use super::connection;
-use super::state::{Outage, Shared, State, Switch};
+use super::conn;
+use super::io::socket;
+use super::state::{Outage, Shared, State};
 use crate::base::text::{count, printable};
 use crate::base::{lock, os};
-use crate::fault::{earliest, socket};
+use crate::fault::earliest;
 use crate::journal::{self, Record, Start};
 use crate::profile::{Fault, Stage};
+use crate::schedule::Switch;
 use crate::schedule::{Plan, key};
 
 const BACKLOG: i32 = 4096;
@@ -142,7 +144,7 @@ impl Listener {
                 accepted = self.port.accept(), if accepting => match accepted {
                     Ok(socket) => {
                         self.trouble = false;
-                        tokio::spawn(connection::serve(socket, self.shared.clone(), self.publisher.subscribe(), alive.clone()));
+                        tokio::spawn(conn::serve(socket, self.shared.clone(), self.publisher.subscribe(), alive.clone()));
                     }
                     Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
                     Err(cause) => {

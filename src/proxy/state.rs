@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Upstream;
-use crate::fault::socket::Blackholes;
+use super::io::socket::Blackholes;
 use crate::fault::{Recorder, stale};
-use crate::profile::{Mode, Profile};
-use crate::schedule::{Pins, Plan};
+use crate::profile::Mode;
+use crate::schedule::Plan;
 use crate::tls::Front;
 
 /// What stays the same for the proxy's life.
@@ -65,14 +65,4 @@ impl State {
     pub fn ends_connections(&self) -> bool {
         self.stopping || self.outage == Some(Outage::Refuse)
     }
-}
-
-/// A profile to put into effect.
-#[derive(Default)]
-pub struct Switch {
-    pub label: String,
-    /// With no seed of its own, it keeps the one in effect.
-    pub profile: Profile,
-    pub pins: Option<Pins>,
-    pub by_command: bool,
 }

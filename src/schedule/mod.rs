@@ -4,7 +4,9 @@
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod decide;
+mod epoch;
 pub mod key;
 mod plan;
 
+pub use self::epoch::Switch;
 pub use self::plan::{Pick, Pins, Plan};

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use crate::journal::{Firing, Journal};
-use crate::proxy::Switch;
+use crate::schedule::Switch;
 
 /// Each epoch's profile, pinned to fire what it fired then.
 pub fn epochs(journal: &Journal) -> VecDeque<Switch> {

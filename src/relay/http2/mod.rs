@@ -16,7 +16,7 @@ use bytes::Buf;
 use self::hop::{Hop, Side};
 use self::stream::{Stream, Wires};
 use super::exchange::{Effect, Exchange};
-use super::relay::{Closing, Context, End, Leg, Relay, Signal};
+use super::{Closing, Context, End, Leg, Relay, Signal};
 use crate::fault::earliest;
 use crate::journal::EndedBy;
 use crate::profile::GoAway;

@@ -18,8 +18,8 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName};
 use tokio_rustls::rustls::{ClientConfig, Connection, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client};
 
-use super::relay::{Closing, End, Leg};
 use crate::fault::Backlog;
+use crate::relay::{Closing, End, Leg};
 
 /// The most that one read takes.
 const READ_SIZE: usize = 256 << 10;

@@ -1,19 +1,21 @@
 //! The life of one client connection, from accept to its record in the journal.
 
+mod driver;
+mod handshake;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpStream;
 use tokio::sync::{mpsc, watch};
 
-use super::greeting;
-use super::peer::Peer;
-use super::pump;
-use super::relay::{Closing, Context, End};
-use super::state::{Shared, State};
-use crate::fault::{Scene, socket};
+use crate::fault::Scene;
 use crate::journal::{self, Record};
 use crate::profile::Client;
+use crate::proxy::io::peer::Peer;
+use crate::proxy::io::socket;
+use crate::proxy::state::{Shared, State};
+use crate::relay::{Closing, Context, End};
 use crate::tls::Identity;
 
 /// What is known of a connection, apart from its sockets.
@@ -55,12 +57,12 @@ pub async fn serve(
     let mut interruption = connection.changes.clone();
     // Boxed, so that the handshakes' large state is not carried for the connection's life.
     let greeted = heeding_outages(
-        Box::pin(greeting::greet(&mut connection, &mut client)),
+        Box::pin(handshake::greet(&mut connection, &mut client)),
         &mut interruption,
     )
     .await;
     let end = match greeted {
-        Ok((upstream, relay)) => pump::run(&mut connection, &mut client, upstream, relay).await,
+        Ok((upstream, relay)) => driver::run(&mut connection, &mut client, upstream, relay).await,
         Err(end) => end,
     };
     connection.record(started, &client, end);

@@ -11,8 +11,8 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::pki_types::ServerName;
 use tokio_socks::tcp::Socks5Stream;
 
-use super::peer::Transport;
 use crate::k8s::kubeconfig::Url;
+use crate::proxy::io::peer::Transport;
 use crate::tls::Identity;
 use crate::wire::http1;
 

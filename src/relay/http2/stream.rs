@@ -4,8 +4,8 @@ use bytes::{Buf, BytesMut};
 
 use super::hop::{Flow, Hop, Side};
 use crate::journal::EndedBy;
-use crate::proxy::exchange::{Effect, Ending, Exchange, Legs};
-use crate::proxy::relay::{Context, Leg};
+use crate::relay::exchange::{Effect, Ending, Exchange, Legs};
+use crate::relay::{Context, Leg};
 use crate::wire::frame::{self, Error, Frame};
 use crate::wire::head::Head;
 

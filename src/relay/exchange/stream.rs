@@ -5,7 +5,7 @@ use super::{Effect, Ending, Exchange, Legs, Phase};
 use crate::fault::{Gate, Step, Watch};
 use crate::k8s::watch::Framing;
 use crate::profile::{Fault, Stage, Subject};
-use crate::proxy::relay::Context;
+use crate::relay::Context;
 
 impl Exchange {
     pub(super) fn respond(&mut self, legs: &mut impl Legs, cx: &Context) -> Option<Effect> {

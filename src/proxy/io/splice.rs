@@ -6,9 +6,9 @@ use std::task::Context;
 
 use tokio::io::Interest;
 
-use super::peer::Peer;
-use super::relay::Closing;
 use crate::base::os::Pipe;
+use crate::proxy::io::peer::Peer;
+use crate::relay::Closing;
 
 /// Less than this is cheaper to copy.
 const WORTH_IT: usize = 16 << 10;

@@ -1,5 +1,7 @@
 //! The server behind the proxy: how to reach it, and what it speaks.
 
+pub mod dial;
+
 use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -8,10 +10,9 @@ use tokio::time::timeout;
 use tokio_rustls::rustls::pki_types::ServerName;
 use tokio_rustls::rustls::{self, CertificateError};
 
-use super::outbound;
-use super::peer::Peer;
 use crate::base::lock;
 use crate::k8s::kubeconfig::{Cluster, Url};
+use crate::proxy::io::peer::Peer;
 use crate::tls::{Identities, Identity};
 use crate::wire::head::Head;
 
@@ -42,7 +43,7 @@ impl Upstream {
     pub fn new(cluster: &Cluster, identities: Arc<Identities>) -> Self {
         Self {
             proxy: cluster.proxy.clone().or_else(|| {
-                outbound::from_environment(&cluster.server, |name| std::env::var(name).ok())
+                dial::from_environment(&cluster.server, |name| std::env::var(name).ok())
             }),
             url: cluster.server.clone(),
             tls_server_name: cluster.tls_server_name.clone(),
@@ -59,16 +60,16 @@ impl Upstream {
         }
     }
 
-    pub(super) async fn dial(&self) -> Result<Peer, Error> {
+    pub async fn dial(&self) -> Result<Peer, Error> {
         let transport = match &self.proxy {
-            None => patiently(outbound::direct(&self.url))
+            None => patiently(dial::direct(&self.url))
                 .await
                 .map(Into::into)
                 .map_err(|cause| Error::Unreachable(self.url.address(), cause)),
             Some(proxy) => {
                 // Go holds an https proxy to the cluster's CA and server name.
                 let dialling = async {
-                    outbound::through(
+                    dial::through(
                         proxy,
                         &self.url,
                         &self.identities.anonymous(),
@@ -85,7 +86,7 @@ impl Upstream {
     }
 
     /// Shakes hands as `identity`, unless the upstream is plain HTTP.
-    pub(super) async fn secure(
+    pub async fn secure(
         &self,
         peer: &mut Peer,
         identity: &Identity,
@@ -100,7 +101,7 @@ impl Upstream {
     }
 
     /// Asks once, with no identity, and remembers.
-    pub(super) async fn speaks_http2(&self) -> Result<bool, Error> {
+    pub async fn speaks_http2(&self) -> Result<bool, Error> {
         if let Some(known) = *self.known() {
             return Ok(known);
         }
@@ -121,7 +122,7 @@ impl Upstream {
     }
 
     /// Addresses a request to the upstream as the client would have without us.
-    pub(super) fn readdress(&self, head: &mut Head, http2: bool) {
+    pub fn readdress(&self, head: &mut Head, http2: bool) {
         head.replace(
             if http2 { ":authority" } else { "host" },
             self.url.authority.as_bytes(),

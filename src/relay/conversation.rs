@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::http1::Http1;
 use super::http2::Http2;
-use super::relay::{Closing, Context, End, Leg, Relay, Signal};
-use super::{Shared, Upstream};
+use super::{Closing, Context, End, Leg, Relay, Signal};
 use crate::fault::{Recorder, Scene};
 use crate::k8s::kubeconfig::{Cluster, Url};
 use crate::profile::{Client, Mode};
+use crate::proxy::{Shared, Upstream};
 use crate::schedule::Plan;
 use crate::tls::{Authority, Front, Identities, Trust};
 

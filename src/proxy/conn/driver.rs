@@ -7,14 +7,14 @@ use std::task::{self, Poll};
 use tokio::task::unconstrained;
 use tokio::time::Sleep;
 
-use super::connection::Connection;
-use super::peer::Peer;
-use super::relay::{Closing, Context, End, Relay, Signal};
-use super::splice;
-use super::state::Outage;
+use super::Connection;
 use crate::fault::{Gate, Step, earliest};
 use crate::journal::EndedBy;
 use crate::profile::{Fault, Stage};
+use crate::proxy::io::peer::Peer;
+use crate::proxy::io::splice;
+use crate::proxy::state::Outage;
+use crate::relay::{Closing, Context, End, Relay, Signal};
 
 struct Pump<'a> {
     client: &'a mut Peer,

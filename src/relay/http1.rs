@@ -6,7 +6,7 @@ use bytes::Buf;
 
 use super::exchange::{Effect, Ending, Exchange, Legs};
 use super::raw::Raw;
-use super::relay::{Closing, Context, End, Leg, Relay, Signal};
+use super::{Closing, Context, End, Leg, Relay, Signal};
 use crate::journal::EndedBy;
 use crate::wire::head::Head;
 use crate::wire::http1::{self, Body, Piece};

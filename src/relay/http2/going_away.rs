@@ -7,7 +7,7 @@ use bytes::Buf;
 use super::{Http2, Turn};
 use crate::journal::EndedBy;
 use crate::profile::GoAway;
-use crate::proxy::relay::{Closing, End, Signal};
+use crate::relay::{Closing, End, Signal};
 use crate::wire::frame::{self, Frame, MAX_STREAM_ID};
 
 /// The longest that a reset waits for a client that acknowledges nothing.

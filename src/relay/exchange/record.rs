@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Exchange;
 use crate::journal::{self, EndedBy, Record};
-use crate::proxy::relay::Context;
+use crate::relay::Context;
 use crate::wire::head::Head;
 
 #[derive(Default)]

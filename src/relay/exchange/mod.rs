@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::relay::{Context, Signal};
+use super::{Context, Signal};
 use crate::fault::stale::Answer;
 use crate::fault::{Backlog, Gate, MAX_EDITED, Step, Watch, body, earliest};
 use crate::k8s::request::Request;

@@ -1,6 +1,6 @@
 //! Relays bytes unread: passthrough, and whatever inside TLS is not HTTP.
 
-use super::relay::{Closing, Context, End, Leg, Relay, Signal};
+use super::{Closing, Context, End, Leg, Relay, Signal};
 use crate::wire::hello::RecordScanner;
 
 pub struct Raw {

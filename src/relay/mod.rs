@@ -1,13 +1,22 @@
 //! What the pump and a protocol's relay say to each other.
 
+#[cfg(any(test, fuzzing))]
+mod conversation;
+mod exchange;
+pub mod http1;
+pub mod http2;
+pub mod raw;
+
 use std::time::Duration;
 
 use bytes::BytesMut;
 
-use super::state::Shared;
+#[cfg(any(test, fuzzing))]
+pub use self::conversation::converse;
 use crate::fault::{Scene, stale};
 use crate::journal::EndedBy;
 use crate::profile::GoAway;
+use crate::proxy::Shared;
 use crate::tls::Identity;
 
 /// With this much unsent to one side, nothing more is taken from the other.

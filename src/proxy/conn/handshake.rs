@@ -7,15 +7,15 @@ use bytes::{Buf, BytesMut};
 use tokio::time::{sleep_until, timeout};
 use tokio_rustls::rustls;
 
-use super::connection::Connection;
-use super::http1::Http1;
-use super::http2::Http2;
-use super::peer::Peer;
-use super::raw::Raw;
-use super::relay::{Closing, End, Relay};
+use super::Connection;
 use crate::fault::{Gate, Step, handshake, status};
 use crate::k8s::status::Status;
 use crate::profile::{Fault, Mode, Stage};
+use crate::proxy::io::peer::Peer;
+use crate::relay::http1::Http1;
+use crate::relay::http2::Http2;
+use crate::relay::raw::Raw;
+use crate::relay::{Closing, End, Relay};
 use crate::wire::hello::{self, Hello};
 use crate::wire::{connect, http1};
 

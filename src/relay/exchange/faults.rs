@@ -6,7 +6,7 @@ use crate::fault::{Backlog, Gate, body, status};
 use crate::k8s::request::Request;
 use crate::k8s::status::Status;
 use crate::profile::{Fault, GoAway, Stage};
-use crate::proxy::relay::{Closing, Context, End, Signal};
+use crate::relay::{Closing, Context, End, Signal};
 use crate::wire::head::Head;
 use crate::wire::websocket::NORMAL_CLOSE;
 

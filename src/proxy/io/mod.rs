@@ -1,0 +1,5 @@
+//! Sockets, and the TLS on top of them.
+
+pub mod peer;
+pub mod socket;
+pub mod splice;
