@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
 use crate::profile::Recipe;
-use crate::schedule::Switch;
+use crate::schedule::EpochSpec;
 use crate::{Firing, Mode};
 
 /// A running proxy on a free loopback port. Dropping it stops it and removes its kubeconfig.
@@ -125,10 +125,10 @@ impl Builder {
     /// Checks that the upstream can be reached, and returns once the proxy listens.
     pub fn start(self) -> Result<Proxy, Error> {
         let profile = self.recipe.compose(self.settings.mode).map_err(Error::of)?;
-        let first = Switch {
+        let first = EpochSpec {
             label: self.recipe.label(),
             profile,
-            ..Switch::default()
+            ..EpochSpec::default()
         };
         let started = Prepared::new(self.settings)
             .and_then(|prepared| prepared.start(Launch::new(Dir::temporary()?, first)));

@@ -4,7 +4,7 @@
 use std::fmt::Debug;
 use std::time::Duration;
 
-use crate::fault::{Backlog, Recorder, Scene, Watch};
+use crate::fault::{Backlog, Fixture, Watch};
 use crate::k8s::request::Request;
 use crate::k8s::watch::Framing;
 use crate::profile::{Client, Profile, Subject};
@@ -139,36 +139,30 @@ fn watch(variant: u8, pieces: &[&[u8]]) -> Vec<u8> {
         "rules: [{every: 2, fault: duplicate}, {every: 3, fault: drop}, {at: event, fault: {patch: {op: add, path: /a, value: 1}}}]",
         0,
     );
-    let (recorder, client) = (Recorder::new(Vec::new()), Client::default());
-    let scene = Scene {
-        plan: &plan,
-        recorder: &recorder,
-        client: &client,
-        conn: 1,
-        now: Duration::ZERO,
-    };
+    let fixture = Fixture::new(Client::default());
+    let cx = fixture.context(&plan, Duration::ZERO);
     let (head, _) = http1::parse_request(b"GET /api/v1/pods?watch=1 HTTP/1.1\r\n\r\n")
         .unwrap()
         .unwrap();
     let request = Request::new(head, false);
     let subject = Subject {
         request: Some(&request),
-        ..scene.subject()
+        ..cx.subject()
     };
     let (mut watch, mut input, mut output) = (
         Watch::new(1, framing, gzipped),
         Backlog::default(),
         Vec::new(),
     );
-    assert!(watch.arm(&subject, &scene));
+    assert!(watch.arm(&subject, &cx));
     for (piece, ended) in pieces
         .iter()
         .map(|piece| (*piece, false))
         .chain([(&[][..], true)])
     {
-        input.push(piece, scene.now);
+        input.push(piece, cx.now);
         while watch
-            .advance(&mut input, ended, &subject, &scene, |_| true)
+            .advance(&mut input, ended, &subject, &cx, |_| true)
             .is_none()
             && !watch.out.is_empty()
         {

@@ -15,7 +15,7 @@ pub enum Error {
     #[error("{0} is over the size limit of {1} MiB")]
     TooLarge(PathBuf, u64),
     #[error("{0} is {1}, so it will not be overwritten; choose another path")]
-    Precious(PathBuf, &'static str),
+    WouldOverwrite(PathBuf, &'static str),
 }
 
 pub fn read(path: &Path, limit_mib: u64) -> Result<Vec<u8>, Error> {
@@ -66,7 +66,7 @@ pub fn holds_other_than(path: &Path, mark: &[u8]) -> bool {
 /// Refuses a `path` whose contents do not begin with `mark`, saying that it is `otherwise`.
 pub fn may_replace(path: &Path, mark: &[u8], otherwise: &'static str) -> Result<(), Error> {
     if holds_other_than(path, mark) {
-        Err(Error::Precious(path.into(), otherwise))
+        Err(Error::WouldOverwrite(path.into(), otherwise))
     } else {
         Ok(())
     }

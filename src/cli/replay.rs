@@ -7,7 +7,7 @@ use super::run::{Job, Script};
 use crate::base::file;
 use crate::base::text::count;
 use crate::instance::Settings;
-use crate::journal::{Firing, Journal};
+use crate::journal::{Journal, RecordedFiring};
 use crate::profile::Mode;
 use crate::search::replay;
 
@@ -47,7 +47,7 @@ pub fn replay(mut args: Args) -> Outcome {
             replay::unreached(&recorded, replayed),
             recorded.firings.len(),
         );
-        let describe = |Firing { record, .. }: &&Firing| {
+        let describe = |RecordedFiring { record, .. }: &&RecordedFiring| {
             format!(
                 "never reached: {} on {} #{} (epoch {})",
                 &*record.rule, &*record.key, record.n, record.epoch

@@ -12,12 +12,12 @@ use super::terminal::{self, Style, complain, say};
 use super::{Outcome, options};
 use crate::base::text;
 use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
-use crate::journal::{End, Journal};
+use crate::journal::{EndRecord, Journal};
 use crate::profile::Recipe;
 use crate::proxy;
 use crate::report::{self, Report};
 use crate::run::supervisor::{Exit, Supervisor};
-use crate::schedule::Switch;
+use crate::schedule::EpochSpec;
 
 const DID_NOT_HOLD: u8 = 123;
 const TIMED_OUT: u8 = 124;
@@ -61,17 +61,17 @@ pub struct Job {
 
 /// The profiles that a job runs under.
 pub struct Script {
-    pub first: Switch,
+    pub first: EpochSpec,
     /// For a replay: the later epochs, and when to make those switches that the command will not.
-    pub recorded: Option<(VecDeque<Switch>, Vec<Duration>)>,
+    pub recorded: Option<(VecDeque<EpochSpec>, Vec<Duration>)>,
 }
 
 pub fn run(args: Args) -> Outcome {
     let recipe = Recipe::from(args.faults);
-    let first = Switch {
+    let first = EpochSpec {
         label: recipe.label(),
         profile: recipe.compose(args.settings.mode)?,
-        ..Switch::default()
+        ..EpochSpec::default()
     };
     args.job.run(
         args.settings,
@@ -161,12 +161,12 @@ impl Job {
         }
         let (timed_out, must_fire) = (exit.timed_out, self.must_fire);
         instance
-            .end(End {
+            .end(EndRecord {
                 exit: Some(exit.status),
                 timed_out,
                 stopped,
                 must_fire,
-                ..End::default()
+                ..EndRecord::default()
             })
             .map_err(|cause| {
                 format!(

@@ -12,11 +12,11 @@ use super::terminal::{self, Style, print, say};
 use super::{ERROR, Outcome, options};
 use crate::base::os;
 use crate::base::text::{self, printable};
-use crate::control::{Status, Switchboard, client};
+use crate::control::{ProxyStatus, Switchboard, client};
 use crate::instance::{self, Dir, Launch, Prepared, Settings};
 use crate::profile::Recipe;
 use crate::run::signals;
-use crate::schedule::Switch;
+use crate::schedule::EpochSpec;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:16443";
 /// Marks the process that `--detach` starts.
@@ -54,14 +54,14 @@ pub fn serve(mut args: Args) -> Outcome {
     let (recipe, path) = (Recipe::from(args.faults), args.place.path());
     if args.reload && recipe.files().next().is_none() {
         return Err("--reload needs a profile file; give -p FILE".into());
-    } else if client::call::<Status>(&path, "GET /v1/status", "").is_ok() {
+    } else if client::call::<ProxyStatus>(&path, "GET /v1/status", "").is_ok() {
         return Err(instance::Error::AlreadyRunning(path).into());
     }
     let mut seen = contents(&recipe);
-    let first = Switch {
+    let first = EpochSpec {
         label: recipe.label(),
         profile: recipe.compose(args.settings.mode)?,
-        ..Switch::default()
+        ..EpochSpec::default()
     };
     args.settings.listen.get_or_insert(DEFAULT_ADDRESS.into());
     let prepared = Prepared::new(args.settings)?;
@@ -85,7 +85,7 @@ pub fn serve(mut args: Args) -> Outcome {
         })
         .transpose()?;
 
-    let Status {
+    let ProxyStatus {
         listen,
         upstream,
         mode,
@@ -93,7 +93,7 @@ pub fn serve(mut args: Args) -> Outcome {
         seed,
         kubeconfig,
         ..
-    } = Status::of(&instance.board);
+    } = ProxyStatus::of(&instance.board);
     say(&printable(&format!(
         "kubefault: listening on {listen} for {upstream} ({}), profile {profile}, seed {seed}",
         mode.name()

@@ -50,7 +50,7 @@ pub fn shrink(mut args: Args) -> Outcome {
         let beside = shrink::journal_beside(&args.output);
         file::may_replace(&beside, journal::MARK, "not a journal")?;
         if file::same(&beside, &args.recorded) {
-            return Err(file::Error::Precious(beside, "the journal being shrunk").into());
+            return Err(file::Error::WouldOverwrite(beside, "the journal being shrunk").into());
         }
     }
     file::create_dir(args.output.parent().unwrap_or(".".as_ref()))?;

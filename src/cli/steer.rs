@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::terminal::{print, say};
 use super::{Outcome, options};
 use crate::base::text::{count, printable, table};
-use crate::control::Status;
+use crate::control::ProxyStatus;
 use crate::control::client::call;
 use crate::instance;
 use crate::profile::{self, Recipe};
@@ -35,14 +35,14 @@ pub fn switch(args: SwitchArgs) -> Outcome {
     recipe.profiles.splice(..0, args.named);
     // Loaded here, where the files are, so that errors can point into them.
     let profile = recipe
-        .compose(call::<Status>(&dir, "GET /v1/status", "")?.mode)?
+        .compose(call::<ProxyStatus>(&dir, "GET /v1/status", "")?.mode)?
         .to_value()
         .to_string();
     if profile.len() > profile::MAX_BYTES {
         return Err(profile::Error::TooLarge.into());
     }
     let label: String = form_urlencoded::byte_serialize(recipe.label().as_bytes()).collect();
-    let now: Status = call(&dir, &format!("PUT /v1/profile?label={label}"), &profile)?;
+    let now: ProxyStatus = call(&dir, &format!("PUT /v1/profile?label={label}"), &profile)?;
     say(&format!(
         "kubefault: switched to {} ({}, seed {})",
         printable(&now.profile),
@@ -57,7 +57,7 @@ pub fn status(args: &StatusArgs) -> Outcome {
     if args.json {
         return print(format!("{answer:#}\n"));
     }
-    let status: Status = serde_json::from_value(answer)?;
+    let status: ProxyStatus = serde_json::from_value(answer)?;
     let mut text = table(&[
         ["profile".into(), status.profile],
         ["seed".into(), status.seed.to_string()],

@@ -1,11 +1,11 @@
 //! The status in Prometheus's text format.
 
-use super::Status;
+use super::ProxyStatus;
 use super::status::RuleStatus;
 
 pub const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub fn render(status: &Status) -> String {
+pub fn render(status: &ProxyStatus) -> String {
     let single = |value: u64| vec![(String::new(), value)];
     let by_rule = |value: fn(&RuleStatus) -> u64| {
         let escaped = |name: &str| {

@@ -8,7 +8,7 @@ mod status;
 mod switchboard;
 
 pub use self::server::Server;
-pub use self::status::Status;
+pub use self::status::ProxyStatus;
 pub use self::switchboard::Switchboard;
 
 /// The socket's name in a proxy's directory.

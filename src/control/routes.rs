@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Status, Switchboard, metrics};
+use super::{ProxyStatus, Switchboard, metrics};
 use crate::base::text;
 use crate::profile::{Profile, builtin};
 
@@ -49,7 +49,7 @@ pub fn answer(board: &Switchboard, method: &str, path: &str, query: &str, body: 
             return Answer {
                 code: 200,
                 media_type: metrics::MEDIA_TYPE,
-                body: metrics::render(&Status::of(board)),
+                body: metrics::render(&ProxyStatus::of(board)),
             };
         }
         ("PUT", "/v1/profile") => switch(board, query, body),
@@ -77,7 +77,7 @@ pub fn answer(board: &Switchboard, method: &str, path: &str, query: &str, body: 
     };
     done.map_or_else(
         |message| Answer::error(400, message),
-        |()| json!(Status::of(board)).into(),
+        |()| json!(ProxyStatus::of(board)).into(),
     )
 }
 

@@ -6,7 +6,7 @@ use super::Switchboard;
 use crate::profile::{Fault, Mode, Stage};
 
 #[derive(Serialize, Deserialize)]
-pub struct Status {
+pub struct ProxyStatus {
     pub profile: String,
     pub seed: u64,
     pub epoch: u64,
@@ -31,7 +31,7 @@ pub struct RuleStatus {
     pub firings: u64,
 }
 
-impl Status {
+impl ProxyStatus {
     pub fn of(board: &Switchboard) -> Self {
         let (plan, shared) = (board.proxy.plan(), &board.proxy.shared);
         let closed = shared.counts.closed_connections.total();

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use crate::base::lock;
 use crate::profile::Profile;
 use crate::proxy::Control;
-use crate::schedule::Switch;
+use crate::schedule::EpochSpec;
 
 pub struct Switchboard {
     pub proxy: Control,
@@ -17,14 +17,14 @@ pub struct Switchboard {
     /// Whether the proxy serves one command, which is then the author of every switch.
     pub for_command: bool,
     /// In a replay, the epochs still to come.
-    pub recorded: Option<Mutex<VecDeque<Switch>>>,
+    pub recorded: Option<Mutex<VecDeque<EpochSpec>>>,
 }
 
 impl Switchboard {
     pub fn switch(&self, label: String, profile: Profile) {
         match self.recorded {
             Some(_) => self.replay_next(),
-            None => self.proxy.switch(Switch {
+            None => self.proxy.switch(EpochSpec {
                 label,
                 profile,
                 pins: None,
@@ -39,10 +39,10 @@ impl Switchboard {
             .recorded
             .as_ref()
             .and_then(|rest| lock(rest).pop_front());
-        self.proxy.switch(next.unwrap_or(Switch {
+        self.proxy.switch(next.unwrap_or(EpochSpec {
             label: "none".into(),
             by_command: true,
-            ..Switch::default()
+            ..EpochSpec::default()
         }));
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::gzip::{self, Inflater};
-use super::{Backlog, Gate, MAX_EDITED, Scene, Step, body};
+use super::{Backlog, ConnContext, Gate, MAX_EDITED, Step, body};
 use crate::k8s::status::Status;
 use crate::k8s::watch::{Framing, Splitter};
 use crate::profile::{Fault, Patch, Stage, Subject};
@@ -51,9 +51,9 @@ impl Watch {
     }
 
     /// Takes up the rules in effect and releases a held event. Returns whether any may match.
-    pub fn arm(&mut self, subject: &Subject, scene: &Scene) -> bool {
+    pub fn arm(&mut self, subject: &Subject, cx: &ConnContext) -> bool {
         self.gate = Gate::default();
-        self.editing = scene
+        self.editing = cx
             .plan
             .rules_at(Stage::Event)
             .any(|(_, rule)| rule.matcher.may_hold(subject));
@@ -67,12 +67,12 @@ impl Watch {
         input: &mut Backlog,
         ended: bool,
         subject: &Subject,
-        scene: &Scene,
+        cx: &ConnContext,
         applies: impl Fn(&Fault) -> bool,
     ) -> Option<Fault> {
         while self.out.is_empty() {
             if let Some((copies, arrived)) = self.at_gate {
-                match self.gate.step(scene) {
+                match self.gate.step(cx) {
                     Step::Held => break,
                     Step::Do(Fault::Drop) => self.at_gate = Some((0, arrived)),
                     Step::Do(Fault::Duplicate) => self.at_gate = Some((copies + 1, arrived)),
@@ -84,25 +84,25 @@ impl Watch {
                     Step::Do(fault) => return Some(fault),
                     Step::Open => self.release(copies, arrived),
                 }
-            } else if !self.take(input, scene) {
+            } else if !self.take(input, cx) {
                 if ended {
-                    self.release(1, scene.now);
+                    self.release(1, cx.now);
                 }
                 break;
             } else if let Some(event) = self.at_gate.and_then(|_| self.framing.read(&self.event)) {
-                let picks = scene.plan.select(
+                let picks = cx.plan.select(
                     Stage::Event,
                     &Subject {
                         event: Some(&event),
                         ..*subject
                     },
-                    scene.now,
+                    cx.now,
                     |fault| match fault {
                         Fault::Patch(patch) => self.patched(patch).is_some(),
                         other => applies(other),
                     },
                 );
-                self.gate = Gate::new(picks, Some(self.request), scene.now);
+                self.gate = Gate::new(picks, Some(self.request), cx.now);
             }
         }
         None
@@ -126,15 +126,15 @@ impl Watch {
     }
 
     /// Takes a step through `input`. False if there is nothing to take.
-    fn take(&mut self, input: &mut Backlog, scene: &Scene) -> bool {
+    fn take(&mut self, input: &mut Backlog, cx: &ConnContext) -> bool {
         let Some(gzip) = &mut self.gzip else {
-            return self.take_plain(input, scene);
+            return self.take_plain(input, cx);
         };
         gzip.rewriting |= self.editing
             && !gzip.broken
             && gzip.inflater.between_members()
             && self.splitter.between_events();
-        let (piece, arrived) = input.front().unwrap_or((&[], scene.now));
+        let (piece, arrived) = input.front().unwrap_or((&[], cx.now));
         if !gzip.rewriting {
             let mut rest = piece;
             while !gzip.broken {
@@ -152,7 +152,7 @@ impl Watch {
             return !self.out.is_empty();
         } else if gzip.plain.is_empty() {
             let Ok((used, plain)) = gzip.inflater.step(piece) else {
-                scene.note(
+                cx.note(
                     "the upstream sent a watch that is not valid gzip; the rest passes untouched",
                 );
                 (gzip.broken, gzip.rewriting) = (true, false);
@@ -163,12 +163,12 @@ impl Watch {
             return used > 0 || !plain.is_empty();
         }
         let mut plain = std::mem::take(&mut gzip.plain);
-        self.take_plain(&mut plain, scene);
+        self.take_plain(&mut plain, cx);
         self.gzip.get_or_insert_default().plain = plain;
         true
     }
 
-    fn take_plain(&mut self, input: &mut Backlog, scene: &Scene) -> bool {
+    fn take_plain(&mut self, input: &mut Backlog, cx: &ConnContext) -> bool {
         let Some((piece, arrived)) = input.front() else {
             return false;
         };
@@ -183,7 +183,7 @@ impl Watch {
         } else {
             self.event.extend_from_slice(&piece[..used]);
             if self.event.len() > MAX_EDITED {
-                scene.note("a watch event over the limit of 16 MiB passes untouched");
+                cx.note("a watch event over the limit of 16 MiB passes untouched");
                 self.release(1, arrived);
             } else if self.splitter.between_events() {
                 self.at_gate = Some((1, arrived));

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::{Backlog, Scene};
+use super::{Backlog, ConnContext};
 use crate::profile::{After, Fault, Span};
 use crate::schedule::{Pick, Plan};
 
@@ -99,26 +99,24 @@ impl Gate {
         self.0.as_ref()?.wake
     }
 
-    pub fn step(&mut self, scene: &Scene) -> Step {
+    pub fn step(&mut self, cx: &ConnContext) -> Step {
         let Some(active) = &mut self.0 else {
             return Step::Open;
         };
         active.wake = None;
         loop {
-            active.held_until.take_if(|until| *until <= scene.now);
+            active.held_until.take_if(|until| *until <= cx.now);
             if let Some(until) = active.held_until {
                 active.wake = (until != Duration::MAX).then_some(until);
                 return Step::Held;
             }
             if active.script.is_empty() {
-                active.fire_triggered(scene);
+                active.fire_triggered(cx);
             }
             match active.script.pop_front() {
                 None => return Step::Open,
                 Some((Fault::Stall, _)) => active.held_until = Some(Duration::MAX),
-                Some((Fault::Delay(Span(time, _)), _)) => {
-                    active.held_until = Some(scene.now + time)
-                }
+                Some((Fault::Delay(Span(time, _)), _)) => active.held_until = Some(cx.now + time),
                 Some(shape @ (Fault::Latency(_) | Fault::Throttle(_) | Fault::Rechunk(_), _)) => {
                     active.shapes.push(shape)
                 }
@@ -128,7 +126,7 @@ impl Gate {
     }
 
     /// In place of a step, for a subject that is over: what has not triggered never will.
-    pub fn rest(&mut self) -> Step {
+    pub fn disarm(&mut self) -> Step {
         if let Some(active) = &mut self.0 {
             (active.armed, active.wake) = (Vec::new(), None);
         }
@@ -137,62 +135,62 @@ impl Gate {
 
     /// How much of `backlog` an open gate lets through now. With `by_piece`, it keeps to the first
     /// piece unless a `rechunk` says otherwise.
-    pub fn allowance(&mut self, backlog: &Backlog, by_piece: bool, scene: &Scene) -> usize {
+    pub fn allowance(&mut self, backlog: &Backlog, by_piece: bool, cx: &ConnContext) -> usize {
         let Some((first, arrived)) = backlog.front() else {
             return 0;
         };
         let natural = if by_piece { first.len() } else { backlog.len() };
-        if !self.is_due(arrived, scene) {
+        if !self.is_due(arrived, cx) {
             return 0;
         }
         let Some(active) = &mut self.0 else {
             return natural;
         };
-        let shape = active.shape(scene);
-        if shape.rate.is_some() && active.next_send > scene.now {
+        let shape = active.shape(cx);
+        if shape.rate.is_some() && active.next_send > cx.now {
             active.wake = earliest(active.wake, Some(active.next_send));
             return 0;
         }
         let limits = [
             Some(shape.chunk.unwrap_or(natural as u64)),
-            Some(backlog.waited(shape.latency, scene.now) as u64),
+            Some(backlog.waited(shape.latency, cx.now) as u64),
             shape.rate.map(|rate| (rate / SLICES).max(1)),
             active
                 .armed
                 .iter()
-                .filter_map(|armed| armed.bytes_left(active.passed, scene.plan))
+                .filter_map(|armed| armed.bytes_left(active.passed, cx.plan))
                 .min(),
         ];
         limits.into_iter().flatten().min().unwrap_or(0) as usize
     }
 
     /// Whether something that `arrived` has served its latency.
-    pub fn is_due(&mut self, arrived: Duration, scene: &Scene) -> bool {
+    pub fn is_due(&mut self, arrived: Duration, cx: &ConnContext) -> bool {
         let Some(active) = &mut self.0 else {
             return true;
         };
-        let due = arrived + active.shape(scene).latency;
-        if due > scene.now {
+        let due = arrived + active.shape(cx).latency;
+        if due > cx.now {
             active.wake = earliest(active.wake, Some(due));
         }
-        due <= scene.now
+        due <= cx.now
     }
 
     /// Counts bytes that went to the client.
-    pub fn passed(&mut self, count: usize, scene: &Scene) {
+    pub fn passed(&mut self, count: usize, cx: &ConnContext) {
         let Some(active) = self.0.as_mut().filter(|_| count > 0) else {
             return;
         };
         active.passed += count as u64;
-        active.last_activity = scene.now;
-        if let Some(rate) = active.shape(scene).rate {
-            let from = active.next_send.max(scene.now.saturating_sub(TIMER_SLACK));
+        active.last_activity = cx.now;
+        if let Some(rate) = active.shape(cx).rate {
+            let from = active.next_send.max(cx.now.saturating_sub(TIMER_SLACK));
             active.next_send = from + Duration::from_secs_f64(count as f64 / rate as f64);
         }
     }
 
     /// Notes bytes from the client, which end an idle spell.
-    pub fn stir(&mut self, now: Duration) {
+    pub fn note_activity(&mut self, now: Duration) {
         if let Some(active) = &mut self.0 {
             active.last_activity = now;
         }
@@ -201,38 +199,37 @@ impl Gate {
 
 impl Active {
     /// Delays and shaping add up; of the rules that end the subject, only the first fires.
-    fn fire_triggered(&mut self, scene: &Scene) {
+    fn fire_triggered(&mut self, cx: &ConnContext) {
         let mut triggered = Vec::new();
         for mut armed in std::mem::take(&mut self.armed) {
-            match self.has_triggered(&mut armed, scene) {
+            match self.has_triggered(&mut armed, cx) {
                 true => triggered.push(armed.pick),
                 false => self.armed.push(armed),
             }
         }
-        triggered.sort_by_key(|pick| scene.plan.rule(pick.rule).is_final());
+        triggered.sort_by_key(|pick| cx.plan.rule(pick.rule).is_final());
         for pick in triggered {
             let Some(faults) =
-                scene
-                    .recorder
-                    .fire(scene.plan, &pick, scene.now, Some(scene.conn), self.request)
+                cx.recorder
+                    .fire(cx.plan, &pick, cx.now, Some(cx.conn), self.request)
             else {
                 continue;
             };
             self.script
                 .extend(faults.into_iter().map(|fault| (fault, pick.rule)));
-            if scene.plan.rule(pick.rule).is_final() {
+            if cx.plan.rule(pick.rule).is_final() {
                 return self.armed.clear();
             }
         }
     }
 
-    fn has_triggered(&mut self, armed: &mut Armed, scene: &Scene) -> bool {
-        let (index, plan) = (armed.pick.rule, scene.plan);
+    fn has_triggered(&mut self, armed: &mut Armed, cx: &ConnContext) -> bool {
+        let (index, plan) = (armed.pick.rule, cx.plan);
         if !plan.rule(index).at.lasts() {
             return true;
         }
-        self.wake = earliest(self.wake, plan.window_changes(index, scene.now));
-        let Some(opened) = plan.window_opened(index, scene.now) else {
+        self.wake = earliest(self.wake, plan.window_changes(index, cx.now));
+        let Some(opened) = plan.window_opened(index, cx.now) else {
             armed.origin = None;
             return false;
         };
@@ -246,19 +243,19 @@ impl Active {
             Some(After::Time(time)) => since + time,
             Some(After::Idle(time)) => since.max(self.last_activity) + time,
         };
-        if due > scene.now {
+        if due > cx.now {
             self.wake = earliest(self.wake, Some(due));
         }
-        due <= scene.now
+        due <= cx.now
     }
 
     /// The sum of the shaping whose windows are open.
-    fn shape(&mut self, scene: &Scene) -> Shape {
+    fn shape(&mut self, cx: &ConnContext) -> Shape {
         let mut shape = Shape::default();
         for (fault, rule) in &self.shapes {
-            self.wake = earliest(self.wake, scene.plan.window_changes(*rule, scene.now));
+            self.wake = earliest(self.wake, cx.plan.window_changes(*rule, cx.now));
             match fault {
-                _ if scene.plan.window_opened(*rule, scene.now).is_none() => {}
+                _ if cx.plan.window_opened(*rule, cx.now).is_none() => {}
                 Fault::Latency(Span(time, _)) => shape.latency += *time,
                 Fault::Throttle(rate) => shape.rate = earliest(shape.rate, Some(*rate)),
                 Fault::Rechunk(size) => shape.chunk = earliest(shape.chunk, Some(*size)),
@@ -286,7 +283,7 @@ pub fn earliest<T: Ord>(a: Option<T>, b: Option<T>) -> Option<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fault::Recorder;
+    use crate::fault::Fixture;
     use crate::profile::{Client, Profile, Stage};
 
     /// Plays `arrivals` of (millisecond, bytes) through a connection's gate on a clock that jumps.
@@ -303,18 +300,12 @@ mod tests {
             Duration::ZERO,
             None,
         );
-        let (recorder, client) = (Recorder::new(Vec::new()), Client::default());
-        let mut scene = Scene {
-            plan: &plan,
-            recorder: &recorder,
-            client: &client,
-            conn: 1,
-            now: Duration::ZERO,
-        };
+        let fixture = Fixture::new(Client::default());
+        let mut cx = fixture.context(&plan, Duration::ZERO);
         let mut gate = Gate::new(
-            plan.select(Stage::Connection, &scene.subject(), scene.now, |_| true),
+            plan.select(Stage::Connection, &cx.subject(), cx.now, |_| true),
             None,
-            scene.now,
+            cx.now,
         );
         let mut arrivals = arrivals
             .iter()
@@ -322,21 +313,21 @@ mod tests {
             .peekable();
         let (mut backlog, mut story) = (Backlog::default(), Vec::new());
         loop {
-            while let Some((at, size)) = arrivals.next_if(|arrival| arrival.0 <= scene.now) {
+            while let Some((at, size)) = arrivals.next_if(|arrival| arrival.0 <= cx.now) {
                 backlog.push(&vec![0; size], at);
             }
-            let count = match gate.step(&scene) {
+            let count = match gate.step(&cx) {
                 Step::Do(fault) => {
-                    break story.push(format!("{}@{}", fault.name(), scene.now.as_millis()));
+                    break story.push(format!("{}@{}", fault.name(), cx.now.as_millis()));
                 }
-                Step::Open => gate.allowance(&backlog, true, &scene),
+                Step::Open => gate.allowance(&backlog, true, &cx),
                 Step::Held => 0,
             };
             backlog.consume(count);
-            gate.passed(count, &scene);
+            gate.passed(count, &cx);
             match earliest(gate.deadline(), arrivals.peek().map(|arrival| arrival.0)) {
-                _ if count > 0 => story.push(format!("{count}@{}", scene.now.as_millis())),
-                Some(next) => scene.now = next,
+                _ if count > 0 => story.push(format!("{count}@{}", cx.now.as_millis())),
+                Some(next) => cx.now = next,
                 None => break,
             }
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::base::text::printable;
 use crate::base::{file, lock};
-use crate::journal::{self, Fired, Note, Record, Writer};
+use crate::journal::{self, FaultRecord, Note, Record, Writer};
 use crate::profile::Fault;
 use crate::schedule::{Pick, Plan};
 
@@ -82,7 +82,7 @@ impl Recorder {
         let (epoch, n, at) = (plan.epoch, pick.n, rule.at);
         self.write(|| {
             let (t, fault) = (journal::seconds(now), Fault::list_value(&faults));
-            Record::Fault(Fired {
+            Record::Fault(FaultRecord {
                 t,
                 epoch,
                 rule: &rule.name,

@@ -103,7 +103,7 @@ impl Dir {
             }
             return Ok(authority);
         } else if certificate.exists() {
-            return Err(file::Error::Precious(
+            return Err(file::Error::WouldOverwrite(
                 certificate,
                 "a certificate with no ca.key beside it",
             )

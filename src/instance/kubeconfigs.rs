@@ -109,7 +109,7 @@ pub fn proxied(
 
 pub fn check_replaceable(path: &Path, real: &Kubeconfig) -> Result<(), file::Error> {
     if real.sources.iter().any(|source| file::same(source, path)) {
-        return Err(file::Error::Precious(
+        return Err(file::Error::WouldOverwrite(
             path.into(),
             "the kubeconfig being read",
         ));

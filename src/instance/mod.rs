@@ -18,11 +18,11 @@ pub use self::settings::Settings;
 use crate::base::file;
 use crate::control::{Server, Switchboard};
 use crate::fault::Recorder;
-use crate::journal::{self, End, Record, Writer};
+use crate::journal::{self, EndRecord, Record, Writer};
 use crate::k8s::kubeconfig::{self, Kubeconfig, Url};
 use crate::profile::Mode;
 use crate::proxy::{self, Shared, Upstream, UpstreamError};
-use crate::schedule::Switch;
+use crate::schedule::EpochSpec;
 use crate::tls::{self, Front, Identities, Trust};
 
 #[derive(Debug, thiserror::Error)]
@@ -68,9 +68,9 @@ pub struct Prepared {
 /// How a proxy begins, and who drives it.
 pub struct Launch {
     pub dir: Dir,
-    pub first: Switch,
+    pub first: EpochSpec,
     /// For a replay, the epochs after the first.
-    pub recorded: Option<VecDeque<Switch>>,
+    pub recorded: Option<VecDeque<EpochSpec>>,
     pub for_command: bool,
     /// The kubefault binary, without which exec plugins are not wrapped.
     pub executable: Option<PathBuf>,
@@ -90,7 +90,7 @@ pub struct Instance {
 }
 
 impl Launch {
-    pub fn new(dir: Dir, first: Switch) -> Self {
+    pub fn new(dir: Dir, first: EpochSpec) -> Self {
         Self {
             dir,
             first,
@@ -255,7 +255,7 @@ impl Prepared {
                 .map_err(|cause| io::Error::other(cause.to_string()))?
                 .into(),
         );
-        let first = Switch {
+        let first = EpochSpec {
             by_command: launch.for_command,
             ..launch.first
         };
@@ -280,13 +280,13 @@ impl Prepared {
 
 impl Instance {
     /// Stops the proxy and closes the journal. Fails if any of the journal could not be written.
-    pub fn end(&mut self, how: End) -> Result<(), file::Error> {
+    pub fn end(&mut self, how: EndRecord) -> Result<(), file::Error> {
         let proxy = &self.board.proxy;
         let recorder = &proxy.shared.recorder;
         if !std::mem::replace(&mut self.ended, true) {
             proxy.stop();
             recorder.write(|| {
-                Record::End(End {
+                Record::End(EndRecord {
                     t: journal::seconds(recorder.now()),
                     epoch: proxy.plan().epoch,
                     ..how
@@ -299,7 +299,7 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        _ = self.end(End::default());
+        _ = self.end(EndRecord::default());
     }
 }
 

@@ -4,7 +4,7 @@ mod reader;
 mod record;
 mod writer;
 
-pub use self::reader::{Error, Firing, Journal, Text};
+pub use self::reader::{Error, Journal, RecordedFiring, Text};
 pub use self::record::*;
 pub use self::writer::Writer;
 

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use serde::de::{Deserializer, Visitor};
 use serde::{Deserialize, Serialize};
 
-use super::{Connection, End, FORMAT, Fired, Note, Request, Start};
+use super::{ConnectionRecord, EndRecord, FORMAT, FaultRecord, Note, RequestRecord, StartRecord};
 use crate::base::file;
 use crate::base::node::Node;
 use crate::profile::{Fault, Profile, Rule};
@@ -36,22 +36,22 @@ pub enum Error {
 pub struct Journal {
     /// Never empty.
     pub epochs: Vec<Epoch>,
-    pub firings: Vec<Firing>,
+    pub firings: Vec<RecordedFiring>,
     /// In the order that they started, as are the connections.
-    pub requests: Vec<Request<Text>>,
-    pub connections: Vec<Connection<Text>>,
+    pub requests: Vec<RequestRecord<Text>>,
+    pub connections: Vec<ConnectionRecord<Text>>,
     pub notes: Vec<Note>,
     /// `None` if the journal was cut short.
-    pub end: Option<End>,
+    pub end: Option<EndRecord>,
 }
 
 pub struct Epoch {
-    pub start: Start,
+    pub start: StartRecord,
     pub profile: Profile,
 }
 
-pub struct Firing {
-    pub record: Fired<Text>,
+pub struct RecordedFiring {
+    pub record: FaultRecord<Text>,
     pub faults: Vec<Fault>,
 }
 
@@ -99,18 +99,18 @@ impl Journal {
         }
     }
 
-    pub fn start(&self) -> &Start {
+    pub fn start(&self) -> &StartRecord {
         &self.epochs[0].start
     }
 
-    pub fn request(&self, id: u64) -> Option<&Request<Text>> {
+    pub fn request(&self, id: u64) -> Option<&RequestRecord<Text>> {
         self.requests
             .binary_search_by_key(&id, |request| request.request)
             .ok()
             .map(|index| &self.requests[index])
     }
 
-    pub fn connection(&self, id: u64) -> Option<&Connection<Text>> {
+    pub fn connection(&self, id: u64) -> Option<&ConnectionRecord<Text>> {
         self.connections
             .binary_search_by_key(&id, |connection| connection.conn)
             .ok()
@@ -124,7 +124,7 @@ impl Journal {
             .map(|index| &self.epochs[index])
     }
 
-    pub fn rule_of(&self, firing: &Firing) -> Option<&Rule> {
+    pub fn rule_of(&self, firing: &RecordedFiring) -> Option<&Rule> {
         self.epoch(firing.record.epoch)?
             .profile
             .rule(&firing.record.rule)
@@ -164,7 +164,7 @@ impl Journal {
         };
         match (&*kind, started) {
             ("start", false) | ("switch", true) => {
-                let start: Start = serde_json::from_slice(line)?;
+                let start: StartRecord = serde_json::from_slice(line)?;
                 let profile = Profile::read(&Node::root(&start.profile), None)
                     .map_err(|e| Problem::Malformed(e.message))?;
                 self.epochs.push(Epoch { start, profile });
@@ -175,10 +175,10 @@ impl Journal {
                 ));
             }
             ("fault", _) => {
-                let record: Fired<Text> = serde_json::from_slice(line)?;
+                let record: FaultRecord<Text> = serde_json::from_slice(line)?;
                 let faults = Fault::read_list(&Node::root(&record.fault))
                     .map_err(|e| Problem::Malformed(e.message))?;
-                self.firings.push(Firing { record, faults });
+                self.firings.push(RecordedFiring { record, faults });
             }
             ("request", _) => self.requests.push(serde_json::from_slice(line)?),
             ("connection", _) => self.connections.push(serde_json::from_slice(line)?),

@@ -18,17 +18,17 @@ pub fn seconds(time: Duration) -> f64 {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Record<'a> {
-    Start(Start),
-    Switch(Start),
-    Fault(Fired<&'a str>),
-    Request(Request<&'a str>),
-    Connection(Connection<&'a str>),
+    Start(StartRecord),
+    Switch(StartRecord),
+    Fault(FaultRecord<&'a str>),
+    Request(RequestRecord<&'a str>),
+    Connection(ConnectionRecord<&'a str>),
     Note(Note),
-    End(End),
+    End(EndRecord),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Start {
+pub struct StartRecord {
     pub t: f64,
     pub epoch: u64,
     pub format: u64,
@@ -45,7 +45,7 @@ pub struct Start {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Fired<S> {
+pub struct FaultRecord<S> {
     pub t: f64,
     pub epoch: u64,
     pub rule: S,
@@ -61,7 +61,7 @@ pub struct Fired<S> {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Request<S: Default> {
+pub struct RequestRecord<S: Default> {
     pub t: f64,
     pub epoch: u64,
     pub request: u64,
@@ -101,7 +101,7 @@ pub struct Request<S: Default> {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Connection<S: Default> {
+pub struct ConnectionRecord<S: Default> {
     pub t: f64,
     pub epoch: u64,
     pub conn: u64,
@@ -126,7 +126,7 @@ pub struct Note {
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct End {
+pub struct EndRecord {
     pub t: f64,
     pub epoch: u64,
     pub exit: Option<u8>,
@@ -149,7 +149,7 @@ pub enum EndedBy {
     Upstream,
 }
 
-impl<S: Default> Request<S> {
+impl<S: Default> RequestRecord<S> {
     /// Whether the upstream said yes, whatever the client was told.
     pub fn applied(&self) -> bool {
         matches!(self.upstream_status.or(self.status), Some(200..300))

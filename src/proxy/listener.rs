@@ -13,13 +13,13 @@ use tokio::time::sleep_until;
 
 use super::conn;
 use super::io::socket;
-use super::state::{Outage, Shared, State};
+use super::state::{Outage, ProxyState, Shared};
 use crate::base::text::{count, printable};
 use crate::base::{lock, os};
 use crate::fault::earliest;
-use crate::journal::{self, Record, Start};
+use crate::journal::{self, Record, StartRecord};
 use crate::profile::{Fault, Stage};
-use crate::schedule::Switch;
+use crate::schedule::EpochSpec;
 use crate::schedule::{Plan, key};
 
 const BACKLOG: i32 = 4096;
@@ -27,13 +27,13 @@ const BACKLOG: i32 = 4096;
 const RETRY: Duration = Duration::from_millis(50);
 
 /// A switch or else a stop, and a sender that is dropped once it is done.
-type Command = (Option<Switch>, blocking::Sender<()>);
+type Command = (Option<EpochSpec>, blocking::Sender<()>);
 
 /// Steers a running proxy from any thread. Each call returns once it has taken effect.
 #[derive(Clone)]
 pub struct Control {
     pub shared: Arc<Shared>,
-    state: watch::Receiver<State>,
+    state: watch::Receiver<ProxyState>,
     commands: Arc<Mutex<mpsc::UnboundedSender<Command>>>,
 }
 
@@ -46,7 +46,7 @@ impl Control {
         self.state.borrow().stopping
     }
 
-    pub fn switch(&self, switch: Switch) {
+    pub fn switch(&self, switch: EpochSpec) {
         self.command(Some(switch));
     }
 
@@ -55,7 +55,7 @@ impl Control {
         self.command(None);
     }
 
-    fn command(&self, command: Option<Switch>) {
+    fn command(&self, command: Option<EpochSpec>) {
         // One at a time and none after a stop: what is sent as the channel closes is never dropped.
         let commands = lock(&self.commands);
         if !self.is_stopped() {
@@ -80,7 +80,7 @@ pub fn start(
     bound: Socket,
     address: SocketAddr,
     shared: Shared,
-    first: Switch,
+    first: EpochSpec,
 ) -> io::Result<Control> {
     let shared = Arc::new(shared);
     let port = Port::Listening(listen(bound)?);
@@ -107,7 +107,7 @@ struct Listener {
     shared: Arc<Shared>,
     address: SocketAddr,
     port: Port,
-    publisher: watch::Sender<State>,
+    publisher: watch::Sender<ProxyState>,
     /// The latest window of each `listen` rule.
     windows: BTreeMap<usize, Window>,
     /// Whether the last try to accept or listen failed, and has been reported.
@@ -160,7 +160,7 @@ impl Listener {
         all_ended.recv().await;
     }
 
-    fn switch(&mut self, switch: Switch) -> Option<Duration> {
+    fn switch(&mut self, switch: EpochSpec) -> Option<Duration> {
         let previous = self.publisher.borrow().plan.clone();
         let state = state_for(switch, Some(&previous), &self.shared);
         let plan = &state.plan;
@@ -172,7 +172,7 @@ impl Listener {
         );
         self.windows.clear();
         self.publisher.send_modify(|current| {
-            *current = State {
+            *current = ProxyState {
                 outage: current.outage,
                 ..state
             }
@@ -273,7 +273,7 @@ fn listen(bound: Socket) -> io::Result<TcpListener> {
 }
 
 /// Makes the next plan and journals it.
-fn state_for(switch: Switch, previous: Option<&Plan>, shared: &Shared) -> State {
+fn state_for(switch: EpochSpec, previous: Option<&Plan>, shared: &Shared) -> ProxyState {
     let (epoch, seed) = previous.map_or((0, 0), |plan| (plan.epoch + 1, plan.seed));
     let plan = Plan::new(
         epoch,
@@ -284,7 +284,7 @@ fn state_for(switch: Switch, previous: Option<&Plan>, shared: &Shared) -> State 
         switch.pins,
     );
     shared.recorder.write(|| {
-        let start = Start {
+        let start = StartRecord {
             t: journal::seconds(plan.began),
             epoch,
             format: journal::FORMAT,
@@ -301,7 +301,7 @@ fn state_for(switch: Switch, previous: Option<&Plan>, shared: &Shared) -> State 
             Record::Switch(start)
         }
     });
-    State {
+    ProxyState {
         plan: Arc::new(plan),
         stale: Arc::default(),
         outage: None,

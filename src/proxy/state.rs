@@ -1,11 +1,10 @@
 //! What all connections share.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Upstream;
 use super::io::socket::Blackholes;
-use crate::fault::{Recorder, stale};
+use crate::fault::{Counter, Recorder, stale};
 use crate::profile::Mode;
 use crate::schedule::Plan;
 use crate::tls::Front;
@@ -30,23 +29,9 @@ pub struct Counts {
     pub requests: Counter,
 }
 
-#[derive(Default)]
-pub struct Counter(AtomicU64);
-
-impl Counter {
-    /// Counts one more, and returns its number.
-    pub fn next(&self) -> u64 {
-        self.0.fetch_add(1, Relaxed) + 1
-    }
-
-    pub fn total(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-}
-
 /// What changes. Connections watch it.
 #[derive(Clone)]
-pub struct State {
+pub struct ProxyState {
     pub plan: Arc<Plan>,
     /// Lives as long as the plan.
     pub stale: Arc<stale::Cache>,
@@ -60,7 +45,7 @@ pub enum Outage {
     Blackhole,
 }
 
-impl State {
+impl ProxyState {
     /// Whether every connection must end now.
     pub fn ends_connections(&self) -> bool {
         self.stopping || self.outage == Some(Outage::Refuse)

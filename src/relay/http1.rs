@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use bytes::Buf;
 
-use super::exchange::{Effect, Ending, Exchange, Legs};
+use super::exchange::{BodyEnd, Effect, Exchange, ExchangeSink};
 use super::raw::Raw;
-use super::{Closing, Context, End, Leg, Relay, Signal};
+use super::{Buffers, CloseKind, ConnContext, Disconnect, Relay, Signal};
 use crate::journal::EndedBy;
 use crate::wire::head::Head;
 use crate::wire::http1::{self, Body, Piece};
@@ -44,18 +44,23 @@ struct Progress {
 }
 
 struct Wires<'a> {
-    client: &'a mut Leg,
-    upstream: &'a mut Leg,
+    client: &'a mut Buffers,
+    upstream: &'a mut Buffers,
     progress: &'a mut Progress,
 }
 
 impl Relay for Http1 {
-    fn advance(&mut self, client: &mut Leg, upstream: &mut Leg, cx: &Context) -> Option<Signal> {
+    fn advance(
+        &mut self,
+        client: &mut Buffers,
+        upstream: &mut Buffers,
+        cx: &ConnContext,
+    ) -> Option<Signal> {
         loop {
             if let Some(raw) = &mut self.raw {
                 return raw.advance(client, upstream, cx);
             }
-            (client.starved, upstream.starved) = (false, false);
+            (client.needs_input, upstream.needs_input) = (false, false);
             let moved = match self.exchange {
                 Some(_) => self.carry_on(client, upstream, cx),
                 None => self.begin(client, upstream, cx),
@@ -78,13 +83,13 @@ impl Relay for Http1 {
         self.exchange.as_ref()?.deadline()
     }
 
-    fn rearm(&mut self, cx: &Context) {
+    fn rearm(&mut self, cx: &ConnContext) {
         if let Some(exchange) = &mut self.exchange {
             exchange.rearm(cx);
         }
     }
 
-    fn finish(&mut self, end: End, cx: &Context) {
+    fn finish(&mut self, end: Disconnect, cx: &ConnContext) {
         if let Some(exchange) = self.exchange.take() {
             exchange.record(end.by, end.at_stop, cx);
         }
@@ -95,16 +100,16 @@ impl Relay for Http1 {
 impl Http1 {
     fn begin(
         &mut self,
-        client: &mut Leg,
-        upstream: &mut Leg,
-        cx: &Context,
+        client: &mut Buffers,
+        upstream: &mut Buffers,
+        cx: &ConnContext,
     ) -> Result<bool, Signal> {
         self.relay_upload(client, upstream, cx)?;
         if !upstream.inbox.is_empty() || upstream.closed.is_some() {
             // It speaks unasked, as with a 408, or has gone: pass that on as it is.
             client.outbox.extend_from_slice(&upstream.inbox.split());
-            return Err(Signal::End(End::upstream(
-                upstream.closed.unwrap_or(Closing::Clean),
+            return Err(Signal::Disconnect(Disconnect::upstream(
+                upstream.closed.unwrap_or(CloseKind::Clean),
             )));
         }
         let parsed = match self.upload.is_some() || client.inbox.is_empty() {
@@ -127,33 +132,40 @@ impl Http1 {
                 self.exchange = Some(Box::new(Exchange::new(head, cx)));
             }
             Ok(None) => {
-                client.starved |= self.upload.is_none();
+                client.needs_input |= self.upload.is_none();
                 return client
                     .closed
-                    .filter(|_| client.starved)
-                    .map_or(Ok(false), |how| Err(Signal::End(End::client(how))));
+                    .filter(|_| client.needs_input)
+                    .map_or(Ok(false), |how| {
+                        Err(Signal::Disconnect(Disconnect::client(how)))
+                    });
             }
             // It may be another protocol inside TLS, and if not, the upstream's complaint is the true one.
-            Err(_) if cx.shared.upstream.url.is_tls() && !self.hung_up => {
-                self.raw = Some(Raw::plain())
+            Err(_) if cx.upstream.is_tls() && !self.hung_up => self.raw = Some(Raw::plain()),
+            Err(cause) => {
+                return Err(malformed(
+                    Disconnect::client(CloseKind::Abrupt),
+                    "client",
+                    cause,
+                    cx,
+                ));
             }
-            Err(cause) => return Err(malformed(End::client(Closing::Abrupt), "client", cause, cx)),
         }
         Ok(true)
     }
 
     fn carry_on(
         &mut self,
-        client: &mut Leg,
-        upstream: &mut Leg,
-        cx: &Context,
+        client: &mut Buffers,
+        upstream: &mut Buffers,
+        cx: &ConnContext,
     ) -> Result<bool, Signal> {
         let Some(exchange) = &self.exchange else {
             return Ok(false);
         };
         match client.closed {
-            Some(how) if how == Closing::Reset || exchange.is_held() => {
-                return Err(Signal::End(End::client(how)));
+            Some(how) if how == CloseKind::Reset || exchange.is_held() => {
+                return Err(Signal::Disconnect(Disconnect::client(how)));
             }
             // While we hold a request the upstream sees an idle connection, and in time closes it.
             _ if !self.progress.forwarded && upstream.closed.is_some() => {
@@ -189,11 +201,13 @@ impl Http1 {
             Some(Effect::Connection(signal)) => Err(signal),
             Some(_) => {
                 let end = if client.closed.is_some() {
-                    End::client
+                    Disconnect::client
                 } else {
-                    End::upstream
+                    Disconnect::upstream
                 };
-                Err(Signal::End(end(upstream.closed.unwrap_or(Closing::Abrupt))))
+                Err(Signal::Disconnect(end(upstream
+                    .closed
+                    .unwrap_or(CloseKind::Abrupt))))
             }
             None => {
                 self.relay_upload(client, upstream, cx)?;
@@ -202,13 +216,13 @@ impl Http1 {
                     .as_ref()
                     .is_some_and(|exchange| exchange.is_held())
                 {
-                    return client
-                        .closed
-                        .map_or(Ok(downloaded), |how| Err(Signal::End(End::client(how))));
+                    return client.closed.map_or(Ok(downloaded), |how| {
+                        Err(Signal::Disconnect(Disconnect::client(how)))
+                    });
                 }
                 upstream.close = client
                     .closed
-                    .filter(|_| client.inbox.is_empty() || client.starved);
+                    .filter(|_| client.inbox.is_empty() || client.needs_input);
                 let has_room = self
                     .exchange
                     .as_ref()
@@ -216,13 +230,18 @@ impl Http1 {
                 Ok(downloaded
                     || self.download.is_some()
                         && has_room
-                        && !upstream.starved
+                        && !upstream.needs_input
                         && !client.is_backed_up())
             }
         }
     }
 
-    fn conclude(&mut self, client: &Leg, upstream: &Leg, cx: &Context) -> Result<(), Signal> {
+    fn conclude(
+        &mut self,
+        client: &Buffers,
+        upstream: &Buffers,
+        cx: &ConnContext,
+    ) -> Result<(), Signal> {
         let Some(exchange) = self.exchange.take() else {
             return Ok(());
         };
@@ -243,8 +262,8 @@ impl Http1 {
             if self.progress.upgraded {
                 self.raw = Some(Raw::plain());
             } else if self.progress.until_close {
-                return Err(Signal::End(End::upstream(
-                    upstream.closed.unwrap_or(Closing::Clean),
+                return Err(Signal::Disconnect(Disconnect::upstream(
+                    upstream.closed.unwrap_or(CloseKind::Clean),
                 )));
             }
             return Ok(());
@@ -254,7 +273,7 @@ impl Http1 {
             || self.progress.until_close
             || self.upload.is_some() && request.get("expect").is_some()
         {
-            return Err(Signal::End(End::injected(Closing::Clean)));
+            return Err(Signal::Disconnect(Disconnect::injected(CloseKind::Clean)));
         }
         let unfinished = self.download.is_some() || self.upload.is_some();
         if std::mem::take(&mut self.progress.forwarded) && unfinished {
@@ -272,9 +291,9 @@ impl Http1 {
     /// Forwards the client's body, or discards it if its request never was forwarded.
     fn relay_upload(
         &mut self,
-        client: &mut Leg,
-        upstream: &mut Leg,
-        cx: &Context,
+        client: &mut Buffers,
+        upstream: &mut Buffers,
+        cx: &ConnContext,
     ) -> Result<(), Signal> {
         let Some(body) = &mut self.upload else {
             return Ok(());
@@ -303,16 +322,21 @@ impl Http1 {
                 }
                 Ok(None) => break false,
                 Err(cause) => {
-                    return Err(malformed(End::client(Closing::Abrupt), "client", cause, cx));
+                    return Err(malformed(
+                        Disconnect::client(CloseKind::Abrupt),
+                        "client",
+                        cause,
+                        cx,
+                    ));
                 }
             }
         };
         let used = client.inbox.len() - input.len();
         client.inbox.advance(used);
-        client.starved = !ended;
+        client.needs_input = !ended;
         self.upload.take_if(|_| ended);
         if let Some(exchange) = self.exchange.as_mut().filter(|_| used > 0) {
-            exchange.stir(cx);
+            exchange.note_activity(cx);
         }
         Ok(())
     }
@@ -320,9 +344,9 @@ impl Http1 {
     /// Gives the exchange the next piece of the response. Returns whether there was one, and whether it finished the exchange.
     fn relay_download(
         &mut self,
-        client: &mut Leg,
-        upstream: &mut Leg,
-        cx: &Context,
+        client: &mut Buffers,
+        upstream: &mut Buffers,
+        cx: &ConnContext,
     ) -> Result<(bool, bool), Signal> {
         let (Some(exchange), Some(download)) = (&mut self.exchange, &mut self.download) else {
             return Ok((false, false));
@@ -340,9 +364,15 @@ impl Http1 {
         let fed = download.feed(&mut input, closed, exchange, &mut wires, cx);
         inbox.advance(inbox.len() - input.len());
         upstream.inbox = inbox;
-        let fed =
-            fed.map_err(|cause| malformed(End::upstream(Closing::Abrupt), "upstream", cause, cx))?;
-        upstream.starved = fed == Fed::Nothing;
+        let fed = fed.map_err(|cause| {
+            malformed(
+                Disconnect::upstream(CloseKind::Abrupt),
+                "upstream",
+                cause,
+                cx,
+            )
+        })?;
+        upstream.needs_input = fed == Fed::Nothing;
         self.download
             .take_if(|_| matches!(fed, Fed::Last | Fed::LastAndSent));
         Ok((fed != Fed::Nothing, fed == Fed::LastAndSent))
@@ -361,10 +391,10 @@ impl Download {
     fn feed(
         &mut self,
         input: &mut &[u8],
-        closed: Option<Closing>,
+        closed: Option<CloseKind>,
         exchange: &mut Exchange,
         wires: &mut Wires,
-        cx: &Context,
+        cx: &ConnContext,
     ) -> Result<Fed, http1::Error> {
         let ending = match self {
             Self::Head => match if input.is_empty() {
@@ -386,10 +416,10 @@ impl Download {
                     exchange.on_response(head);
                     *self = Self::Body(body);
                     (body == Body::Sized(0))
-                        .then_some(Ending::Complete(None))
+                        .then_some(BodyEnd::Complete(None))
                         .ok_or(Fed::Something)
                 }
-                None => closed.map(|_| Ending::Broken(0)).ok_or(Fed::Nothing),
+                None => closed.map(|_| BodyEnd::Broken(0)).ok_or(Fed::Nothing),
             },
             Self::Body(body) => match body.next(input, closed.is_some())? {
                 Some(Piece::Data(data)) => {
@@ -403,13 +433,13 @@ impl Download {
                         Fed::Something
                     })
                 }
-                Some(Piece::End(trailers)) => Ok(Ending::Complete(trailers)),
+                Some(Piece::End(trailers)) => Ok(BodyEnd::Complete(trailers)),
                 None if *body == Body::UntilClose
-                    && closed.is_some_and(|how| how != Closing::Reset) =>
+                    && closed.is_some_and(|how| how != CloseKind::Reset) =>
                 {
-                    Ok(Ending::Complete(None))
+                    Ok(BodyEnd::Complete(None))
                 }
-                None => closed.map(|_| Ending::Broken(0)).ok_or(Fed::Nothing),
+                None => closed.map(|_| BodyEnd::Broken(0)).ok_or(Fed::Nothing),
             },
         };
         Ok(ending.map_or_else(
@@ -422,7 +452,7 @@ impl Download {
     }
 }
 
-impl Legs for Wires<'_> {
+impl ExchangeSink for Wires<'_> {
     fn forward(&mut self, request: &Head) {
         http1::write_request(request, &mut self.upstream.outbox);
         self.progress.forwarded = true;
@@ -464,7 +494,7 @@ impl Progress {
     }
 }
 
-fn malformed(end: End, side: &str, cause: http1::Error, cx: &Context) -> Signal {
-    cx.scene.note(&format!("the {side} sent {cause}"));
-    Signal::End(end)
+fn malformed(end: Disconnect, side: &str, cause: http1::Error, cx: &ConnContext) -> Signal {
+    cx.note(&format!("the {side} sent {cause}"));
+    Signal::Disconnect(end)
 }

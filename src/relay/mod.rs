@@ -13,11 +13,9 @@ use bytes::BytesMut;
 
 #[cfg(any(test, fuzzing))]
 pub use self::conversation::converse;
-use crate::fault::{Scene, stale};
+pub use crate::fault::ConnContext;
 use crate::journal::EndedBy;
 use crate::profile::GoAway;
-use crate::proxy::Shared;
-use crate::tls::Identity;
 
 /// With this much unsent to one side, nothing more is taken from the other.
 const BACKED_UP: usize = 256 << 10;
@@ -25,7 +23,12 @@ const BACKED_UP: usize = 256 << 10;
 /// Turns each side's input into the other's output. It touches no socket and no clock.
 pub trait Relay: Send {
     /// Does all that can be done now, up to the first thing that only the pump can do.
-    fn advance(&mut self, client: &mut Leg, upstream: &mut Leg, cx: &Context) -> Option<Signal>;
+    fn advance(
+        &mut self,
+        client: &mut Buffers,
+        upstream: &mut Buffers,
+        cx: &ConnContext,
+    ) -> Option<Signal>;
 
     /// Whether the handshake is over, so that the `connection` stage has begun.
     fn is_established(&self) -> bool {
@@ -43,42 +46,34 @@ pub trait Relay: Send {
     }
 
     /// The profile has been switched.
-    fn rearm(&mut self, _: &Context) {}
+    fn rearm(&mut self, _: &ConnContext) {}
 
     /// A `goaway` has fired at the `connection` stage.
     fn go_away(&mut self, _: GoAway) {}
 
     /// The connection is over; records what was still open.
-    fn finish(&mut self, _: End, _: &Context) {}
-}
-
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub scene: Scene<'a>,
-    pub shared: &'a Shared,
-    pub identity: &'a Identity,
-    pub stale: &'a stale::Cache,
+    fn finish(&mut self, _: Disconnect, _: &ConnContext) {}
 }
 
 /// One side's plaintext.
 #[derive(Default)]
-pub struct Leg {
+pub struct Buffers {
     pub inbox: BytesMut,
     pub outbox: BytesMut,
     /// Bytes taken from the outbox that the socket has not taken yet.
     pub unsent: usize,
     /// The relay cannot go on without more than the inbox holds.
-    pub starved: bool,
+    pub needs_input: bool,
     /// A fault keeps the relay from taking what that side sends.
     pub held: bool,
     /// How that side stopped sending, if it has.
-    pub closed: Option<Closing>,
+    pub closed: Option<CloseKind>,
     /// Asks to stop sending to that side, once all is sent.
-    pub close: Option<Closing>,
+    pub close: Option<CloseKind>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Closing {
+pub enum CloseKind {
     /// With TLS's close_notify, where there is TLS.
     Clean,
     /// A bare FIN.
@@ -94,17 +89,17 @@ pub enum Signal {
     /// The upstream's outbox is meant for a new connection.
     Redial,
     Blackhole(Option<Duration>),
-    End(End),
+    Disconnect(Disconnect),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct End {
+pub struct Disconnect {
     pub by: EndedBy,
-    pub how: Closing,
+    pub how: CloseKind,
     pub at_stop: bool,
 }
 
-impl Leg {
+impl Buffers {
     pub fn waiting(&self) -> usize {
         self.outbox.len() + self.unsent
     }
@@ -119,13 +114,13 @@ impl Leg {
     }
 }
 
-impl End {
+impl Disconnect {
     pub const STOPPED: Self = Self {
         at_stop: true,
-        ..Self::injected(Closing::Abrupt)
+        ..Self::injected(CloseKind::Abrupt)
     };
 
-    pub const fn injected(how: Closing) -> Self {
+    pub const fn injected(how: CloseKind) -> Self {
         Self {
             by: EndedBy::Injected,
             how,
@@ -133,7 +128,7 @@ impl End {
         }
     }
 
-    pub const fn client(how: Closing) -> Self {
+    pub const fn client(how: CloseKind) -> Self {
         Self {
             by: EndedBy::Client,
             how,
@@ -141,7 +136,7 @@ impl End {
         }
     }
 
-    pub const fn upstream(how: Closing) -> Self {
+    pub const fn upstream(how: CloseKind) -> Self {
         Self {
             by: EndedBy::Upstream,
             how,
@@ -150,8 +145,8 @@ impl End {
     }
 }
 
-impl From<End> for Option<Signal> {
-    fn from(end: End) -> Self {
-        Some(Signal::End(end))
+impl From<Disconnect> for Option<Signal> {
+    fn from(end: Disconnect) -> Self {
+        Some(Signal::Disconnect(end))
     }
 }

@@ -1,6 +1,6 @@
 //! Relays bytes unread: passthrough, and whatever inside TLS is not HTTP.
 
-use super::{Closing, Context, End, Leg, Relay, Signal};
+use super::{Buffers, CloseKind, ConnContext, Disconnect, Relay, Signal};
 use crate::wire::hello::RecordScanner;
 
 pub struct Raw {
@@ -8,7 +8,7 @@ pub struct Raw {
     handshake: Option<RecordScanner>,
     /// How much of the client's inbox the scanner has seen.
     scanned: usize,
-    first_to_close: Option<End>,
+    first_to_close: Option<Disconnect>,
 }
 
 impl Raw {
@@ -29,7 +29,12 @@ impl Raw {
 }
 
 impl Relay for Raw {
-    fn advance(&mut self, client: &mut Leg, upstream: &mut Leg, _: &Context) -> Option<Signal> {
+    fn advance(
+        &mut self,
+        client: &mut Buffers,
+        upstream: &mut Buffers,
+        _: &ConnContext,
+    ) -> Option<Signal> {
         if self
             .handshake
             .take_if(|scanner| scanner.finds_encrypted(&client.inbox[self.scanned..]))
@@ -41,11 +46,11 @@ impl Relay for Raw {
         self.scanned = client.inbox.len();
         self.first_to_close = self
             .first_to_close
-            .or(client_done.map(End::client))
-            .or(upstream_done.map(End::upstream));
+            .or(client_done.map(Disconnect::client))
+            .or(upstream_done.map(Disconnect::upstream));
         match (client_done, upstream_done) {
-            (Some(Closing::Reset), _) | (_, Some(Closing::Reset)) => End {
-                how: Closing::Reset,
+            (Some(CloseKind::Reset), _) | (_, Some(CloseKind::Reset)) => Disconnect {
+                how: CloseKind::Reset,
                 ..self.first_to_close?
             }
             .into(),
@@ -64,8 +69,8 @@ impl Relay for Raw {
 }
 
 /// Moves one direction on, and returns how it ended once it has. Each ends alone, so half-close works.
-fn carry(from: &mut Leg, to: &mut Leg) -> Option<Closing> {
-    from.starved = false;
+fn carry(from: &mut Buffers, to: &mut Buffers) -> Option<CloseKind> {
+    from.needs_input = false;
     if to.outbox.is_empty() && !to.is_backed_up() {
         std::mem::swap(&mut from.inbox, &mut to.outbox);
     }

@@ -128,7 +128,7 @@ impl Report {
     }
 }
 
-fn is_real_error(request: &crate::journal::Request<crate::journal::Text>) -> bool {
+fn is_real_error(request: &crate::journal::RequestRecord<crate::journal::Text>) -> bool {
     request.ended_by == EndedBy::Upstream
         || request.ended_by == EndedBy::Complete && request.status >= Some(500)
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::attempts::{Attempt, Run, Series};
 use crate::base::text::{count, seconds};
-use crate::journal::{EndedBy, Firing, Journal, Request, Text};
+use crate::journal::{EndedBy, Journal, RecordedFiring, RequestRecord, Text};
 use crate::profile::{Fault, Stage};
 
 /// More retries than this in a second are a storm.
@@ -162,7 +162,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn verdict(&self, firing: &Firing) -> Verdict {
+    fn verdict(&self, firing: &RecordedFiring) -> Verdict {
         let record = &firing.record;
         let mut verdict = Verdict {
             t: record.t,
@@ -199,7 +199,12 @@ impl<'a> Judge<'a> {
         verdict
     }
 
-    fn judge_request(&self, firing: &Firing, victim: &'a Request<Text>, verdict: &mut Verdict) {
+    fn judge_request(
+        &self,
+        firing: &RecordedFiring,
+        victim: &'a RequestRecord<Text>,
+        verdict: &mut Verdict,
+    ) {
         (verdict.subject, verdict.user_agent) = (
             format!("{} {}", &*victim.method, &*victim.path),
             Some(victim.user_agent.clone()),
@@ -302,7 +307,7 @@ impl<'a> Judge<'a> {
         );
     }
 
-    fn judge_connection(&self, firing: &Firing, verdict: &mut Verdict) {
+    fn judge_connection(&self, firing: &RecordedFiring, verdict: &mut Verdict) {
         let victim = verdict.conn.map(|id| self.journal.connection(id));
         if !firing.faults.iter().any(ends_its_subject) && verdict.at != Stage::Listen {
             // A client that left a delay without a byte gave up on it.
@@ -333,7 +338,7 @@ impl<'a> Judge<'a> {
     /// Fills in what the retries show. The victim `ended` then, or was `open_at_stop`.
     fn follow(
         &self,
-        firing: &Firing,
+        firing: &RecordedFiring,
         run: &Run,
         ended: f64,
         open_at_stop: bool,
@@ -383,11 +388,11 @@ fn ends_its_subject(fault: &Fault) -> bool {
     fault.is_final() && *fault != Fault::Drop
 }
 
-fn was_broken(request: &Request<Text>) -> bool {
+fn was_broken(request: &RequestRecord<Text>) -> bool {
     matches!(request.ended_by, EndedBy::Injected | EndedBy::Upstream) && !request.at_stop
 }
 
-fn operation(request: &Request<Text>) -> Operation<'_> {
+fn operation(request: &RequestRecord<Text>) -> Operation<'_> {
     let kind = match &*request.verb {
         "watch" => "watch",
         // kubectl falls back from WebSocket's GET to SPDY's POST.

@@ -5,7 +5,7 @@ use crate::profile::Profile;
 
 /// A profile to put into effect.
 #[derive(Default)]
-pub struct Switch {
+pub struct EpochSpec {
     pub label: String,
     /// With no seed of its own, it keeps the one in effect.
     pub profile: Profile,

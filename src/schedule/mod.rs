@@ -8,5 +8,5 @@ mod epoch;
 pub mod key;
 mod plan;
 
-pub use self::epoch::Switch;
+pub use self::epoch::EpochSpec;
 pub use self::plan::{Pick, Pins, Plan};

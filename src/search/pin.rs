@@ -3,12 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use crate::base::text::printable;
-use crate::journal::{Fired, Firing, Journal, Record};
+use crate::journal::{FaultRecord, Journal, Record, RecordedFiring};
 use crate::profile::{Expect, Rule, Stage};
 use crate::schedule::key;
 
 /// A firing, and the occurrence at which to make it.
-pub type Pinned<'a> = (&'a Firing, u64);
+pub type Pinned<'a> = (&'a RecordedFiring, u64);
 
 /// A rule that fires on that occurrence of that key alone.
 pub fn rule(rule: &Rule, (firing, n): Pinned, name: &str) -> Value {
@@ -79,9 +79,9 @@ pub fn journal_text(journal: &Journal, firings: &[Pinned]) -> String {
             Record::Switch(start)
         }
     });
-    let faults = firings.iter().map(|(Firing { record, .. }, n)| {
+    let faults = firings.iter().map(|(RecordedFiring { record, .. }, n)| {
         let (t, epoch, at, fault) = (record.t, record.epoch, record.at, record.fault.clone());
-        Record::Fault(Fired {
+        Record::Fault(FaultRecord {
             t,
             epoch,
             rule: &record.rule,

@@ -3,24 +3,24 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
-use crate::journal::{Firing, Journal};
-use crate::schedule::Switch;
+use crate::journal::{Journal, RecordedFiring};
+use crate::schedule::EpochSpec;
 
 /// Each epoch's profile, pinned to fire what it fired then.
-pub fn epochs(journal: &Journal) -> VecDeque<Switch> {
+pub fn epochs(journal: &Journal) -> VecDeque<EpochSpec> {
     let pinned = journal.epochs.iter().map(|epoch| {
         let own = journal
             .firings
             .iter()
             .filter(|firing| firing.record.epoch == epoch.start.epoch);
         let pins = own
-            .map(|Firing { record, .. }| {
+            .map(|RecordedFiring { record, .. }| {
                 (record.rule.to_string(), record.key.to_string(), record.n)
             })
             .collect();
         let mut profile = epoch.profile.clone();
         profile.seed = Some(epoch.start.seed);
-        Switch {
+        EpochSpec {
             label: epoch.start.label.clone(),
             profile,
             pins: Some(pins),
@@ -47,8 +47,8 @@ pub fn timed_switches(journal: &Journal) -> Vec<Duration> {
 }
 
 /// The recorded firings that did not happen again.
-pub fn unreached<'a>(recorded: &'a Journal, replayed: &Journal) -> Vec<&'a Firing> {
-    let identity = |Firing { record, .. }: &Firing| {
+pub fn unreached<'a>(recorded: &'a Journal, replayed: &Journal) -> Vec<&'a RecordedFiring> {
+    let identity = |RecordedFiring { record, .. }: &RecordedFiring| {
         (
             record.epoch,
             record.rule.clone(),

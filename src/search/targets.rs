@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use siphasher::sip::SipHasher24;
 
-use crate::journal::{Journal, Request, Text};
+use crate::journal::{Journal, RequestRecord, Text};
 
 /// Writes to one object are tried this many times over, since each may be a different step.
 const REPEATED_WRITES: u64 = 3;
@@ -123,8 +123,8 @@ pub fn candidates(baseline: &Journal, probes: &[Probe]) -> Vec<Candidate> {
 }
 
 /// The match that counts as this request's key does, and a name for it.
-fn describe(request: &Request<Text>) -> (Value, String) {
-    let Request {
+fn describe(request: &RequestRecord<Text>) -> (Value, String) {
+    let RequestRecord {
         verb,
         group,
         resource,
@@ -145,7 +145,7 @@ fn describe(request: &Request<Text>) -> (Value, String) {
     )
 }
 
-fn is_write(request: &Request<Text>) -> bool {
+fn is_write(request: &RequestRecord<Text>) -> bool {
     request.upgrade.is_none()
         && matches!(
             &*request.verb,
@@ -161,7 +161,7 @@ impl Probe {
     }
 
     /// The stage and fault, if this probe is relevant to `request`.
-    fn strike(self, request: &Request<Text>) -> Option<Value> {
+    fn strike(self, request: &RequestRecord<Text>) -> Option<Value> {
         let (watch, upgraded) = (&*request.verb == "watch", request.status == Some(101));
         let status = |code: u16| json!({"at": "request", "fault": {"status": code}});
         let cut = |after: Value| json!({"at": "stream", "after": after, "fault": "eof"});

@@ -243,7 +243,7 @@ impl Runner {
         arguments: &[OsString],
         command: &[OsString],
         extension: &str,
-    ) -> Result<(Journal, journal::End), Error> {
+    ) -> Result<(Journal, journal::EndRecord), Error> {
         let (journal, log) = (self.path(number, extension), self.path(number, "log"));
         _ = fs::remove_file(&journal);
         let output = File::options().append(true).open(&log)?;
@@ -278,7 +278,7 @@ impl Runner {
         match Journal::read(&journal) {
             Ok(
                 journal @ Journal {
-                    end: Some(end @ journal::End { exit: Some(_), .. }),
+                    end: Some(end @ journal::EndRecord { exit: Some(_), .. }),
                     ..
                 },
             ) => Ok((journal, end)),

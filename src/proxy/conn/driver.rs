@@ -14,7 +14,7 @@ use crate::profile::{Fault, Stage};
 use crate::proxy::io::peer::Peer;
 use crate::proxy::io::splice;
 use crate::proxy::state::Outage;
-use crate::relay::{Closing, Context, End, Relay, Signal};
+use crate::relay::{CloseKind, ConnContext, Disconnect, Relay, Signal};
 
 struct Pump<'a> {
     client: &'a mut Peer,
@@ -30,7 +30,7 @@ pub async fn run(
     client: &mut Peer,
     upstream: Peer,
     relay: Box<dyn Relay>,
-) -> End {
+) -> Disconnect {
     let mut pump = Pump {
         client,
         upstream,
@@ -39,25 +39,32 @@ pub async fn run(
         pending: None,
     };
     let Err(mut end) = pump.run(connection).await;
-    if end.at_stop && pump.client.leg.closed.is_some() {
-        end = End::client(Closing::Abrupt);
+    if end.at_stop && pump.client.buffers.closed.is_some() {
+        end = Disconnect::client(CloseKind::Abrupt);
     }
     pump.relay.finish(end, &connection.context());
-    if let Some(socket) = pump.upstream.socket().filter(|_| end.how == Closing::Reset) {
+    if let Some(socket) = pump
+        .upstream
+        .socket()
+        .filter(|_| end.how == CloseKind::Reset)
+    {
         _ = socket.set_zero_linger();
     }
     end
 }
 
 impl Pump<'_> {
-    async fn run(&mut self, connection: &mut Connection) -> Result<std::convert::Infallible, End> {
+    async fn run(
+        &mut self,
+        connection: &mut Connection,
+    ) -> Result<std::convert::Infallible, Disconnect> {
         connection.refresh();
         self.arm(&connection.context());
         loop {
             let epoch = connection.state.plan.epoch;
             let signal = match connection.state.outage {
-                _ if connection.state.stopping => return Err(End::STOPPED),
-                Some(Outage::Refuse) => return Err(End::injected(Closing::Reset)),
+                _ if connection.state.stopping => return Err(Disconnect::STOPPED),
+                Some(Outage::Refuse) => return Err(Disconnect::injected(CloseKind::Reset)),
                 Some(Outage::Blackhole) => connection
                     .blackhole(self.client, None, |state| state.outage.is_none())
                     .await
@@ -66,7 +73,7 @@ impl Pump<'_> {
             };
             match signal {
                 None => {}
-                Some(Signal::End(end)) => return Err(end),
+                Some(Signal::Disconnect(end)) => return Err(end),
                 Some(Signal::Established) => self.arm(&connection.context()),
                 Some(Signal::HangUp) => self.upstream.hang_up(),
                 Some(Signal::Redial) => Box::pin(self.redial(connection)).await?,
@@ -85,15 +92,14 @@ impl Pump<'_> {
         }
     }
 
-    fn arm(&mut self, Context { scene, .. }: &Context) {
+    fn arm(&mut self, cx: &ConnContext) {
         if self.relay.is_established() {
-            let applies = |fault: &Fault| scene.client.http2 || !matches!(fault, Fault::GoAway(_));
+            let applies = |fault: &Fault| cx.client.http2 || !matches!(fault, Fault::GoAway(_));
             self.gate = Gate::new(
-                scene
-                    .plan
-                    .select(Stage::Connection, &scene.subject(), scene.now, applies),
+                cx.plan
+                    .select(Stage::Connection, &cx.subject(), cx.now, applies),
                 None,
-                scene.now,
+                cx.now,
             );
         }
     }
@@ -159,21 +165,24 @@ impl Pump<'_> {
             }
             let cx = connection.context();
             if from_client {
-                self.gate.stir(cx.scene.now);
+                self.gate.note_activity(cx.now);
             }
-            let step = self.gate.step(&cx.scene);
-            self.client.leg.held = matches!(step, Step::Held);
+            let step = self.gate.step(&cx);
+            self.client.buffers.held = matches!(step, Step::Held);
             let wrote = match step {
                 Step::Open => match self.relay_and_write(task, &cx) {
                     Ok(wrote) => wrote,
                     Err(signal) => return Poll::Ready(Some(signal)),
                 },
                 Step::Held => {
-                    (self.client.leg.starved, self.upstream.leg.starved) = (false, false);
+                    (
+                        self.client.buffers.needs_input,
+                        self.upstream.buffers.needs_input,
+                    ) = (false, false);
                     // During a mere delay, a FIN may be a half-close that still awaits its answer.
-                    match self.client.leg.closed {
-                        Some(how) if how == Closing::Reset || self.gate.is_stalled() => {
-                            return Poll::Ready(End::client(how).into());
+                    match self.client.buffers.closed {
+                        Some(how) if how == CloseKind::Reset || self.gate.is_stalled() => {
+                            return Poll::Ready(Disconnect::client(how).into());
                         }
                         _ => false,
                     }
@@ -185,8 +194,10 @@ impl Pump<'_> {
                 Step::Do(Fault::Blackhole(length)) => {
                     return Poll::Ready(Some(Signal::Blackhole(length)));
                 }
-                Step::Do(Fault::Reset) => return Poll::Ready(End::injected(Closing::Reset).into()),
-                Step::Do(_) => return Poll::Ready(End::injected(Closing::Abrupt).into()),
+                Step::Do(Fault::Reset) => {
+                    return Poll::Ready(Disconnect::injected(CloseKind::Reset).into());
+                }
+                Step::Do(_) => return Poll::Ready(Disconnect::injected(CloseKind::Abrupt).into()),
             };
             if !(from_client || from_upstream || wrote)
                 && wanted == (self.client.wants_read(), self.upstream.wants_read())
@@ -197,34 +208,42 @@ impl Pump<'_> {
     }
 
     /// Returns whether anything was written, or the signal whose time has come.
-    fn relay_and_write(&mut self, task: &mut task::Context, cx: &Context) -> Result<bool, Signal> {
+    fn relay_and_write(
+        &mut self,
+        task: &mut task::Context,
+        cx: &ConnContext,
+    ) -> Result<bool, Signal> {
         let (client, upstream) = (&mut *self.client, &mut self.upstream);
         if self.pending.is_none() {
-            self.pending = self.relay.advance(&mut client.leg, &mut upstream.leg, cx);
+            self.pending = self
+                .relay
+                .advance(&mut client.buffers, &mut upstream.buffers, cx);
         }
         let mut owed_upstream = false;
         match self.pending {
-            None if client.is_gone() => return Err(Signal::End(End::client(Closing::Reset))),
+            None if client.is_gone() => {
+                return Err(Signal::Disconnect(Disconnect::client(CloseKind::Reset)));
+            }
             None => {}
             Some(signal @ (Signal::Established | Signal::HangUp | Signal::Redial)) => {
                 return Err(self.pending.take().unwrap_or(signal));
             }
             Some(signal) => {
-                (client.leg.starved, upstream.leg.starved) = (false, false);
-                if let Signal::End(end) = signal {
-                    client.leg.close.get_or_insert(end.how);
-                    upstream.leg.close.get_or_insert(end.how);
-                    owed_upstream = end.by != EndedBy::Injected && end.how != Closing::Reset;
+                (client.buffers.needs_input, upstream.buffers.needs_input) = (false, false);
+                if let Signal::Disconnect(end) = signal {
+                    client.buffers.close.get_or_insert(end.how);
+                    upstream.buffers.close.get_or_insert(end.how);
+                    owed_upstream = end.by != EndedBy::Injected && end.how != CloseKind::Reset;
                 }
             }
         }
-        client.seal(cx.scene.now);
-        upstream.seal(cx.scene.now);
+        client.seal(cx.now);
+        upstream.seal(cx.now);
         let to_upstream = upstream.write(task, usize::MAX);
-        let allowance = self.gate.allowance(&client.wire, false, &cx.scene);
+        let allowance = self.gate.allowance(&client.wire, false, cx);
         let to_client = client.write(task, allowance);
-        self.gate.passed(to_client, &cx.scene);
-        let delivered = client.wire.is_empty() || client.leg.closed == Some(Closing::Reset);
+        self.gate.passed(to_client, cx);
+        let delivered = client.wire.is_empty() || client.buffers.closed == Some(CloseKind::Reset);
         match self
             .pending
             .take_if(|_| delivered && (upstream.wire.is_empty() || !owed_upstream))
@@ -234,7 +253,7 @@ impl Pump<'_> {
         }
     }
 
-    async fn redial(&mut self, connection: &Connection) -> Result<(), End> {
+    async fn redial(&mut self, connection: &Connection) -> Result<(), Disconnect> {
         let upstream = &connection.shared.upstream;
         let dialling = async {
             let mut fresh = upstream.dial().await?;
@@ -246,10 +265,10 @@ impl Pump<'_> {
         };
         let mut changes = connection.changes.clone();
         let mut fresh = tokio::select! {
-            fresh = dialling => fresh.map_err(|cause| connection.fail(End::upstream(Closing::Abrupt), cause))?,
+            fresh = dialling => fresh.map_err(|cause| connection.fail(Disconnect::upstream(CloseKind::Abrupt), cause))?,
             _ = changes.wait_for(|state| state.ends_connections()) => return Ok(()),
         };
-        fresh.leg.outbox = self.upstream.leg.outbox.split();
+        fresh.buffers.outbox = self.upstream.buffers.outbox.split();
         self.upstream = fresh;
         Ok(())
     }

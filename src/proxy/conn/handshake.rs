@@ -15,7 +15,7 @@ use crate::proxy::io::peer::Peer;
 use crate::relay::http1::Http1;
 use crate::relay::http2::Http2;
 use crate::relay::raw::Raw;
-use crate::relay::{Closing, End, Relay};
+use crate::relay::{CloseKind, Disconnect, Relay};
 use crate::wire::hello::{self, Hello};
 use crate::wire::{connect, http1};
 
@@ -26,7 +26,7 @@ const SERVER_FIRST: Duration = Duration::from_millis(200);
 const NOT_TLS: &[u8] =
     b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
 
-type Greeted = Result<(Peer, Box<dyn Relay>), End>;
+type Greeted = Result<(Peer, Box<dyn Relay>), Disconnect>;
 
 pub async fn greet(connection: &mut Connection, client: &mut Peer) -> Greeted {
     let passthrough = connection.shared.mode == Mode::Passthrough;
@@ -58,10 +58,10 @@ pub async fn greet(connection: &mut Connection, client: &mut Peer) -> Greeted {
         Err(hello::Error::Malformed) if passthrough => None,
         Err(cause) => {
             let end = connection.fail(
-                End::client(Closing::Abrupt),
+                Disconnect::client(CloseKind::Abrupt),
                 format!("the client sent {cause}"),
             );
-            let is_http = matches!(http1::parse_request(&client.leg.inbox), Ok(Some(_)));
+            let is_http = matches!(http1::parse_request(&client.buffers.inbox), Ok(Some(_)));
             return Err(client
                 .send(if is_http { NOT_TLS } else { &[] })
                 .await
@@ -84,8 +84,8 @@ pub async fn greet(connection: &mut Connection, client: &mut Peer) -> Greeted {
     }
 }
 
-async fn tunnel(connection: &mut Connection, client: &mut Peer) -> Result<(), End> {
-    let refused = End::client(Closing::Abrupt);
+async fn tunnel(connection: &mut Connection, client: &mut Peer) -> Result<(), Disconnect> {
+    let refused = Disconnect::client(CloseKind::Abrupt);
     let (answer, end) = match read(connection, client, connect::parse).await? {
         Err(cause) => (
             Status::from_balancer(400),
@@ -99,7 +99,7 @@ async fn tunnel(connection: &mut Connection, client: &mut Peer) -> Result<(), En
             (Status::from_balancer(403), connection.fail(refused, cause))
         }
         Ok((_, used)) => {
-            client.leg.inbox.advance(used);
+            client.buffers.inbox.advance(used);
             let Some(Fault::Status(spec)) = pass(connection, client, Stage::Tunnel).await? else {
                 return client
                     .send(b"HTTP/1.1 200 Connection established\r\n\r\n")
@@ -107,7 +107,7 @@ async fn tunnel(connection: &mut Connection, client: &mut Peer) -> Result<(), En
             };
             (
                 status::amend(Status::from_balancer(spec.code), &spec),
-                End::injected(Closing::Abrupt),
+                Disconnect::injected(CloseKind::Abrupt),
             )
         }
     };
@@ -121,7 +121,7 @@ async fn handshake_stage(
     connection: &mut Connection,
     client: &mut Peer,
     hello: &Hello,
-) -> Result<(), End> {
+) -> Result<(), Disconnect> {
     match pass(connection, client, Stage::Handshake).await? {
         None => return Ok(()),
         Some(Fault::Alert(description)) => client.send(&handshake::alert(description)).await?,
@@ -132,12 +132,12 @@ async fn handshake_stage(
                 .flawed(flaw, hello.offers_http1.then_some("http/1.1"))
             {
                 Ok(config) => _ = timeout(PATIENCE, client.accept_tls(config)).await,
-                Err(cause) => connection.context().scene.note(&cause.to_string()),
+                Err(cause) => connection.context().note(&cause.to_string()),
             }
         }
         Some(_) => client.send(handshake::GARBAGE).await?,
     }
-    Err(End::injected(Closing::Abrupt))
+    Err(Disconnect::injected(CloseKind::Abrupt))
 }
 
 /// The client's handshake comes first, since it says which identity the upstream's may use.
@@ -148,8 +148,9 @@ async fn terminate(
     hello: &Hello,
 ) -> Greeted {
     let shared = connection.shared.clone();
-    let lost =
-        |connection: &Connection, cause| connection.fail(End::upstream(Closing::Abrupt), cause);
+    let lost = |connection: &Connection, cause| {
+        connection.fail(Disconnect::upstream(CloseKind::Abrupt), cause)
+    };
     let http2 = hello.offers_h2
         && shared
             .upstream
@@ -163,7 +164,7 @@ async fn terminate(
     };
     let accepted = timeout(PATIENCE, client.accept_tls(shared.front.config(alpn))).await;
     let certificate = accepted.unwrap_or(Err(std::io::ErrorKind::TimedOut.into())).map_err(|cause| {
-        let end = End::client(Closing::Abrupt);
+        let end = Disconnect::client(CloseKind::Abrupt);
         match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(_)) => connection.fail(end, UNKNOWN_CLIENT),
             Some(rustls::Error::AlertReceived(alert)) => connection.fail(
@@ -178,8 +179,9 @@ async fn terminate(
     })?;
     if let Some(certificate) = certificate {
         let known = shared.upstream.identities.find(&certificate);
-        connection.identity =
-            known.ok_or_else(|| connection.fail(End::client(Closing::Abrupt), UNKNOWN_CLIENT))?;
+        connection.identity = known.ok_or_else(|| {
+            connection.fail(Disconnect::client(CloseKind::Abrupt), UNKNOWN_CLIENT)
+        })?;
     }
     connection.client.http2 = http2;
     shared
@@ -200,13 +202,13 @@ async fn terminate(
 const UNKNOWN_CLIENT: &str = "refused a client certificate that is not the kubeconfig's, or whose key the client lacks; \
     terminate can present upstream only a key it has been given, so use that client's kubeconfig or --mode passthrough";
 
-async fn dial(connection: &Connection) -> Result<Peer, End> {
+async fn dial(connection: &Connection) -> Result<Peer, Disconnect> {
     connection
         .shared
         .upstream
         .dial()
         .await
-        .map_err(|cause| connection.fail(End::upstream(Closing::Reset), cause))
+        .map_err(|cause| connection.fail(Disconnect::upstream(CloseKind::Reset), cause))
 }
 
 /// Reads until `parse` has its answer. Nothing is consumed.
@@ -214,19 +216,19 @@ async fn read<T, E>(
     connection: &Connection,
     client: &mut Peer,
     parse: impl Fn(&[u8]) -> Result<Option<T>, E>,
-) -> Result<Result<T, E>, End> {
+) -> Result<Result<T, E>, Disconnect> {
     let reading = async {
         loop {
-            if let Some(parsed) = parse(&client.leg.inbox).transpose() {
+            if let Some(parsed) = parse(&client.buffers.inbox).transpose() {
                 return Ok(parsed);
             } else if !client.receive().await {
-                return Err(End::client(Closing::Abrupt));
+                return Err(Disconnect::client(CloseKind::Abrupt));
             }
         }
     };
     let too_slow = |_| {
         Err(connection.fail(
-            End::client(Closing::Abrupt),
+            Disconnect::client(CloseKind::Abrupt),
             "the client began no handshake within 32s",
         ))
     };
@@ -238,22 +240,20 @@ async fn pass(
     connection: &mut Connection,
     client: &mut Peer,
     stage: Stage,
-) -> Result<Option<Fault>, End> {
+) -> Result<Option<Fault>, Disconnect> {
     connection.refresh();
-    let scene = connection.context().scene;
+    let cx = connection.context();
     let mut gate = Gate::new(
-        scene
-            .plan
-            .select(stage, &scene.subject(), scene.now, |_| true),
+        cx.plan.select(stage, &cx.subject(), cx.now, |_| true),
         None,
-        scene.now,
+        cx.now,
     );
-    let epoch = scene.plan.epoch;
+    let epoch = cx.plan.epoch;
     loop {
-        match gate.step(&connection.context().scene) {
+        match gate.step(&connection.context()) {
             Step::Open => return Ok(None),
-            Step::Do(Fault::Eof) => return Err(End::injected(Closing::Abrupt)),
-            Step::Do(Fault::Reset) => return Err(End::injected(Closing::Reset)),
+            Step::Do(Fault::Eof) => return Err(Disconnect::injected(CloseKind::Abrupt)),
+            Step::Do(Fault::Reset) => return Err(Disconnect::injected(CloseKind::Reset)),
             Step::Do(Fault::Blackhole(length)) => {
                 connection
                     .blackhole(client, length, |state| state.plan.epoch != epoch)
@@ -270,7 +270,7 @@ async fn pass(
                 tokio::select! {
                     () = timer, if gate.deadline().is_some() => {}
                     _ = connection.changes.changed() => {}
-                    () = poll_fn(|task| client.poll_left(task)) => return Err(End::client(Closing::Abrupt)),
+                    () = poll_fn(|task| client.poll_left(task)) => return Err(Disconnect::client(CloseKind::Abrupt)),
                 }
             }
         }

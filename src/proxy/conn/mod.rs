@@ -9,22 +9,22 @@ use std::time::Duration;
 use tokio::net::TcpStream;
 use tokio::sync::{mpsc, watch};
 
-use crate::fault::Scene;
+use crate::fault::Caller;
 use crate::journal::{self, Record};
 use crate::profile::Client;
 use crate::proxy::io::peer::Peer;
 use crate::proxy::io::socket;
-use crate::proxy::state::{Shared, State};
-use crate::relay::{Closing, Context, End};
+use crate::proxy::state::{ProxyState, Shared};
+use crate::relay::{CloseKind, ConnContext, Disconnect};
 use crate::tls::Identity;
 
 /// What is known of a connection, apart from its sockets.
 pub struct Connection {
     pub id: u64,
     pub shared: Arc<Shared>,
-    pub changes: watch::Receiver<State>,
+    pub changes: watch::Receiver<ProxyState>,
     /// The state as last taken from `changes`.
-    pub state: State,
+    pub state: ProxyState,
     pub client: Client,
     pub identity: Arc<Identity>,
 }
@@ -32,7 +32,7 @@ pub struct Connection {
 pub async fn serve(
     socket: TcpStream,
     shared: Arc<Shared>,
-    mut changes: watch::Receiver<State>,
+    mut changes: watch::Receiver<ProxyState>,
     _alive: mpsc::Sender<()>,
 ) {
     _ = socket.set_nodelay(true);
@@ -56,7 +56,7 @@ pub async fn serve(
 
     let mut interruption = connection.changes.clone();
     // Boxed, so that the handshakes' large state is not carried for the connection's life.
-    let greeted = heeding_outages(
+    let greeted = run_unless_outage(
         Box::pin(handshake::greet(&mut connection, &mut client)),
         &mut interruption,
     )
@@ -67,14 +67,14 @@ pub async fn serve(
     };
     connection.record(started, &client, end);
 
-    let gone = client.leg.closed.is_some();
+    let gone = client.buffers.closed.is_some();
     drop(connection);
     let Some(socket) = client.into_socket() else {
         return;
     };
     let parting = async {
         match end.how {
-            Closing::Reset => socket::reset(socket).await,
+            CloseKind::Reset => socket::reset(socket).await,
             _ if gone => {}
             _ => socket::close(socket).await,
         }
@@ -83,19 +83,21 @@ pub async fn serve(
 }
 
 /// Ends `work` on a refusal or a stop, and suspends it for a blackhole.
-async fn heeding_outages<T>(
-    mut work: impl Future<Output = Result<T, End>> + Unpin,
-    changes: &mut watch::Receiver<State>,
-) -> Result<T, End> {
+async fn run_unless_outage<T>(
+    mut work: impl Future<Output = Result<T, Disconnect>> + Unpin,
+    changes: &mut watch::Receiver<ProxyState>,
+) -> Result<T, Disconnect> {
     loop {
         let suspended = match &*changes.borrow_and_update() {
-            state if state.stopping => return Err(End::STOPPED),
-            state if state.ends_connections() => return Err(End::injected(Closing::Reset)),
+            state if state.stopping => return Err(Disconnect::STOPPED),
+            state if state.ends_connections() => {
+                return Err(Disconnect::injected(CloseKind::Reset));
+            }
             state => state.outage.is_some(),
         };
         tokio::select! {
             biased;
-            changed = changes.changed() => changed.map_err(|_| End::STOPPED)?,
+            changed = changes.changed() => changed.map_err(|_| Disconnect::STOPPED)?,
             done = &mut work, if !suspended => return done,
         }
     }
@@ -109,26 +111,27 @@ impl Connection {
         self.state.plan.epoch != epoch
     }
 
-    pub fn context(&self) -> Context<'_> {
+    pub fn context(&self) -> ConnContext<'_> {
         let recorder = &self.shared.recorder;
-        let scene = Scene {
+        ConnContext {
             plan: &self.state.plan,
             recorder,
             client: &self.client,
+            caller: Caller {
+                certificate: &self.identity.certificate,
+                common_name: self.identity.common_name.as_deref(),
+            },
+            upstream: &self.shared.upstream.url,
+            stale: &self.state.stale,
+            request_ids: &self.shared.counts.requests,
             conn: self.id,
             now: recorder.now(),
-        };
-        Context {
-            scene,
-            shared: &self.shared,
-            identity: &self.identity,
-            stale: &self.state.stale,
         }
     }
 
     /// Reports why the connection cannot go on.
-    pub fn fail(&self, end: End, cause: impl std::fmt::Display) -> End {
-        self.context().scene.note(&cause.to_string());
+    pub fn fail(&self, end: Disconnect, cause: impl std::fmt::Display) -> Disconnect {
+        self.context().note(&cause.to_string());
         end
     }
 
@@ -137,8 +140,8 @@ impl Connection {
         &self,
         client: &Peer,
         length: Option<Duration>,
-        healed: impl Fn(&State) -> bool,
-    ) -> Result<(), End> {
+        healed: impl Fn(&ProxyState) -> bool,
+    ) -> Result<(), Disconnect> {
         let Some(socket) = client.socket() else {
             return Ok(());
         };
@@ -151,17 +154,17 @@ impl Connection {
         };
         match self.shared.blackholes.hold(socket, over).await {
             false => Err(self.fail(
-                End::injected(Closing::Reset),
+                Disconnect::injected(CloseKind::Reset),
                 "reset to stay within the limit of 1024 blackholed connections",
             )),
-            true if self.changes.borrow().stopping => Err(End::STOPPED),
+            true if self.changes.borrow().stopping => Err(Disconnect::STOPPED),
             true => Ok(()),
         }
     }
 
-    fn record(&self, started: Duration, client: &Peer, end: End) {
+    fn record(&self, started: Duration, client: &Peer, end: Disconnect) {
         self.shared.recorder.write(|| {
-            Record::Connection(journal::Connection {
+            Record::Connection(journal::ConnectionRecord {
                 t: journal::seconds(self.shared.recorder.now()),
                 epoch: self.state.plan.epoch,
                 conn: self.id,

@@ -19,7 +19,7 @@ use tokio_rustls::rustls::{ClientConfig, Connection, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client};
 
 use crate::fault::Backlog;
-use crate::relay::{Closing, End, Leg};
+use crate::relay::{Buffers, CloseKind, Disconnect};
 
 /// The most that one read takes.
 const READ_SIZE: usize = 256 << 10;
@@ -34,7 +34,7 @@ thread_local! {
 }
 
 pub struct Peer {
-    pub leg: Leg,
+    pub buffers: Buffers,
     /// What is ready for the socket.
     pub wire: Backlog,
     pub bytes_in: u64,
@@ -57,7 +57,7 @@ pub enum Transport {
 enum Sending {
     Open,
     /// The last bytes are on `wire`, and a FIN follows them.
-    Closing,
+    CloseKind,
     Closed,
     /// A write met a reset. The kernel reports one only once, so the last read looks like a FIN.
     Failed,
@@ -65,9 +65,9 @@ enum Sending {
 
 impl Peer {
     pub fn new(transport: Transport) -> Self {
-        let (leg, wire) = Default::default();
+        let (buffers, wire) = Default::default();
         Self {
-            leg,
+            buffers,
             wire,
             bytes_in: 0,
             bytes_out: 0,
@@ -94,7 +94,7 @@ impl Peer {
 
     pub fn hang_up(&mut self) {
         (self.transport, self.tls, self.sending) = (None, None, Sending::Closed);
-        (self.leg, self.wire) = Default::default();
+        (self.buffers, self.wire) = Default::default();
     }
 
     /// Answers the ClientHello in the inbox. Returns the certificate that the client proved.
@@ -106,7 +106,10 @@ impl Peer {
             return Err(io::ErrorKind::NotConnected.into());
         };
         let (reader, writer) = socket.split();
-        let replayed = tokio::io::join(Cursor::new(self.leg.inbox.split()).chain(reader), writer);
+        let replayed = tokio::io::join(
+            Cursor::new(self.buffers.inbox.split()).chain(reader),
+            writer,
+        );
         let (_, session) = TlsAcceptor::from(config)
             .accept(replayed)
             .await?
@@ -138,32 +141,32 @@ impl Peer {
     }
 
     /// Writes past the buffers and TLS, for use before a relay runs.
-    pub async fn send(&mut self, bytes: &[u8]) -> Result<(), End> {
+    pub async fn send(&mut self, bytes: &[u8]) -> Result<(), Disconnect> {
         self.bytes_out += bytes.len() as u64;
         let sent = async { self.stream()?.write_all(bytes).await };
-        sent.await.map_err(|_| End::client(Closing::Reset))
+        sent.await.map_err(|_| Disconnect::client(CloseKind::Reset))
     }
 
     /// Waits for more in the inbox. False if no more will come.
     pub async fn receive(&mut self) -> bool {
-        let before = self.leg.inbox.len();
-        self.leg.starved = true;
+        let before = self.buffers.inbox.len();
+        self.buffers.needs_input = true;
         poll_fn(|task| {
-            if self.leg.closed.is_some() || self.read(task) {
+            if self.buffers.closed.is_some() || self.read(task) {
                 Poll::Ready(())
             } else {
                 Poll::Pending
             }
         })
         .await;
-        self.leg.starved = false;
-        self.leg.inbox.len() > before
+        self.buffers.needs_input = false;
+        self.buffers.inbox.len() > before
     }
 
     /// Resolves when the peer stops sending.
     pub fn poll_left(&mut self, task: &mut Context) -> Poll<()> {
         while self.read(task) {}
-        if self.leg.closed.is_some() {
+        if self.buffers.closed.is_some() {
             Poll::Ready(())
         } else {
             Poll::Pending
@@ -171,14 +174,14 @@ impl Peer {
     }
 
     pub fn wants_read(&self) -> bool {
-        let ahead = if self.leg.held {
+        let ahead = if self.buffers.held {
             READ_AHEAD_HELD
         } else {
             READ_AHEAD
         };
         self.transport.is_some()
-            && self.leg.closed.is_none()
-            && (self.leg.starved || self.leg.inbox.len() < ahead)
+            && self.buffers.closed.is_none()
+            && (self.buffers.needs_input || self.buffers.inbox.len() < ahead)
     }
 
     pub fn has_failed(&self) -> bool {
@@ -201,13 +204,13 @@ impl Peer {
                 {
                     Ok(Poll::Pending) => return false,
                     Ok(Poll::Ready(Ok(()))) if buffer.filled().is_empty() => {
-                        self.leg.closed = Some(Closing::Abrupt)
+                        self.buffers.closed = Some(CloseKind::Abrupt)
                     }
                     Ok(Poll::Ready(Ok(()))) => self.take_in(buffer.filled()),
                     Ok(Poll::Ready(Err(cause))) if cause.kind() == io::ErrorKind::UnexpectedEof => {
-                        self.leg.closed = Some(Closing::Abrupt)
+                        self.buffers.closed = Some(CloseKind::Abrupt)
                     }
-                    _ => self.leg.closed = Some(Closing::Reset),
+                    _ => self.buffers.closed = Some(CloseKind::Reset),
                 }
                 self.note_failed_write();
                 true
@@ -216,19 +219,19 @@ impl Peer {
 
     /// Moves the outbox to the wire, encrypting it if there is TLS.
     pub fn seal(&mut self, now: Duration) {
-        let (outbox, close) = (&mut self.leg.outbox, self.leg.close);
+        let (outbox, close) = (&mut self.buffers.outbox, self.buffers.close);
         if self.sending == Sending::Open {
             self.wire.append(now, |wire| match &mut self.tls {
-                Some(tls) => encrypt(tls, outbox, close == Some(Closing::Clean), wire),
+                Some(tls) => encrypt(tls, outbox, close == Some(CloseKind::Clean), wire),
                 None if wire.is_empty() => std::mem::swap(wire, outbox),
                 None => wire.extend_from_slice(outbox),
             });
-            if matches!(close, Some(Closing::Clean | Closing::Abrupt)) {
-                self.sending = Sending::Closing;
+            if matches!(close, Some(CloseKind::Clean | CloseKind::Abrupt)) {
+                self.sending = Sending::CloseKind;
             }
         }
         outbox.clear();
-        self.leg.unsent = self.wire.len();
+        self.buffers.unsent = self.wire.len();
     }
 
     /// Writes up to `limit` bytes of the wire, and returns how many left it.
@@ -254,10 +257,10 @@ impl Peer {
             }
         };
         self.wire.consume(written);
-        self.leg.unsent = self.wire.len();
+        self.buffers.unsent = self.wire.len();
         _ = stream.as_mut().poll_flush(task);
         if self.wire.is_empty()
-            && self.sending == Sending::Closing
+            && self.sending == Sending::CloseKind
             && stream.poll_shutdown(task).is_ready()
         {
             self.sending = Sending::Closed;
@@ -269,14 +272,14 @@ impl Peer {
     /// What the peer sent before it left can still be read; where that ends, the reset takes effect.
     fn note_failed_write(&mut self) {
         if self.has_failed() {
-            self.leg.closed = self.leg.closed.and(Some(Closing::Reset));
+            self.buffers.closed = self.buffers.closed.and(Some(CloseKind::Reset));
         }
     }
 
     /// Gives back the memory of empty buffers.
     pub fn shrink(&mut self) {
         self.wire.shrink();
-        for buffer in [&mut self.leg.inbox, &mut self.leg.outbox]
+        for buffer in [&mut self.buffers.inbox, &mut self.buffers.outbox]
             .into_iter()
             .filter(|buffer| buffer.is_empty())
         {
@@ -302,14 +305,14 @@ impl Peer {
         self.last_read = bytes.len();
         self.bytes_in += bytes.len() as u64;
         match &mut self.tls {
-            Some(tls) => self.leg.closed = decrypt(tls, bytes, &mut self.leg.inbox),
-            None => self.leg.inbox.extend_from_slice(bytes),
+            Some(tls) => self.buffers.closed = decrypt(tls, bytes, &mut self.buffers.inbox),
+            None => self.buffers.inbox.extend_from_slice(bytes),
         }
     }
 }
 
 /// Returns how the session ended, if it did.
-fn decrypt(tls: &mut Connection, mut records: &[u8], plain: &mut BytesMut) -> Option<Closing> {
+fn decrypt(tls: &mut Connection, mut records: &[u8], plain: &mut BytesMut) -> Option<CloseKind> {
     plain.reserve(records.len());
     loop {
         let state = tls.process_new_packets();
@@ -322,11 +325,11 @@ fn decrypt(tls: &mut Connection, mut records: &[u8], plain: &mut BytesMut) -> Op
         match state {
             Err(cause) => {
                 tracing::warn!("a TLS session failed after its handshake: {cause}");
-                return Some(Closing::Abrupt);
+                return Some(CloseKind::Abrupt);
             }
-            Ok(state) if state.peer_has_closed() => return Some(Closing::Clean),
+            Ok(state) if state.peer_has_closed() => return Some(CloseKind::Clean),
             Ok(_) if records.is_empty() => return None,
-            Ok(_) if tls.read_tls(&mut records).is_err() => return Some(Closing::Abrupt),
+            Ok(_) if tls.read_tls(&mut records).is_err() => return Some(CloseKind::Abrupt),
             Ok(_) => {}
         }
     }

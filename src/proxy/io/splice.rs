@@ -8,7 +8,7 @@ use tokio::io::Interest;
 
 use crate::base::os::Pipe;
 use crate::proxy::io::peer::Peer;
-use crate::relay::Closing;
+use crate::relay::CloseKind;
 
 /// Less than this is cheaper to copy.
 const WORTH_IT: usize = 16 << 10;
@@ -27,12 +27,12 @@ pub fn read(
     still_open: impl Fn() -> bool,
 ) -> bool {
     if from.last_read < WORTH_IT
-        || !from.leg.inbox.is_empty()
+        || !from.buffers.inbox.is_empty()
         || !from.wants_read()
         || from.has_failed()
     {
         return from.read(task);
-    } else if to.leg.waiting() > 0 {
+    } else if to.buffers.waiting() > 0 {
         // Reading now would mean copying, and the write that is under way will wake us.
         return false;
     }
@@ -60,13 +60,15 @@ pub fn read(
         } else {
             0
         };
-        from.leg.inbox.resize(count - sent, 0);
-        match pipe.take_back(&mut from.leg.inbox).and(filled) {
+        from.buffers.inbox.resize(count - sent, 0);
+        match pipe.take_back(&mut from.buffers.inbox).and(filled) {
             Ok(count) => {
-                (*slot, from.leg.closed) = (Some(pipe), (count == 0).then_some(Closing::Abrupt))
+                (*slot, from.buffers.closed) =
+                    (Some(pipe), (count == 0).then_some(CloseKind::Abrupt))
             }
             Err(_) => {
-                (from.leg.inbox, from.leg.closed) = (Default::default(), Some(Closing::Reset))
+                (from.buffers.inbox, from.buffers.closed) =
+                    (Default::default(), Some(CloseKind::Reset))
             }
         }
         from.last_read = count;

@@ -14,7 +14,6 @@ use crate::base::lock;
 use crate::k8s::kubeconfig::{Cluster, Url};
 use crate::proxy::io::peer::Peer;
 use crate::tls::{Identities, Identity};
-use crate::wire::head::Head;
 
 /// As long as client-go gives a dial.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -119,25 +118,6 @@ impl Upstream {
         };
         *self.known() = Some(answer);
         Ok(answer)
-    }
-
-    /// Addresses a request to the upstream as the client would have without us.
-    pub fn readdress(&self, head: &mut Head, http2: bool) {
-        head.replace(
-            if http2 { ":authority" } else { "host" },
-            self.url.authority.as_bytes(),
-        );
-        if !self.url.path.is_empty() {
-            let path = [
-                self.url.path.as_bytes(),
-                head.get(":path").unwrap_or_default(),
-            ]
-            .concat();
-            head.replace(":path", &path);
-        }
-        if !self.url.is_tls() {
-            head.remove("authorization");
-        }
     }
 
     async fn handshake(

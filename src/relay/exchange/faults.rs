@@ -1,12 +1,12 @@
 //! Which faults an exchange can take, and what each does to it.
 
-use super::{Effect, Ending, Exchange, Gathered, Phase};
+use super::{BodyEnd, Effect, Exchange, Gathered, Phase};
 use crate::fault::stale::Answer;
 use crate::fault::{Backlog, Gate, body, status};
 use crate::k8s::request::Request;
 use crate::k8s::status::Status;
 use crate::profile::{Fault, GoAway, Stage};
-use crate::relay::{Closing, Context, End, Signal};
+use crate::relay::{CloseKind, ConnContext, Disconnect, Signal};
 use crate::wire::head::Head;
 use crate::wire::websocket::NORMAL_CLOSE;
 
@@ -40,24 +40,24 @@ impl Exchange {
         }
     }
 
-    pub(super) fn perform(&mut self, fault: Fault, cx: &Context) -> Option<Effect> {
+    pub(super) fn perform(&mut self, fault: Fault, cx: &ConnContext) -> Option<Effect> {
         match fault {
             Fault::Eof => {
-                return Some(Effect::Connection(Signal::End(End::injected(
-                    Closing::Abrupt,
-                ))));
+                return Some(Effect::Connection(Signal::Disconnect(
+                    Disconnect::injected(CloseKind::Abrupt),
+                )));
             }
             Fault::Reset => {
-                return Some(Effect::Connection(Signal::End(End::injected(
-                    Closing::Reset,
-                ))));
+                return Some(Effect::Connection(Signal::Disconnect(
+                    Disconnect::injected(CloseKind::Reset),
+                )));
             }
             Fault::Blackhole(length) => return Some(Effect::Connection(Signal::Blackhole(length))),
             Fault::GoAway(go_away) => return Some(Effect::GoAway(go_away)),
             Fault::RstStream(code) => return Some(Effect::ResetStream(code)),
             Fault::Status(spec) => {
                 let has_token = self.request.head.get("authorization").is_some();
-                let user = cx.identity.common_name.as_deref().unwrap_or(if has_token {
+                let user = cx.caller.common_name.unwrap_or(if has_token {
                     "unknown"
                 } else {
                     "system:anonymous"
@@ -100,16 +100,15 @@ impl Exchange {
     }
 
     /// Whether a `stale` or `patch` may want this response, and it is one that ends.
-    pub(super) fn should_gather(&self, cx: &Context) -> bool {
+    pub(super) fn should_gather(&self, cx: &ConnContext) -> bool {
         let endless = || self.request.is_endless() || self.request.subresource() == "proxy";
         (self.may_be_stale(cx) || self.may_be_patched(cx)) && !endless()
     }
 
-    pub(super) fn examine_body(&mut self, cx: &Context) {
-        let (Some(head), Some((Ending::Complete(_), _))) = (&self.response, &self.ending) else {
+    pub(super) fn examine_body(&mut self, cx: &ConnContext) {
+        let (Some(head), Some((BodyEnd::Complete(_), _))) = (&self.response, &self.ending) else {
             if self.ending.is_none() {
-                cx.scene
-                    .note("a response over the limit of 16 MiB passes without stale or patch");
+                cx.note("a response over the limit of 16 MiB passes without stale or patch");
             }
             return;
         };
@@ -121,52 +120,51 @@ impl Exchange {
             };
             gathered.previous = cx
                 .stale
-                .swap(&self.request.head, &cx.identity.certificate, fresh);
+                .swap(&self.request.head, cx.caller.certificate, fresh);
         }
         if self.may_be_patched(cx) && !self.body.is_empty() {
             gathered.document = body::parse(head, self.body.bytes());
             if gathered.document.is_none() {
-                cx.scene
+                cx
                     .note("a response that is not JSON, or unzips to over the limit of 16 MiB, passes without patch");
             }
         }
         self.gathered = Some(Box::new(gathered));
     }
 
-    pub(super) fn expire_watch(&mut self, cx: &Context) {
+    pub(super) fn expire_watch(&mut self, cx: &ConnContext) {
         if let Some(watch) = &self.watch {
             self.end_with(&watch.error_event(&Status::expired(&self.request)), cx);
         }
     }
 
     /// Makes `last` the rest of the stream.
-    pub(super) fn end_with(&mut self, last: &[u8], cx: &Context) {
+    pub(super) fn end_with(&mut self, last: &[u8], cx: &ConnContext) {
         (self.body, self.watch, self.gate) = (Backlog::default(), None, Gate::default());
-        self.body.push(last, cx.scene.now);
+        self.body.push(last, cx.now);
         if self.websocket.take().is_some() {
-            self.body.push(&NORMAL_CLOSE, cx.scene.now);
+            self.body.push(&NORMAL_CLOSE, cx.now);
         }
         (self.ending, self.injected, self.ending_early) =
-            (Some((Ending::Complete(None), cx.scene.now)), true, false);
+            (Some((BodyEnd::Complete(None), cx.now)), true, false);
     }
 
-    fn may_be_stale(&self, cx: &Context) -> bool {
-        cx.scene
-            .plan
+    fn may_be_stale(&self, cx: &ConnContext) -> bool {
+        cx.plan
             .may_edit(&self.subject(cx), |_, fault| *fault == Fault::Stale)
             && self.request.method() == "GET"
             && matches!(self.facts.upstream_status, Some(200..300))
     }
 
-    fn may_be_patched(&self, cx: &Context) -> bool {
-        cx.scene.plan.may_edit(&self.subject(cx), |at, fault| {
+    fn may_be_patched(&self, cx: &ConnContext) -> bool {
+        cx.plan.may_edit(&self.subject(cx), |at, fault| {
             at == Stage::Response && matches!(fault, Fault::Patch(_))
         }) && self.response.as_ref().is_some_and(body::is_json)
             && self.request.method() != "HEAD"
     }
 
     /// Answers in the upstream's place.
-    fn answer(&mut self, status: &Status, cx: &Context) {
+    fn answer(&mut self, status: &Status, cx: &ConnContext) {
         let (head, body) = status::response(status, Some(&self.request), self.id);
         self.end_with(
             if self.request.method() == "HEAD" {
@@ -179,7 +177,7 @@ impl Exchange {
         (self.response, self.phase) = (Some(head), Phase::Answering);
     }
 
-    fn replace_body(&mut self, mut head: Head, body: &[u8], cx: &Context) {
+    fn replace_body(&mut self, mut head: Head, body: &[u8], cx: &ConnContext) {
         // A stale head may have come over the other protocol.
         for name in [
             ":reason",
@@ -196,6 +194,6 @@ impl Exchange {
             head.push("Connection", "close");
         }
         (self.response, self.body) = (Some(head), Backlog::default());
-        self.body.push(body, cx.scene.now);
+        self.body.push(body, cx.now);
     }
 }

@@ -1,5 +1,5 @@
 //! One request and its response, through the `request`, `response`, `stream` and `event` stages.
-//! HTTP/1.1 and HTTP/2 both feed an [`Exchange`] and give it their [`Legs`] to write to.
+//! HTTP/1.1 and HTTP/2 both feed an [`Exchange`] and give it their [`ExchangeSink`] to write to.
 
 mod faults;
 mod record;
@@ -10,16 +10,17 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Context, Signal};
+use super::{ConnContext, Signal};
 use crate::fault::stale::Answer;
 use crate::fault::{Backlog, Gate, MAX_EDITED, Step, Watch, body, earliest};
+use crate::k8s::kubeconfig::Url;
 use crate::k8s::request::Request;
 use crate::profile::{Fault, GoAway, Stage, Subject};
 use crate::wire::head::Head;
 use crate::wire::websocket::Boundaries;
 
 /// What a protocol does for an exchange.
-pub trait Legs {
+pub trait ExchangeSink {
     fn forward(&mut self, request: &Head);
     fn respond(&mut self, response: &Head, end: bool);
     /// How many bytes of body the client can take now.
@@ -39,7 +40,7 @@ pub enum Effect {
     Connection(Signal),
 }
 
-pub enum Ending {
+pub enum BodyEnd {
     /// With trailers, if any.
     Complete(Option<Head>),
     Broken(u32),
@@ -67,7 +68,7 @@ pub struct Exchange {
     /// Until it is sent.
     response: Option<Head>,
     body: Backlog,
-    ending: Option<(Ending, Duration)>,
+    ending: Option<(BodyEnd, Duration)>,
     /// The Content-Length that the client was given.
     length: Option<u64>,
     watch: Option<Box<Watch>>,
@@ -89,10 +90,10 @@ struct Gathered {
 }
 
 impl Exchange {
-    pub fn new(head: Head, cx: &Context) -> Self {
+    pub fn new(head: Head, cx: &ConnContext) -> Self {
         let mut exchange = Self {
-            id: cx.shared.counts.requests.next(),
-            request: Request::new(head, cx.scene.client.http2),
+            id: cx.request_ids.next(),
+            request: Request::new(head, cx.client.http2),
             phase: Phase::Admitting,
             gate: Gate::default(),
             response: None,
@@ -106,7 +107,7 @@ impl Exchange {
             expiring: false,
             ending_early: false,
             facts: record::Facts {
-                started: cx.scene.now,
+                started: cx.now,
                 ..Default::default()
             },
         };
@@ -126,7 +127,13 @@ impl Exchange {
     }
 
     /// Takes body from the upstream. Returns true if `end` went straight out, so that the exchange is finished.
-    pub fn on_data(&mut self, data: &[u8], end: bool, legs: &mut impl Legs, cx: &Context) -> bool {
+    pub fn on_data(
+        &mut self,
+        data: &[u8],
+        end: bool,
+        sink: &mut impl ExchangeSink,
+        cx: &ConnContext,
+    ) -> bool {
         if self.injected {
             return false;
         }
@@ -134,37 +141,37 @@ impl Exchange {
             && self.gate.is_empty()
             && self.watch.is_none()
             && self.websocket.is_none();
-        if untouched && self.body.is_empty() && data.len() <= legs.room() {
+        if untouched && self.body.is_empty() && data.len() <= sink.room() {
             self.facts.bytes += data.len() as u64;
-            legs.send(data, end);
+            sink.send(data, end);
             return end;
         }
-        self.body.push(data, cx.scene.now);
+        self.body.push(data, cx.now);
         if end {
-            self.on_end(Ending::Complete(None), cx);
+            self.on_end(BodyEnd::Complete(None), cx);
         }
         false
     }
 
-    pub fn on_end(&mut self, ending: Ending, cx: &Context) {
+    pub fn on_end(&mut self, ending: BodyEnd, cx: &ConnContext) {
         if !self.injected {
-            self.ending.get_or_insert((ending, cx.scene.now));
+            self.ending.get_or_insert((ending, cx.now));
         }
     }
 
     /// Notes bytes from the client.
-    pub fn stir(&mut self, cx: &Context) {
-        self.gate.stir(cx.scene.now);
+    pub fn note_activity(&mut self, cx: &ConnContext) {
+        self.gate.note_activity(cx.now);
     }
 
     /// Does all that can be done now. After an effect that leaves it open, call again.
-    pub fn advance(&mut self, legs: &mut impl Legs, cx: &Context) -> Option<Effect> {
+    pub fn advance(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Option<Effect> {
         loop {
             match self.phase {
                 Phase::Awaiting => match (&self.response, &self.ending) {
                     (Some(_), _) if self.should_gather(cx) => self.phase = Phase::Gathering,
                     (Some(_), _) => self.arm(Stage::Response, cx),
-                    (None, Some((Ending::Broken(code), _))) => return Some(Effect::Broken(*code)),
+                    (None, Some((BodyEnd::Broken(code), _))) => return Some(Effect::Broken(*code)),
                     (None, _) => return None,
                 },
                 Phase::Gathering if self.ending.is_none() && self.body.len() <= MAX_EDITED => {
@@ -174,14 +181,14 @@ impl Exchange {
                     self.examine_body(cx);
                     self.arm(Stage::Response, cx);
                 }
-                Phase::Streaming => return self.stream(legs, cx),
+                Phase::Streaming => return self.stream(sink, cx),
                 Phase::Admitting | Phase::Answering => {
-                    let effect = match self.gate.step(&cx.scene) {
+                    let effect = match self.gate.step(cx) {
                         Step::Held => return None,
                         Step::Do(fault) => self.perform(fault, cx),
-                        Step::Open if self.phase == Phase::Answering => self.respond(legs, cx),
+                        Step::Open if self.phase == Phase::Answering => self.respond(sink, cx),
                         Step::Open => {
-                            self.forward(legs, cx);
+                            self.forward(sink, cx);
                             None
                         }
                     };
@@ -194,7 +201,7 @@ impl Exchange {
     }
 
     /// Releases what the old profile held, and lets the new one at an open stream.
-    pub fn rearm(&mut self, cx: &Context) {
+    pub fn rearm(&mut self, cx: &ConnContext) {
         (self.gate, self.expiring) = (
             Gate::default(),
             self.expiring && self.phase != Phase::Admitting,
@@ -244,7 +251,7 @@ impl Exchange {
 
     /// Whether it can still give the client something with no more from the upstream.
     pub fn has_more_to_give(&self) -> bool {
-        let complete = matches!(self.ending, Some((Ending::Complete(_), _)));
+        let complete = matches!(self.ending, Some((BodyEnd::Complete(_), _)));
         let answered = self.facts.upstream_status.is_some()
             && self.deadline().is_some()
             && (self.is_held() || !self.body.is_empty());
@@ -257,23 +264,20 @@ impl Exchange {
             .chain(self.watch.as_ref().map(|watch| &watch.gate))
     }
 
-    fn subject<'a>(&'a self, cx: &Context<'a>) -> Subject<'a> {
+    fn subject<'a>(&'a self, cx: &ConnContext<'a>) -> Subject<'a> {
         Subject {
             request: Some(&self.request),
             code: self.facts.upstream_status,
-            ..cx.scene.subject()
+            ..cx.subject()
         }
     }
 
     /// Enters the `request` or `response` stage.
-    fn arm(&mut self, stage: Stage, cx: &Context) {
-        let picks = cx
-            .scene
-            .plan
-            .select(stage, &self.subject(cx), cx.scene.now, |fault| {
-                self.can_take(fault)
-            });
-        self.gate = Gate::new(picks, Some(self.id), cx.scene.now);
+    fn arm(&mut self, stage: Stage, cx: &ConnContext) {
+        let picks = cx.plan.select(stage, &self.subject(cx), cx.now, |fault| {
+            self.can_take(fault)
+        });
+        self.gate = Gate::new(picks, Some(self.id), cx.now);
         self.phase = if stage == Stage::Request {
             Phase::Admitting
         } else {
@@ -281,21 +285,38 @@ impl Exchange {
         };
     }
 
-    fn forward(&mut self, legs: &mut impl Legs, cx: &Context) {
+    fn forward(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) {
         let stage = if self.request.is_watch() {
             Stage::Event
         } else {
             Stage::Response
         };
-        if cx.scene.plan.may_edit(&self.subject(cx), |at, fault| {
+        if cx.plan.may_edit(&self.subject(cx), |at, fault| {
             at == stage && matches!(fault, Fault::Patch(_))
         }) {
             body::prefer_json(&mut self.request.head);
         }
-        cx.shared
-            .upstream
-            .readdress(&mut self.request.head, self.request.http2);
-        legs.forward(&self.request.head);
+        readdress(cx.upstream, &mut self.request.head, self.request.http2);
+        sink.forward(&self.request.head);
         (self.phase, self.gate) = (Phase::Awaiting, Gate::default());
+    }
+}
+
+/// Addresses a request to the upstream as the client would have without us.
+fn readdress(upstream: &Url, head: &mut Head, http2: bool) {
+    head.replace(
+        if http2 { ":authority" } else { "host" },
+        upstream.authority.as_bytes(),
+    );
+    if !upstream.path.is_empty() {
+        let path = [
+            upstream.path.as_bytes(),
+            head.get(":path").unwrap_or_default(),
+        ]
+        .concat();
+        head.replace(":path", &path);
+    }
+    if !upstream.is_tls() {
+        head.remove("authorization");
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Exchange;
 use crate::journal::{self, EndedBy, Record};
-use crate::relay::Context;
+use crate::relay::ConnContext;
 use crate::wire::head::Head;
 
 #[derive(Default)]
@@ -34,15 +34,15 @@ impl Exchange {
         self.injected
     }
 
-    pub fn record(&self, by: EndedBy, at_stop: bool, cx: &Context) {
+    pub fn record(&self, by: EndedBy, at_stop: bool, cx: &ConnContext) {
         let (request, facts, mut user_agent) = (&self.request, &self.facts, None);
         let user_agent = &mut user_agent;
-        cx.scene.recorder.write(move || {
-            Record::Request(journal::Request {
-                t: journal::seconds(cx.scene.now),
-                epoch: cx.scene.plan.epoch,
+        cx.recorder.write(move || {
+            Record::Request(journal::RequestRecord {
+                t: journal::seconds(cx.now),
+                epoch: cx.plan.epoch,
                 request: self.id,
-                conn: cx.scene.conn,
+                conn: cx.conn,
                 started: journal::seconds(facts.started),
                 method: request.method(),
                 verb: request.verb(),

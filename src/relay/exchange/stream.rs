@@ -1,18 +1,22 @@
 //! Sends the response: its head, and then its body through the `event` and `stream` stages.
 
 use super::faults::suits;
-use super::{Effect, Ending, Exchange, Legs, Phase};
+use super::{BodyEnd, Effect, Exchange, ExchangeSink, Phase};
 use crate::fault::{Gate, Step, Watch};
 use crate::k8s::watch::Framing;
 use crate::profile::{Fault, Stage, Subject};
-use crate::relay::Context;
+use crate::relay::ConnContext;
 
 impl Exchange {
-    pub(super) fn respond(&mut self, legs: &mut impl Legs, cx: &Context) -> Option<Effect> {
+    pub(super) fn respond(
+        &mut self,
+        sink: &mut impl ExchangeSink,
+        cx: &ConnContext,
+    ) -> Option<Effect> {
         let mut head = self.response.take()?;
         (self.phase, self.gate, self.gathered) = (Phase::Streaming, Gate::default(), None);
         let empty =
-            self.body.is_empty() && matches!(self.ending, Some((Ending::Complete(None), _)));
+            self.body.is_empty() && matches!(self.ending, Some((BodyEnd::Complete(None), _)));
         if !self.injected {
             self.websocket = (head.status() == 101 && self.request.upgrade == "websocket")
                 .then(Default::default);
@@ -47,39 +51,40 @@ impl Exchange {
             }
         }
         self.length = head.content_length();
-        self.facts.answer(&head, cx.scene.now);
+        self.facts.answer(&head, cx.now);
         let end = empty && self.body.is_empty();
-        legs.respond(&head, end);
+        sink.respond(&head, end);
         end.then_some(Effect::Finished)
     }
 
     /// Returns whether a rule may change the body's length or chunks.
-    pub(super) fn arm_stream(&mut self, cx: &Context) -> bool {
+    pub(super) fn arm_stream(&mut self, cx: &ConnContext) -> bool {
         let subject = Subject {
             request: Some(&self.request),
             code: self.facts.upstream_status,
-            ..cx.scene.subject()
+            ..cx.subject()
         };
-        let picks = cx
-            .scene
-            .plan
-            .select(Stage::Stream, &subject, cx.scene.now, |fault| {
-                self.can_take(fault)
-            });
+        let picks = cx.plan.select(Stage::Stream, &subject, cx.now, |fault| {
+            self.can_take(fault)
+        });
         let mut faults = picks
             .iter()
-            .flat_map(|pick| &cx.scene.plan.rule(pick.rule).faults);
+            .flat_map(|pick| &cx.plan.rule(pick.rule).faults);
         let reshaped = faults.any(|fault| matches!(fault, Fault::End | Fault::Rechunk(_)));
-        self.gate = Gate::new(picks, Some(self.id), cx.scene.now);
+        self.gate = Gate::new(picks, Some(self.id), cx.now);
         let edited = self.length.is_none()
             && self
                 .watch
                 .as_mut()
-                .is_some_and(|watch| watch.arm(&subject, &cx.scene));
+                .is_some_and(|watch| watch.arm(&subject, cx));
         reshaped || edited
     }
 
-    pub(super) fn stream(&mut self, legs: &mut impl Legs, cx: &Context) -> Option<Effect> {
+    pub(super) fn stream(
+        &mut self,
+        sink: &mut impl ExchangeSink,
+        cx: &ConnContext,
+    ) -> Option<Effect> {
         loop {
             if self.ending_early
                 && self
@@ -93,9 +98,9 @@ impl Exchange {
             let over =
                 self.is_drained() && self.ending.is_some() || self.length == Some(self.facts.bytes);
             let step = if over && !self.gate.is_busy() {
-                self.gate.rest()
+                self.gate.disarm()
             } else {
-                self.gate.step(&cx.scene)
+                self.gate.step(cx)
             };
             let fault = match step {
                 Step::Held => return None,
@@ -108,23 +113,23 @@ impl Exchange {
                     effect => return effect,
                 }
             }
-            let complete = matches!(self.ending, Some((Ending::Complete(None), _)));
+            let complete = matches!(self.ending, Some((BodyEnd::Complete(None), _)));
             let may_end = complete && self.gate.is_empty() && self.watch.is_none();
             let queue = self
                 .watch
                 .as_mut()
                 .map_or(&mut self.body, |watch| &mut watch.out);
-            let mut count = self.gate.allowance(queue, true, &cx.scene).min(legs.room());
+            let mut count = self.gate.allowance(queue, true, cx).min(sink.room());
             if count == 0 {
-                return self.conclude(legs, cx);
+                return self.conclude(sink, cx);
             } else if let Some(frames) = &mut self.websocket {
                 count = frames.advance(&queue.bytes()[..count]);
             }
             let end = may_end && count == queue.len();
-            legs.send(&queue.bytes()[..count], end);
+            sink.send(&queue.bytes()[..count], end);
             queue.consume(count);
             self.facts.bytes += count as u64;
-            self.gate.passed(count, &cx.scene);
+            self.gate.passed(count, cx);
             if end {
                 return Some(Effect::Finished);
             }
@@ -132,24 +137,20 @@ impl Exchange {
     }
 
     /// Has the watch, if this is one, bring out its next event. Returns a fault that is not its to do.
-    fn next_event(&mut self, cx: &Context) -> Option<Fault> {
+    fn next_event(&mut self, cx: &ConnContext) -> Option<Fault> {
         let subject = Subject {
             request: Some(&self.request),
             code: self.facts.upstream_status,
-            ..cx.scene.subject()
+            ..cx.subject()
         };
         let applies = |fault: &Fault| suits(fault, &self.request, self.websocket.is_some(), false);
-        self.watch.as_mut()?.advance(
-            &mut self.body,
-            self.ending.is_some(),
-            &subject,
-            &cx.scene,
-            applies,
-        )
+        self.watch
+            .as_mut()?
+            .advance(&mut self.body, self.ending.is_some(), &subject, cx, applies)
     }
 
     /// Nothing can be sent now: ends the response if that is because all of it has been.
-    fn conclude(&mut self, legs: &mut impl Legs, cx: &Context) -> Option<Effect> {
+    fn conclude(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Option<Effect> {
         self.body.shrink();
         if let Some(watch) = &mut self.watch {
             watch.out.shrink();
@@ -157,12 +158,12 @@ impl Exchange {
         let drained = self.is_drained();
         match self
             .ending
-            .take_if(|(_, arrived)| drained && self.gate.is_due(*arrived, &cx.scene))?
+            .take_if(|(_, arrived)| drained && self.gate.is_due(*arrived, cx))?
             .0
         {
-            Ending::Broken(code) => Some(Effect::Broken(code)),
-            Ending::Complete(trailers) => {
-                legs.end(trailers.as_ref());
+            BodyEnd::Broken(code) => Some(Effect::Broken(code)),
+            BodyEnd::Complete(trailers) => {
+                sink.end(trailers.as_ref());
                 Some(Effect::Finished)
             }
         }

@@ -7,7 +7,7 @@ use bytes::Buf;
 use super::{Http2, Turn};
 use crate::journal::EndedBy;
 use crate::profile::GoAway;
-use crate::relay::{Closing, End, Signal};
+use crate::relay::{CloseKind, Disconnect, Signal};
 use crate::wire::frame::{self, Frame, MAX_STREAM_ID};
 
 /// The longest that a reset waits for a client that acknowledges nothing.
@@ -34,7 +34,7 @@ impl Http2 {
             turn,
         );
         if go_away.close {
-            Err(Signal::End(End::injected(Closing::Abrupt)))
+            Err(Signal::Disconnect(Disconnect::injected(CloseKind::Abrupt)))
         } else {
             Ok(())
         }
@@ -71,9 +71,9 @@ impl Http2 {
     /// Holds an injected reset back until the client has acknowledged our SETTINGS. A socket reports
     /// its reset once, and if that write met it, the client's read would see a plain EOF.
     pub(super) fn time_reset(&mut self, signal: Option<Signal>, turn: &mut Turn) -> Option<Signal> {
-        let reset = End::injected(Closing::Reset).into();
+        let reset = Disconnect::injected(CloseKind::Reset).into();
         if signal == reset {
-            (self.resetting, self.deadline) = (true, Some(turn.cx.scene.now + SETTLING));
+            (self.resetting, self.deadline) = (true, Some(turn.cx.now + SETTLING));
         } else if !self.resetting {
             return signal;
         }
@@ -86,29 +86,29 @@ impl Http2 {
         turn.client
             .inbox
             .advance(turn.client.inbox.len() - input.len());
-        turn.upstream.starved = false;
+        turn.upstream.needs_input = false;
         reset.filter(|_| {
-            self.settled || turn.client.closed.is_some() || self.deadline <= Some(turn.cx.scene.now)
+            self.settled || turn.client.closed.is_some() || self.deadline <= Some(turn.cx.now)
         })
     }
 
     /// How the connection ends, if it is time.
-    pub(super) fn ending(&mut self, turn: &mut Turn) -> Option<End> {
-        let client_done = turn.client.starved || self.max_streams.is_none();
+    pub(super) fn ending(&mut self, turn: &mut Turn) -> Option<Disconnect> {
+        let client_done = turn.client.needs_input || self.max_streams.is_none();
         if let Some(how) = turn
             .client
             .closed
-            .filter(|how| client_done || *how == Closing::Reset)
+            .filter(|how| client_done || *how == CloseKind::Reset)
         {
-            return Some(End::client(how));
+            return Some(Disconnect::client(how));
         } else if self.streams.is_empty()
             && self
                 .went_away
                 .is_some_and(|(_, by)| by == EndedBy::Injected)
         {
-            return Some(End::injected(Closing::Clean));
+            return Some(Disconnect::injected(CloseKind::Clean));
         }
-        let how = turn.upstream.closed.filter(|_| turn.upstream.starved)?;
+        let how = turn.upstream.closed.filter(|_| turn.upstream.needs_input)?;
         let mut exchanges = self.streams.values().map(|stream| &stream.exchange);
         // An upstream closes what looks idle to it, which must not cut short a fault that holds a request.
         let only_held = self.upstream_went_away
@@ -129,7 +129,7 @@ impl Http2 {
                 turn,
             );
         }
-        (!only_held && !deliver).then_some(End::upstream(how))
+        (!only_held && !deliver).then_some(Disconnect::upstream(how))
     }
 
     fn send_go_away(&mut self, last: u32, code: u32, debug: &[u8], by: EndedBy, turn: &mut Turn) {

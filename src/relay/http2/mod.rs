@@ -16,7 +16,7 @@ use bytes::Buf;
 use self::hop::{Hop, Side};
 use self::stream::{Stream, Wires};
 use super::exchange::{Effect, Exchange};
-use super::{Closing, Context, End, Leg, Relay, Signal};
+use super::{Buffers, CloseKind, ConnContext, Disconnect, Relay, Signal};
 use crate::fault::earliest;
 use crate::journal::EndedBy;
 use crate::profile::GoAway;
@@ -57,13 +57,18 @@ pub struct Http2 {
 
 /// The two legs and the moment.
 struct Turn<'a> {
-    client: &'a mut Leg,
-    upstream: &'a mut Leg,
-    cx: &'a Context<'a>,
+    client: &'a mut Buffers,
+    upstream: &'a mut Buffers,
+    cx: &'a ConnContext<'a>,
 }
 
 impl Relay for Http2 {
-    fn advance(&mut self, client: &mut Leg, upstream: &mut Leg, cx: &Context) -> Option<Signal> {
+    fn advance(
+        &mut self,
+        client: &mut Buffers,
+        upstream: &mut Buffers,
+        cx: &ConnContext,
+    ) -> Option<Signal> {
         let turn = &mut Turn {
             client,
             upstream,
@@ -81,7 +86,7 @@ impl Relay for Http2 {
         self.deadline
     }
 
-    fn rearm(&mut self, cx: &Context) {
+    fn rearm(&mut self, cx: &ConnContext) {
         self.waiting = self.streams.keys().copied().collect();
         for stream in self.streams.values_mut() {
             stream.exchange.rearm(cx);
@@ -93,7 +98,7 @@ impl Relay for Http2 {
         self.go_away_due = Some(go_away);
     }
 
-    fn finish(&mut self, end: End, cx: &Context) {
+    fn finish(&mut self, end: Disconnect, cx: &ConnContext) {
         std::mem::take(&mut self.streams)
             .values()
             .for_each(|stream| stream.exchange.record(end.by, end.at_stop, cx));
@@ -125,17 +130,17 @@ impl Http2 {
         }
         self.waiting.rotate_left(self.waiting.len().min(1));
         self.ending(turn)
-            .map_or(Ok(()), |end| Err(Signal::End(end)))
+            .map_or(Ok(()), |end| Err(Signal::Disconnect(end)))
     }
 
     /// Handles one side's frames until they run out or the other side cannot keep up.
     fn read(&mut self, side: Side, turn: &mut Turn) -> Result<(), Signal> {
-        let mut inbox = std::mem::take(&mut turn.legs(side).0.inbox);
+        let mut inbox = std::mem::take(&mut turn.sink(side).0.inbox);
         let mut input = &inbox[..];
         let outcome = loop {
-            let (own, other) = turn.legs(side);
-            own.starved = own.waiting() < MAX_UNSENT && !other.is_backed_up();
-            if !own.starved {
+            let (own, other) = turn.sink(side);
+            own.needs_input = own.waiting() < MAX_UNSENT && !other.is_backed_up();
+            if !own.needs_input {
                 break Ok(());
             }
             let handled = match self.next_frame(side, &mut input) {
@@ -152,7 +157,7 @@ impl Http2 {
             }
         };
         inbox.advance(inbox.len() - input.len());
-        turn.legs(side).0.inbox = inbox;
+        turn.sink(side).0.inbox = inbox;
         outcome
     }
 
@@ -188,7 +193,7 @@ impl Http2 {
             | Frame::Reset { stream, .. }
             | Frame::WindowUpdate { stream, .. } => {
                 if let Frame::Data { cost, .. } = frame {
-                    self.hop(side).received(cost, &mut turn.legs(side).0.outbox);
+                    self.hop(side).received(cost, &mut turn.sink(side).0.outbox);
                 }
                 let id = if side == Side::Client {
                     Some(stream)
@@ -216,7 +221,7 @@ impl Http2 {
                 if (side == Side::Client) != ack {
                     self.unanswered_ping = (!ack).then_some(payload);
                 }
-                frame::write_ping(&mut turn.legs(side).1.outbox, payload, ack);
+                frame::write_ping(&mut turn.sink(side).1.outbox, payload, ack);
             }
             Frame::GoAway { code, debug, .. } if side == Side::Client => {
                 frame::write_go_away(&mut turn.upstream.outbox, 0, code, debug)
@@ -257,7 +262,7 @@ impl Http2 {
         turn: &mut Turn,
     ) -> Result<(), Error> {
         self.hop(side).apply(settings)?;
-        frame::write_settings_ack(&mut turn.legs(side).0.outbox);
+        frame::write_settings_ack(&mut turn.sink(side).0.outbox);
         let value = |wanted| {
             settings
                 .iter()
@@ -347,13 +352,13 @@ impl Http2 {
             Side::Client => (
                 "client",
                 self.client.last_stream,
-                End::client(Closing::Clean),
+                Disconnect::client(CloseKind::Clean),
             ),
-            Side::Upstream => ("upstream", 0, End::upstream(Closing::Abrupt)),
+            Side::Upstream => ("upstream", 0, Disconnect::upstream(CloseKind::Abrupt)),
         };
-        turn.cx.scene.note(&format!("the {name} sent {cause}"));
-        frame::write_go_away(&mut turn.legs(side).0.outbox, last, cause.code(), &[]);
-        Signal::End(end)
+        turn.cx.note(&format!("the {name} sent {cause}"));
+        frame::write_go_away(&mut turn.sink(side).0.outbox, last, cause.code(), &[]);
+        Signal::Disconnect(end)
     }
 
     fn hop(&mut self, side: Side) -> &mut Hop {
@@ -367,7 +372,7 @@ impl Http2 {
 
 impl Turn<'_> {
     /// That side's leg, and the other's.
-    fn legs(&mut self, side: Side) -> (&mut Leg, &mut Leg) {
+    fn sink(&mut self, side: Side) -> (&mut Buffers, &mut Buffers) {
         if side == Side::Client {
             (self.client, self.upstream)
         } else {

@@ -4,8 +4,8 @@ use bytes::{Buf, BytesMut};
 
 use super::hop::{Flow, Hop, Side};
 use crate::journal::EndedBy;
-use crate::relay::exchange::{Effect, Ending, Exchange, Legs};
-use crate::relay::{Context, Leg};
+use crate::relay::exchange::{BodyEnd, Effect, Exchange, ExchangeSink};
+use crate::relay::{Buffers, ConnContext};
 use crate::wire::frame::{self, Error, Frame};
 use crate::wire::head::Head;
 
@@ -31,8 +31,8 @@ struct Ends {
 pub struct Wires<'a> {
     /// The client's and the upstream's.
     pub hops: (&'a mut Hop, &'a mut Hop),
-    pub client: &'a mut Leg,
-    pub upstream: &'a mut Leg,
+    pub client: &'a mut Buffers,
+    pub upstream: &'a mut Buffers,
 }
 
 struct StreamLegs<'a, 'b> {
@@ -80,7 +80,7 @@ impl Stream {
         side: Side,
         frame: Frame,
         wires: &mut Wires,
-        cx: &Context,
+        cx: &ConnContext,
     ) -> Result<Option<EndedBy>, Error> {
         let (ends, exchange) = (&mut self.ends, &mut self.exchange);
         let Some(flow) = (if side == Side::Client {
@@ -101,7 +101,7 @@ impl Stream {
             }
             (Side::Upstream, Frame::Reset { code, .. }) => {
                 flow.forget();
-                exchange.on_end(Ending::Broken(code), cx);
+                exchange.on_end(BodyEnd::Broken(code), cx);
             }
             _ if flow.received_end => {}
             (
@@ -112,7 +112,7 @@ impl Stream {
             ) => {
                 flow.receive(side, cost, end)?;
                 ends.upload.extend_from_slice(data);
-                exchange.stir(cx);
+                exchange.note_activity(cx);
             }
             (Side::Client, Frame::Headers { head, .. }) => {
                 (flow.received_end, ends.upload_trailers) = (true, Some(head))
@@ -138,7 +138,7 @@ impl Stream {
             }
             (Side::Upstream, Frame::Headers { head, .. }) if ends.has_response => {
                 flow.received_end = true;
-                exchange.on_end(Ending::Complete(Some(head)), cx);
+                exchange.on_end(BodyEnd::Complete(Some(head)), cx);
             }
             (
                 Side::Upstream,
@@ -158,7 +158,7 @@ impl Stream {
                 (flow.received_end, ends.has_response) = (end, true);
                 exchange.on_response(head);
                 if end {
-                    exchange.on_end(Ending::Complete(None), cx);
+                    exchange.on_end(BodyEnd::Complete(None), cx);
                 }
             }
             _ => return Err(Error::Protocol("HTTP/2 data before its headers")),
@@ -170,7 +170,7 @@ impl Stream {
         &mut self,
         may_forward: bool,
         wires: &mut Wires,
-        cx: &Context,
+        cx: &ConnContext,
     ) -> Option<Effect> {
         let effect = self.exchange.advance(
             &mut StreamLegs {
@@ -244,7 +244,7 @@ impl Ends {
     }
 }
 
-impl Legs for StreamLegs<'_, '_> {
+impl ExchangeSink for StreamLegs<'_, '_> {
     fn forward(&mut self, request: &Head) {
         let (ends, hop) = (&mut *self.ends, &mut *self.wires.hops.1);
         ends.refused = !self.may_forward;

@@ -1,0 +1,102 @@
+//! What gates, exchanges and relays may know about their connection. All of it is plain data.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use super::{Recorder, stale};
+use crate::k8s::kubeconfig::Url;
+use crate::profile::{Client, Subject};
+use crate::schedule::Plan;
+
+/// One connection at one moment, borrowed for one call.
+#[derive(Clone, Copy)]
+pub struct ConnContext<'a> {
+    pub plan: &'a Plan,
+    pub recorder: &'a Recorder,
+    pub client: &'a Client,
+    pub caller: Caller<'a>,
+    /// The server that this connection's requests go to.
+    pub upstream: &'a Url,
+    pub stale: &'a stale::Cache,
+    pub request_ids: &'a Counter,
+    pub conn: u64,
+    /// The time since the proxy started.
+    pub now: Duration,
+}
+
+/// Who the client proved to be in its TLS handshake.
+#[derive(Clone, Copy, Default)]
+pub struct Caller<'a> {
+    /// The client's certificate in DER, which is empty if it presented none.
+    pub certificate: &'a [u8],
+    pub common_name: Option<&'a str>,
+}
+
+/// Hands out the numbers 1, 2, 3 and so on to any thread.
+#[derive(Default)]
+pub struct Counter(AtomicU64);
+
+impl<'a> ConnContext<'a> {
+    /// The connection itself, for the stages before any request.
+    pub fn subject(&self) -> Subject<'a> {
+        Subject {
+            client: self.client,
+            request: None,
+            code: None,
+            event: None,
+        }
+    }
+
+    /// Tells the log and the journal about something that could not be done as asked.
+    pub fn note(&self, message: &str) {
+        self.recorder.note(self.plan, Some(self.conn), message);
+    }
+}
+
+impl Counter {
+    /// Counts one more, and returns its number.
+    pub fn next(&self) -> u64 {
+        self.0.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// Owns what a context borrows, for tests that have no proxy.
+#[cfg(any(test, fuzzing))]
+pub struct Fixture {
+    pub recorder: Recorder,
+    pub client: Client,
+    pub upstream: Url,
+    stale: stale::Cache,
+    request_ids: Counter,
+}
+
+#[cfg(any(test, fuzzing))]
+impl Fixture {
+    pub fn new(client: Client) -> Self {
+        Self {
+            recorder: Recorder::new(Vec::new()),
+            client,
+            upstream: Url::new("https", "localhost", 1),
+            stale: stale::Cache::default(),
+            request_ids: Counter::default(),
+        }
+    }
+
+    pub fn context<'a>(&'a self, plan: &'a Plan, now: Duration) -> ConnContext<'a> {
+        ConnContext {
+            plan,
+            recorder: &self.recorder,
+            client: &self.client,
+            caller: Caller::default(),
+            upstream: &self.upstream,
+            stale: &self.stale,
+            request_ids: &self.request_ids,
+            conn: 1,
+            now,
+        }
+    }
+}
