@@ -250,7 +250,7 @@ impl Port {
                 // The listener must close before another socket can bind.
                 *self = Self::Refusing(None);
                 *self = Self::Refusing(
-                    os::BOUND_SOCKET_REFUSES
+                    os::socket::BOUND_SOCKET_REFUSES
                         .then(|| bind(address).ok())
                         .flatten(),
                 );

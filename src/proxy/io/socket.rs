@@ -26,12 +26,12 @@ pub async fn close(mut socket: TcpStream) {
 /// Sends RST, after what was written has gone out.
 pub async fn reset(socket: TcpStream) {
     _ = socket.set_zero_linger();
-    _ = timeout(LINGER, os::sent(&socket)).await;
+    _ = timeout(LINGER, os::socket::sent(&socket)).await;
 }
 
 pub fn drop_packets(socket: &impl AsFd, dropping: bool) {
     static WARNED: Once = Once::new();
-    if let Err(cause) = os::drop_packets(socket, dropping)
+    if let Err(cause) = os::socket::drop_packets(socket, dropping)
         && dropping
         && cause.kind() == std::io::ErrorKind::Unsupported
     {
@@ -56,7 +56,7 @@ impl Blackholes {
             held.push_front(ticket);
         }
         let dark = async {
-            _ = os::sent(socket).await;
+            _ = os::socket::sent(socket).await;
             drop_packets(socket, true);
             _ = evicted.await;
         };

@@ -6,7 +6,7 @@ use std::task::Context;
 
 use tokio::io::Interest;
 
-use crate::base::os::Pipe;
+use crate::base::os::socket::Pipe;
 use crate::proxy::io::peer::Peer;
 use crate::relay::CloseKind;
 
