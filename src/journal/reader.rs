@@ -10,7 +10,10 @@ use std::rc::Rc;
 use serde::de::{Deserializer, Visitor};
 use serde::{Deserialize, Serialize};
 
-use super::{ConnectionRecord, EndRecord, FORMAT, FaultRecord, Note, RequestRecord, StartRecord};
+use super::{
+    ConnectionRecord, EndRecord, EventRecord, FORMAT, FaultRecord, Note, ProcessRecord,
+    RequestRecord, StartRecord, StepRecord,
+};
 use crate::base::file;
 use crate::base::node::Node;
 use crate::profile::{Fault, Profile, Rule};
@@ -40,6 +43,9 @@ pub struct Journal {
     /// In the order that they started, as are the connections.
     pub requests: Vec<RequestRecord<Text>>,
     pub connections: Vec<ConnectionRecord<Text>>,
+    pub events: Vec<EventRecord<Text>>,
+    pub processes: Vec<ProcessRecord>,
+    pub steps: Vec<StepRecord>,
     pub notes: Vec<Note>,
     /// `None` if the journal was cut short.
     pub end: Option<EndRecord>,
@@ -182,6 +188,9 @@ impl Journal {
             }
             ("request", _) => self.requests.push(serde_json::from_slice(line)?),
             ("connection", _) => self.connections.push(serde_json::from_slice(line)?),
+            ("event", _) => self.events.push(serde_json::from_slice(line)?),
+            ("process", _) => self.processes.push(serde_json::from_slice(line)?),
+            ("step", _) => self.steps.push(serde_json::from_slice(line)?),
             ("note", _) => self.notes.push(serde_json::from_slice(line)?),
             ("end", _) => self.end = Some(serde_json::from_slice(line)?),
             // A release may add types without a new format.

@@ -23,6 +23,9 @@ pub enum Record<'a> {
     Fault(FaultRecord<&'a str>),
     Request(RequestRecord<&'a str>),
     Connection(ConnectionRecord<&'a str>),
+    Event(EventRecord<&'a str>),
+    Process(ProcessRecord),
+    Step(StepRecord),
     Note(Note),
     End(EndRecord),
 }
@@ -59,7 +62,7 @@ pub struct FaultRecord<S> {
     pub request: Option<u64>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RequestRecord<S: Default> {
     pub t: f64,
@@ -94,12 +97,31 @@ pub struct RequestRecord<S: Default> {
     /// A watch that asked to carry on from a resource version.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub resumed: bool,
+    /// A list or watch that allowed an answer from the apiserver's cache (`resourceVersion=0`).
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cached: bool,
+    /// The object that the body names, where the URL does not: its `metadata.name`, or its
+    /// `generateName` followed by `*`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub object: Option<S>,
+    /// The name of the object that a create made, even if the client was never told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created: Option<S>,
+    /// Whether a write changed anything, where that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed: Option<bool>,
+    /// The paths of the fields that a write changes, sorted. Their values are never recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<S>,
+    /// The scenario's step when the request began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<S>,
     /// It was still open when the proxy stopped.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub at_stop: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ConnectionRecord<S: Default> {
     pub t: f64,
@@ -107,11 +129,74 @@ pub struct ConnectionRecord<S: Default> {
     pub conn: u64,
     pub started: f64,
     pub alpn: S,
+    /// The process that made the connection, where the system tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+    /// That process's name. Its arguments are never recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<S>,
     pub bytes_in: u64,
     pub bytes_out: u64,
     pub ended_by: EndedBy,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub at_stop: bool,
+}
+
+/// One event that a watch delivered.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EventRecord<S: Default> {
+    pub t: f64,
+    /// The watch that carried it.
+    pub request: u64,
+    /// `ADDED`, `MODIFIED`, `DELETED`, `BOOKMARK` or `ERROR`.
+    pub event: S,
+    pub resource: S,
+    pub group: S,
+    pub namespace: S,
+    pub name: S,
+}
+
+/// The command under test started or ended.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProcessRecord {
+    pub t: f64,
+    pub what: ProcessChange,
+    /// 1 for the first start, and one more for each restart.
+    pub generation: u64,
+    pub pid: u32,
+    /// How it exited, as a shell would say: 128 plus the number of a signal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u8>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProcessChange {
+    #[default]
+    Started,
+    /// It ended by itself.
+    Exited,
+    /// kubefault ended it.
+    Killed,
+}
+
+/// A step of the scenario began or settled.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StepRecord {
+    pub t: f64,
+    pub name: String,
+    pub what: StepChange,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepChange {
+    #[default]
+    Began,
+    Settled,
 }
 
 /// Something that the proxy could not do as asked.
@@ -153,5 +238,12 @@ impl<S: Default> RequestRecord<S> {
     /// Whether the upstream said yes, whatever the client was told.
     pub fn applied(&self) -> bool {
         matches!(self.upstream_status.or(self.status), Some(200..300))
+    }
+}
+
+impl<S: Default + std::ops::Deref<Target = str>> RequestRecord<S> {
+    /// The name in the URL or else the one in the body. It is empty if there is neither.
+    pub fn object_name(&self) -> &str {
+        self.object.as_deref().unwrap_or(&self.name)
     }
 }

@@ -174,6 +174,7 @@ impl Connection {
                 bytes_out: client.bytes_out,
                 ended_by: end.by,
                 at_stop: end.at_stop,
+                ..Default::default()
             })
         });
         self.shared.counts.closed_connections.next();

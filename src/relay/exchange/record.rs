@@ -69,6 +69,7 @@ impl Exchange {
                 upgrade: Some(request.upgrade).filter(|upgrade| *upgrade != "none"),
                 resumed: request.resumes(),
                 at_stop,
+                ..Default::default()
             })
         });
     }
