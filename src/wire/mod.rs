@@ -6,5 +6,6 @@ pub mod head;
 pub mod hello;
 pub mod hpack;
 pub mod http1;
+pub mod http2;
 mod huffman;
 pub mod websocket;

@@ -1,0 +1,7 @@
+//! HTTP/2 (RFC 9113).
+
+mod error_code;
+mod stream_id;
+
+pub use self::error_code::ErrorCode;
+pub use self::stream_id::StreamId;
