@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::story::StoryLine;
 use crate::base::file;
 use crate::base::text::{count, printable, table};
 
@@ -12,9 +13,9 @@ use crate::base::text::{count, printable, table};
 pub const MARK: &[u8] = b"{\n  \"exploration\"";
 pub const FORMAT: u64 = 1;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Exploration {
-    /// First, so that it marks the file.
+    /// The file's format. It comes first, so that it marks the file.
     pub exploration: u64,
     pub command: String,
     /// Which of `shards` are here, each modulo their number.
@@ -22,32 +23,89 @@ pub struct Exploration {
     pub shards: u64,
     /// How many trials there were to run.
     pub planned: usize,
-    pub trials: Vec<Trial>,
+    /// The same for all shards of one plan, and for no others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan_id: Option<String>,
+    /// False until the search ends as it was asked to, so a killed search leaves it false.
+    /// Stopping at `--budget` or `--first` is complete.
+    #[serde(default = "older_files_are_complete")]
+    pub complete: bool,
+    /// A sentence for each thing that the plan did not try.
+    #[serde(default)]
+    pub left_out: Vec<String>,
+    /// Anything else that a reader should know, such as that the reference runs disagreed.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    pub trials: Vec<TrialResult>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Trial {
+fn older_files_are_complete() -> bool {
+    true
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct TrialResult {
     pub name: String,
     pub fault: String,
     pub target: String,
-    pub result: Result,
+    pub result: TrialOutcome,
     /// The exit status and the last line of output.
     pub detail: String,
     pub seconds: f64,
-    /// For a finding, the file that reproduces it.
+    /// For a finding, the path of the profile that reproduces it.
     pub profile: Option<String>,
+    /// A sentence for each way in which the cluster differed from the reference runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<String>,
+    /// The scenario's step at which the difference showed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    /// Findings with the same signature here are shown as one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// `[k, n]`: the same thing happened in k of n runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeated: Option<[u32; 2]>,
+    /// The command line that repeats the trial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<String>,
+    /// The few requests, events and restarts that led to the result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub story: Vec<StoryLine>,
+    /// The name of the trial's journal, which lies beside the results file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub journal: Option<String>,
+    /// The name of the file of the command's raw output, which lies there too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+    /// The folder that holds `journal` and `log`. Reading a results file sets it.
+    #[serde(skip)]
+    pub folder: PathBuf,
 }
 
 /// From the worst to the best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Result {
-    /// The command passed, but its check did not.
+pub enum TrialOutcome {
+    /// The cluster differs from the reference runs, or the command passed and its check did not.
     Wrong,
+    /// The command made a second object in place of one whose reply it lost.
+    Duplicate,
+    /// An object is still terminating, or a failed command cannot succeed when run again.
+    Stuck,
+    /// The controller ended by itself more often than in the reference runs.
+    Crashed,
+    /// Writes never stop.
+    Restless,
     Hung,
     Failed,
+    /// Something went wrong that did not repeat or that met no fault, so no fault is blamed.
+    Flaky,
+    /// The command failed cleanly, and running it again reached the right state.
+    Healed,
     Survived,
     /// The command passed without meeting the fault.
+    #[default]
     NotReached,
 }
 
@@ -65,21 +123,49 @@ pub enum Error {
     Mismatch(PathBuf),
 }
 
-impl Result {
-    const ALL: [Self; 5] = [
+impl TrialOutcome {
+    const ALL: [Self; 11] = [
         Self::Wrong,
+        Self::Duplicate,
+        Self::Stuck,
+        Self::Crashed,
+        Self::Restless,
         Self::Hung,
         Self::Failed,
+        Self::Flaky,
+        Self::Healed,
         Self::Survived,
         Self::NotReached,
     ];
 
+    /// Whether the fault is to blame for something that the command's author should fix.
     pub fn is_finding(self) -> bool {
-        self < Self::Survived
+        match self {
+            Self::Wrong
+            | Self::Duplicate
+            | Self::Stuck
+            | Self::Crashed
+            | Self::Restless
+            | Self::Hung
+            | Self::Failed => true,
+            Self::Flaky | Self::Healed | Self::Survived | Self::NotReached => false,
+        }
     }
 
     pub fn word(self) -> &'static str {
-        ["wrong", "hung", "failed", "survived", "not reached"][self as usize]
+        match self {
+            Self::Wrong => "wrong",
+            Self::Duplicate => "duplicate",
+            Self::Stuck => "stuck",
+            Self::Crashed => "crashed",
+            Self::Restless => "restless",
+            Self::Hung => "hung",
+            Self::Failed => "failed",
+            Self::Flaky => "flaky",
+            Self::Healed => "healed",
+            Self::Survived => "survived",
+            Self::NotReached => "not reached",
+        }
     }
 }
 
@@ -91,7 +177,7 @@ impl Exploration {
                 && !file::holds_other_than(path, MARK)
     }
 
-    pub fn merge(paths: &[PathBuf]) -> std::result::Result<Self, Error> {
+    pub fn merge(paths: &[PathBuf]) -> Result<Self, Error> {
         let mut whole = Self {
             exploration: FORMAT,
             ..Self::default()
@@ -99,7 +185,7 @@ impl Exploration {
         for path in paths
             .iter()
             .map(|path| results_files(path))
-            .collect::<std::result::Result<Vec<_>, _>>()?
+            .collect::<Result<Vec<_>, _>>()?
             .concat()
         {
             let part: Self = serde_json::from_slice(&file::read(&path, 256)?)
@@ -131,7 +217,7 @@ impl Exploration {
     }
 
     pub fn headline(&self) -> String {
-        let tally = |result: &Result| {
+        let tally = |result: &TrialOutcome| {
             (
                 self.trials
                     .iter()
@@ -140,7 +226,7 @@ impl Exploration {
                 result.word(),
             )
         };
-        let tallies: Vec<_> = Result::ALL
+        let tallies: Vec<_> = TrialOutcome::ALL
             .iter()
             .map(tally)
             .filter(|tally| tally.0 > 0)
@@ -188,7 +274,7 @@ impl Exploration {
     }
 }
 
-fn results_files(path: &Path) -> std::result::Result<Vec<PathBuf>, Error> {
+fn results_files(path: &Path) -> Result<Vec<PathBuf>, Error> {
     let Ok(entries) = path.read_dir() else {
         return Ok(vec![path.into()]);
     };

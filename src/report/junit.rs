@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::exploration::{Exploration, Result as TrialResult};
+use super::exploration::{Exploration, TrialOutcome};
 use super::{Report, text};
 use crate::base::text::printable;
 
@@ -51,7 +51,7 @@ pub fn of_run(report: &Report) -> String {
 pub fn of_exploration(exploration: &Exploration) -> String {
     let cases = exploration.trials.iter().map(|trial| {
         let status = match trial.result {
-            TrialResult::NotReached => TestCaseStatus::skipped(),
+            TrialOutcome::NotReached => TestCaseStatus::skipped(),
             result => status(
                 result
                     .is_finding()

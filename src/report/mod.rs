@@ -5,6 +5,7 @@ mod expect;
 pub mod exploration;
 pub mod html;
 pub mod junit;
+pub mod story;
 #[cfg(test)]
 mod tests;
 pub mod text;

@@ -11,7 +11,7 @@ use super::targets::Candidate;
 use super::trial::{Ending, Error, Faults, Runner};
 use super::{Progress, pin};
 use crate::base::{file, lock};
-use crate::report::exploration::{self, Exploration, Result as Verdict, Trial};
+use crate::report::exploration::{self, Exploration, TrialOutcome, TrialResult};
 
 #[derive(Clone, Copy)]
 pub enum Budget {
@@ -44,7 +44,7 @@ impl Explore<'_> {
             done_shards: [index % shards].into(),
             shards,
             planned: own.len(),
-            trials: Vec::new(),
+            ..Exploration::default()
         };
         if let Some(Budget::Trials(most)) = self.budget {
             own.truncate(most);
@@ -84,7 +84,11 @@ impl Explore<'_> {
         std::thread::scope(|scope| {
             (0..self.jobs.min(own.len())).for_each(|_| _ = scope.spawn(work))
         });
-        let (failure, results) = state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (mut failure, mut results) = state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if failure.is_none() {
+            results.complete = true;
+            failure = self.save(&results).err();
+        }
         (results, failure)
     }
 
@@ -93,7 +97,7 @@ impl Explore<'_> {
         candidate: &Candidate,
         number: usize,
         limit: Duration,
-    ) -> Result<Trial, Error> {
+    ) -> Result<TrialResult, Error> {
         let rules: Vec<_> = candidate
             .rules
             .iter()
@@ -106,11 +110,11 @@ impl Explore<'_> {
             .run(number, Faults::Profile(&draft), Some(limit))?;
         let fired = !trial.journal.firings.is_empty();
         let result = match trial.ending {
-            Ending::Passed if fired => Verdict::Survived,
-            Ending::Passed => Verdict::NotReached,
-            Ending::Exited(_) | Ending::Unmet => Verdict::Failed,
-            Ending::Hung => Verdict::Hung,
-            Ending::CheckFailed => Verdict::Wrong,
+            Ending::Passed if fired => TrialOutcome::Survived,
+            Ending::Passed => TrialOutcome::NotReached,
+            Ending::Exited(_) | Ending::Unmet => TrialOutcome::Failed,
+            Ending::Hung => TrialOutcome::Hung,
+            Ending::CheckFailed => TrialOutcome::Wrong,
         };
         let detail = trial.detail()
             + if fired || !result.is_finding() {
@@ -130,7 +134,7 @@ impl Explore<'_> {
                     "  {}",
                     self.runner.repeat(
                         Faults::Profile(&kept("yaml")),
-                        (result == Verdict::Hung).then_some(limit)
+                        (result == TrialOutcome::Hung).then_some(limit)
                     )
                 ),
             ];
@@ -156,7 +160,7 @@ impl Explore<'_> {
         let profile = result
             .is_finding()
             .then(|| kept("yaml").display().to_string());
-        Ok(Trial {
+        Ok(TrialResult {
             name: name.clone(),
             fault: fault.clone(),
             target: target.clone(),
@@ -164,6 +168,7 @@ impl Explore<'_> {
             detail,
             seconds: trial.elapsed.as_secs_f64(),
             profile,
+            ..TrialResult::default()
         })
     }
 
