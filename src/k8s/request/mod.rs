@@ -1,8 +1,12 @@
 //! Classifies a request the way the apiserver does before it consults RBAC.
 
-use std::borrow::Cow;
-use std::ops::Range;
+mod operation;
+mod path;
 
+use std::borrow::Cow;
+
+pub use self::operation::{Operation, Upgrade, Verb};
+use self::path::Parts;
 use crate::wire::head::Head;
 
 /// A client's request. The path is the one the client sent, with no upstream prefix.
@@ -11,59 +15,67 @@ pub struct Request {
     pub http2: bool,
     /// `spdy`, `websocket`, `other` or `none`.
     pub upgrade: &'static str,
-    verb: Cow<'static, str>,
-    /// The decoded path, which the ranges point into.
+    upgrade_kind: Upgrade,
+    verb: Verb,
+    verb_name: Cow<'static, str>,
+    /// The decoded path, which `parts` points into.
     path: String,
-    group: Range<usize>,
-    resource: Range<usize>,
-    subresource: Range<usize>,
-    namespace: Range<usize>,
-    name: Range<usize>,
+    parts: Parts,
+    /// The one name that the field selector of a list or watch asks for.
     selected_name: Option<String>,
 }
 
 impl Request {
     pub fn new(head: Head, http2: bool) -> Self {
-        let target = head.get(":path").unwrap_or_default();
-        let path = &target[..memchr::memchr(b'?', target).unwrap_or(target.len())];
-        let upgrade = match head
-            .get("upgrade")
-            .filter(|_| head.lists("connection", "upgrade"))
-        {
-            None => "none",
-            Some(name) if name.eq_ignore_ascii_case(b"websocket") => "websocket",
-            Some(name) if name.to_ascii_lowercase().starts_with(b"spdy") => "spdy",
-            Some(_) => "other",
-        };
+        let path = decoded_path(&head);
+        let parts = Parts::of(&path);
+        let names_resource = parts.is_some();
+        let upgrade = Upgrade::asked_by(&head);
         let mut request = Self {
-            path: percent_encoding::percent_decode(path)
-                .decode_utf8_lossy()
-                .into_owned(),
             head,
             http2,
-            upgrade,
-            verb: "".into(),
-            group: 0..0,
-            resource: 0..0,
-            subresource: 0..0,
-            namespace: 0..0,
-            name: 0..0,
+            upgrade: upgrade.name(),
+            upgrade_kind: upgrade,
+            verb: Verb::Get,
+            verb_name: Verb::Get.name().into(),
+            path,
+            parts: parts.unwrap_or_default(),
             selected_name: None,
         };
-        request.verb = match (request.classify(), request.method()) {
-            (Some(verb), _) => verb.into(),
-            (None, "GET") => "get".into(),
-            (None, method) => method.to_lowercase().into(),
-        };
+        if names_resource {
+            request.classify();
+        } else if request.method() != "GET" {
+            request.verb_name = request.method().to_lowercase().into();
+            request.verb = Verb::named(&request.verb_name);
+        }
         request
     }
 
-    pub fn is_resource(&self) -> bool {
-        !self.resource.is_empty()
+    pub fn operation(&self) -> Operation<'_> {
+        Operation {
+            verb: self.verb,
+            subresource: self.subresource(),
+            upgrade: self.upgrade_kind,
+            follow: self.flag("follow"),
+        }
     }
 
+    pub fn is_resource(&self) -> bool {
+        !self.parts.resource.is_empty()
+    }
+
+    /// The verb as keys write it. Where the path names no resource, it is the method in lower case.
     pub fn verb(&self) -> &str {
-        &self.verb
+        &self.verb_name
+    }
+
+    /// Whether the verb is this one.
+    pub fn is(&self, verb: Verb) -> bool {
+        self.verb == verb
+    }
+
+    pub fn upgrade(&self) -> Upgrade {
+        self.upgrade_kind
     }
 
     pub fn path(&self) -> &str {
@@ -71,25 +83,36 @@ impl Request {
     }
 
     pub fn group(&self) -> &str {
-        &self.path[self.group.clone()]
+        &self.path[self.parts.group.clone()]
     }
 
     pub fn resource(&self) -> &str {
-        &self.path[self.resource.clone()]
+        &self.path[self.parts.resource.clone()]
     }
 
     pub fn subresource(&self) -> &str {
-        &self.path[self.subresource.clone()]
+        &self.path[self.parts.subresource.clone()]
     }
 
     pub fn namespace(&self) -> &str {
-        &self.path[self.namespace.clone()]
+        &self.path[self.parts.namespace.clone()]
     }
 
     pub fn name(&self) -> &str {
-        self.selected_name
-            .as_deref()
-            .unwrap_or(&self.path[self.name.clone()])
+        match &self.selected_name {
+            Some(name) => name,
+            None => &self.path[self.parts.name.clone()],
+        }
+    }
+
+    /// The object that the request is about: the name in its URL, or else the one in its body.
+    pub fn object(&self) -> &str {
+        self.name()
+    }
+
+    /// The fields that a write changes, sorted. It is empty where they are not known.
+    pub fn changes(&self) -> &[String] {
+        &[]
     }
 
     pub fn method(&self) -> &str {
@@ -106,37 +129,39 @@ impl Request {
 
     /// Every value of a query parameter.
     pub fn query<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Cow<'a, str>> {
-        let query = self
-            .head
-            .text(":path")
-            .split_once('?')
-            .map_or("", |parts| parts.1);
+        let target = self.head.text(":path");
+        let (_, query) = target.split_once('?').unwrap_or_default();
         form_urlencoded::parse(query.as_bytes())
-            .filter(move |pair| pair.0 == name)
-            .map(|pair| pair.1)
+            .filter(move |(key, _)| key == name)
+            .map(|(_, value)| value)
     }
 
     pub fn is_watch(&self) -> bool {
-        self.verb == "watch"
+        self.is(Verb::Watch)
     }
 
-    /// Whether its response goes on until a side leaves.
+    /// See [`Operation::is_write`].
+    pub fn is_write(&self) -> bool {
+        // The first test saves reading the query of every read.
+        self.verb.is_write() && self.operation().is_write()
+    }
+
+    /// See [`Operation::is_endless`].
     pub fn is_endless(&self) -> bool {
-        self.is_watch() || self.flag("follow")
+        self.operation().is_endless()
     }
 
     /// Whether this is a watch that carries on from a known version rather than from scratch.
     pub fn resumes(&self) -> bool {
-        self.is_watch()
-            && self
-                .query("resourceVersion")
-                .next()
-                .is_some_and(|version| !matches!(&*version, "" | "0"))
-            && !self.flag("sendInitialEvents")
+        if !self.is_watch() || self.flag("sendInitialEvents") {
+            return false;
+        }
+        let version = self.query("resourceVersion").next().unwrap_or_default();
+        !matches!(&*version, "" | "0")
     }
 
     pub fn is_later_page(&self) -> bool {
-        self.verb == "list" && self.query("continue").any(|token| !token.is_empty())
+        self.is(Verb::List) && self.query("continue").any(|token| !token.is_empty())
     }
 
     /// `pods`, or `deployments.apps`.
@@ -147,84 +172,56 @@ impl Request {
         }
     }
 
+    /// Reads a boolean parameter as the apiserver does: any value but `0` or `false` is true.
     fn flag(&self, name: &str) -> bool {
-        self.query(name)
-            .next()
-            .is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+        match self.query(name).next() {
+            Some(value) => value != "0" && !value.eq_ignore_ascii_case("false"),
+            None => false,
+        }
     }
 
-    /// Fills in the parts of a resource request and returns its verb; `None` for any other.
-    fn classify(&mut self) -> Option<&'static str> {
-        let path = self.path.as_str();
-        let mut start = path.len() - path.trim_start_matches('/').len();
-        let mut spans = [const { 0..0 }; 9];
-        let mut count = 0;
-        for (span, part) in spans.iter_mut().zip(path.trim_matches('/').split('/')) {
-            *span = start..start + part.len();
-            start += part.len() + 1;
-            count += 1;
+    /// Finds the verb of a request that names a resource.
+    fn classify(&mut self) {
+        self.verb = self.parts.verb.unwrap_or_else(|| self.verb_by_method());
+        self.verb_name = self.verb.name().into();
+        if self.parts.verb.is_none() && matches!(self.verb, Verb::List | Verb::Watch) {
+            self.selected_name = self.name_in_selector();
         }
-        let text = |span: &Range<usize>| &path[span.clone()];
-        let (group, mut rest) = match &spans[..count] {
-            [root, _, rest @ ..] if text(root) == "api" => (0..0, rest),
-            [root, group, _, rest @ ..] if text(root) == "apis" => (group.clone(), rest),
-            _ => return None,
-        };
-        let special = ["watch", "proxy"]
-            .into_iter()
-            .find(|verb| rest.first().map(text) == Some(verb));
-        rest = &rest[special.map_or(0, |_| 1)..];
-        if let [first, namespace, more @ ..] = rest
-            && text(first) == "namespaces"
-        {
-            self.namespace = namespace.clone();
-            if more
-                .first()
-                .is_some_and(|third| !matches!(text(third), "status" | "finalize"))
-            {
-                rest = more;
-            }
-        }
-        self.resource = rest.first()?.clone();
-        self.group = group;
-        self.name = rest.get(1).cloned().unwrap_or(0..0);
-        if special != Some("proxy") {
-            self.subresource = rest.get(2).cloned().unwrap_or(0..0);
-        }
-        special.or_else(|| Some(self.verb_by_method()))
     }
 
-    fn verb_by_method(&mut self) -> &'static str {
-        match (self.method(), self.name.is_empty()) {
-            ("POST", _) => "create",
-            ("PUT", _) => "update",
-            ("PATCH", _) => "patch",
-            ("DELETE", false) => "delete",
-            ("DELETE", true) => "deletecollection",
-            ("GET" | "HEAD", false) => "get",
-            ("GET" | "HEAD", true) => {
-                self.selected_name = self.name_in_selector();
-                if self.flag("watch") { "watch" } else { "list" }
-            }
-            _ => "",
+    fn verb_by_method(&self) -> Verb {
+        let named = !self.parts.name.is_empty();
+        match self.method() {
+            "POST" => Verb::Create,
+            "PUT" => Verb::Update,
+            "PATCH" => Verb::Patch,
+            "DELETE" if named => Verb::Delete,
+            "DELETE" => Verb::DeleteCollection,
+            "GET" | "HEAD" if named => Verb::Get,
+            "GET" | "HEAD" if self.flag("watch") => Verb::Watch,
+            "GET" | "HEAD" => Verb::List,
+            _ => Verb::Other,
         }
     }
 
     fn name_in_selector(&self) -> Option<String> {
         let selector = self.query("fieldSelector").next()?;
-        let bad_number = |key| {
-            self.query(key)
-                .next()
-                .is_some_and(|value| value.parse::<i64>().is_err())
-        };
-        if bad_number("limit") || bad_number("timeoutSeconds") {
-            return None;
+        // The apiserver takes no name from options that it cannot parse.
+        for option in ["limit", "timeoutSeconds"] {
+            if let Some(value) = self.query(option).next()
+                && value.parse::<i64>().is_err()
+            {
+                return None;
+            }
         }
         let name = selector
             .split(',')
             .find_map(|term| term.strip_prefix("metadata.name="))?;
         let name = name.strip_prefix('=').unwrap_or(name);
-        (!matches!(name, "." | "..") && !name.contains(['/', '%'])).then(|| name.into())
+        if matches!(name, "." | "..") || name.contains(['/', '%']) {
+            return None;
+        }
+        Some(name.into())
     }
 
     /// A request for tests, from a line such as `GET /version`.
@@ -236,6 +233,14 @@ impl Request {
         head.push(":path", path);
         Self::new(head, true)
     }
+}
+
+fn decoded_path(request: &Head) -> String {
+    let target = request.get(":path").unwrap_or_default();
+    let end = memchr::memchr(b'?', target).unwrap_or(target.len());
+    percent_encoding::percent_decode(&target[..end])
+        .decode_utf8_lossy()
+        .into_owned()
 }
 
 #[cfg(test)]
