@@ -30,6 +30,8 @@ mod search;
 
 mod run;
 
+mod cluster;
+
 mod report;
 
 mod instance;

@@ -1,0 +1,13 @@
+//! A small blocking client for kubefault's own use of a cluster. Objects are plain JSON.
+
+mod client;
+mod error;
+mod manifest;
+mod resource;
+mod watch;
+
+pub use self::client::{Client, List};
+pub use self::error::Error;
+pub use self::manifest::{Manifest, read_manifests};
+pub use self::resource::{Resource, name_of, namespace_of, text_at};
+pub use self::watch::{Event, Watch};
