@@ -30,6 +30,10 @@ mod search;
 
 mod run;
 
+mod controller;
+
+mod oracle;
+
 mod cluster;
 
 mod report;

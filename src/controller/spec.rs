@@ -1,0 +1,55 @@
+//! What to run a controller through, and how to observe a run.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::oracle::Ignore;
+
+/// Long enough for kopf, which tries a failed handler again after 60 s.
+pub const DEFAULT_PATIENCE: Duration = Duration::from_secs(75);
+
+/// Twice the one-second requeue that many controllers use between two stages of their work.
+pub const DEFAULT_SETTLE_TIME: Duration = Duration::from_secs(2);
+
+/// Makes the command a controller. One of the two fields is set.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct ControllerSpec {
+    /// The manifests that kubefault writes a scenario from.
+    pub samples: Vec<PathBuf>,
+    /// The user's own scenario, as a shell command.
+    pub scenario: Option<String>,
+}
+
+/// How the cluster is observed during a run.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct ObserveSpec {
+    /// Where the `Observation` goes, as JSON. With none, what it found is printed instead.
+    pub write_to: Option<PathBuf>,
+    /// A `Reference`, as JSON. With none, this is a reference run.
+    pub reference: Option<PathBuf>,
+    /// The `Observation` of a failed command that this run tries again, with no reset in between.
+    pub continues: Option<PathBuf>,
+    pub ignore: Vec<Ignore>,
+    /// A shell command whose output counts as state.
+    pub observe_command: Option<String>,
+    /// How long a state that differs from the reference may take to heal.
+    pub patience: Duration,
+    /// How long nothing must happen before a step is over, when there is no reference to go by.
+    pub settle_time: Duration,
+}
+
+impl Default for ObserveSpec {
+    fn default() -> Self {
+        Self {
+            write_to: None,
+            reference: None,
+            continues: None,
+            ignore: Vec::new(),
+            observe_command: None,
+            patience: DEFAULT_PATIENCE,
+            settle_time: DEFAULT_SETTLE_TIME,
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What the oracle reports.
+
+use serde::{Deserialize, Serialize};
+
+use super::observation::ObjectId;
+
+/// One way in which a run ended otherwise than its reference runs.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Difference {
+    pub kind: DifferenceKind,
+    pub step: String,
+    /// Reads on from the fault's description, and has no full stop:
+    /// `step "create" ends with 2 Secrets db-*; without it, 1`.
+    pub sentence: String,
+    /// Equal for the same difference, whatever the fault, the step and the random names were.
+    pub signature: String,
+    /// Whether an object is missing.
+    pub missing: bool,
+    /// The objects concerned, by their real names. A missing one may have a `*` in its name.
+    pub objects: Vec<ObjectId>,
+    /// Whether it is about something that happened, so that no amount of waiting can heal it.
+    pub permanent: bool,
+}
+
+/// The word that a finding begins with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DifferenceKind {
+    /// An object is missing, extra or different, or was deleted and made again.
+    Wrong,
+    /// An object is still terminating.
+    Stuck,
+    /// The writes never stop.
+    Restless,
+    /// The controller ended by itself.
+    Crashed,
+}
+
+impl DifferenceKind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Wrong => "wrong",
+            Self::Stuck => "stuck",
+            Self::Restless => "restless",
+            Self::Crashed => "crashed",
+        }
+    }
+}

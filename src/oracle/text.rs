@@ -1,0 +1,50 @@
+//! The few operations on text that noise is found and masked with.
+
+use sha2::{Digest, Sha256};
+
+/// Whether `text` matches a pattern in which `*` stands for any run of characters.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    let Some((first, after_first)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
+    let (middle, last) = after_first.rsplit_once('*').unwrap_or(("", after_first));
+    let inner = text
+        .strip_prefix(first)
+        .and_then(|rest| rest.strip_suffix(last));
+    let Some(mut rest) = inner else {
+        return false;
+    };
+    for part in middle.split('*') {
+        match rest.split_once(part) {
+            Some((_, after)) => rest = after,
+            None => return false,
+        }
+    }
+    true
+}
+
+/// Sixteen hex digits that stand for `bytes`.
+pub fn digest(bytes: &[u8]) -> String {
+    hex::encode(&Sha256::digest(bytes)[..8])
+}
+
+/// Cuts `text` into runs of characters that are in a word and runs of those that are not.
+pub fn runs(text: &str, in_word: fn(char) -> bool) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let first = in_word(rest.chars().next()?);
+        let end = rest.find(|c| in_word(c) != first).unwrap_or(rest.len());
+        let (run, after) = rest.split_at(end);
+        rest = after;
+        Some(run)
+    })
+}
+
+/// Cuts `text` into tokens, which are runs of letters and digits, and what lies between them.
+pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    runs(text, |c| c.is_ascii_alphanumeric())
+}
+
+pub fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
