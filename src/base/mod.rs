@@ -3,6 +3,8 @@
 pub mod file;
 pub mod node;
 pub mod os;
+pub mod process;
+pub mod scratch;
 pub mod text;
 pub mod yaml;
 

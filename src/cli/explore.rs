@@ -50,12 +50,13 @@ pub struct Args {
     #[command(flatten)]
     faults: options::Faults,
     #[command(flatten)]
-    settings: Settings,
+    proxy: options::ProxyOptions,
 }
 
 pub fn explore(args: Args) -> Outcome {
+    let settings = Settings::from(args.proxy);
     let recipe = Recipe::from(args.faults);
-    let profile = recipe.compose(args.settings.mode)?;
+    let profile = recipe.compose(settings.mode)?;
     if args.seeds.is_some() == profile.rules.is_empty() {
         return Err(
             "to hunt for a failing seed, give both --seeds N and a profile; to try single faults, give neither".into(),
@@ -63,7 +64,7 @@ pub fn explore(args: Args) -> Outcome {
     }
     file::create_dir(&args.output)?;
     let (runner, progress) = (
-        interruptible(args.trials.into_runner(&args.settings)?)?,
+        interruptible(args.trials.into_runner(&settings)?)?,
         Bar::new(),
     );
     progress.note("running the command with no faults");

@@ -7,7 +7,6 @@ mod explore;
 mod options;
 mod profiles;
 mod progress;
-mod replay;
 mod report;
 mod run;
 mod serve;
@@ -17,12 +16,15 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::terminal::{complain, print};
+use crate::base::process::keeper;
 use crate::profile::schema;
+use crate::run::{signals, status};
 
 /// The exit status, or an error that is one line for the user.
 type Outcome = Result<u8, Box<dyn std::error::Error>>;
@@ -49,7 +51,7 @@ enum Command {
         after_help = "Examples:\n  kubefault run -p handshake-stall --probability 0.15 --seed 7 -- ./e2e.sh\n  \
         kubefault run --rule '{match: {verb: create}, at: response, times: 1, fault: eof}' -- helm install app ./chart"
     )]
-    Run(run::Args),
+    Run(run::RunArgs),
     /// Keep a proxy running, to be steered with switch, status and stop
     #[command(after_help = "Example:\n  kubefault serve --detach --write-kubeconfig chaos.yaml")]
     Serve(serve::Args),
@@ -77,7 +79,7 @@ enum Command {
     Report(report::Args),
     /// Fire a journal's faults again, and no others
     #[command(after_help = "Example:\n  kubefault replay run.jsonl -- ./e2e.sh")]
-    Replay(replay::Args),
+    Replay(run::ReplayArgs),
     /// Find the smallest profile under which a command still fails the same way
     #[command(after_help = "Example:\n  kubefault shrink run.jsonl -o minimal.yaml -- ./e2e.sh")]
     Shrink(shrink::Args),
@@ -107,6 +109,12 @@ enum Command {
     /// Runs an exec plugin for a kubeconfig that kubefault wrote.
     #[command(hide = true)]
     Credential(credential::Args),
+    /// Makes the run that a file describes, for a search.
+    #[command(hide = true)]
+    Trial { spec: PathBuf },
+    /// Holds the processes of one program, and kills them when kubefault ends.
+    #[command(hide = true, name = keeper::SUBCOMMAND)]
+    Keeper,
 }
 
 /// Runs the command that the process's arguments name.
@@ -115,7 +123,7 @@ pub fn main() -> ExitCode {
     let wraps = std::env::args_os()
         .nth(1)
         .is_some_and(|name| name == "run" || name == "replay");
-    let error = if wraps { run::OWN_ERROR } else { ERROR };
+    let error = if wraps { status::OWN_ERROR } else { ERROR };
     let outcome = match Cli::try_parse() {
         Ok(cli) => dispatch(cli.command),
         Err(usage) => {
@@ -131,6 +139,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> Outcome {
+    signals::stop_even_as_init()?;
     match command {
         Command::Run(args) => run::run(args),
         Command::Serve(args) => serve::serve(args),
@@ -140,11 +149,16 @@ fn dispatch(command: Command) -> Outcome {
         Command::Profiles(args) => profiles::profiles(args),
         Command::Check(args) => check::check(&args),
         Command::Report(args) => report::report(&args),
-        Command::Replay(args) => replay::replay(args),
+        Command::Replay(args) => run::replay(args),
         Command::Shrink(args) => shrink::shrink(args),
         Command::Explore(args) => explore::explore(args),
         Command::Certs(args) => certs::certs(&args),
         Command::Credential(args) => credential::credential(&args),
+        Command::Trial { spec } => run::trial(&spec),
+        Command::Keeper => {
+            keeper::main()?;
+            Ok(0)
+        }
         Command::Demo => crate::demo::tour(&|line| _ = print(format!("{line}\n"))).map(|()| 0),
         Command::Schema => print(format!("{:#}\n", schema::schema())),
         Command::Completions { shell } => {

@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::base::text;
 use crate::instance::{self, Settings};
-use crate::profile::Recipe;
+use crate::profile::{Mode, Recipe};
+use crate::run::{RunSpec, TimeLimit};
 use crate::search::trial::Runner;
 
 #[derive(clap::Args)]
@@ -28,19 +28,92 @@ pub struct Faults {
 }
 
 impl From<Faults> for Recipe {
-    fn from(
-        Faults {
-            profiles,
-            rules,
-            seed,
-            probability,
-        }: Faults,
-    ) -> Self {
+    fn from(options: Faults) -> Self {
         Self {
-            profiles,
-            rules,
-            seed,
-            probability,
+            profiles: options.profiles,
+            rules: options.rules,
+            seed: options.seed,
+            probability: options.probability,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Proxy")]
+pub struct ProxyOptions {
+    /// How to treat TLS
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    mode: Mode,
+    /// The real cluster's kubeconfig, which is only read [default: as kubectl finds it]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The context to use [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// Any TLS or TCP server, in place of the kubeconfig's
+    #[arg(long, value_name = "HOST:PORT")]
+    upstream: Option<String>,
+    /// The CA that signed the upstream's certificate
+    #[arg(long, value_name = "FILE")]
+    upstream_ca: Option<PathBuf>,
+    /// Wait this long for the upstream to come up, instead of failing at once
+    #[arg(long, value_name = "D", value_parser = text::parse_duration)]
+    wait_for_upstream: Option<Duration>,
+    /// Start without checking that the upstream can be reached
+    #[arg(long, conflicts_with = "wait_for_upstream")]
+    no_probe: bool,
+    /// Where to listen [default: a free port on 127.0.0.1; for serve, 127.0.0.1:16443]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// The address to write in the kubeconfig and to certify, for a client in a pod or container
+    #[arg(long, value_name = "HOST:PORT")]
+    advertise: Option<String>,
+    /// One more name in the served certificate (repeatable)
+    #[arg(long, value_name = "NAME")]
+    san: Vec<String>,
+    /// Sign the served certificate with this CA
+    #[arg(long, value_name = "FILE", requires = "ca_key")]
+    ca_cert: Option<PathBuf>,
+    /// The key of --ca-cert
+    #[arg(long, value_name = "FILE", requires = "ca_cert")]
+    ca_key: Option<PathBuf>,
+    /// Write only the in-pod tokenFile as the kubeconfig's user
+    #[arg(long)]
+    service_account: bool,
+    /// Have clients reach the proxy by proxy-url, as behind an HTTP proxy
+    #[arg(long)]
+    via_connect: bool,
+    /// Write the kubeconfig for clients here too
+    #[arg(long, value_name = "FILE")]
+    write_kubeconfig: Option<PathBuf>,
+    /// Record every fault, request and connection here
+    #[arg(long, value_name = "FILE")]
+    journal: Option<PathBuf>,
+    /// Serve Prometheus /metrics on this TCP address too
+    #[arg(long, value_name = "ADDR")]
+    metrics_listen: Option<String>,
+}
+
+impl From<ProxyOptions> for Settings {
+    fn from(options: ProxyOptions) -> Self {
+        Self {
+            mode: options.mode,
+            kubeconfig: options.kubeconfig,
+            context: options.context,
+            upstream: options.upstream,
+            upstream_ca: options.upstream_ca,
+            wait_for_upstream: options.wait_for_upstream,
+            no_probe: options.no_probe,
+            listen: options.listen,
+            advertise: options.advertise,
+            san: options.san,
+            ca_cert: options.ca_cert,
+            ca_key: options.ca_key,
+            service_account: options.service_account,
+            via_connect: options.via_connect,
+            write_kubeconfig: options.write_kubeconfig,
+            journal: options.journal,
+            metrics_listen: options.metrics_listen,
         }
     }
 }
@@ -54,10 +127,10 @@ pub struct Place {
 
 impl Place {
     pub fn path(&self) -> PathBuf {
-        self.dir
-            .as_ref()
-            .filter(|dir| !dir.is_empty())
-            .map_or_else(instance::default_path, Into::into)
+        match &self.dir {
+            Some(dir) if !dir.is_empty() => dir.into(),
+            _ => instance::default_path(),
+        }
     }
 }
 
@@ -87,34 +160,26 @@ impl Trials {
         if settings.journal.is_some() {
             return Err("each trial has a journal of its own; leave out --journal".into());
         }
-        let Self {
-            before,
-            check,
-            timeout,
-            lifetime,
-            command,
-        } = self;
-        let (executable, scratch) = (
-            std::env::current_exe()?,
-            tempfile::Builder::new().prefix("kubefault-").tempdir()?,
-        );
-        Ok(Runner {
-            executable,
-            proxy_flags: settings.to_flags(),
-            command,
-            before,
-            check,
-            timeout,
-            lifetime,
-            scratch,
-            running: Mutex::new(Some(Vec::new())),
-        })
+        let spec = RunSpec {
+            command: self.command,
+            proxy: settings.clone(),
+            limit: time_limit(self.timeout, self.lifetime),
+            ..RunSpec::default()
+        };
+        Ok(Runner::new(spec, self.before, self.check)?)
     }
 }
 
-pub fn positive(text: &str) -> Result<usize, String> {
-    text.parse()
-        .ok()
-        .filter(|n| *n > 0)
-        .ok_or("write a whole number, 1 or more".into())
+/// The limit that `--timeout` or `--for` gives. The two cannot be given together.
+pub fn time_limit(timeout: Option<Duration>, lifetime: Option<Duration>) -> Option<TimeLimit> {
+    timeout
+        .map(TimeLimit::Timeout)
+        .or(lifetime.map(TimeLimit::For))
+}
+
+pub fn positive(text: &str) -> Result<usize, &'static str> {
+    match text.parse() {
+        Ok(number @ 1..) => Ok(number),
+        _ => Err("write a whole number, 1 or more"),
+    }
 }

@@ -1,9 +1,7 @@
-//! `kubefault run`, and what `replay` shares with it.
+//! `kubefault run` and `replay`, and the hidden `trial` that a search runs.
 
-use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::io::ErrorKind;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tracing::Level;
@@ -11,34 +9,32 @@ use tracing::Level;
 use super::terminal::{self, Style, complain, say};
 use super::{Outcome, options};
 use crate::base::text;
-use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
-use crate::journal::{EndRecord, Journal};
-use crate::profile::Recipe;
-use crate::proxy;
-use crate::report::{self, Report};
-use crate::run::supervisor::{Exit, Supervisor};
-use crate::schedule::EpochSpec;
-
-const DID_NOT_HOLD: u8 = 123;
-const TIMED_OUT: u8 = 124;
-pub const OWN_ERROR: u8 = 125;
-const CANNOT_START: u8 = 126;
-const NOT_FOUND: u8 = 127;
-
-const JOURNAL: &str = "journal.jsonl";
+use crate::run::{CommandEnd, FaultSource, RunOutcome, RunSpec, Session};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct RunArgs {
     #[command(flatten)]
     job: Job,
     #[command(flatten)]
     faults: options::Faults,
     #[command(flatten)]
-    settings: Settings,
+    proxy: options::ProxyOptions,
 }
 
 #[derive(clap::Args)]
-pub struct Job {
+pub struct ReplayArgs {
+    /// The journal whose faults to fire
+    #[arg(value_name = "JOURNAL")]
+    recorded: PathBuf,
+    #[command(flatten)]
+    job: Job,
+    #[command(flatten)]
+    proxy: options::ProxyOptions,
+}
+
+/// The options that `run` and `replay` share.
+#[derive(clap::Args)]
+struct Job {
     /// Exit 123 if the command passes and no fault fired
     #[arg(long)]
     must_fire: bool,
@@ -51,7 +47,7 @@ pub struct Job {
     /// Log each firing as it happens
     #[arg(short, long, conflicts_with = "quiet")]
     verbose: bool,
-    /// Add nothing to the command's output but kubefault's own errors, and the reason for exit 123
+    /// Add nothing to the command's output but errors, warnings and the reason for exit 123
     #[arg(short, long)]
     quiet: bool,
     /// The command to run against the proxy
@@ -59,182 +55,112 @@ pub struct Job {
     command: Vec<OsString>,
 }
 
-/// The profiles that a job runs under.
-pub struct Script {
-    pub first: EpochSpec,
-    /// For a replay: the later epochs, and when to make those switches that the command will not.
-    pub recorded: Option<(VecDeque<EpochSpec>, Vec<Duration>)>,
+#[derive(Clone, Copy, PartialEq)]
+enum Verbosity {
+    Quiet,
+    Normal,
+    Verbose,
 }
 
-pub fn run(args: Args) -> Outcome {
-    let recipe = Recipe::from(args.faults);
-    let first = EpochSpec {
-        label: recipe.label(),
-        profile: recipe.compose(args.settings.mode)?,
-        ..EpochSpec::default()
-    };
-    args.job.run(
-        args.settings,
-        Script {
-            first,
-            recorded: None,
-        },
-        |journal| {
-            let mut words: Vec<_> = std::env::args_os()
-                .map(|word| word.to_string_lossy().into_owned())
-                .collect();
-            // Or a repeat would overwrite the record of this run.
-            let mut flags = words.iter().take_while(|word| *word != "--");
-            if let Some(at) =
-                flags.position(|word| word == "--journal" || word.starts_with("--journal="))
-            {
-                words.drain(at..=at + usize::from(words[at] == "--journal"));
-            }
-            if recipe.seed.is_none() {
-                words.splice(2..2, ["--seed".into(), journal.start().seed.to_string()]);
-            }
-            (
-                format!("to repeat: {}", text::shell_line(words)),
-                Vec::new(),
-            )
-        },
-    )
+pub fn run(args: RunArgs) -> Outcome {
+    let verbosity = args.job.verbosity();
+    execute(args.into_spec(), verbosity)
+}
+
+pub fn replay(args: ReplayArgs) -> Outcome {
+    let verbosity = args.job.verbosity();
+    execute(args.into_spec(), verbosity)
+}
+
+pub fn trial(spec: &Path) -> Outcome {
+    execute(RunSpec::read(spec)?, Verbosity::Quiet)
+}
+
+impl RunArgs {
+    pub fn into_spec(self) -> RunSpec {
+        let faults = FaultSource::Recipe(self.faults.into());
+        self.job.into_spec(faults, self.proxy)
+    }
+}
+
+impl ReplayArgs {
+    pub fn into_spec(self) -> RunSpec {
+        let faults = FaultSource::Replay(self.recorded);
+        self.job.into_spec(faults, self.proxy)
+    }
 }
 
 impl Job {
-    /// `conclude` gives the summary's last line, and whatever else did not hold.
-    pub fn run(
-        &self,
-        settings: Settings,
-        script: Script,
-        conclude: impl FnOnce(&Journal) -> (String, Vec<String>),
-    ) -> Outcome {
-        terminal::start_log(
-            if self.quiet {
-                Level::ERROR
-            } else if self.verbose {
-                Level::INFO
-            } else {
-                Level::WARN
-            },
-            Style::Named,
-        );
-        let exemptions = if settings.via_connect {
-            Vec::new()
+    fn into_spec(self, faults: FaultSource, proxy: options::ProxyOptions) -> RunSpec {
+        RunSpec {
+            command: self.command,
+            faults,
+            proxy: proxy.into(),
+            limit: options::time_limit(self.timeout, self.lifetime),
+            must_fire: self.must_fire,
+        }
+    }
+
+    fn verbosity(&self) -> Verbosity {
+        if self.quiet {
+            Verbosity::Quiet
+        } else if self.verbose {
+            Verbosity::Verbose
         } else {
-            proxy::loopback_exemptions(|name| std::env::var(name).ok())
-        };
-        let prepared = Prepared::new(settings)?;
-        let supervisor = Supervisor::new()?;
-        let mut instance = start(prepared, script)?;
-
-        let dir = &instance.dir;
-        let mut command = Command::new(&self.command[0]);
-        command
-            .args(&self.command[1..])
-            .env("KUBECONFIG", dir.kubeconfig())
-            .env("KUBEFAULT_DIR", dir.path());
-        command
-            .env("KUBEFAULT_DIRECT_KUBECONFIG", dir.direct_kubeconfig())
-            .env("KUBECACHEDIR", dir.path().join("cache"));
-        let mut exit =
-            match supervisor.run(command.envs(exemptions), self.timeout.or(self.lifetime)) {
-                Ok(exit) => exit,
-                Err(cause) => {
-                    complain(&format!(
-                        "cannot run {}: {cause}",
-                        self.command[0].display()
-                    ));
-                    return Ok(if cause.kind() == ErrorKind::NotFound {
-                        NOT_FOUND
-                    } else {
-                        CANNOT_START
-                    });
-                }
-            };
-        let stopped = exit.timed_out && self.lifetime.is_some();
-        if stopped {
-            exit = Exit {
-                status: 0,
-                timed_out: false,
-            };
+            Verbosity::Normal
         }
-        let (timed_out, must_fire) = (exit.timed_out, self.must_fire);
-        instance
-            .end(EndRecord {
-                exit: Some(exit.status),
-                timed_out,
-                stopped,
-                must_fire,
-                ..EndRecord::default()
-            })
-            .map_err(|cause| {
-                format!(
-                    "the command exited {}, but the journal is not whole: {cause}",
-                    exit.status
-                )
-            })?;
-        terminal::flush_log();
-
-        let journal = Journal::read(&instance.dir.path().join(JOURNAL))?;
-        let (report, plan) = (Report::of(&journal), instance.board.proxy.plan());
-        let (last_line, mut unmet) = conclude(&journal);
-        unmet.extend(report.unmet().cloned());
-        if !self.quiet {
-            let matches = |rule: &report::RuleReport| {
-                plan.tallies()
-                    .find(|tally| rule.epoch == plan.epoch && tally.0.name == rule.name)
-                    .map(|tally| tally.1)
-            };
-            let unmatched: Vec<_> = report
-                .rules
-                .iter()
-                .filter(|rule| matches(rule) == Some(0))
-                .map(|rule| rule.at)
-                .collect();
-            let hint = report::text::hint(&journal, &unmatched)
-                .map(|hint| format!("  {hint}\n"))
-                .unwrap_or_default();
-            say(&format!(
-                "kubefault: {}{hint}  {last_line}",
-                report::text::summary(&report, matches)
-            ));
-            if exit.timed_out {
-                complain("the command ran out of time");
-            }
-        }
-        if !self.quiet || exit.status == 0 && !exit.timed_out {
-            unmet.iter().for_each(|sentence| complain(sentence));
-        }
-        Ok(match exit.status {
-            _ if exit.timed_out => TIMED_OUT,
-            0 if !unmet.is_empty() => DID_NOT_HOLD,
-            status => status,
-        })
     }
 }
 
-fn start(prepared: Prepared, script: Script) -> Result<Instance, Box<dyn std::error::Error>> {
-    let (recorded, times) = script.recorded.unzip();
-    let dir = Dir::temporary()?;
-    let instance = prepared.start(Launch {
-        recorded,
-        for_command: true,
-        executable: Some(std::env::current_exe()?),
-        own_journal: Some(dir.path().join(JOURNAL)),
-        ..Launch::new(dir, script.first)
-    })?;
-    let (at_once, later): (Vec<_>, Vec<_>) =
-        times.into_iter().flatten().partition(Duration::is_zero);
-    at_once.iter().for_each(|_| instance.board.replay_next());
-    if !later.is_empty() {
-        let board = instance.board.clone();
-        std::thread::spawn(move || {
-            for time in later {
-                std::thread::sleep(time.saturating_sub(board.proxy.shared.recorder.now()));
-                board.replay_next();
-            }
-        });
+fn execute(spec: RunSpec, verbosity: Verbosity) -> Outcome {
+    let level = match verbosity {
+        Verbosity::Quiet => Level::ERROR,
+        Verbosity::Normal => Level::WARN,
+        Verbosity::Verbose => Level::INFO,
+    };
+    terminal::start_log(level, Style::Named);
+    let outcome = Session::start(spec.clone()).and_then(Session::run);
+    terminal::flush_log();
+    match outcome {
+        Ok(outcome) => {
+            present(&outcome, spec, verbosity);
+            Ok(outcome.exit_status())
+        }
+        Err(cause) => {
+            complain(&cause.to_string());
+            Ok(cause.exit_status())
+        }
     }
-    Ok(instance)
+}
+
+fn present(outcome: &RunOutcome, spec: RunSpec, verbosity: Verbosity) {
+    if verbosity != Verbosity::Quiet {
+        let last_line = match &outcome.replayed {
+            Some(line) => line.clone(),
+            None => format!("to repeat: {}", repeat_line(spec, outcome.seed)),
+        };
+        say(&format!("kubefault: {}  {last_line}", outcome.summary));
+        if matches!(outcome.end, CommandEnd::TimedOut(_)) {
+            complain("the command ran out of time");
+        }
+    }
+    // Even a quiet run says why its exit status is not the command's.
+    if verbosity != Verbosity::Quiet || outcome.end.passed() {
+        for sentence in &outcome.unmet {
+            complain(sentence);
+        }
+    }
+}
+
+fn repeat_line(mut spec: RunSpec, seed: u64) -> String {
+    // A repeat must not overwrite the record of this run.
+    spec.proxy.journal = None;
+    if let FaultSource::Recipe(recipe) = &mut spec.faults {
+        recipe.seed = Some(seed);
+    }
+    // The binary may not be on PATH, so it is named as it was this time.
+    let program = std::env::args_os().next().unwrap_or("kubefault".into());
+    let mut words = vec![program.to_string_lossy().into_owned()];
+    words.extend(spec.to_arguments());
+    text::shell_line(words)
 }

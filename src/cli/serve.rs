@@ -10,7 +10,7 @@ use tracing::Level;
 
 use super::terminal::{self, Style, print, say};
 use super::{ERROR, Outcome, options};
-use crate::base::os;
+use crate::base::process;
 use crate::base::text::{self, printable};
 use crate::control::{ProxyStatus, Switchboard, client};
 use crate::instance::{self, Dir, Launch, Prepared, Settings};
@@ -37,10 +37,11 @@ pub struct Args {
     #[command(flatten)]
     faults: options::Faults,
     #[command(flatten)]
-    settings: Settings,
+    proxy: options::ProxyOptions,
 }
 
-pub fn serve(mut args: Args) -> Outcome {
+pub fn serve(args: Args) -> Outcome {
+    let mut settings = Settings::from(args.proxy);
     if args.detach && std::env::var_os(DETACHED).is_none() {
         return detach();
     }
@@ -50,7 +51,7 @@ pub fn serve(mut args: Args) -> Outcome {
             colour: !args.detach && terminal::has_colour(),
         },
     );
-    os::raise_file_limit();
+    process::raise_file_limit();
     let (recipe, path) = (Recipe::from(args.faults), args.place.path());
     if args.reload && recipe.files().next().is_none() {
         return Err("--reload needs a profile file; give -p FILE".into());
@@ -60,11 +61,11 @@ pub fn serve(mut args: Args) -> Outcome {
     let mut seen = contents(&recipe);
     let first = EpochSpec {
         label: recipe.label(),
-        profile: recipe.compose(args.settings.mode)?,
+        profile: recipe.compose(settings.mode)?,
         ..EpochSpec::default()
     };
-    args.settings.listen.get_or_insert(DEFAULT_ADDRESS.into());
-    let prepared = Prepared::new(args.settings)?;
+    settings.listen.get_or_insert(DEFAULT_ADDRESS.into());
+    let prepared = Prepared::new(settings)?;
 
     let (stop, stopped) = mpsc::channel();
     let on_signal = stop.clone();

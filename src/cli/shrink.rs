@@ -7,12 +7,12 @@ use regex_lite::Regex;
 
 use super::progress::Bar;
 use super::terminal::{complain, print};
-use super::{FINDING, INTERRUPTED, Outcome, options, replay};
+use super::{FINDING, INTERRUPTED, Outcome, options};
 use crate::base::file;
 use crate::base::text::{count, printable};
 use crate::instance::Settings;
 use crate::journal::{self, Journal};
-use crate::run::signals;
+use crate::run::{self, signals};
 use crate::search::shrink::{self, Shrink};
 use crate::search::trial::{self, Runner};
 
@@ -36,10 +36,11 @@ pub struct Args {
     #[command(flatten)]
     trials: options::Trials,
     #[command(flatten)]
-    settings: Settings,
+    proxy: options::ProxyOptions,
 }
 
-pub fn shrink(mut args: Args) -> Outcome {
+pub fn shrink(args: Args) -> Outcome {
+    let mut settings = Settings::from(args.proxy);
     let journal = Journal::read(&args.recorded)?;
     file::may_replace(
         &args.output,
@@ -54,8 +55,8 @@ pub fn shrink(mut args: Args) -> Outcome {
         }
     }
     file::create_dir(args.output.parent().unwrap_or(".".as_ref()))?;
-    replay::adopt(&mut args.settings, &journal)?;
-    let runner = interruptible(args.trials.into_runner(&args.settings)?)?;
+    run::adopt_settings(&mut settings, &journal)?;
+    let runner = interruptible(args.trials.into_runner(&settings)?)?;
     let (output, fails_with, tries, confirmations) =
         (&args.output, args.fails_with, args.tries, args.confirm);
     let shrunk = Shrink {

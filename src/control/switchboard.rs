@@ -33,6 +33,11 @@ impl Switchboard {
         }
     }
 
+    /// The time since the proxy started, on the journal's clock.
+    pub fn elapsed(&self) -> std::time::Duration {
+        self.proxy.shared.recorder.now()
+    }
+
     /// Past the end of the record, nothing fires.
     pub fn replay_next(&self) {
         let next = self

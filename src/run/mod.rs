@@ -1,4 +1,18 @@
 //! One run of a command against a proxy of its own.
+//!
+//! A [`RunSpec`] says what to run. A [`Session`] starts the proxy, has a [`Supervisor`] run the
+//! command, and returns a [`RunOutcome`] for the caller to print.
 
+mod outcome;
+pub mod replay;
+mod script;
+mod session;
 pub mod signals;
-pub mod supervisor;
+mod spec;
+mod supervisor;
+
+pub use self::outcome::{CommandEnd, RunOutcome, status};
+pub use self::script::adopt_settings;
+pub use self::session::{Error, Session};
+pub use self::spec::{FaultSource, RunSpec, TimeLimit};
+pub use self::supervisor::{StartError, Supervisor, Waited};

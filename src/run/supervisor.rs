@@ -1,131 +1,201 @@
-//! Runs the command under test, passes signals on to it, and leaves none of its processes behind.
+//! Runs named children, passes signals on to them, and leaves none of their processes behind.
 
+use std::collections::BTreeMap;
 use std::io;
-use std::process::Command;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
-use signal_hook::consts::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use rustix::process::Signal;
+use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 use super::signals::{self, Received};
-use crate::base::os;
+use crate::base::lock;
+use crate::base::process::{Exit, Program, Tree};
 
-/// Between asking processes to end and killing them.
+/// The time between asking a child's processes to end and killing them.
 const GRACE: Duration = Duration::from_secs(2);
 
-pub struct Supervisor {
-    signals: Receiver<Received>,
-    child: Option<Pid>,
-    status: Option<u8>,
+const CAUGHT: [i32; 7] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM];
+
+/// A handle to the children of one run, each with a process tree of its own.
+///
+/// Clones share the children, so one thread can wait for a child while another kills it.
+#[derive(Clone)]
+pub struct Supervisor(Arc<Shared>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("cannot run {program}: {source}")]
+    Spawn { program: String, source: io::Error },
+    /// kubefault has been asked to stop, by this signal.
+    #[error("interrupted")]
+    Interrupted(u8),
 }
 
-pub struct Exit {
-    /// 128 + N for a signal.
-    pub status: u8,
-    pub timed_out: bool,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Waited {
+    Exited(Exit),
+    /// The deadline has passed, or SIGALRM has said that the whole run is out of time.
+    OutOfTime,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    children: BTreeMap<String, Child>,
+    /// The first signal that asked us to stop.
+    interruption: Option<u8>,
+    alarmed: bool,
+}
+
+#[derive(Clone)]
+struct Child {
+    program: Program,
+    tree: Arc<Tree>,
 }
 
 impl Supervisor {
     /// Catches signals from now on, so make it before anything that needs cleaning up.
     pub fn new() -> io::Result<Self> {
-        let (sender, signals) = mpsc::channel();
-        signals::catch(
-            &[
-                SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM,
-            ],
-            move |signal| _ = sender.send(signal),
-        )?;
-        os::adopt_orphans();
-        Ok(Self {
-            signals,
-            child: None,
-            status: None,
-        })
+        let shared = Arc::new(Shared::default());
+        let weak = Arc::downgrade(&shared);
+        signals::catch(&CAUGHT, move |signal| {
+            if let Some(shared) = weak.upgrade() {
+                shared.handle(&signal);
+            }
+        })?;
+        Ok(Self(shared))
     }
 
-    /// SIGALRM ends the command as `timeout` does.
-    pub fn run(mut self, command: &mut Command, timeout: Option<Duration>) -> io::Result<Exit> {
-        let child = Pid::from_child(&command.spawn()?);
-        self.child = Some(child);
-        // Only now, so that the command keeps the limit it would have had.
-        os::raise_file_limit();
-        let deadline = timeout.map(|timeout| Instant::now() + timeout);
-        while self.reap() && self.status.is_none() {
-            match self.next_signal(deadline) {
-                None
-                | Some(Received {
-                    number: SIGALRM, ..
-                }) => break,
-                Some(
-                    Received {
-                        number: SIGCHLD, ..
-                    }
-                    | Received {
-                        from_terminal: true,
-                        ..
-                    },
-                ) => {}
-                // As Ctrl-C would: a shell does not pass it on.
-                Some(Received { number: SIGINT, .. }) => self.signal_all(Signal::INT),
-                Some(Received { number, .. }) => {
-                    _ = Signal::from_named_raw(number).map(|signal| kill_process(child, signal))
+    /// Starts a child and returns its pid. What is left of an earlier child of that name is killed.
+    pub fn start(&self, name: &str, program: Program) -> Result<u32, StartError> {
+        self.kill(name);
+        // The lock is held throughout, so a signal either prevents the start or reaches the child.
+        let mut state = lock(&self.0.state);
+        if let Some(signal) = state.interruption {
+            return Err(StartError::Interrupted(signal));
+        }
+        let weak = Arc::downgrade(&self.0);
+        let wake_waiters = move || {
+            // Another thread wakes them, since dropping the last handle here would wait for this one.
+            std::thread::spawn(move || {
+                if let Some(shared) = weak.upgrade() {
+                    shared.wake();
                 }
-            }
+            });
+        };
+        let tree = Tree::start_notifying(&program, wake_waiters).map_err(|source| {
+            let first = program.words.first().cloned().unwrap_or_default();
+            let program = first.to_string_lossy().into_owned();
+            StartError::Spawn { program, source }
+        })?;
+        let pid = tree.pid();
+        tracing::debug!(name, pid, "started a child");
+        let tree = Arc::new(tree);
+        state.children.insert(name.into(), Child { program, tree });
+        Ok(pid)
+    }
+
+    /// Kills what is left of a child, starts its program again, and returns the new pid.
+    pub fn restart(&self, name: &str) -> Result<u32, StartError> {
+        let program = self.child(name).map(|child| child.program);
+        self.start(name, program.unwrap_or_default())
+    }
+
+    /// Waits for the child that has this name now, though not for its descendants.
+    ///
+    /// A signal such as Ctrl-C does not end the wait. It is passed on, and the child decides.
+    pub fn wait(&self, name: &str, deadline: Option<Instant>) -> Waited {
+        let Some(child) = self.child(name) else {
+            return Waited::Exited(Exit::KILLED);
+        };
+        let timeout = match deadline {
+            Some(deadline) => deadline.saturating_duration_since(Instant::now()),
+            None => Duration::MAX,
+        };
+        let must_wait = |state: &mut State| !state.alarmed && child.tree.exit().is_none();
+        let woken = self
+            .0
+            .changed
+            .wait_timeout_while(lock(&self.0.state), timeout, must_wait)
+            .unwrap_or_else(PoisonError::into_inner);
+        drop(woken);
+        match child.tree.exit() {
+            Some(exit) => Waited::Exited(exit),
+            None => Waited::OutOfTime,
         }
-        let timed_out = self.status.is_none();
-        self.sweep();
-        Ok(Exit {
-            status: self.status.unwrap_or(128 + 9),
-            timed_out,
-        })
     }
 
-    /// Ends whatever the command left running.
-    fn sweep(&mut self) {
-        for signal in [Signal::TERM, Signal::KILL, Signal::KILL] {
-            if !self.reap() {
-                return;
-            }
-            self.signal_all(signal);
-            let deadline = Some(Instant::now() + GRACE);
-            while self.reap() && self.next_signal(deadline).is_some() {}
+    /// Sends SIGKILL to a child's whole tree, and returns once it has gone.
+    pub fn kill(&self, name: &str) -> Option<Exit> {
+        Some(self.child(name)?.tree.kill())
+    }
+
+    /// Asks a child's whole tree to end, kills what has not after a moment, and says how the child ended.
+    pub fn stop(&self, name: &str) -> Option<Exit> {
+        Some(self.child(name)?.tree.stop(GRACE))
+    }
+
+    pub fn stop_all(&self) {
+        let children = lock(&self.0.state).children.clone();
+        for child in children.values() {
+            child.tree.stop(GRACE);
         }
     }
 
-    /// Collects the children that have ended, and returns whether any is left.
-    fn reap(&mut self) -> bool {
-        loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if Some(pid) == self.child => {
-                    self.status = status
-                        .exit_status()
-                        .or(status.terminating_signal().map(|signal| 128 + signal))
-                        .map(|code| code as u8);
-                    self.child = None;
-                }
-                Ok(Some(_)) | Err(Errno::INTR) => {}
-                left => return left.is_ok(),
-            }
+    /// The signal that asked kubefault to stop, if one has. No child can be started after it.
+    pub fn interruption(&self) -> Option<u8> {
+        lock(&self.0.state).interruption
+    }
+
+    /// Whether SIGALRM has said that the whole run is out of time.
+    pub fn is_out_of_time(&self) -> bool {
+        lock(&self.0.state).alarmed
+    }
+
+    fn child(&self, name: &str) -> Option<Child> {
+        lock(&self.0.state).children.get(name).cloned()
+    }
+}
+
+impl Shared {
+    fn handle(&self, received: &Received) {
+        let mut state = lock(&self.state);
+        if received.number == SIGALRM {
+            state.alarmed = true;
+            self.changed.notify_all();
+            return;
+        }
+        if !matches!(received.number, SIGUSR1 | SIGUSR2) {
+            state.interruption.get_or_insert(received.number as u8);
+        }
+        for child in state.children.values() {
+            child.pass_on(received);
         }
     }
 
-    fn signal_all(&self, signal: Signal) {
-        let mut family = os::descendants();
-        family.extend(self.child.filter(|_| family.is_empty()));
-        family
-            .into_iter()
-            .for_each(|pid| _ = kill_process(pid, signal));
+    fn wake(&self) {
+        // Taking the lock ensures that no waiter is between its test and its sleep.
+        let _state = lock(&self.state);
+        self.changed.notify_all();
     }
+}
 
-    fn next_signal(&self, deadline: Option<Instant>) -> Option<Received> {
-        match deadline {
-            Some(deadline) => self
-                .signals
-                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
-                .ok(),
-            None => self.signals.recv().ok(),
+impl Child {
+    fn pass_on(&self, received: &Received) {
+        if received.from_terminal && self.program.foreground {
+            return;
+        }
+        match Signal::from_named_raw(received.number) {
+            // Ctrl-C goes to every process, and a shell relies on that: it does not pass SIGINT on.
+            Some(Signal::INT) => self.tree.signal_all(Signal::INT),
+            Some(signal) => self.tree.signal(signal),
+            None => {}
         }
     }
 }

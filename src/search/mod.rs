@@ -3,7 +3,6 @@
 pub mod explore;
 pub mod pin;
 mod reduce;
-pub mod replay;
 pub mod shrink;
 pub mod targets;
 pub mod trial;

@@ -67,7 +67,7 @@ pub fn profile_text(comments: &[String], seed: Option<u64>, rules: &[(String, Va
 /// The journal with no traffic and only these firings.
 pub fn journal_text(journal: &Journal, firings: &[Pinned]) -> String {
     // Timed switches count from the first connection, which is left out.
-    let mut times = super::replay::timed_switches(journal).into_iter();
+    let mut times = crate::run::replay::timed_switches(journal).into_iter();
     let epochs = journal.epochs.iter().enumerate().map(|(index, epoch)| {
         let mut start = epoch.start.clone();
         if index > 0 && !start.by_command {

@@ -1,26 +1,27 @@
-//! One run of the command. Each is a `kubefault run` of its own, so trials share nothing and each cleans up after itself.
+//! One run of the command. Each is a kubefault process of its own, so trials share nothing.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
+use crate::base::process::{Output, Program, Tree};
+use crate::base::scratch::Scratch;
 use crate::base::text::{self, printable};
 use crate::base::{file, lock};
 use crate::journal::{self, Journal};
-use crate::profile::Expect;
+use crate::profile::{Expect, Recipe};
 use crate::report::Report;
+use crate::run::{FaultSource, RunSpec, TimeLimit};
 
 /// How much of the end of a run's output is looked at.
 const OUTPUT_KEPT: u64 = 4 << 20;
 /// How long `--before` or `--check` may take.
-const HOOK_LIMIT: &str = "10m";
+const HOOK_LIMIT: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -45,18 +46,14 @@ pub enum Error {
 }
 
 pub struct Runner {
-    pub executable: PathBuf,
-    pub proxy_flags: Vec<String>,
-    pub command: Vec<OsString>,
-    pub before: Option<String>,
+    /// What every trial has in common. Each adds its faults, a journal and perhaps a time limit.
+    spec: RunSpec,
+    before: Option<String>,
     pub check: Option<String>,
-    pub timeout: Option<Duration>,
-    /// For a command that should not end: how long it runs before it is stopped and checked.
-    pub lifetime: Option<Duration>,
     /// For journals, output and profiles that may not be worth keeping.
-    pub scratch: tempfile::TempDir,
+    scratch: Scratch,
     /// The runs under way, or `None` once interrupted.
-    pub running: Mutex<Option<Vec<Pid>>>,
+    running: Mutex<Option<Vec<Arc<Tree>>>>,
 }
 
 pub enum Faults<'a> {
@@ -85,16 +82,33 @@ pub enum Ending {
 }
 
 impl Faults<'_> {
-    fn arguments(&self) -> Vec<OsString> {
+    fn source(&self) -> FaultSource {
         match *self {
-            Self::None => vec!["run".into()],
-            Self::Profile(path) => vec!["run".into(), "-p".into(), path.into()],
-            Self::Replay(path) => vec!["replay".into(), path.into()],
+            Self::None => FaultSource::default(),
+            Self::Profile(path) => FaultSource::Recipe(Recipe {
+                profiles: vec![path.to_string_lossy().into_owned()],
+                ..Recipe::default()
+            }),
+            Self::Replay(path) => FaultSource::Replay(path.into()),
         }
     }
 }
 
 impl Runner {
+    pub fn new(
+        spec: RunSpec,
+        before: Option<String>,
+        check: Option<String>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            spec,
+            before,
+            check,
+            scratch: Scratch::new()?,
+            running: Mutex::new(Some(Vec::new())),
+        })
+    }
+
     /// Runs trial `number`, which the command can read in `KUBEFAULT_TRIAL`.
     pub fn run(
         &self,
@@ -107,11 +121,10 @@ impl Runner {
         if let Some(failure) = self.hook(number, self.before.as_deref())? {
             return Err(Error::Before(failure));
         }
-        let mut arguments = faults.arguments();
-        arguments.extend(self.time_flags(limit).into_iter().map(Into::into));
+        // The output of --before is dropped.
         File::create(&log)?;
         let began = Instant::now();
-        let (mut journal, end) = self.kubefault(number, &arguments, &self.command, "jsonl")?;
+        let (mut journal, end) = self.kubefault(number, self.spec_for(&faults, limit), "jsonl")?;
         let elapsed = began.elapsed();
         let (ending, objection) = match end.exit {
             _ if end.timed_out => (Ending::Hung, None),
@@ -132,30 +145,17 @@ impl Runner {
     }
 
     pub fn command_line(&self) -> String {
-        text::shell_line(self.command.iter().map(|word| word.to_string_lossy()))
+        text::shell_line(self.spec.command.iter().map(|word| word.to_string_lossy()))
     }
 
     /// The shell line that makes such a trial again. `hung_after` is for one that would not end.
     pub fn repeat(&self, faults: Faults, hung_after: Option<Duration>) -> String {
-        let mut words = vec!["kubefault".to_owned()];
-        words.extend(
-            faults
-                .arguments()
-                .iter()
-                .map(|word| word.to_string_lossy().into()),
-        );
-        words.extend(
-            self.proxy_flags
-                .iter()
-                .cloned()
-                .chain(self.time_flags(hung_after)),
-        );
         let hook = |script: &Option<String>| {
             script
                 .as_deref()
                 .map(|script| text::shell_line(["sh", "-c", script]))
         };
-        let run = format!("{} -- {}", text::shell_line(words), self.command_line());
+        let run = self.spec_for(&faults, hung_after).to_command_line();
         hook(&self.before)
             .into_iter()
             .chain([run])
@@ -164,14 +164,13 @@ impl Runner {
             .join(" && ")
     }
 
-    fn time_flags(&self, limit: Option<Duration>) -> Vec<String> {
-        let flag = self
-            .lifetime
-            .map(|time| ("--for", time))
-            .or(self.timeout.or(limit).map(|time| ("--timeout", time)));
-        flag.into_iter()
-            .flat_map(|(flag, time)| [flag.into(), text::duration(time)])
-            .collect()
+    /// A time limit that the user gave comes before `limit`.
+    fn spec_for(&self, faults: &Faults, limit: Option<Duration>) -> RunSpec {
+        RunSpec {
+            faults: faults.source(),
+            limit: self.spec.limit.or(limit.map(TimeLimit::Timeout)),
+            ..self.spec.clone()
+        }
     }
 
     /// Runs with no faults, which must pass. Returns the run, and how long one may take before it has hung.
@@ -201,12 +200,10 @@ impl Runner {
 
     /// Ends the runs under way and refuses more.
     pub fn interrupt(&self) {
-        // To `kubefault run`, an alarm means that its time is up.
-        self.running()
-            .take()
-            .into_iter()
-            .flatten()
-            .for_each(|pid| _ = kill_process(pid, Signal::ALARM));
+        for tree in self.running().take().unwrap_or_default() {
+            // To a run, an alarm means that its time is up.
+            tree.signal(Signal::ALARM);
+        }
     }
 
     pub fn path(&self, number: usize, extension: &str) -> PathBuf {
@@ -218,19 +215,17 @@ impl Runner {
         let Some(script) = script else {
             return Ok(None);
         };
-        let (log, arguments) = (
-            self.path(number, "log"),
-            ["run", "--timeout", HOOK_LIMIT].map(Into::into),
-        );
+        let log = self.path(number, "log");
         let start = fs::metadata(&log)?.len();
-        let (_, end) = self.kubefault(
-            number,
-            &arguments,
-            &["sh", "-c", script].map(Into::into),
-            "hook.jsonl",
-        )?;
+        let spec = RunSpec {
+            command: ["sh", "-c", script].map(Into::into).into(),
+            proxy: self.spec.proxy.clone(),
+            limit: Some(TimeLimit::Timeout(HOOK_LIMIT)),
+            ..RunSpec::default()
+        };
+        let (_, end) = self.kubefault(number, spec, "hook.jsonl")?;
         let ending = match end.exit.unwrap_or(0) {
-            _ if end.timed_out => format!("still running after {HOOK_LIMIT}"),
+            _ if end.timed_out => format!("still running after {}", text::duration(HOOK_LIMIT)),
             0 => return Ok(None),
             code => format!("exit {code}"),
         };
@@ -240,41 +235,35 @@ impl Runner {
     fn kubefault(
         &self,
         number: usize,
-        arguments: &[OsString],
-        command: &[OsString],
+        mut spec: RunSpec,
         extension: &str,
     ) -> Result<(Journal, journal::EndRecord), Error> {
-        let (journal, log) = (self.path(number, extension), self.path(number, "log"));
+        let journal = self.path(number, extension);
+        let log = self.path(number, "log");
+        let spec_file = self.path(number, "spec.json");
         _ = fs::remove_file(&journal);
-        let output = File::options().append(true).open(&log)?;
-        let mut process = Command::new(&self.executable);
-        process
-            .args(arguments)
-            .args(&self.proxy_flags)
-            .arg("--quiet")
-            .arg("--journal")
-            .arg(&journal)
-            .arg("--")
-            .args(command);
-        process
-            .env("KUBEFAULT_TRIAL", number.to_string())
-            .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
-            .stderr(output);
-        let (mut child, pid) = {
+        spec.proxy.journal = Some(journal.clone());
+        spec.write(&spec_file)?;
+        let words: [OsString; 3] = [
+            std::env::current_exe()?.into(),
+            "trial".into(),
+            spec_file.into(),
+        ];
+        // It runs in the background, so Ctrl-C reaches it only through `interrupt`.
+        let mut program = Program::new(words).with_env("KUBEFAULT_TRIAL", number.to_string());
+        program.output = Output::Append(log.clone());
+        let tree = {
             let mut running = self.running();
             let running = running.as_mut().ok_or(Error::Interrupted)?;
-            // In a group of its own, Ctrl-C reaches it only through `interrupt`.
-            let child = process.process_group(0).spawn()?;
-            running.push(Pid::from_child(&child));
-            (child, running[running.len() - 1])
+            let tree = Arc::new(Tree::start(&program)?);
+            running.push(tree.clone());
+            tree
         };
-        let waited = child.wait();
+        tree.wait(None);
         self.running()
             .as_mut()
             .ok_or(Error::Interrupted)?
-            .retain(|other| *other != pid);
-        waited?;
+            .retain(|other| !Arc::ptr_eq(other, &tree));
         match Journal::read(&journal) {
             Ok(
                 journal @ Journal {
@@ -290,7 +279,7 @@ impl Runner {
         }
     }
 
-    fn running(&self) -> std::sync::MutexGuard<'_, Option<Vec<Pid>>> {
+    fn running(&self) -> std::sync::MutexGuard<'_, Option<Vec<Arc<Tree>>>> {
         lock(&self.running)
     }
 }

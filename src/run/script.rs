@@ -1,0 +1,99 @@
+//! The profiles that a run goes through, and when.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::replay;
+use crate::control::Switchboard;
+use crate::instance::Settings;
+use crate::journal::{self, Journal};
+use crate::profile::{self, Mode, Recipe};
+use crate::schedule::EpochSpec;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Profile(#[from] profile::Error),
+    #[error(transparent)]
+    Journal(#[from] journal::Error),
+    #[error("--journal would overwrite the journal being replayed; choose another path")]
+    OverwritesRecording,
+    #[error("this journal was recorded in terminate mode; leave out --mode")]
+    WrongMode,
+}
+
+pub struct Script {
+    pub first: EpochSpec,
+    /// For a replay, the epochs after the first.
+    pub later: Option<VecDeque<EpochSpec>>,
+    /// For a replay, the journal that it follows.
+    pub recording: Option<Journal>,
+}
+
+impl Script {
+    pub fn of_recipe(recipe: &Recipe, mode: Mode) -> Result<Self, Error> {
+        let first = EpochSpec {
+            label: recipe.label(),
+            profile: recipe.compose(mode)?,
+            ..EpochSpec::default()
+        };
+        Ok(Self {
+            first,
+            later: None,
+            recording: None,
+        })
+    }
+
+    /// Also amends `settings` to suit the recording.
+    pub fn of_recording(path: &Path, settings: &mut Settings) -> Result<Self, Error> {
+        let recording = Journal::read(path)?;
+        if let Some(output) = &settings.journal
+            && crate::base::file::same(output, path)
+        {
+            return Err(Error::OverwritesRecording);
+        }
+        adopt_settings(settings, &recording)?;
+        let mut epochs = replay::epochs(&recording);
+        Ok(Self {
+            first: epochs.pop_front().unwrap_or_default(),
+            later: Some(epochs),
+            recording: Some(recording),
+        })
+    }
+}
+
+/// Takes from a journal the settings that its faults depend on.
+pub fn adopt_settings(settings: &mut Settings, recording: &Journal) -> Result<(), Error> {
+    let start = recording.start();
+    if settings.mode == Mode::Passthrough && start.mode != Mode::Passthrough {
+        return Err(Error::WrongMode);
+    }
+    settings.mode = start.mode;
+    settings.via_connect |= start.via_connect;
+    Ok(())
+}
+
+/// Makes, each at its time, the recorded switches that the command will not make itself.
+pub fn schedule_switches(recording: &Journal, board: &Arc<Switchboard>) {
+    let mut later: Vec<Duration> = Vec::new();
+    for time in replay::timed_switches(recording) {
+        if time.is_zero() {
+            // This one must be in effect before the command starts.
+            board.replay_next();
+        } else {
+            later.push(time);
+        }
+    }
+    if later.is_empty() {
+        return;
+    }
+    let board = board.clone();
+    std::thread::spawn(move || {
+        for time in later {
+            std::thread::sleep(time.saturating_sub(board.elapsed()));
+            board.replay_next();
+        }
+    });
+}

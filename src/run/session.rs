@@ -1,0 +1,144 @@
+//! The owner of one run, from its start to its exit status.
+
+use std::ffi::OsString;
+use std::io;
+use std::time::Instant;
+
+use super::outcome::{CommandEnd, RunOutcome, status};
+use super::script::{self, Script};
+use super::spec::{FaultSource, RunSpec, TimeLimit};
+use super::supervisor::{StartError, Supervisor, Waited};
+use crate::base::file;
+use crate::base::process::{self, Exit, Program};
+use crate::instance::{self, Dir, Instance, Launch, Prepared};
+use crate::journal::{self, Journal};
+use crate::proxy;
+
+/// The supervisor's name for the command under test.
+pub const COMMAND: &str = "command";
+/// The run's own journal, in its directory. The user's may be a pipe, which cannot be read back.
+const JOURNAL: &str = "journal.jsonl";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Script(#[from] script::Error),
+    #[error(transparent)]
+    Instance(#[from] instance::Error),
+    #[error(transparent)]
+    Start(#[from] StartError),
+    #[error(transparent)]
+    Journal(#[from] journal::Error),
+    #[error("the command exited {status}, but the journal is not whole: {source}")]
+    JournalCutShort { status: u8, source: file::Error },
+    #[error("cannot start the run: {0}")]
+    System(#[from] io::Error),
+}
+
+/// A proxy that is up, and the means to run programs against it.
+///
+/// Fields are dropped in order, so the children end before the proxy does.
+pub struct Session {
+    pub(super) spec: RunSpec,
+    pub(super) supervisor: Supervisor,
+    pub(super) instance: Instance,
+    recording: Option<Journal>,
+}
+
+impl Session {
+    /// Loads the faults and starts the proxy. The command is not started yet.
+    pub fn start(mut spec: RunSpec) -> Result<Self, Error> {
+        let script = match &spec.faults {
+            FaultSource::Recipe(recipe) => Script::of_recipe(recipe, spec.proxy.mode)?,
+            FaultSource::Replay(path) => Script::of_recording(path, &mut spec.proxy)?,
+        };
+        process::raise_file_limit();
+        // This may wait long for the upstream. Nothing is on disk yet, so a signal may simply end us.
+        let prepared = Prepared::new(spec.proxy.clone())?;
+        let supervisor = Supervisor::new()?;
+        let dir = Dir::temporary()?;
+        let instance = prepared.start(Launch {
+            recorded: script.later,
+            for_command: true,
+            executable: Some(std::env::current_exe()?),
+            own_journal: Some(dir.path().join(JOURNAL)),
+            ..Launch::new(dir, script.first)
+        })?;
+        if let Some(recording) = &script.recording {
+            script::schedule_switches(recording, &instance.board);
+        }
+        Ok(Self {
+            spec,
+            supervisor,
+            instance,
+            recording: script.recording,
+        })
+    }
+
+    /// Runs the command, stops the proxy, and judges what happened.
+    pub fn run(self) -> Result<RunOutcome, Error> {
+        let end = self.run_command()?;
+        self.finish(end)
+    }
+
+    /// A background program whose kubeconfig leads through the proxy.
+    pub(super) fn proxied(&self, words: &[OsString]) -> Program {
+        let dir = &self.instance.dir;
+        let mut program = Program::new(words)
+            .with_env("KUBECONFIG", dir.kubeconfig())
+            .with_env("KUBEFAULT_DIR", dir.path())
+            .with_env("KUBEFAULT_DIRECT_KUBECONFIG", dir.direct_kubeconfig())
+            .with_env("KUBECACHEDIR", dir.path().join("cache"));
+        if !self.spec.proxy.via_connect {
+            for (name, value) in proxy::loopback_exemptions(|name| std::env::var(name).ok()) {
+                program = program.with_env(name, value);
+            }
+        }
+        program
+    }
+
+    /// Runs the command once, in the foreground, and ends whatever it leaves running.
+    fn run_command(&self) -> Result<CommandEnd, Error> {
+        let program = Program {
+            foreground: true,
+            ..self.proxied(&self.spec.command)
+        };
+        self.supervisor.start(COMMAND, program)?;
+        let limit = self.spec.limit;
+        let deadline = limit.map(|limit| Instant::now() + limit.duration());
+        let waited = self.supervisor.wait(COMMAND, deadline);
+        let exit = self.supervisor.stop(COMMAND).unwrap_or(Exit::KILLED);
+        Ok(match (waited, limit) {
+            (Waited::Exited(_), _) => CommandEnd::Exited(exit.status()),
+            (Waited::OutOfTime, Some(TimeLimit::For(_))) => CommandEnd::Stopped,
+            (Waited::OutOfTime, _) => CommandEnd::TimedOut(exit.status()),
+        })
+    }
+
+    fn finish(mut self, end: CommandEnd) -> Result<RunOutcome, Error> {
+        self.supervisor.stop_all();
+        let mut record = end.to_record();
+        record.must_fire = self.spec.must_fire;
+        if let Err(source) = self.instance.end(record) {
+            let status = end.status();
+            return Err(Error::JournalCutShort { status, source });
+        }
+        let journal = Journal::read(&self.instance.dir.path().join(JOURNAL))?;
+        let plan = self.instance.board.proxy.plan();
+        let recording = self.recording.as_ref();
+        Ok(RunOutcome::judge(end, &journal, &plan, recording))
+    }
+}
+
+impl Error {
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Start(StartError::Interrupted(signal)) => Exit::Signal(*signal).status(),
+            Self::Start(StartError::Spawn { source, .. }) => match source.kind() {
+                io::ErrorKind::NotFound => status::NOT_FOUND,
+                _ => status::CANNOT_START,
+            },
+            _ => status::OWN_ERROR,
+        }
+    }
+}
