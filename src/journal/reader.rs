@@ -1,25 +1,82 @@
-//! Reads a journal, including one that a kill cut short.
+//! Reads a journal one record at a time, including one that a kill cut short.
 
-use std::cell::RefCell;
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
-use serde::de::{Deserializer, Visitor};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{
+use super::record::{
     ConnectionRecord, EndRecord, EventRecord, FORMAT, FaultRecord, Note, ProcessRecord,
-    RequestRecord, StartRecord, StepRecord,
+    RequestRecord, StartRecord, StepRecord, TallyRecord,
 };
+use super::text::Text;
 use crate::base::file;
 use crate::base::node::Node;
-use crate::profile::{Fault, Profile, Rule};
+use crate::profile::{Fault, Profile};
 
 /// Far above a line that holds the largest profile.
-const MAX_LINE: u64 = 64 << 20;
+const MAX_LINE_BYTES: u64 = 64 << 20;
+const READ_BUFFER_BYTES: usize = 64 << 10;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub struct Reader<R> {
+    path: PathBuf,
+    input: R,
+    line: Vec<u8>,
+    line_number: usize,
+    bytes_read: u64,
+    /// Whether the `start` record has been read.
+    started: bool,
+}
+
+/// A record that has been read.
+pub enum Entry {
+    /// A `start` or a `switch`.
+    Epoch(Epoch),
+    Firing(RecordedFiring),
+    Request(RequestRecord<Text>),
+    Connection(ConnectionRecord<Text>),
+    Event(EventRecord<Text>),
+    Process(ProcessRecord),
+    Step(StepRecord),
+    Tally(TallyRecord),
+    Note(Note),
+    End(EndRecord),
+}
+
+/// The time from the start or a switch to the next switch, and the profile in force during it.
+#[derive(Clone)]
+pub struct Epoch {
+    pub start: StartRecord,
+    pub profile: Profile,
+}
+
+#[derive(Clone)]
+pub struct RecordedFiring {
+    pub record: FaultRecord<Text>,
+    pub faults: Vec<Fault>,
+}
+
+/// A record's `type`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Start,
+    Switch,
+    Fault,
+    Request,
+    Connection,
+    Event,
+    Process,
+    Step,
+    Tally,
+    Note,
+    End,
+    /// A later release may add types without changing the format.
+    #[serde(other)]
+    Unknown,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -35,227 +92,160 @@ pub enum Error {
     Line(PathBuf, usize, String),
 }
 
-#[derive(Default)]
-pub struct Journal {
-    /// Never empty.
-    pub epochs: Vec<Epoch>,
-    pub firings: Vec<RecordedFiring>,
-    /// In the order that they started, as are the connections.
-    pub requests: Vec<RequestRecord<Text>>,
-    pub connections: Vec<ConnectionRecord<Text>>,
-    pub events: Vec<EventRecord<Text>>,
-    pub processes: Vec<ProcessRecord>,
-    pub steps: Vec<StepRecord>,
-    pub notes: Vec<Note>,
-    /// `None` if the journal was cut short.
-    pub end: Option<EndRecord>,
-}
-
-pub struct Epoch {
-    pub start: StartRecord,
-    pub profile: Profile,
-}
-
-pub struct RecordedFiring {
-    pub record: FaultRecord<Text>,
-    pub faults: Vec<Fault>,
-}
-
-impl Journal {
-    pub fn read(path: &Path) -> Result<Self, Error> {
-        let file = File::open(path).map_err(|cause| file::Error::Read(path.into(), cause))?;
-        Self::parse(path, BufReader::with_capacity(1 << 16, file))
-    }
-
-    pub fn parse(path: &Path, mut input: impl BufRead) -> Result<Self, Error> {
-        let (mut journal, mut line) = (Self::default(), Vec::new());
-        for number in 1.. {
-            line.clear();
-            let read = input.by_ref().take(MAX_LINE).read_until(b'\n', &mut line);
-            if read.map_err(|cause| file::Error::Read(path.into(), cause))? == 0 {
-                break;
-            }
-            let text = line
-                .strip_prefix(b"\xef\xbb\xbf")
-                .unwrap_or(&line)
-                .trim_ascii();
-            match journal.add(text) {
-                Err(Problem::LaterFormat(format)) => {
-                    return Err(Error::LaterFormat(path.into(), format));
-                }
-                Err(_) if journal.epochs.is_empty() => break,
-                // Only a last line can lack its newline.
-                Err(Problem::Malformed(cause)) if line.ends_with(b"\n") => {
-                    return Err(Error::Line(path.into(), number, cause));
-                }
-                _ => {}
-            }
-        }
-        SEEN.take();
-        journal
-            .requests
-            .sort_unstable_by_key(|request| request.request);
-        journal
-            .connections
-            .sort_unstable_by_key(|connection| connection.conn);
-        if journal.epochs.is_empty() {
-            Err(Error::NotAJournal(path.into()))
-        } else {
-            Ok(journal)
-        }
-    }
-
-    pub fn start(&self) -> &StartRecord {
-        &self.epochs[0].start
-    }
-
-    pub fn request(&self, id: u64) -> Option<&RequestRecord<Text>> {
-        self.requests
-            .binary_search_by_key(&id, |request| request.request)
-            .ok()
-            .map(|index| &self.requests[index])
-    }
-
-    pub fn connection(&self, id: u64) -> Option<&ConnectionRecord<Text>> {
-        self.connections
-            .binary_search_by_key(&id, |connection| connection.conn)
-            .ok()
-            .map(|index| &self.connections[index])
-    }
-
-    pub fn epoch(&self, number: u64) -> Option<&Epoch> {
-        self.epochs
-            .binary_search_by_key(&number, |epoch| epoch.start.epoch)
-            .ok()
-            .map(|index| &self.epochs[index])
-    }
-
-    pub fn rule_of(&self, firing: &RecordedFiring) -> Option<&Rule> {
-        self.epoch(firing.record.epoch)?
-            .profile
-            .rule(&firing.record.rule)
-    }
-
-    /// The time of the last thing recorded.
-    pub fn duration(&self) -> f64 {
-        let times = self
-            .requests
-            .iter()
-            .map(|request| request.t)
-            .chain(self.connections.iter().map(|connection| connection.t));
-        times
-            .chain(self.firings.iter().map(|firing| firing.record.t))
-            .chain(self.end.map(|end| end.t))
-            .fold(0.0, f64::max)
-    }
-
-    fn add(&mut self, line: &[u8]) -> Result<(), Problem> {
-        #[derive(Deserialize)]
-        struct Envelope {
-            r#type: String,
-            format: Option<u64>,
-        }
-        let started = !self.epochs.is_empty();
-        // Nearly every line is a request, and is spared being parsed twice.
-        let kind = match line {
-            [] => return Ok(()),
-            _ if line.starts_with(br#"{"type":"request""#) => "request".into(),
-            _ => match serde_json::from_slice(line)? {
-                Envelope {
-                    format: Some(format),
-                    ..
-                } if format > FORMAT => return Err(Problem::LaterFormat(format)),
-                envelope => std::borrow::Cow::from(envelope.r#type),
-            },
-        };
-        match (&*kind, started) {
-            ("start", false) | ("switch", true) => {
-                let start: StartRecord = serde_json::from_slice(line)?;
-                let profile = Profile::read(&Node::root(&start.profile), None)
-                    .map_err(|e| Problem::Malformed(e.message))?;
-                self.epochs.push(Epoch { start, profile });
-            }
-            ("start", true) | (_, false) => {
-                return Err(Problem::Malformed(
-                    "a second journal starts here; keep each in its own file".into(),
-                ));
-            }
-            ("fault", _) => {
-                let record: FaultRecord<Text> = serde_json::from_slice(line)?;
-                let faults = Fault::read_list(&Node::root(&record.fault))
-                    .map_err(|e| Problem::Malformed(e.message))?;
-                self.firings.push(RecordedFiring { record, faults });
-            }
-            ("request", _) => self.requests.push(serde_json::from_slice(line)?),
-            ("connection", _) => self.connections.push(serde_json::from_slice(line)?),
-            ("event", _) => self.events.push(serde_json::from_slice(line)?),
-            ("process", _) => self.processes.push(serde_json::from_slice(line)?),
-            ("step", _) => self.steps.push(serde_json::from_slice(line)?),
-            ("note", _) => self.notes.push(serde_json::from_slice(line)?),
-            ("end", _) => self.end = Some(serde_json::from_slice(line)?),
-            // A release may add types without a new format.
-            _ => {}
-        }
-        Ok(())
-    }
-}
-
-enum Problem {
+/// What is wrong with one line.
+enum BadLine {
     Malformed(String),
     LaterFormat(u64),
 }
 
-impl From<serde_json::Error> for Problem {
-    fn from(cause: serde_json::Error) -> Self {
-        Self::Malformed(format!(
-            "this line is not a journal record: {}",
-            cause.to_string().replace("line 1 ", "")
-        ))
+impl Reader<BufReader<std::io::Take<File>>> {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::open_prefix(path, u64::MAX)
+    }
+
+    /// Reads only the first `length` bytes, so that a second reading of a journal that is still
+    /// being written sees what the first did.
+    pub fn open_prefix(path: &Path, length: u64) -> Result<Self, Error> {
+        let file = File::open(path).map_err(|cause| file::Error::Read(path.into(), cause))?;
+        let input = BufReader::with_capacity(READ_BUFFER_BYTES, file.take(length));
+        Ok(Self::new(path, input))
     }
 }
 
-/// A string that equal strings of one journal share, since a million lines hold few distinct ones.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Text(Rc<str>);
-
-thread_local! {
-    static SEEN: RefCell<HashSet<Rc<str>>> = RefCell::default();
-}
-
-impl std::ops::Deref for Text {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
+impl<R: BufRead> Reader<R> {
+    /// `path` is only for messages.
+    pub fn new(path: &Path, input: R) -> Self {
+        Self {
+            path: path.into(),
+            input,
+            line: Vec::new(),
+            line_number: 0,
+            bytes_read: 0,
+            started: false,
+        }
     }
-}
 
-impl Serialize for Text {
-    fn serialize<S: serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        output.serialize_str(self)
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read
     }
-}
 
-impl<'de> Deserialize<'de> for Text {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        struct Sharer;
-        impl Visitor<'_> for Sharer {
-            type Value = Text;
-
-            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                f.write_str("a string")
-            }
-
-            fn visit_str<E>(self, text: &str) -> Result<Text, E> {
-                Ok(Text(SEEN.with_borrow_mut(|seen| {
-                    seen.get(text).cloned().unwrap_or_else(|| {
-                        let shared: Rc<str> = text.into();
-                        seen.insert(shared.clone());
-                        shared
-                    })
-                })))
+    /// The next record of a `wanted` kind, or `None` at the end. The others are not parsed.
+    pub fn next(&mut self, wanted: impl Fn(Kind) -> bool) -> Result<Option<Entry>, Error> {
+        while self.read_line()? {
+            match self.parse_line(&wanted) {
+                Ok(Some(entry)) => return Ok(Some(entry)),
+                Ok(None) => {}
+                Err(BadLine::LaterFormat(format)) => {
+                    return Err(Error::LaterFormat(self.path.clone(), format));
+                }
+                Err(BadLine::Malformed(_)) if !self.started => break,
+                Err(BadLine::Malformed(cause)) if self.line.ends_with(b"\n") => {
+                    return Err(Error::Line(self.path.clone(), self.line_number, cause));
+                }
+                // A line with no newline is the last, which a kill left half written.
+                Err(BadLine::Malformed(_)) => {}
             }
         }
-        input.deserialize_str(Sharer)
+        if self.started {
+            Ok(None)
+        } else {
+            Err(Error::NotAJournal(self.path.clone()))
+        }
+    }
+
+    /// Returns false at the end of the input.
+    fn read_line(&mut self) -> Result<bool, Error> {
+        self.line.clear();
+        self.line_number += 1;
+        let length = (&mut self.input)
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut self.line)
+            .map_err(|cause| file::Error::Read(self.path.clone(), cause))?;
+        self.bytes_read += length as u64;
+        Ok(length > 0)
+    }
+
+    fn parse_line(&mut self, wanted: impl Fn(Kind) -> bool) -> Result<Option<Entry>, BadLine> {
+        let line = self.line.strip_prefix(BYTE_ORDER_MARK);
+        let line = line.unwrap_or(&self.line).trim_ascii();
+        if line.is_empty() {
+            return Ok(None);
+        }
+        let kind = kind_of(line)?;
+        if kind == Kind::Start && self.started {
+            return Err(BadLine::Malformed(
+                "a second journal starts here; keep each in its own file".into(),
+            ));
+        }
+        if kind != Kind::Start && !self.started {
+            return Err(BadLine::Malformed("no `start` comes before this".into()));
+        }
+        let entry = if wanted(kind) {
+            parse(kind, line)?
+        } else {
+            None
+        };
+        self.started = true;
+        Ok(entry)
+    }
+}
+
+fn kind_of(line: &[u8]) -> Result<Kind, BadLine> {
+    // Nearly every line is one of these, and as we write it, so it need not be parsed twice.
+    const COMMON: [(&[u8], Kind); 3] = [
+        (br#"{"type":"request""#, Kind::Request),
+        (br#"{"type":"event""#, Kind::Event),
+        (br#"{"type":"connection""#, Kind::Connection),
+    ];
+    for (prefix, kind) in COMMON {
+        if line.starts_with(prefix) {
+            return Ok(kind);
+        }
+    }
+
+    #[derive(Deserialize)]
+    struct Envelope {
+        r#type: Kind,
+        format: Option<u64>,
+    }
+    let envelope: Envelope = serde_json::from_slice(line)?;
+    match envelope.format {
+        Some(format) if format > FORMAT => Err(BadLine::LaterFormat(format)),
+        _ => Ok(envelope.r#type),
+    }
+}
+
+fn parse(kind: Kind, line: &[u8]) -> Result<Option<Entry>, BadLine> {
+    let entry = match kind {
+        Kind::Start | Kind::Switch => {
+            let start: StartRecord = serde_json::from_slice(line)?;
+            let profile = Profile::read(&Node::root(&start.profile), None)
+                .map_err(|invalid| BadLine::Malformed(invalid.message))?;
+            Entry::Epoch(Epoch { start, profile })
+        }
+        Kind::Fault => {
+            let record: FaultRecord<Text> = serde_json::from_slice(line)?;
+            let faults = Fault::read_list(&Node::root(&record.fault))
+                .map_err(|invalid| BadLine::Malformed(invalid.message))?;
+            Entry::Firing(RecordedFiring { record, faults })
+        }
+        Kind::Request => Entry::Request(serde_json::from_slice(line)?),
+        Kind::Connection => Entry::Connection(serde_json::from_slice(line)?),
+        Kind::Event => Entry::Event(serde_json::from_slice(line)?),
+        Kind::Process => Entry::Process(serde_json::from_slice(line)?),
+        Kind::Step => Entry::Step(serde_json::from_slice(line)?),
+        Kind::Tally => Entry::Tally(serde_json::from_slice(line)?),
+        Kind::Note => Entry::Note(serde_json::from_slice(line)?),
+        Kind::End => Entry::End(serde_json::from_slice(line)?),
+        Kind::Unknown => return Ok(None),
+    };
+    Ok(Some(entry))
+}
+
+impl From<serde_json::Error> for BadLine {
+    fn from(cause: serde_json::Error) -> Self {
+        // The parser sees one line at a time, so its own line number would mislead.
+        let cause = cause.to_string().replace("line 1 ", "");
+        Self::Malformed(format!("this line is not a journal record: {cause}"))
     }
 }

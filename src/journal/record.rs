@@ -1,11 +1,13 @@
 //! The records. `S` is a borrowed string when writing and a shared one when reading.
 //! A new field needs a default, so that older journals still read.
 
+use std::ops::Deref;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::k8s::request::{Operation, Upgrade, Verb};
 use crate::profile::{Mode, Stage};
 
 pub const FORMAT: u64 = 1;
@@ -26,10 +28,12 @@ pub enum Record<'a> {
     Event(EventRecord<&'a str>),
     Process(ProcessRecord),
     Step(StepRecord),
+    Tally(TallyRecord),
     Note(Note),
     End(EndRecord),
 }
 
+/// The start of the run or a switch of profile. Each begins an epoch.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StartRecord {
     pub t: f64,
@@ -45,8 +49,12 @@ pub struct StartRecord {
     #[serde(default)]
     pub label: String,
     pub profile: Value,
+    /// What each firing aims at, in a journal that `shrink` wrote, which has no traffic to tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pins: Option<Value>,
 }
 
+/// A rule fired on occurrence `n` of `key`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FaultRecord<S> {
     pub t: f64,
@@ -62,6 +70,7 @@ pub struct FaultRecord<S> {
     pub request: Option<u64>,
 }
 
+/// A request, written at time `t` when it ends.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RequestRecord<S: Default> {
@@ -121,6 +130,7 @@ pub struct RequestRecord<S: Default> {
     pub at_stop: bool,
 }
 
+/// A connection, written at time `t` when it ends.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ConnectionRecord<S: Default> {
@@ -199,8 +209,18 @@ pub enum StepChange {
     Settled,
 }
 
+/// How often a rule matched during an epoch, whether or not it fired. Written when the epoch ends.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TallyRecord {
+    pub t: f64,
+    pub epoch: u64,
+    pub rule: String,
+    pub matches: u64,
+}
+
 /// Something that the proxy could not do as asked.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Note {
     pub t: f64,
     pub epoch: u64,
@@ -220,6 +240,9 @@ pub struct EndRecord {
     /// The command was still running when `--for` was up, which counts as exit 0.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
+    /// When kubefault began to end the command, if the command did not end by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_began: Option<f64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub must_fire: bool,
 }
@@ -234,16 +257,34 @@ pub enum EndedBy {
     Upstream,
 }
 
-impl<S: Default> RequestRecord<S> {
+impl<S: Default + Deref<Target = str>> RequestRecord<S> {
     /// Whether the upstream said yes, whatever the client was told.
     pub fn applied(&self) -> bool {
         matches!(self.upstream_status.or(self.status), Some(200..300))
     }
-}
 
-impl<S: Default + std::ops::Deref<Target = str>> RequestRecord<S> {
     /// The name in the URL or else the one in the body. It is empty if there is neither.
     pub fn object_name(&self) -> &str {
         self.object.as_deref().unwrap_or(&self.name)
+    }
+
+    /// What sort of request it was: ask this whether it was a write, or endless.
+    pub fn operation(&self) -> Operation<'_> {
+        Operation {
+            verb: Verb::named(&self.verb),
+            subresource: &self.subresource,
+            upgrade: Upgrade::named(self.upgrade.as_deref().unwrap_or_default()),
+            // The journal holds no query, so any log may have been followed.
+            follow: &*self.subresource == "log",
+        }
+    }
+
+    /// Whether the upstream itself broke it off or answered with a 5xx.
+    pub fn is_real_error(&self) -> bool {
+        match self.ended_by {
+            EndedBy::Upstream => true,
+            EndedBy::Complete => self.status >= Some(500),
+            EndedBy::Injected | EndedBy::Client => false,
+        }
     }
 }

@@ -294,6 +294,7 @@ fn state_for(switch: EpochSpec, previous: Option<&Plan>, shared: &Shared) -> Pro
             by_command: switch.by_command,
             label: plan.label.clone(),
             profile: plan.profile.to_value(),
+            pins: None,
         };
         if epoch == 0 {
             Record::Start(start)

@@ -26,7 +26,7 @@ fn report(rule: Value, requests: &[(f64, Value)], end: Value) -> Report {
     }));
     lines.extend((!end.is_null()).then(|| merged(json!({"type": "end", "t": 99}), &end)));
     let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
-    Report::of(&Journal::parse("j".as_ref(), text.as_bytes()).unwrap())
+    Report::of(&Journal::whole(crate::journal::Reader::new("j".as_ref(), text.as_bytes())).unwrap())
 }
 
 fn sentence(rule: Value, requests: &[(f64, Value)], end: Value) -> String {
