@@ -84,17 +84,23 @@ impl Journal {
     }
 
     pub fn request(&self, id: u64) -> Option<&RequestRecord<Text>> {
-        let found = self.requests.binary_search_by_key(&id, |request| request.request);
+        let found = self
+            .requests
+            .binary_search_by_key(&id, |request| request.request);
         Some(&self.requests[found.ok()?])
     }
 
     pub fn connection(&self, id: u64) -> Option<&ConnectionRecord<Text>> {
-        let found = self.connections.binary_search_by_key(&id, |connection| connection.conn);
+        let found = self
+            .connections
+            .binary_search_by_key(&id, |connection| connection.conn);
         Some(&self.connections[found.ok()?])
     }
 
     pub fn epoch(&self, number: u64) -> Option<&Epoch> {
-        let found = self.epochs.binary_search_by_key(&number, |epoch| epoch.start.epoch);
+        let found = self
+            .epochs
+            .binary_search_by_key(&number, |epoch| epoch.start.epoch);
         Some(&self.epochs[found.ok()?])
     }
 
@@ -139,7 +145,9 @@ impl Journal {
 
     /// Ids are given out in order of starting, but records are written in order of ending.
     fn sort(&mut self) {
-        self.requests.sort_unstable_by_key(|request| request.request);
-        self.connections.sort_unstable_by_key(|connection| connection.conn);
+        self.requests
+            .sort_unstable_by_key(|request| request.request);
+        self.connections
+            .sort_unstable_by_key(|connection| connection.conn);
     }
 }
