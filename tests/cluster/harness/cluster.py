@@ -68,16 +68,14 @@ class Cluster:
     def commands(self) -> dict[str, list[object]]:
         etcd, tokens = f"http://127.0.0.1:{free_port()}", self.home / "tokens.csv"
         tokens.write_text(f"{self.token},token-user,1,system:masters\n")
-        # Debian's etcd is too old to report progress on request, which the watch cache needs. With the
-        # cache on, sendInitialEvents is refused and watches can end in "Too large resource version".
         return {
             "etcd": [
-                *("etcd", f"--data-dir={self.home}/etcd", "--experimental-watch-progress-notify-interval=200ms"),
+                *("etcd", f"--data-dir={self.home}/etcd"),
                 *(f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}", "--unsafe-no-fsync"),
                 f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
             ],
             "apiserver": [
-                *("kube-apiserver", f"--etcd-servers={etcd}", "--watch-cache=false", "--authorization-mode=RBAC"),
+                *("kube-apiserver", f"--etcd-servers={etcd}", "--authorization-mode=RBAC"),
                 *("--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", f"--secure-port={self.port}"),
                 *("--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24"),
                 *(f"--tls-cert-file={self.serving.cert}", f"--tls-private-key-file={self.serving.key}"),
