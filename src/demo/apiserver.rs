@@ -15,7 +15,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::LazyConfigAcceptor;
 
 use crate::k8s::kubeconfig::{Kubeconfig, Url};
-use crate::tls::{Authority, Front, Identities, Trust};
+use crate::tls::{Authority, Front, Identities, Protocol, Trust};
 
 /// Serves on a thread of its own, since starting a proxy blocks on probing it.
 pub fn start() -> super::Result<Kubeconfig> {
@@ -62,7 +62,11 @@ async fn serve(socket: TcpStream, front: Arc<Front>) -> Option<()> {
         .is_some_and(|mut offer| offer.any(|protocol| protocol == b"h2"));
     let stream = TokioIo::new(
         hello
-            .into_stream(front.config(http2.then_some("h2")))
+            .into_stream(front.config(if http2 {
+                Protocol::Http2
+            } else {
+                Protocol::Unnamed
+            }))
             .await
             .ok()?,
     );

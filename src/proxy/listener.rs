@@ -1,287 +1,174 @@
-//! The task that owns the port: it accepts, switches profiles and carries out the `listen` stage.
+//! The task that owns the port: it accepts connections, switches profiles and begins outages.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, mpsc as blocking};
+use std::sync::Arc;
 use std::time::Duration;
 
-use socket2::{Domain, Socket, Type};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 use tokio::sync::{mpsc, watch};
-use tokio::time::sleep_until;
+use tracing::Instrument;
 
-use super::conn;
-use super::io::socket;
-use super::state::{Outage, ProxyState, Shared};
+use super::conn::{self, Connection};
+use super::outage::Outages;
+use super::port::Port;
+use super::state::{ProxyState, Shared};
 use crate::base::text::{count, printable};
-use crate::base::{lock, os};
 use crate::fault::earliest;
 use crate::journal::{self, Record, StartRecord};
-use crate::profile::{Fault, Stage};
-use crate::schedule::EpochSpec;
-use crate::schedule::{Plan, key};
+use crate::schedule::{EpochSpec, Plan};
 
-const BACKLOG: i32 = 4096;
-/// The pause after a failure to accept or to listen again.
-const RETRY: Duration = Duration::from_millis(50);
+/// The pause after a failure to accept a connection or to listen again.
+const RETRY_INTERVAL: Duration = Duration::from_millis(50);
 
-/// A switch or else a stop, and a sender that is dropped once it is done.
-type Command = (Option<EpochSpec>, blocking::Sender<()>);
-
-/// Steers a running proxy from any thread. Each call returns once it has taken effect.
-#[derive(Clone)]
-pub struct Control {
-    pub shared: Arc<Shared>,
-    state: watch::Receiver<ProxyState>,
-    commands: Arc<Mutex<mpsc::UnboundedSender<Command>>>,
-}
-
-impl Control {
-    pub fn plan(&self) -> Arc<Plan> {
-        self.state.borrow().plan.clone()
-    }
-
-    pub fn is_stopped(&self) -> bool {
-        self.state.borrow().stopping
-    }
-
-    pub fn switch(&self, switch: EpochSpec) {
-        self.command(Some(switch));
-    }
-
-    /// Closes the port and every connection, and waits for their records.
-    pub fn stop(&self) {
-        self.command(None);
-    }
-
-    fn command(&self, command: Option<EpochSpec>) {
-        // One at a time and none after a stop: what is sent as the channel closes is never dropped.
-        let commands = lock(&self.commands);
-        if !self.is_stopped() {
-            let (done, wait) = blocking::channel();
-            _ = commands.send((command, done));
-            _ = wait.recv();
-        }
-    }
-}
-
-/// A socket that holds `address` and does not listen yet.
-pub fn bind(address: SocketAddr) -> io::Result<Socket> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-    socket.set_reuse_address(true)?;
-    socket.set_nonblocking(true)?;
-    socket.bind(&address.into())?;
-    Ok(socket)
-}
-
-/// Starts serving on a bound socket, within the current runtime. `first` must have a seed.
-pub fn start(
-    bound: Socket,
-    address: SocketAddr,
-    shared: Shared,
-    first: EpochSpec,
-) -> io::Result<Control> {
-    let shared = Arc::new(shared);
-    let port = Port::Listening(listen(bound)?);
-    let (publisher, state) = watch::channel(state_for(first, None, &shared));
-    let mut listener = Listener {
-        shared: shared.clone(),
-        address,
-        port,
-        publisher,
-        windows: BTreeMap::new(),
-        trouble: false,
-    };
-    listener.review();
-    let (commands, inbox) = mpsc::unbounded_channel();
-    tokio::spawn(listener.run(inbox));
-    Ok(Control {
-        shared,
-        state,
-        commands: Arc::new(commands.into()),
-    })
-}
-
-struct Listener {
+pub struct Listener {
     shared: Arc<Shared>,
-    address: SocketAddr,
     port: Port,
-    publisher: watch::Sender<ProxyState>,
-    /// The latest window of each `listen` rule.
-    windows: BTreeMap<usize, Window>,
-    /// Whether the last try to accept or listen failed, and has been reported.
-    trouble: bool,
+    state: watch::Sender<ProxyState>,
+    outages: Outages,
+    /// When the port must next be brought into line with the `listen` rules.
+    next_review: Option<Duration>,
+    /// Set while accepting or listening keeps failing, so that the failure is reported only once.
+    trouble_reported: bool,
 }
 
-enum Port {
-    Listening(TcpListener),
-    /// Still bound where that refuses connections, so that nothing else is given the port.
-    Refusing(Option<Socket>),
+pub struct Order {
+    pub command: Command,
+    /// Dropped once the command has taken effect.
+    pub done: std::sync::mpsc::Sender<()>,
 }
 
-struct Window {
-    opened: Duration,
-    /// The outage that fired in it, and when that ends.
-    outage: Option<(Outage, Option<Duration>)>,
+pub enum Command {
+    Switch(Box<EpochSpec>),
+    Stop,
 }
 
 impl Listener {
-    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
-        // Each connection holds a sender, so the channel closes when the last has ended.
-        let (alive, mut all_ended) = mpsc::channel::<()>(1);
-        let mut wake = self.review();
-        let _done = loop {
-            let accepting = self.publisher.borrow().outage.is_none();
-            let timer = sleep_until(self.shared.recorder.instant(wake.unwrap_or_default()));
-            tokio::select! {
-                biased;
-                command = inbox.recv() => match command {
-                    Some((Some(switch), _done)) => wake = self.switch(switch),
-                    stop => break stop,
-                },
-                () = timer, if wake.is_some() => wake = self.review(),
-                accepted = self.port.accept(), if accepting => match accepted {
-                    Ok(socket) => {
-                        self.trouble = false;
-                        tokio::spawn(conn::serve(socket, self.shared.clone(), self.publisher.subscribe(), alive.clone()));
-                    }
-                    Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
-                    Err(cause) => {
-                        self.report(&format!("cannot accept connections: {cause}; trying again"));
-                        tokio::time::sleep(RETRY).await;
-                    }
-                },
-            }
+    /// Puts `first` into effect at once, so that an outage in it meets the very first client.
+    pub fn new(shared: Arc<Shared>, port: Port, first: EpochSpec) -> Self {
+        let plan = begin_epoch(&shared, first, None);
+        let mut listener = Self {
+            shared,
+            port,
+            outages: Outages::default(),
+            state: watch::Sender::new(ProxyState::new(plan)),
+            next_review: None,
+            trouble_reported: false,
         };
-        self.port = Port::Refusing(None);
-        self.publisher.send_modify(|state| state.stopping = true);
-        drop(alive);
-        all_ended.recv().await;
+        listener.review_outages();
+        listener
     }
 
-    fn switch(&mut self, switch: EpochSpec) -> Option<Duration> {
-        let previous = self.publisher.borrow().plan.clone();
-        let state = state_for(switch, Some(&previous), &self.shared);
-        let plan = &state.plan;
+    pub fn state(&self) -> watch::Sender<ProxyState> {
+        self.state.clone()
+    }
+
+    /// Serves until it is told to stop or every handle is gone.
+    pub async fn run(mut self, mut orders: mpsc::UnboundedReceiver<Order>) {
+        // Each connection holds a clone of `alive`, so the channel closes when the last has ended.
+        let (alive, mut all_ended) = mpsc::channel::<()>(1);
+        let mut stop_done = None;
+        loop {
+            let accepting = self.state.borrow().outage.is_none();
+            tokio::select! {
+                biased;
+                order = orders.recv() => {
+                    let Some(Order { command, done }) = order else { break };
+                    match command {
+                        Command::Switch(epoch) => self.switch(*epoch),
+                        Command::Stop => {
+                            stop_done = Some(done);
+                            break;
+                        }
+                    }
+                }
+                () = self.shared.clock.wait_until(self.next_review) => self.review_outages(),
+                accepted = self.port.accept(), if accepting => match accepted {
+                    Ok((socket, from)) => self.spawn_connection(socket, from, alive.clone()),
+                    Err(cause) => self.recover_from_accept(cause).await,
+                },
+            }
+        }
+        drop(self.port);
+        self.state.send_modify(|state| state.stopping = true);
+        drop(alive);
+        all_ended.recv().await;
+        drop(stop_done);
+    }
+
+    fn spawn_connection(&mut self, socket: TcpStream, from: SocketAddr, alive: mpsc::Sender<()>) {
+        self.trouble_reported = false;
+        let connection = Connection::new(self.shared.clone(), self.state.subscribe());
+        let span = tracing::debug_span!("connection", id = connection.id);
+        tracing::debug!(parent: &span, %from, "accepted");
+        tokio::spawn(conn::serve(connection, socket, alive).instrument(span));
+    }
+
+    async fn recover_from_accept(&mut self, cause: io::Error) {
+        // This only means that the client left while it was in the queue.
+        if cause.kind() == io::ErrorKind::ConnectionAborted {
+            return;
+        }
+        self.report_trouble(&format!("cannot accept connections: {cause}; trying again"));
+        tokio::time::sleep(RETRY_INTERVAL).await;
+    }
+
+    fn switch(&mut self, epoch: EpochSpec) {
+        let plan = begin_epoch(&self.shared, epoch, Some(&self.plan()));
         tracing::info!(
             "switched to {} ({}, seed {})",
             printable(&plan.label),
             count(plan.profile.rules.len(), "rule"),
             plan.seed
         );
-        self.windows.clear();
-        self.publisher.send_modify(|current| {
-            *current = ProxyState {
-                outage: current.outage,
-                ..state
-            }
-        });
-        self.review()
+        self.outages = Outages::default();
+        self.state.send_modify(|state| state.switch_to(plan));
+        self.review_outages();
     }
 
-    /// Brings the port into line with the `listen` rules, and returns when to do so again.
-    fn review(&mut self) -> Option<Duration> {
-        let (plan, now) = (
-            self.publisher.borrow().plan.clone(),
-            self.shared.recorder.now(),
-        );
-        let (mut outage, mut wake) = (None, None);
-        for (index, _) in plan.rules_at(Stage::Listen) {
-            wake = earliest(wake, plan.window_changes(index, now));
-            let Some(opened) = plan.window_opened(index, now) else {
-                continue;
-            };
-            if self
-                .windows
-                .get(&index)
-                .is_none_or(|window| window.opened != opened)
-            {
-                let pick = plan.count(index, key::EVERYTHING.into(), now);
-                let faults =
-                    pick.and_then(|pick| self.shared.recorder.fire(&plan, &pick, now, None, None));
-                let outage = faults.map(|faults| match faults[0] {
-                    Fault::Blackhole(length) => {
-                        (Outage::Blackhole, length.map(|length| opened + length))
-                    }
-                    _ => (Outage::Refuse, None),
-                });
-                self.windows.insert(index, Window { opened, outage });
-            }
-            if let Some((kind, end)) = self.windows[&index]
-                .outage
-                .filter(|(_, end)| end.is_none_or(|end| now < end))
-            {
-                (outage, wake) = (outage.or(Some(kind)), earliest(wake, end));
-            }
-        }
-        if let Err(cause) = self.port.follow(outage, self.address) {
-            self.report(&format!(
-                "cannot listen on {} again: {cause}; trying again",
-                self.address
+    /// Brings the port and the connections into line with the `listen` rules.
+    fn review_outages(&mut self) {
+        let plan = self.plan();
+        let now = self.shared.clock.now();
+        let review = self.outages.review(&plan, &self.shared.recorder, now);
+        self.next_review = review.next;
+        if let Err(cause) = self.port.follow(review.outage) {
+            let address = self.port.address();
+            self.report_trouble(&format!(
+                "cannot listen on {address} again: {cause}; trying again"
             ));
-            wake = earliest(wake, Some(now + RETRY));
+            self.next_review = earliest(review.next, Some(now + RETRY_INTERVAL));
         }
-        self.publisher
-            .send_if_modified(|state| std::mem::replace(&mut state.outage, outage) != outage);
-        wake
-    }
-
-    fn report(&mut self, message: &str) {
-        if !std::mem::replace(&mut self.trouble, true) {
-            self.shared
-                .recorder
-                .note(&self.publisher.borrow().plan, None, message);
-        }
-    }
-}
-
-impl Port {
-    async fn accept(&self) -> io::Result<TcpStream> {
-        match self {
-            Self::Listening(listener) => Ok(listener.accept().await?.0),
-            Self::Refusing(_) => std::future::pending().await,
+        let previous = self.state.borrow().outage;
+        if review.outage != previous {
+            tracing::debug!(outage = ?review.outage, "the port changed");
+            self.state.send_modify(|state| state.outage = review.outage);
         }
     }
 
-    fn follow(&mut self, outage: Option<Outage>, address: SocketAddr) -> io::Result<()> {
-        match (&mut *self, outage == Some(Outage::Refuse)) {
-            (Self::Listening(_), true) => {
-                // The listener must close before another socket can bind.
-                *self = Self::Refusing(None);
-                *self = Self::Refusing(
-                    os::socket::BOUND_SOCKET_REFUSES
-                        .then(|| bind(address).ok())
-                        .flatten(),
-                );
-            }
-            (Self::Refusing(held), false) => {
-                *self = Self::Listening(listen(held.take().map_or_else(|| bind(address), Ok)?)?)
-            }
-            _ => {}
+    fn report_trouble(&mut self, message: &str) {
+        if !self.trouble_reported {
+            self.trouble_reported = true;
+            self.shared.note(&self.plan(), message);
         }
-        if let Self::Listening(listener) = self {
-            socket::drop_packets(listener, outage.is_some());
-        }
-        Ok(())
+    }
+
+    fn plan(&self) -> Arc<Plan> {
+        self.state.borrow().plan.clone()
     }
 }
 
-fn listen(bound: Socket) -> io::Result<TcpListener> {
-    bound.listen(BACKLOG)?;
-    TcpListener::from_std(bound.into())
-}
-
-/// Makes the next plan and journals it.
-fn state_for(switch: EpochSpec, previous: Option<&Plan>, shared: &Shared) -> ProxyState {
-    let (epoch, seed) = previous.map_or((0, 0), |plan| (plan.epoch + 1, plan.seed));
+/// Makes the plan that follows `previous`, and journals it.
+fn begin_epoch(shared: &Shared, spec: EpochSpec, previous: Option<&Plan>) -> Plan {
+    let epoch = previous.map_or(0, |plan| plan.epoch + 1);
+    let inherited_seed = previous.map_or(0, |plan| plan.seed);
     let plan = Plan::new(
         epoch,
-        switch.label,
-        switch.profile,
-        seed,
-        shared.recorder.now(),
-        switch.pins,
+        spec.label,
+        spec.profile,
+        inherited_seed,
+        shared.clock.now(),
+        spec.pins,
     );
     shared.recorder.write(|| {
         let start = StartRecord {
@@ -291,21 +178,15 @@ fn state_for(switch: EpochSpec, previous: Option<&Plan>, shared: &Shared) -> Pro
             seed: plan.seed,
             mode: shared.mode,
             via_connect: shared.via_connect,
-            by_command: switch.by_command,
+            by_command: spec.by_command,
             label: plan.label.clone(),
             profile: plan.profile.to_value(),
             pins: None,
         };
-        if epoch == 0 {
-            Record::Start(start)
-        } else {
-            Record::Switch(start)
+        match previous {
+            None => Record::Start(start),
+            Some(_) => Record::Switch(start),
         }
     });
-    ProxyState {
-        plan: Arc::new(plan),
-        stale: Arc::default(),
-        outage: None,
-        stopping: false,
-    }
+    plan
 }

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use super::Upstream;
+use super::clock::Clock;
 use super::io::socket::Blackholes;
+use super::outage::Outage;
+use super::upstream::Upstream;
 use crate::fault::{Counter, Recorder, stale};
 use crate::profile::Mode;
 use crate::schedule::Plan;
 use crate::tls::Front;
 
-/// What stays the same for the proxy's life.
-pub struct Shared {
+/// What a proxy is started with.
+pub struct Setup {
     pub mode: Mode,
     pub via_connect: bool,
     pub upstream: Upstream,
@@ -18,6 +20,17 @@ pub struct Shared {
     pub recorder: Recorder,
     /// Every `host:port` that a CONNECT may ask for. All of them lead to the upstream.
     pub own_addresses: Vec<String>,
+}
+
+/// What stays the same for the proxy's life: its [`Setup`], and what it counts and keeps.
+pub struct Shared {
+    pub mode: Mode,
+    pub via_connect: bool,
+    pub upstream: Upstream,
+    pub front: Front,
+    pub recorder: Recorder,
+    pub own_addresses: Vec<String>,
+    pub clock: Clock,
     pub counts: Counts,
     pub blackholes: Blackholes,
 }
@@ -29,25 +42,49 @@ pub struct Counts {
     pub requests: Counter,
 }
 
-/// What changes. Connections watch it.
+/// What changes while the proxy runs. The listener publishes it, and every connection watches it.
 #[derive(Clone)]
 pub struct ProxyState {
     pub plan: Arc<Plan>,
-    /// Lives as long as the plan.
+    /// The answers kept for the `stale` fault, which a switch of profile forgets.
     pub stale: Arc<stale::Cache>,
     pub outage: Option<Outage>,
     pub stopping: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Outage {
-    Refuse,
-    Blackhole,
+impl Shared {
+    pub fn new(setup: Setup) -> Self {
+        Self {
+            mode: setup.mode,
+            via_connect: setup.via_connect,
+            upstream: setup.upstream,
+            front: setup.front,
+            recorder: setup.recorder,
+            own_addresses: setup.own_addresses,
+            clock: Clock::start(),
+            counts: Counts::default(),
+            blackholes: Blackholes::default(),
+        }
+    }
+
+    /// Tells the log and the journal of trouble that belongs to no one connection.
+    pub fn note(&self, plan: &Plan, message: &str) {
+        self.recorder.note(plan, None, message);
+    }
 }
 
 impl ProxyState {
-    /// Whether every connection must end now.
-    pub fn ends_connections(&self) -> bool {
-        self.stopping || self.outage == Some(Outage::Refuse)
+    pub fn new(plan: Plan) -> Self {
+        Self {
+            plan: Arc::new(plan),
+            stale: Arc::default(),
+            outage: None,
+            stopping: false,
+        }
+    }
+
+    pub fn switch_to(&mut self, plan: Plan) {
+        self.plan = Arc::new(plan);
+        self.stale = Arc::default();
     }
 }

@@ -6,57 +6,63 @@ use tokio_rustls::rustls::server::NoServerSessionStorage;
 use tokio_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_rustls::rustls::{NamedGroup, ServerConfig};
 
-use super::{Authority, Error, Flaw, Identities, PROVIDER};
+use super::authority::{Authority, Flaw};
+use super::error::Error;
+use super::identity::Identities;
+use super::provider::{PROVIDER, Protocol};
 
+/// Our server certificate, in one ready configuration for each protocol.
 pub struct Front {
     authority: Authority,
     names: Vec<String>,
     identities: Arc<Identities>,
-    /// For h2, for http/1.1 and for no ALPN.
-    configs: [Arc<ServerConfig>; 3],
+    http2: Arc<ServerConfig>,
+    http1: Arc<ServerConfig>,
+    unnamed: Arc<ServerConfig>,
 }
 
 impl Front {
+    /// Serves under `names`, and accepts the client certificates in `identities`.
     pub fn new(
         authority: Authority,
         names: Vec<String>,
         identities: Arc<Identities>,
     ) -> Result<Self, Error> {
         let key = authority.issue(&names, None)?;
-        let config = |alpn| config(key.clone(), &identities, alpn);
-        let configs = [
-            config(Some("h2"))?,
-            config(Some("http/1.1"))?,
-            config(None)?,
-        ];
         Ok(Self {
+            http2: server_config(&key, &identities, Protocol::Http2)?,
+            http1: server_config(&key, &identities, Protocol::Http1)?,
+            unnamed: server_config(&key, &identities, Protocol::Unnamed)?,
             authority,
             names,
             identities,
-            configs,
         })
     }
 
-    /// Settings that agree on `alpn`.
-    pub fn config(&self, alpn: Option<&str>) -> Arc<ServerConfig> {
-        let [h2, http1, none] = &self.configs;
-        alpn.map_or(none, |alpn| if alpn == "h2" { h2 } else { http1 })
-            .clone()
+    /// The settings for a handshake that agrees on `protocol`.
+    pub fn config(&self, protocol: Protocol) -> Arc<ServerConfig> {
+        match protocol {
+            Protocol::Http2 => self.http2.clone(),
+            Protocol::Http1 => self.http1.clone(),
+            Protocol::Unnamed => self.unnamed.clone(),
+        }
     }
 
-    pub fn flawed(&self, flaw: Flaw, alpn: Option<&str>) -> Result<Arc<ServerConfig>, Error> {
-        config(
-            self.authority.issue(&self.names, Some(flaw))?,
-            &self.identities,
-            alpn,
-        )
+    /// The same with a new certificate that has `flaw`, for the `bad-cert` fault.
+    pub fn flawed_config(
+        &self,
+        flaw: Flaw,
+        protocol: Protocol,
+    ) -> Result<Arc<ServerConfig>, Error> {
+        let key = self.authority.issue(&self.names, Some(flaw))?;
+        server_config(&key, &self.identities, protocol)
     }
 }
 
-fn config(
-    key: Arc<CertifiedKey>,
+fn server_config(
+    key: &Arc<CertifiedKey>,
     identities: &Arc<Identities>,
-    alpn: Option<&str>,
+    protocol: Protocol,
 ) -> Result<Arc<ServerConfig>, Error> {
     // rustls would rank P-384 above the X25519 share that OpenSSL sends, and ask for a second hello.
     let mut provider = (**PROVIDER).clone();
@@ -66,8 +72,8 @@ fn config(
     let mut config = ServerConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()?
         .with_client_cert_verifier(identities.clone())
-        .with_cert_resolver(Arc::new(SingleCertAndKey::from(key)));
-    config.alpn_protocols = alpn.map(Into::into).into_iter().collect();
+        .with_cert_resolver(Arc::new(SingleCertAndKey::from(key.clone())));
+    config.alpn_protocols = Protocol::alpn_list(&[protocol]);
     // With no resumption, every client proves its certificate and every handshake looks alike.
     config.session_storage = Arc::new(NoServerSessionStorage {});
     config.send_tls13_tickets = 0;

@@ -1,5 +1,3 @@
-//! Every call that only Linux has, each with its fallback for other systems.
+//! The socket calls that only Linux has, each with its fallback for other systems.
 
 pub mod socket;
-
-pub use socket::raise_file_limit;

@@ -2,20 +2,6 @@
 
 pub use system::*;
 
-/// Lets the process open as many files as it is allowed to ask for.
-pub fn raise_file_limit() {
-    use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
-    // macOS reports no maximum but refuses more than OPEN_MAX.
-    let limit = getrlimit(Nofile);
-    _ = setrlimit(
-        Nofile,
-        Rlimit {
-            current: limit.maximum.or(limit.current.max(Some(10_240))),
-            ..limit
-        },
-    );
-}
-
 #[cfg(target_os = "linux")]
 mod system {
     use std::io::{self, PipeReader, PipeWriter, Read};
@@ -40,7 +26,7 @@ mod system {
     }
 
     /// Waits until the kernel has sent all that was written, which a reset would discard.
-    pub async fn sent(socket: &TcpStream) -> io::Result<()> {
+    pub async fn wait_until_sent(socket: &TcpStream) -> io::Result<()> {
         SockRef::from(socket).set_tcp_notsent_lowat(1)?;
         let drained = || {
             let mut polled = [PollFd::new(socket, PollFlags::OUT)];
@@ -108,7 +94,7 @@ mod system {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    pub async fn sent(_: &TcpStream) -> io::Result<()> {
+    pub async fn wait_until_sent(_: &TcpStream) -> io::Result<()> {
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Kubeconfigs: read as kubectl reads them, written as plainly as can be.
 
 mod load;
+mod secret;
 mod url;
 mod write;
 

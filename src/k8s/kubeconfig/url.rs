@@ -4,6 +4,8 @@ use std::fmt;
 
 use percent_encoding::percent_decode_str;
 
+use super::secret::Secret;
+
 /// Displays without its credentials.
 #[derive(Clone, PartialEq)]
 pub struct Url {
@@ -80,15 +82,12 @@ impl Url {
         host_port(&self.host, self.port)
     }
 
-    /// The user and password.
-    pub fn credentials(&self) -> Option<(String, String)> {
+    /// The user and password, decoded.
+    pub fn credentials(&self) -> Option<(String, Secret<String>)> {
         let info = self.user_info.as_deref()?;
         let (user, password) = info.split_once(':').unwrap_or((info, ""));
-        Some(
-            [user, password]
-                .map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned())
-                .into(),
-        )
+        let decode = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
+        Some((decode(user), Secret::new(decode(password))))
     }
 
     pub fn with_credentials_shown(&self) -> String {

@@ -1,136 +1,160 @@
 //! Drives a relay between two sockets, and carries out the `connection` stage.
+//!
+//! [`Driver::poll_turns`] is the hot loop: read both sides, let the relay advance, write both
+//! sides, and go round again until nothing moves. Whatever has to be awaited leaves that loop as
+//! an [`Interruption`], which [`Driver::run`] deals with.
 
 use std::future::poll_fn;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::{Pin, pin};
 use std::task::{self, Poll};
+use std::time::Duration;
 
 use tokio::task::unconstrained;
-use tokio::time::Sleep;
+use tokio::time::{Sleep, sleep_until};
 
-use super::Connection;
+use super::handshake::Established;
+use super::info::Connection;
 use crate::fault::{Gate, Step, earliest};
 use crate::journal::EndedBy;
 use crate::profile::{Fault, Stage};
 use crate::proxy::io::peer::Peer;
 use crate::proxy::io::splice;
-use crate::proxy::state::Outage;
+use crate::proxy::outage::Outage;
 use crate::relay::{CloseKind, ConnContext, Disconnect, Relay, Signal};
+use crate::tls::Protocol;
 
-struct Pump<'a> {
+struct Driver<'a> {
     client: &'a mut Peer,
     upstream: Peer,
     relay: Box<dyn Relay>,
+    protocol: Protocol,
     gate: Gate,
-    /// A signal that waits for what came before it to be sent.
+    /// A disconnect or a blackhole that waits for the bytes before it to be sent.
     pending: Option<Signal>,
 }
 
+/// Why the driver stopped moving bytes.
+enum Interruption {
+    /// The relay or the gate asks for something.
+    Signal(Signal),
+    /// The proxy's state has changed, and the connection must be refreshed.
+    StateChanged,
+}
+
+/// Whether a step did anything. Another turn follows any that did.
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    Moved,
+    Idle,
+}
+
+/// Relays until the connection is over, and returns how it ended.
 pub async fn run(
     connection: &mut Connection,
     client: &mut Peer,
-    upstream: Peer,
-    relay: Box<dyn Relay>,
+    established: Established,
 ) -> Disconnect {
-    let mut pump = Pump {
+    let mut driver = Driver {
         client,
-        upstream,
-        relay,
+        upstream: established.upstream,
+        relay: established.relay,
+        protocol: established.protocol,
         gate: Gate::default(),
         pending: None,
     };
-    let Err(mut end) = pump.run(connection).await;
-    if end.at_stop && pump.client.buffers.closed.is_some() {
+    let mut end = driver.run(connection).await;
+    // A client that had left before the proxy stopped ended its requests itself.
+    if end.at_stop && driver.client.buffers.closed.is_some() {
         end = Disconnect::client(CloseKind::Abrupt);
     }
-    pump.relay.finish(end, &connection.context());
-    if let Some(socket) = pump
-        .upstream
-        .socket()
-        .filter(|_| end.how == CloseKind::Reset)
+    driver.relay.finish(end, &connection.context());
+    if end.how == CloseKind::Reset
+        && let Some(socket) = driver.upstream.socket()
     {
         _ = socket.set_zero_linger();
     }
     end
 }
 
-impl Pump<'_> {
-    async fn run(
-        &mut self,
-        connection: &mut Connection,
-    ) -> Result<std::convert::Infallible, Disconnect> {
+impl Driver<'_> {
+    async fn run(&mut self, connection: &mut Connection) -> Disconnect {
         connection.refresh();
         self.arm(&connection.context());
         loop {
-            let epoch = connection.state.plan.epoch;
-            let signal = match connection.state.outage {
-                _ if connection.state.stopping => return Err(Disconnect::STOPPED),
-                Some(Outage::Refuse) => return Err(Disconnect::injected(CloseKind::Reset)),
-                Some(Outage::Blackhole) => connection
-                    .blackhole(self.client, None, |state| state.outage.is_none())
-                    .await
-                    .map(|()| None)?,
-                None => self.next_signal(connection).await,
-            };
-            match signal {
-                None => {}
-                Some(Signal::Disconnect(end)) => return Err(end),
-                Some(Signal::Established) => self.arm(&connection.context()),
-                Some(Signal::HangUp) => self.upstream.hang_up(),
-                Some(Signal::Redial) => Box::pin(self.redial(connection)).await?,
-                Some(Signal::Blackhole(length)) => {
-                    connection
-                        .blackhole(self.client, length, |state| state.plan.epoch != epoch)
-                        .await?
-                }
+            if let Err(end) = self.run_until_interrupted(connection).await {
+                return end;
             }
             if connection.refresh() {
-                self.pending
-                    .take_if(|signal| matches!(signal, Signal::Blackhole(_)));
-                self.arm(&connection.context());
-                self.relay.rearm(&connection.context());
+                self.follow_switch(&connection.context());
             }
         }
     }
 
-    fn arm(&mut self, cx: &ConnContext) {
-        if self.relay.is_established() {
-            let applies = |fault: &Fault| cx.client.http2 || !matches!(fault, Fault::GoAway(_));
-            self.gate = Gate::new(
-                cx.plan
-                    .select(Stage::Connection, &cx.subject(), cx.now, applies),
-                None,
-                cx.now,
-            );
+    /// Moves bytes up to the next interruption and deals with it. Fails when the connection is over.
+    async fn run_until_interrupted(&mut self, connection: &Connection) -> Result<(), Disconnect> {
+        connection.check_alive()?;
+        if connection.state.outage == Some(Outage::Blackhole) {
+            return connection.wait_out_outage(self.client).await;
         }
+        let Interruption::Signal(signal) = self.move_bytes(connection).await else {
+            return Ok(());
+        };
+        tracing::debug!(?signal, "relaying is interrupted");
+        match signal {
+            Signal::Disconnect(end) => return Err(end),
+            Signal::Established => self.arm(&connection.context()),
+            Signal::HangUp => self.upstream.hang_up(),
+            // Boxed, so that a handshake's large state is not carried by every connection.
+            Signal::Redial => Box::pin(self.redial(connection)).await?,
+            Signal::Blackhole(length) => connection.blackhole(self.client, length).await?,
+        }
+        Ok(())
     }
 
-    /// Moves bytes until there is a signal, or `None` when the proxy's state has changed.
-    async fn next_signal(&mut self, connection: &Connection) -> Option<Signal> {
-        let mut changes = connection.changes.clone();
+    /// Lets the rules at `connection` pick this one, provided that its handshake is over.
+    fn arm(&mut self, cx: &ConnContext) {
+        if !self.relay.is_established() {
+            return;
+        }
+        let applies = |fault: &Fault| cx.client.http2 || !matches!(fault, Fault::GoAway(_));
+        let subject = cx.subject();
+        let picks = cx.plan.select(Stage::Connection, &subject, cx.now, applies);
+        self.gate = Gate::new(picks, None, cx.now);
+    }
+
+    /// Drops what the old profile was doing, and shows the connection to the new one.
+    fn follow_switch(&mut self, cx: &ConnContext) {
+        if let Some(Signal::Blackhole(_)) = self.pending {
+            self.pending = None;
+        }
+        self.arm(cx);
+        self.relay.rearm(cx);
+    }
+
+    async fn move_bytes(&mut self, connection: &Connection) -> Interruption {
+        let mut lifeline = connection.lifeline();
         // Unconstrained, or a task that has used up its turn would return without subscribing.
-        let (mut changed, mut subscribed) = (pin!(unconstrained(changes.changed())), false);
-        let mut timer: Option<Pin<Box<Sleep>>> = None;
+        let mut changed = pin!(unconstrained(lifeline.changed()));
+        let mut subscribed = false;
+        let mut timer = None;
         poll_fn(|task| {
-            // Polled once, to be woken by it: polling takes a lock that all connections share.
-            if !std::mem::replace(&mut subscribed, true) && changed.as_mut().poll(task).is_ready() {
-                return Poll::Ready(None);
+            // Polling `changed` takes a lock that all connections share. So it is polled once, to
+            // be woken by it, and from then on `poll_turns` asks the cheap `needs_refresh`.
+            if !subscribed {
+                subscribed = true;
+                if changed.as_mut().poll(task).is_ready() {
+                    return Poll::Ready(Interruption::StateChanged);
+                }
             }
             loop {
-                if let Poll::Ready(signal) = self.poll_moves(task, connection) {
-                    return Poll::Ready(signal);
+                if let Poll::Ready(interruption) = self.poll_turns(task, connection) {
+                    return Poll::Ready(interruption);
                 }
-                let paused = self.gate.is_held() || self.pending.is_some();
-                let Some(deadline) = earliest(
-                    self.gate.deadline(),
-                    self.relay.deadline().filter(|_| !paused),
-                ) else {
-                    break;
-                };
-                let deadline = connection.shared.recorder.instant(deadline);
-                let timer =
-                    timer.get_or_insert_with(|| Box::pin(tokio::time::sleep_until(deadline)));
-                timer.as_mut().reset(deadline);
-                if timer.as_mut().poll(task).is_pending() {
+                if self
+                    .poll_deadline(task, connection, &mut timer)
+                    .is_pending()
+                {
                     break;
                 }
             }
@@ -141,133 +165,221 @@ impl Pump<'_> {
         .await
     }
 
+    /// Is ready if the gate or the relay has something to do now even though nothing has arrived.
+    fn poll_deadline(
+        &self,
+        task: &mut task::Context,
+        connection: &Connection,
+        timer: &mut Option<Pin<Box<Sleep>>>,
+    ) -> Poll<()> {
+        let Some(deadline) = self.deadline() else {
+            return Poll::Pending;
+        };
+        let deadline = connection.shared.clock.instant(deadline);
+        let timer = timer.get_or_insert_with(|| Box::pin(sleep_until(deadline)));
+        timer.as_mut().reset(deadline);
+        timer.as_mut().poll(task)
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        let relay_is_paused = self.gate.is_held() || self.pending.is_some();
+        if relay_is_paused {
+            self.gate.deadline()
+        } else {
+            earliest(self.gate.deadline(), self.relay.deadline())
+        }
+    }
+
     /// Reads, relays and writes until nothing moves.
-    fn poll_moves(
+    fn poll_turns(
         &mut self,
         task: &mut task::Context,
         connection: &Connection,
-    ) -> Poll<Option<Signal>> {
+    ) -> Poll<Interruption> {
         loop {
-            let wanted = (self.client.wants_read(), self.upstream.wants_read());
-            // Asked after each read, so that nothing sent after a switch meets the profile before it.
-            let unchanged = || !connection.changes.has_changed().unwrap_or(true);
-            let (client, upstream) = (&mut *self.client, &mut self.upstream);
-            let (from_client, from_upstream) =
-                match self.gate.is_empty() && self.pending.is_none() && self.relay.is_verbatim() {
-                    true => (
-                        splice::read(client, upstream, task, unchanged),
-                        splice::read(upstream, client, task, unchanged),
-                    ),
-                    false => (client.read(task), upstream.read(task)),
-                };
-            if !unchanged() {
-                return Poll::Ready(None);
+            let wanted_reads = self.wanted_reads();
+            let (client_read, upstream_read) = self.read_both(task, connection);
+            // This is asked after reading, so that nothing sent after a switch meets the old profile.
+            if connection.needs_refresh() {
+                return Poll::Ready(Interruption::StateChanged);
             }
             let cx = connection.context();
-            if from_client {
+            if client_read {
                 self.gate.note_activity(cx.now);
             }
-            let step = self.gate.step(&cx);
-            self.client.buffers.held = matches!(step, Step::Held);
-            let wrote = match step {
-                Step::Open => match self.relay_and_write(task, &cx) {
-                    Ok(wrote) => wrote,
-                    Err(signal) => return Poll::Ready(Some(signal)),
-                },
-                Step::Held => {
-                    (
-                        self.client.buffers.needs_input,
-                        self.upstream.buffers.needs_input,
-                    ) = (false, false);
-                    // During a mere delay, a FIN may be a half-close that still awaits its answer.
-                    match self.client.buffers.closed {
-                        Some(how) if how == CloseKind::Reset || self.gate.is_stalled() => {
-                            return Poll::Ready(Disconnect::client(how).into());
-                        }
-                        _ => false,
-                    }
-                }
-                Step::Do(Fault::GoAway(go_away)) => {
-                    self.relay.go_away(go_away);
-                    true
-                }
-                Step::Do(Fault::Blackhole(length)) => {
-                    return Poll::Ready(Some(Signal::Blackhole(length)));
-                }
-                Step::Do(Fault::Reset) => {
-                    return Poll::Ready(Disconnect::injected(CloseKind::Reset).into());
-                }
-                Step::Do(_) => return Poll::Ready(Disconnect::injected(CloseKind::Abrupt).into()),
+            let progress = match self.step(task, &cx) {
+                Continue(progress) => progress,
+                Break(signal) => return Poll::Ready(Interruption::Signal(signal)),
             };
-            if !(from_client || from_upstream || wrote)
-                && wanted == (self.client.wants_read(), self.upstream.wants_read())
-            {
+            let moved = client_read || upstream_read || progress == Progress::Moved;
+            // A side that has only now come to want a read has not yet asked to be woken for it.
+            if !moved && wanted_reads == self.wanted_reads() {
                 return Poll::Pending;
             }
         }
     }
 
-    /// Returns whether anything was written, or the signal whose time has come.
+    fn wanted_reads(&self) -> [bool; 2] {
+        [self.client.wants_read(), self.upstream.wants_read()]
+    }
+
+    /// Reads each side once, and returns whether the client and the upstream had anything.
+    fn read_both(&mut self, task: &mut task::Context, connection: &Connection) -> (bool, bool) {
+        let client = &mut *self.client;
+        let upstream = &mut self.upstream;
+        let may_splice = self.gate.is_empty() && self.pending.is_none() && self.relay.is_verbatim();
+        if !may_splice {
+            return (client.read(task), upstream.read(task));
+        }
+        let may_send = || !connection.needs_refresh();
+        let client_read = splice::read(client, upstream, task, may_send);
+        let upstream_read = splice::read(upstream, client, task, may_send);
+        (client_read, upstream_read)
+    }
+
+    /// Does what the gate says: relay, wait, or carry out a fault.
+    fn step(
+        &mut self,
+        task: &mut task::Context,
+        cx: &ConnContext,
+    ) -> ControlFlow<Signal, Progress> {
+        let step = self.gate.step(cx);
+        self.client.buffers.held = matches!(step, Step::Held);
+        match step {
+            Step::Open => self.relay_and_write(task, cx),
+            Step::Held => self.stay_held(),
+            Step::Do(fault) => self.perform(fault),
+        }
+    }
+
+    fn stay_held(&mut self) -> ControlFlow<Signal, Progress> {
+        self.client.buffers.needs_input = false;
+        self.upstream.buffers.needs_input = false;
+        // During a mere delay, a FIN may be a half-close from a client that still awaits its answer.
+        if let Some(how) = self.client.buffers.closed
+            && (how == CloseKind::Reset || self.gate.is_stalled())
+        {
+            return Break(Signal::Disconnect(Disconnect::client(how)));
+        }
+        Continue(Progress::Idle)
+    }
+
+    fn perform(&mut self, fault: Fault) -> ControlFlow<Signal, Progress> {
+        match fault {
+            Fault::Eof => Break(Signal::Disconnect(Disconnect::injected(CloseKind::Abrupt))),
+            Fault::Reset => Break(Signal::Disconnect(Disconnect::injected(CloseKind::Reset))),
+            Fault::Blackhole(length) => Break(Signal::Blackhole(length)),
+            Fault::GoAway(go_away) => {
+                self.relay.go_away(go_away);
+                Continue(Progress::Moved)
+            }
+            // The gate does these itself.
+            Fault::Stall
+            | Fault::Delay(_)
+            | Fault::Latency(_)
+            | Fault::Throttle(_)
+            | Fault::Rechunk(_) => Continue(Progress::Moved),
+            // A profile with any of these at `connection` does not load.
+            Fault::Refuse
+            | Fault::Garbage
+            | Fault::Alert(_)
+            | Fault::BadCert(_)
+            | Fault::Status(_)
+            | Fault::RstStream(_)
+            | Fault::StripUpgrade
+            | Fault::End
+            | Fault::Expire
+            | Fault::Drop
+            | Fault::Duplicate
+            | Fault::Stale
+            | Fault::Patch(_) => Continue(Progress::Moved),
+        }
+    }
+
     fn relay_and_write(
         &mut self,
         task: &mut task::Context,
         cx: &ConnContext,
-    ) -> Result<bool, Signal> {
-        let (client, upstream) = (&mut *self.client, &mut self.upstream);
+    ) -> ControlFlow<Signal, Progress> {
         if self.pending.is_none() {
-            self.pending = self
-                .relay
-                .advance(&mut client.buffers, &mut upstream.buffers, cx);
+            self.advance_relay(cx)?;
         }
-        let mut owed_upstream = false;
-        match self.pending {
-            None if client.is_gone() => {
-                return Err(Signal::Disconnect(Disconnect::client(CloseKind::Reset)));
-            }
-            None => {}
-            Some(signal @ (Signal::Established | Signal::HangUp | Signal::Redial)) => {
-                return Err(self.pending.take().unwrap_or(signal));
-            }
-            Some(signal) => {
-                (client.buffers.needs_input, upstream.buffers.needs_input) = (false, false);
-                if let Signal::Disconnect(end) = signal {
-                    client.buffers.close.get_or_insert(end.how);
-                    upstream.buffers.close.get_or_insert(end.how);
-                    owed_upstream = end.by != EndedBy::Injected && end.how != CloseKind::Reset;
-                }
-            }
+        if let Some(signal) = self.pending {
+            self.wind_down(signal);
         }
-        client.seal(cx.now);
-        upstream.seal(cx.now);
-        let to_upstream = upstream.write(task, usize::MAX);
-        let allowance = self.gate.allowance(&client.wire, false, cx);
-        let to_client = client.write(task, allowance);
-        self.gate.passed(to_client, cx);
-        let delivered = client.wire.is_empty() || client.buffers.closed == Some(CloseKind::Reset);
-        match self
-            .pending
-            .take_if(|_| delivered && (upstream.wire.is_empty() || !owed_upstream))
+        let progress = self.write_both(task, cx);
+        if let Some(signal) = self.pending
+            && self.has_sent_all_before(signal)
         {
-            Some(signal) => Err(signal),
-            None => Ok(to_upstream + to_client > 0),
+            self.pending = None;
+            return Break(signal);
+        }
+        Continue(progress)
+    }
+
+    /// Breaks with a signal that is due at once. One that must follow the output becomes pending.
+    fn advance_relay(&mut self, cx: &ConnContext) -> ControlFlow<Signal> {
+        let client = &mut self.client.buffers;
+        let upstream = &mut self.upstream.buffers;
+        match self.relay.advance(client, upstream, cx) {
+            Some(signal @ (Signal::Established | Signal::HangUp | Signal::Redial)) => Break(signal),
+            Some(signal @ (Signal::Disconnect(_) | Signal::Blackhole(_))) => {
+                self.pending = Some(signal);
+                Continue(())
+            }
+            None if self.client.is_gone() => {
+                Break(Signal::Disconnect(Disconnect::client(CloseKind::Reset)))
+            }
+            None => Continue(()),
         }
     }
 
+    /// Stops asking for input and, for a disconnect, has each side closed behind its last bytes.
+    fn wind_down(&mut self, signal: Signal) {
+        for buffers in [&mut self.client.buffers, &mut self.upstream.buffers] {
+            buffers.needs_input = false;
+            if let Signal::Disconnect(end) = signal {
+                buffers.close.get_or_insert(end.how);
+            }
+        }
+    }
+
+    /// Writes each side once. The gate shapes only what goes to the client.
+    fn write_both(&mut self, task: &mut task::Context, cx: &ConnContext) -> Progress {
+        self.client.encrypt_outbox(cx.now);
+        self.upstream.encrypt_outbox(cx.now);
+        let to_upstream = self.upstream.write(task, usize::MAX);
+        let allowance = self.gate.allowance(&self.client.outgoing, false, cx);
+        let to_client = self.client.write(task, allowance);
+        self.gate.passed(to_client, cx);
+        if to_upstream + to_client > 0 {
+            Progress::Moved
+        } else {
+            Progress::Idle
+        }
+    }
+
+    fn has_sent_all_before(&self, signal: Signal) -> bool {
+        let client_is_served =
+            self.client.outgoing.is_empty() || self.client.buffers.closed == Some(CloseKind::Reset);
+        // Only an orderly end that one of the peers began owes the upstream its last bytes.
+        let upstream_is_owed = matches!(
+            signal,
+            Signal::Disconnect(end) if end.by != EndedBy::Injected && end.how != CloseKind::Reset
+        );
+        client_is_served && (self.upstream.outgoing.is_empty() || !upstream_is_owed)
+    }
+
+    /// Replaces the upstream connection with a new one, which takes over the old one's outbox.
     async fn redial(&mut self, connection: &Connection) -> Result<(), Disconnect> {
-        let upstream = &connection.shared.upstream;
-        let dialling = async {
-            let mut fresh = upstream.dial().await?;
-            let alpn = (connection.client.alpn != "none").then_some("http/1.1");
-            upstream
-                .secure(&mut fresh, &connection.identity, alpn)
-                .await
-                .map(|()| fresh)
-        };
-        let mut changes = connection.changes.clone();
-        let mut fresh = tokio::select! {
-            fresh = dialling => fresh.map_err(|cause| connection.fail(Disconnect::upstream(CloseKind::Abrupt), cause))?,
-            _ = changes.wait_for(|state| state.ends_connections()) => return Ok(()),
-        };
+        let server = &connection.shared.upstream;
+        let dialling = Box::pin(async {
+            match server.connect(&connection.identity, self.protocol).await {
+                Ok(fresh) => Ok(fresh),
+                Err(cause) => Err(connection.fail(Disconnect::upstream(CloseKind::Abrupt), cause)),
+            }
+        });
+        let mut fresh = connection.lifeline().run_unless_outage(dialling).await?;
         fresh.buffers.outbox = self.upstream.buffers.outbox.split();
         self.upstream = fresh;
         Ok(())

@@ -3,3 +3,4 @@
 pub mod peer;
 pub mod socket;
 pub mod splice;
+pub mod tls;

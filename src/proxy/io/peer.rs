@@ -1,31 +1,36 @@
-//! One side's socket and TLS session, and the buffers between them and a relay.
+//! One side's socket, and the buffers between it and a relay.
 //!
-//! tokio-rustls does the handshakes. After them the session is driven from here, so that a fault
-//! can count the bytes on the wire and many records share one system call.
+//! ```text
+//! socket -> read -> (decrypt) -> buffers.inbox -> the relay
+//! socket <- write <- outgoing <- encrypt_outbox <- buffers.outbox <- the relay
+//! ```
 
 use std::cell::RefCell;
 use std::future::poll_fn;
-use std::io::{self, BufRead, Cursor, Write};
+use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use bytes::{BufMut, BytesMut};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
+use bytes::BytesMut;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::TcpStream;
+use tokio_rustls::client::TlsStream;
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName};
-use tokio_rustls::rustls::{ClientConfig, Connection, ServerConfig};
-use tokio_rustls::{TlsAcceptor, TlsConnector, client};
+use tokio_rustls::rustls::{ClientConfig, ServerConfig};
 
+use super::tls::TlsSession;
 use crate::fault::Backlog;
 use crate::relay::{Buffers, CloseKind, Disconnect};
+use crate::tls::Protocol;
 
 /// The most that one read takes.
 const READ_SIZE: usize = 256 << 10;
 /// Reading goes on this far ahead of the relay, so that a peer that leaves is noticed.
 const READ_AHEAD: usize = 64 << 10;
-/// The same while a fault holds it: past the apiserver's largest body, behind which a FIN would hide.
+/// While a fault holds a request we keep reading, so that we see the client close. Its FIN comes
+/// after its body, so this must exceed the apiserver's 3 MiB request limit.
 const READ_AHEAD_HELD: usize = 4 << 20;
 
 thread_local! {
@@ -35,40 +40,41 @@ thread_local! {
 
 pub struct Peer {
     pub buffers: Buffers,
-    /// What is ready for the socket.
-    pub wire: Backlog,
+    /// What is ready for the socket, encrypted if there is TLS.
+    pub outgoing: Backlog,
     pub bytes_in: u64,
     pub bytes_out: u64,
-    /// How much the latest read brought.
+    /// How many bytes the latest read brought.
     pub last_read: usize,
     /// `None` once we have hung up.
     transport: Option<Transport>,
-    tls: Option<Box<Connection>>,
+    tls: Option<TlsSession>,
     sending: Sending,
 }
 
+/// What carries a peer's bytes, beneath its own TLS.
 pub enum Transport {
     Tcp(TcpStream),
-    /// Through an https proxy.
-    Tls(Box<client::TlsStream<TcpStream>>),
+    /// A tunnel through an https proxy.
+    Tls(Box<TlsStream<TcpStream>>),
 }
 
+/// The state of our direction of the connection.
 #[derive(PartialEq)]
 enum Sending {
     Open,
-    /// The last bytes are on `wire`, and a FIN follows them.
-    CloseKind,
+    /// The last bytes are in `outgoing`, and a FIN follows them.
+    Closing,
     Closed,
-    /// A write met a reset. The kernel reports one only once, so the last read looks like a FIN.
+    /// A write met a reset.
     Failed,
 }
 
 impl Peer {
     pub fn new(transport: Transport) -> Self {
-        let (buffers, wire) = Default::default();
         Self {
-            buffers,
-            wire,
+            buffers: Buffers::default(),
+            outgoing: Backlog::default(),
             bytes_in: 0,
             bytes_out: 0,
             last_read: 0,
@@ -78,6 +84,7 @@ impl Peer {
         }
     }
 
+    /// The socket, if this peer's bytes go on it directly.
     pub fn socket(&self) -> Option<&TcpStream> {
         match self.transport.as_ref()? {
             Transport::Tcp(socket) => Some(socket),
@@ -92,9 +99,13 @@ impl Peer {
         }
     }
 
+    /// Closes the socket and forgets whatever was on its way in or out.
     pub fn hang_up(&mut self) {
-        (self.transport, self.tls, self.sending) = (None, None, Sending::Closed);
-        (self.buffers, self.wire) = Default::default();
+        self.transport = None;
+        self.tls = None;
+        self.sending = Sending::Closed;
+        self.buffers = Buffers::default();
+        self.outgoing = Backlog::default();
     }
 
     /// Answers the ClientHello in the inbox. Returns the certificate that the client proved.
@@ -105,49 +116,41 @@ impl Peer {
         let Some(Transport::Tcp(socket)) = &mut self.transport else {
             return Err(io::ErrorKind::NotConnected.into());
         };
-        let (reader, writer) = socket.split();
-        let replayed = tokio::io::join(
-            Cursor::new(self.buffers.inbox.split()).chain(reader),
-            writer,
-        );
-        let (_, session) = TlsAcceptor::from(config)
-            .accept(replayed)
-            .await?
-            .into_inner();
-        let certificate = session
-            .peer_certificates()
-            .and_then(|chain| chain.first().cloned());
-        self.adopt(session.into());
+        let session = TlsSession::accept(config, self.buffers.inbox.split(), socket).await?;
+        let certificate = session.peer_certificate();
+        self.adopt(session);
         Ok(certificate)
     }
 
-    /// Returns whether the server agreed on HTTP/2.
+    /// Shakes hands as a client that offers the protocols in `offer`.
     pub async fn connect_tls(
         &mut self,
         config: Arc<ClientConfig>,
         name: ServerName<'static>,
-        alpn: &[&str],
-    ) -> io::Result<bool> {
-        let connector = TlsConnector::from(config);
-        let connector = connector.with_alpn(
-            alpn.iter()
-                .map(|protocol| protocol.as_bytes().into())
-                .collect(),
-        );
-        let (_, session) = connector.connect(name, self.stream()?).await?.into_inner();
-        let http2 = session.alpn_protocol() == Some(b"h2");
-        self.adopt(session.into());
-        Ok(http2)
+        offer: &[Protocol],
+    ) -> io::Result<()> {
+        let session = TlsSession::connect(config, name, offer, self.stream()?).await?;
+        self.adopt(session);
+        Ok(())
     }
 
-    /// Writes past the buffers and TLS, for use before a relay runs.
+    /// Whether the TLS handshake agreed on HTTP/2.
+    pub fn is_http2(&self) -> bool {
+        self.tls.as_ref().is_some_and(TlsSession::is_http2)
+    }
+
+    /// Writes to a client directly, past the buffers and TLS. It is for use before a relay runs.
     pub async fn send(&mut self, bytes: &[u8]) -> Result<(), Disconnect> {
         self.bytes_out += bytes.len() as u64;
-        let sent = async { self.stream()?.write_all(bytes).await };
-        sent.await.map_err(|_| Disconnect::client(CloseKind::Reset))
+        let sending = async { self.stream()?.write_all(bytes).await };
+        if let Err(cause) = sending.await {
+            tracing::debug!(%cause, "a write failed");
+            return Err(Disconnect::client(CloseKind::Reset));
+        }
+        Ok(())
     }
 
-    /// Waits for more in the inbox. False if no more will come.
+    /// Waits for more bytes in the inbox. Returns false if no more will come.
     pub async fn receive(&mut self) -> bool {
         let before = self.buffers.inbox.len();
         self.buffers.needs_input = true;
@@ -163,7 +166,7 @@ impl Peer {
         self.buffers.inbox.len() > before
     }
 
-    /// Resolves when the peer stops sending.
+    /// Is ready once the peer has stopped sending.
     pub fn poll_left(&mut self, task: &mut Context) -> Poll<()> {
         while self.read(task) {}
         if self.buffers.closed.is_some() {
@@ -173,131 +176,147 @@ impl Peer {
         }
     }
 
+    /// Whether the peer may still send, and there is room for it.
     pub fn wants_read(&self) -> bool {
-        let ahead = if self.buffers.held {
+        if self.transport.is_none() || self.buffers.closed.is_some() {
+            return false;
+        }
+        let read_ahead = if self.buffers.held {
             READ_AHEAD_HELD
         } else {
             READ_AHEAD
         };
-        self.transport.is_some()
-            && self.buffers.closed.is_none()
-            && (self.buffers.needs_input || self.buffers.inbox.len() < ahead)
+        self.buffers.needs_input || self.buffers.inbox.len() < read_ahead
     }
 
-    pub fn has_failed(&self) -> bool {
+    pub fn write_has_failed(&self) -> bool {
         self.sending == Sending::Failed
     }
 
-    /// Whether it has reset the connection, and no read is going to say so.
+    /// Whether the peer has reset the connection, and no read is going to say so.
     pub fn is_gone(&self) -> bool {
-        self.has_failed() && !self.wants_read()
+        self.write_has_failed() && !self.wants_read()
     }
 
-    /// Reads once if there is room. Returns whether anything happened; if not, `task` will be woken.
+    /// Reads once, if there is room. Returns whether bytes or the end of them arrived. If there was
+    /// room and nothing arrived, `task` will be woken.
     pub fn read(&mut self, task: &mut Context) -> bool {
-        self.wants_read()
-            && SCRATCH.with_borrow_mut(|scratch| {
-                let mut buffer = ReadBuf::new(scratch);
-                match self
-                    .stream()
-                    .map(|stream| Pin::new(stream).poll_read(task, &mut buffer))
-                {
-                    Ok(Poll::Pending) => return false,
-                    Ok(Poll::Ready(Ok(()))) if buffer.filled().is_empty() => {
-                        self.buffers.closed = Some(CloseKind::Abrupt)
-                    }
-                    Ok(Poll::Ready(Ok(()))) => self.take_in(buffer.filled()),
-                    Ok(Poll::Ready(Err(cause))) if cause.kind() == io::ErrorKind::UnexpectedEof => {
-                        self.buffers.closed = Some(CloseKind::Abrupt)
-                    }
-                    _ => self.buffers.closed = Some(CloseKind::Reset),
+        if !self.wants_read() {
+            return false;
+        }
+        SCRATCH.with_borrow_mut(|scratch| {
+            let mut buffer = ReadBuf::new(scratch);
+            let Poll::Ready(result) = self.poll_read(task, &mut buffer) else {
+                return false;
+            };
+            match result {
+                Ok(()) if buffer.filled().is_empty() => {
+                    self.buffers.closed = Some(CloseKind::Abrupt);
                 }
-                self.note_failed_write();
-                true
-            })
+                Ok(()) => self.take_in(buffer.filled()),
+                Err(cause) => self.note_failed_read(&cause),
+            }
+            self.correct_close_kind();
+            true
+        })
     }
 
-    /// Moves the outbox to the wire, encrypting it if there is TLS.
-    pub fn seal(&mut self, now: Duration) {
-        let (outbox, close) = (&mut self.buffers.outbox, self.buffers.close);
+    /// Moves the outbox to `outgoing`, encrypting it if there is TLS.
+    pub fn encrypt_outbox(&mut self, now: Duration) {
+        let outbox = &mut self.buffers.outbox;
+        let close = self.buffers.close;
         if self.sending == Sending::Open {
-            self.wire.append(now, |wire| match &mut self.tls {
-                Some(tls) => encrypt(tls, outbox, close == Some(CloseKind::Clean), wire),
-                None if wire.is_empty() => std::mem::swap(wire, outbox),
-                None => wire.extend_from_slice(outbox),
+            self.outgoing.append(now, |outgoing| match &mut self.tls {
+                Some(session) => session.encrypt(outbox, close, outgoing),
+                None if outgoing.is_empty() => std::mem::swap(outgoing, outbox),
+                None => outgoing.extend_from_slice(outbox),
             });
             if matches!(close, Some(CloseKind::Clean | CloseKind::Abrupt)) {
-                self.sending = Sending::CloseKind;
+                self.sending = Sending::Closing;
             }
         }
         outbox.clear();
-        self.buffers.unsent = self.wire.len();
+        self.buffers.unsent = self.outgoing.len();
     }
 
-    /// Writes up to `limit` bytes of the wire, and returns how many left it.
+    /// Writes up to `limit` bytes of `outgoing`, and returns how many left it. If the peer has reset
+    /// the connection, all of them leave.
     pub fn write(&mut self, task: &mut Context, limit: usize) -> usize {
-        let Some(stream) = self.transport.as_mut().map(Transport::stream) else {
+        let Some(transport) = &mut self.transport else {
             return 0;
         };
-        let mut stream = Pin::new(stream);
-        let bytes = &self.wire.bytes()[..limit.min(self.wire.len())];
-        let written = match if bytes.is_empty() {
-            Poll::Pending
-        } else {
-            stream.as_mut().poll_write(task, bytes)
-        } {
-            Poll::Pending => 0,
-            Poll::Ready(Ok(count)) => {
-                self.bytes_out += count as u64;
-                count
+        let mut stream = Pin::new(transport.stream());
+        let length = limit.min(self.outgoing.len());
+        let mut taken = 0;
+        if length > 0 {
+            let bytes = &self.outgoing.bytes()[..length];
+            match stream.as_mut().poll_write(task, bytes) {
+                Poll::Pending => {}
+                Poll::Ready(Ok(count)) => {
+                    self.bytes_out += count as u64;
+                    taken = count;
+                }
+                Poll::Ready(Err(cause)) => {
+                    tracing::debug!(%cause, "a write failed");
+                    self.sending = Sending::Failed;
+                    taken = self.outgoing.len();
+                }
             }
-            Poll::Ready(Err(_)) => {
-                self.sending = Sending::Failed;
-                self.wire.len()
-            }
-        };
-        self.wire.consume(written);
-        self.buffers.unsent = self.wire.len();
+        }
+        self.outgoing.consume(taken);
+        self.buffers.unsent = self.outgoing.len();
+        // Only a tunnel through an https proxy has anything to flush.
         _ = stream.as_mut().poll_flush(task);
-        if self.wire.is_empty()
-            && self.sending == Sending::CloseKind
-            && stream.poll_shutdown(task).is_ready()
-        {
+        let fin_is_due = self.sending == Sending::Closing && self.outgoing.is_empty();
+        if fin_is_due && stream.poll_shutdown(task).is_ready() {
             self.sending = Sending::Closed;
         }
-        self.note_failed_write();
-        written
+        self.correct_close_kind();
+        taken
     }
 
-    /// What the peer sent before it left can still be read; where that ends, the reset takes effect.
-    fn note_failed_write(&mut self) {
-        if self.has_failed() {
-            self.buffers.closed = self.buffers.closed.and(Some(CloseKind::Reset));
-        }
-    }
-
-    /// Gives back the memory of empty buffers.
+    /// Gives back the memory of the buffers that are empty.
     pub fn shrink(&mut self) {
-        self.wire.shrink();
-        for buffer in [&mut self.buffers.inbox, &mut self.buffers.outbox]
-            .into_iter()
-            .filter(|buffer| buffer.is_empty())
-        {
-            *buffer = BytesMut::new();
+        self.outgoing.shrink();
+        for buffer in [&mut self.buffers.inbox, &mut self.buffers.outbox] {
+            if buffer.is_empty() {
+                *buffer = BytesMut::new();
+            }
         }
     }
 
-    fn stream(&mut self) -> io::Result<&mut dyn Stream> {
-        self.transport
-            .as_mut()
-            .map(Transport::stream)
-            .ok_or(io::ErrorKind::NotConnected.into())
+    fn poll_read(&mut self, task: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        Pin::new(self.stream()?).poll_read(task, buffer)
     }
 
-    fn adopt(&mut self, mut session: Connection) {
-        session.set_buffer_limit(None);
-        self.tls = Some(Box::new(session));
-        // The handshake may have read past its own end.
+    fn note_failed_read(&mut self, cause: &io::Error) {
+        tracing::debug!(%cause, "a read failed");
+        // This is how rustls reports a bare FIN from an https proxy.
+        if cause.kind() == io::ErrorKind::UnexpectedEof {
+            self.buffers.closed = Some(CloseKind::Abrupt);
+        } else {
+            self.buffers.closed = Some(CloseKind::Reset);
+        }
+    }
+
+    /// The kernel reports a reset only once. If a write met it, what the peer had sent can still be
+    /// read, and its end then looks like a FIN although it is a reset.
+    fn correct_close_kind(&mut self) {
+        if self.write_has_failed() && self.buffers.closed.is_some() {
+            self.buffers.closed = Some(CloseKind::Reset);
+        }
+    }
+
+    fn stream(&mut self) -> io::Result<&mut dyn ByteStream> {
+        match &mut self.transport {
+            Some(transport) => Ok(transport.stream()),
+            None => Err(io::ErrorKind::NotConnected.into()),
+        }
+    }
+
+    fn adopt(&mut self, session: TlsSession) {
+        self.tls = Some(session);
+        // The handshake may have read past its own end, and those bytes wait inside the session.
         self.take_in(&[]);
     }
 
@@ -305,54 +324,18 @@ impl Peer {
         self.last_read = bytes.len();
         self.bytes_in += bytes.len() as u64;
         match &mut self.tls {
-            Some(tls) => self.buffers.closed = decrypt(tls, bytes, &mut self.buffers.inbox),
+            Some(session) => self.buffers.closed = session.decrypt(bytes, &mut self.buffers.inbox),
             None => self.buffers.inbox.extend_from_slice(bytes),
         }
     }
 }
 
-/// Returns how the session ended, if it did.
-fn decrypt(tls: &mut Connection, mut records: &[u8], plain: &mut BytesMut) -> Option<CloseKind> {
-    plain.reserve(records.len());
-    loop {
-        let state = tls.process_new_packets();
-        let mut reader = tls.reader();
-        while let Ok(chunk @ [_, ..]) = reader.fill_buf() {
-            let length = chunk.len();
-            plain.extend_from_slice(chunk);
-            reader.consume(length);
-        }
-        match state {
-            Err(cause) => {
-                tracing::warn!("a TLS session failed after its handshake: {cause}");
-                return Some(CloseKind::Abrupt);
-            }
-            Ok(state) if state.peer_has_closed() => return Some(CloseKind::Clean),
-            Ok(_) if records.is_empty() => return None,
-            Ok(_) if tls.read_tls(&mut records).is_err() => return Some(CloseKind::Abrupt),
-            Ok(_) => {}
-        }
-    }
-}
+trait ByteStream: AsyncRead + AsyncWrite + Unpin + Send {}
 
-fn encrypt(tls: &mut Connection, plain: &[u8], close: bool, wire: &mut BytesMut) {
-    // With no buffer limit and a growable target, neither write can fail or fall short.
-    if !plain.is_empty() {
-        wire.reserve(plain.len() + plain.len() / 512 + 32);
-        _ = tls.writer().write_all(plain);
-    }
-    if close {
-        tls.send_close_notify();
-    }
-    while tls.wants_write() && tls.write_tls(&mut wire.writer()).is_ok() {}
-}
-
-trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
-
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> ByteStream for T {}
 
 impl Transport {
-    fn stream(&mut self) -> &mut dyn Stream {
+    fn stream(&mut self) -> &mut dyn ByteStream {
         match self {
             Self::Tcp(socket) => socket,
             Self::Tls(stream) => stream,

@@ -1,79 +1,113 @@
-//! The short cut for bulk in passthrough: from socket to socket within the kernel.
+//! The short cut for bulk in passthrough: from socket to socket, through a pipe in the kernel.
+//!
+//! All of a thread's connections share one pipe, so **the pipe must be empty between calls**.
+//! Whatever the other socket does not take at once is read back into the inbox and goes the usual
+//! way. A pipe that cannot be emptied is thrown away.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::io;
-use std::task::Context;
+use std::task::{Context, Poll, ready};
 
 use tokio::io::Interest;
+use tokio::net::TcpStream;
 
+use super::peer::Peer;
 use crate::base::os::socket::Pipe;
-use crate::proxy::io::peer::Peer;
 use crate::relay::CloseKind;
 
-/// Less than this is cheaper to copy.
-const WORTH_IT: usize = 16 << 10;
+/// A splice takes more system calls than a copy, so it is used only after a read of at least one
+/// full TLS record, which suggests that bulk is under way.
+const MIN_SPLICE_BYTES: usize = 16 << 10;
 
 thread_local! {
-    /// Empty between calls, so all of a thread's connections share it.
-    static PIPE: RefCell<Option<Pipe>> = const { RefCell::new(None) };
+    static PIPE: Cell<Option<Pipe>> = const { Cell::new(None) };
 }
 
-/// As [`Peer::read`], but during bulk it sends straight on what `to` will take, if `still_open` holds
-/// once the bytes are in hand. The rest lands in the inbox as usual.
+/// The outcome of one pass through the pipe.
+struct Spliced {
+    /// Zero at the end of the stream.
+    read: usize,
+    sent: usize,
+}
+
+/// Does what [`Peer::read`] does, except that during bulk it sends straight on what `to` will take.
+/// `may_send` is asked once the bytes are in hand.
 pub fn read(
     from: &mut Peer,
     to: &mut Peer,
     task: &mut Context,
-    still_open: impl Fn() -> bool,
+    may_send: impl Fn() -> bool,
 ) -> bool {
-    if from.last_read < WORTH_IT
-        || !from.buffers.inbox.is_empty()
-        || !from.wants_read()
-        || from.has_failed()
-    {
+    if !is_in_bulk(from) {
         return from.read(task);
-    } else if to.buffers.waiting() > 0 {
+    }
+    if to.buffers.waiting() > 0 {
         // Reading now would mean copying, and the write that is under way will wake us.
         return false;
     }
-    PIPE.with_borrow_mut(|slot| {
-        let (Some(source), Some(sink)) = (from.socket(), to.socket()) else {
-            return from.read(task);
-        };
-        let Some(mut pipe) = slot.take().or_else(|| Pipe::new().ok()) else {
-            return from.read(task);
-        };
-        let filled = loop {
-            if source.poll_read_ready(task).is_pending() {
-                *slot = Some(pipe);
-                return false;
-            }
-            match source.try_io(Interest::READABLE, || pipe.fill(source)) {
-                Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {}
-                filled => break filled,
-            }
-        };
-        let count = *filled.as_ref().unwrap_or(&0);
-        // A write that fails here fails again the usual way.
-        let sent = if count > 0 && still_open() {
-            pipe.send(sink, count).unwrap_or(0)
-        } else {
-            0
-        };
-        from.buffers.inbox.resize(count - sent, 0);
-        match pipe.take_back(&mut from.buffers.inbox).and(filled) {
-            Ok(count) => {
-                (*slot, from.buffers.closed) =
-                    (Some(pipe), (count == 0).then_some(CloseKind::Abrupt))
-            }
-            Err(_) => {
-                (from.buffers.inbox, from.buffers.closed) =
-                    (Default::default(), Some(CloseKind::Reset))
-            }
+    let (Some(source), Some(sink)) = (from.socket(), to.socket()) else {
+        return from.read(task);
+    };
+    let Some(pipe) = PIPE.take().or_else(|| Pipe::new().ok()) else {
+        return from.read(task);
+    };
+    match poll_splice(&pipe, source, sink, task, may_send) {
+        Poll::Pending => {
+            PIPE.set(Some(pipe));
+            return false;
         }
-        from.last_read = count;
-        from.bytes_in += count as u64;
-        to.bytes_out += sent as u64;
-        true
-    })
+        Poll::Ready(Ok(spliced)) => account(pipe, spliced, from, to),
+        Poll::Ready(Err(cause)) => fail(from, &cause),
+    }
+    true
+}
+
+fn is_in_bulk(from: &Peer) -> bool {
+    from.last_read >= MIN_SPLICE_BYTES
+        && from.buffers.inbox.is_empty()
+        && from.wants_read()
+        && !from.write_has_failed()
+}
+
+fn poll_splice(
+    pipe: &Pipe,
+    source: &TcpStream,
+    sink: &TcpStream,
+    task: &mut Context,
+    may_send: impl Fn() -> bool,
+) -> Poll<io::Result<Spliced>> {
+    let read = loop {
+        ready!(source.poll_read_ready(task))?;
+        match source.try_io(Interest::READABLE, || pipe.fill(source)) {
+            Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {}
+            result => break result?,
+        }
+    };
+    let mut sent = 0;
+    if read > 0 && may_send() {
+        // A write that fails here fails again when the same bytes go the usual way.
+        sent = pipe.send(sink, read).unwrap_or(0);
+    }
+    Poll::Ready(Ok(Spliced { read, sent }))
+}
+
+/// Counts what moved, and empties the pipe into the inbox so that it can be used again.
+fn account(mut pipe: Pipe, spliced: Spliced, from: &mut Peer, to: &mut Peer) {
+    from.last_read = spliced.read;
+    from.bytes_in += spliced.read as u64;
+    to.bytes_out += spliced.sent as u64;
+    if spliced.read == 0 {
+        from.buffers.closed = Some(CloseKind::Abrupt);
+    }
+    from.buffers.inbox.resize(spliced.read - spliced.sent, 0);
+    match pipe.take_back(&mut from.buffers.inbox) {
+        Ok(()) => PIPE.set(Some(pipe)),
+        Err(cause) => fail(from, &cause),
+    }
+}
+
+fn fail(from: &mut Peer, cause: &io::Error) {
+    tracing::debug!(%cause, "a splice failed");
+    from.buffers.inbox.clear();
+    from.buffers.closed = Some(CloseKind::Reset);
 }

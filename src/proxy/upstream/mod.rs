@@ -1,6 +1,7 @@
 //! The server behind the proxy: how to reach it, and what it speaks.
 
-pub mod dial;
+mod dial;
+pub mod proxy_env;
 
 use std::io;
 use std::sync::{Arc, Mutex};
@@ -8,80 +9,115 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 use tokio_rustls::rustls::pki_types::ServerName;
-use tokio_rustls::rustls::{self, CertificateError};
+use tokio_rustls::rustls::{self, AlertDescription, CertificateError};
 
 use crate::base::lock;
-use crate::k8s::kubeconfig::{Cluster, Url};
-use crate::proxy::io::peer::Peer;
-use crate::tls::{Identities, Identity};
+use crate::k8s::kubeconfig::{Cluster, Kubeconfig, Url};
+use crate::profile::Mode;
+use crate::proxy::io::peer::{Peer, Transport};
+use crate::proxy::io::tls::tls_cause;
+use crate::tls::{self, Identities, Identity, Protocol, Trust};
 
-/// As long as client-go gives a dial.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// As long as client-go gives a dial. A handshake gets as long again.
+const DIAL_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Upstream {
     pub url: Url,
+    /// The proxy through which it is reached, from the kubeconfig or the environment.
     pub proxy: Option<Url>,
     pub identities: Arc<Identities>,
     tls_server_name: Option<String>,
+    /// `None` until the server has said.
     speaks_http2: Mutex<Option<bool>>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot reach the upstream {0}: {1}")]
-    Unreachable(String, io::Error),
-    #[error("cannot reach the upstream {0} through the proxy {1}: {2}")]
-    Proxy(String, String, io::Error),
-    #[error("the TLS handshake with the upstream {0} failed: {cause}", cause = explain(.1))]
-    Handshake(String, io::Error),
-    #[error("the upstream {0} no longer speaks HTTP/2; new connections will use HTTP/1.1")]
-    ProtocolChanged(String),
+    #[error("cannot reach the upstream {address}: {source}")]
+    Unreachable { address: String, source: io::Error },
+    #[error("cannot reach the upstream {address} through the proxy {proxy}: {source}")]
+    Proxy {
+        address: String,
+        proxy: String,
+        source: io::Error,
+    },
+    #[error("the TLS handshake with the upstream {address} failed: {}", explain(.source))]
+    Handshake { address: String, source: io::Error },
+    #[error("the upstream {address} no longer speaks HTTP/2; new connections will use HTTP/1.1")]
+    ProtocolChanged { address: String },
 }
 
 impl Upstream {
+    /// The server of `config`, with the trust and the client certificate that `mode` needs.
+    pub fn for_cluster(config: &Kubeconfig, mode: Mode) -> Result<Self, tls::Error> {
+        let cluster = &config.cluster;
+        // Only terminate and an https proxy verify anyone, and the system's roots are slow to load.
+        let may_verify = mode == Mode::Terminate || cluster.ca.is_some() || cluster.proxy.is_some();
+        let trust = if cluster.server.is_tls() && may_verify {
+            Trust::new(cluster.ca.as_deref(), cluster.insecure)?
+        } else {
+            Trust::nobody()
+        };
+        let identities = Identities::new(trust)?;
+        if mode == Mode::Terminate
+            && let Some((chain, key)) = &config.user.identity
+        {
+            identities.learn(chain, key)?;
+        }
+        Ok(Self::new(cluster, Arc::new(identities)))
+    }
+
     pub fn new(cluster: &Cluster, identities: Arc<Identities>) -> Self {
+        let proxy = match &cluster.proxy {
+            Some(proxy) => Some(proxy.clone()),
+            None => proxy_env::proxy_for(&cluster.server, |name| std::env::var(name).ok()),
+        };
         Self {
-            proxy: cluster.proxy.clone().or_else(|| {
-                dial::from_environment(&cluster.server, |name| std::env::var(name).ok())
-            }),
             url: cluster.server.clone(),
-            tls_server_name: cluster.tls_server_name.clone(),
-            speaks_http2: Mutex::new((!cluster.server.is_tls()).then_some(false)),
+            proxy,
             identities,
+            tls_server_name: cluster.tls_server_name.clone(),
+            speaks_http2: Mutex::new(None),
         }
     }
 
-    /// Checks that it can be reached and, `with_tls`, trusted.
+    /// Checks that the server can be reached and, if `with_tls`, that it can be trusted.
     pub async fn probe(&self, with_tls: bool) -> Result<(), Error> {
-        match with_tls && self.url.is_tls() {
-            true => self.speaks_http2().await.map(drop),
-            false => self.dial().await.map(drop),
+        if with_tls && self.url.is_tls() {
+            self.speaks_http2().await?;
+        } else {
+            self.dial().await?;
         }
+        Ok(())
     }
 
+    /// Dials and then shakes hands.
+    pub async fn connect(&self, identity: &Identity, protocol: Protocol) -> Result<Peer, Error> {
+        let mut peer = self.dial().await?;
+        self.secure(&mut peer, identity, protocol).await?;
+        Ok(peer)
+    }
+
+    /// Opens a connection, with no TLS to the server yet.
     pub async fn dial(&self) -> Result<Peer, Error> {
         let transport = match &self.proxy {
-            None => patiently(dial::direct(&self.url))
+            None => match within_timeout(dial::direct(&self.url)).await {
+                Ok(socket) => Transport::Tcp(socket),
+                Err(source) => {
+                    let address = self.url.address();
+                    return Err(Error::Unreachable { address, source });
+                }
+            },
+            Some(proxy) => within_timeout(self.dial_through(proxy))
                 .await
-                .map(Into::into)
-                .map_err(|cause| Error::Unreachable(self.url.address(), cause)),
-            Some(proxy) => {
-                // Go holds an https proxy to the cluster's CA and server name.
-                let dialling = async {
-                    dial::through(
-                        proxy,
-                        &self.url,
-                        &self.identities.anonymous(),
-                        self.server_name(proxy)?,
-                    )
-                    .await
-                };
-                patiently(dialling)
-                    .await
-                    .map_err(|cause| Error::Proxy(self.url.address(), proxy.to_string(), cause))
-            }
+                .map_err(|source| Error::Proxy {
+                    address: self.url.address(),
+                    proxy: proxy.to_string(),
+                    source,
+                })?,
         };
-        transport.map(Peer::new)
+        tracing::debug!(upstream = %self.url, "dialled");
+        Ok(Peer::new(transport))
     }
 
     /// Shakes hands as `identity`, unless the upstream is plain HTTP.
@@ -89,84 +125,95 @@ impl Upstream {
         &self,
         peer: &mut Peer,
         identity: &Identity,
-        alpn: Option<&str>,
+        protocol: Protocol,
     ) -> Result<(), Error> {
-        if self.url.is_tls()
-            && self.handshake(peer, identity, alpn.as_slice()).await? != (alpn == Some("h2"))
-        {
-            return Err(Error::ProtocolChanged(self.url.address()));
+        if !self.url.is_tls() {
+            return Ok(());
         }
-        Ok(())
+        let shaken = self.handshake(peer, identity, &[protocol]).await;
+        if protocol == Protocol::Http2 && !peer.is_http2() {
+            // The server may have been replaced by another kind, so the next client asks again.
+            *lock(&self.speaks_http2) = None;
+            shaken?;
+            let address = self.url.address();
+            return Err(Error::ProtocolChanged { address });
+        }
+        shaken
     }
 
-    /// Asks once, with no identity, and remembers.
+    /// Finds out on a connection of its own, with no client certificate, and remembers the answer.
     pub async fn speaks_http2(&self) -> Result<bool, Error> {
-        if let Some(known) = *self.known() {
+        if !self.url.is_tls() {
+            return Ok(false);
+        }
+        if let Some(known) = *lock(&self.speaks_http2) {
             return Ok(known);
         }
-        let answer = match self
-            .handshake(
-                &mut self.dial().await?,
-                &self.identities.anonymous(),
-                &["h2", "http/1.1"],
-            )
-            .await
-        {
+        let mut peer = self.dial().await?;
+        let anonymous = self.identities.anonymous();
+        let offer = [Protocol::Http2, Protocol::Http1];
+        let answer = match self.handshake(&mut peer, &anonymous, &offer).await {
+            Ok(()) => peer.is_http2(),
             // A TLS 1.2 server that demands a certificate refuses before its choice is known.
-            Err(Error::Handshake(_, cause)) if demands_certificate(&cause) => false,
-            answer => answer?,
+            Err(Error::Handshake { source, .. }) if may_demand_certificate(&source) => false,
+            Err(error) => return Err(error),
         };
-        *self.known() = Some(answer);
+        tracing::debug!(http2 = answer, "probed the upstream");
+        *lock(&self.speaks_http2) = Some(answer);
         Ok(answer)
+    }
+
+    async fn dial_through(&self, proxy: &Url) -> io::Result<Transport> {
+        match proxy.scheme.as_str() {
+            "http" => dial::through_http(proxy, &self.url).await,
+            "https" => {
+                // Go holds an https proxy to the cluster's CA and server name.
+                let config = self.identities.anonymous().upstream.clone();
+                dial::through_https(proxy, &self.url, config, self.server_name(proxy)?).await
+            }
+            _ => dial::through_socks(proxy, &self.url).await,
+        }
     }
 
     async fn handshake(
         &self,
         peer: &mut Peer,
         identity: &Identity,
-        alpn: &[&str],
-    ) -> Result<bool, Error> {
+        offer: &[Protocol],
+    ) -> Result<(), Error> {
         let shaking = async {
-            peer.connect_tls(
-                identity.upstream.clone(),
-                self.server_name(&self.url)?,
-                alpn,
-            )
-            .await
+            let config = identity.upstream.clone();
+            let name = self.server_name(&self.url)?;
+            peer.connect_tls(config, name, offer).await
         };
-        let http2 = patiently(shaking).await;
-        // It may have come back as something else.
-        if alpn == ["h2"] && !matches!(http2, Ok(true)) {
-            *self.known() = None;
-        }
-        http2.map_err(|cause| Error::Handshake(self.url.address(), cause))
+        within_timeout(shaking)
+            .await
+            .map_err(|source| Error::Handshake {
+                address: self.url.address(),
+                source,
+            })
     }
 
-    fn server_name(&self, of: &Url) -> io::Result<ServerName<'static>> {
-        ServerName::try_from(self.tls_server_name.as_ref().unwrap_or(&of.host).clone())
-            .map_err(io::Error::other)
-    }
-
-    fn known(&self) -> std::sync::MutexGuard<'_, Option<bool>> {
-        lock(&self.speaks_http2)
+    /// The name that the certificate of `server` must bear.
+    fn server_name(&self, server: &Url) -> io::Result<ServerName<'static>> {
+        let name = self.tls_server_name.as_ref().unwrap_or(&server.host);
+        ServerName::try_from(name.clone()).map_err(io::Error::other)
     }
 }
 
-async fn patiently<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-    timeout(PATIENCE, step).await.unwrap_or_else(|_| {
-        Err(io::Error::new(
+async fn within_timeout<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    match timeout(DIAL_TIMEOUT, step).await {
+        Ok(result) => result,
+        Err(_elapsed) => Err(io::Error::new(
             io::ErrorKind::TimedOut,
-            "no answer within 30s",
-        ))
-    })
+            format!("no answer within {DIAL_TIMEOUT:?}"),
+        )),
+    }
 }
 
-fn tls_cause(error: &io::Error) -> Option<&rustls::Error> {
-    error.get_ref()?.downcast_ref()
-}
-
-fn demands_certificate(error: &io::Error) -> bool {
-    use rustls::AlertDescription::{BadCertificate, CertificateRequired, HandshakeFailure};
+/// Whether the server sent one of the alerts that servers use for a missing client certificate.
+fn may_demand_certificate(error: &io::Error) -> bool {
+    use AlertDescription::{BadCertificate, CertificateRequired, HandshakeFailure};
     matches!(
         tls_cause(error),
         Some(rustls::Error::AlertReceived(
@@ -175,12 +222,19 @@ fn demands_certificate(error: &io::Error) -> bool {
     )
 }
 
+/// Restates the handshake errors that a user can do something about.
 fn explain(error: &io::Error) -> String {
+    use CertificateError::{BadSignature, UnknownIssuer};
     match tls_cause(error) {
-        Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature)) => {
-            "its certificate is signed by an unknown authority; check the kubeconfig's certificate-authority, or give --upstream-ca".into()
+        Some(rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature)) => {
+            "its certificate is signed by an unknown authority; check the kubeconfig's \
+             certificate-authority, or give --upstream-ca"
+                .into()
         }
-        Some(rustls::Error::InvalidMessage(_)) => "it does not speak TLS; write http:// before its address, or use --mode passthrough".into(),
+        Some(rustls::Error::InvalidMessage(_)) => {
+            "it does not speak TLS; write http:// before its address, or use --mode passthrough"
+                .into()
+        }
         _ => error.to_string(),
     }
 }

@@ -1,0 +1,143 @@
+//! How the layers above start a proxy, steer it and ask what it has done.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use socket2::Socket;
+use tokio::sync::{mpsc, watch};
+
+use super::listener::{Command, Listener, Order};
+use super::port::Port;
+use super::state::{ProxyState, Setup, Shared};
+use crate::base::{file, lock};
+use crate::fault::Firing;
+use crate::journal::{self, Record};
+use crate::k8s::kubeconfig::Url;
+use crate::profile::Mode;
+use crate::schedule::{EpochSpec, Plan};
+use crate::tls;
+
+/// A running proxy, usable from any thread but its own. Each call returns once it has taken effect.
+#[derive(Clone)]
+pub struct ProxyHandle {
+    pub shared: Arc<Shared>,
+    state: watch::Sender<ProxyState>,
+    orders: Arc<Mutex<mpsc::UnboundedSender<Order>>>,
+}
+
+/// How much a proxy has carried since it started.
+pub struct Traffic {
+    pub connections: u64,
+    pub open_connections: u64,
+    pub requests: u64,
+}
+
+/// Starts serving on a bound socket, within the current runtime. `first` must have a seed.
+pub fn start(
+    bound: Socket,
+    address: SocketAddr,
+    setup: impl Into<Setup>,
+    first: EpochSpec,
+) -> io::Result<ProxyHandle> {
+    let shared = Arc::new(Shared::new(setup.into()));
+    let port = Port::open(bound, address)?;
+    let listener = Listener::new(shared.clone(), port, first);
+    let state = listener.state();
+    let (orders, inbox) = mpsc::unbounded_channel();
+    tokio::spawn(listener.run(inbox));
+    Ok(ProxyHandle {
+        shared,
+        state,
+        orders: Arc::new(Mutex::new(orders)),
+    })
+}
+
+impl ProxyHandle {
+    /// The profile in effect, with its counters.
+    pub fn plan(&self) -> Arc<Plan> {
+        self.state.borrow().plan.clone()
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.shared.mode
+    }
+
+    pub fn upstream_url(&self) -> &Url {
+        &self.shared.upstream.url
+    }
+
+    /// The time since the proxy started, which is the time that the journal uses.
+    pub fn now(&self) -> Duration {
+        self.shared.clock.now()
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        let counts = &self.shared.counts;
+        let closed = counts.closed_connections.total();
+        let connections = counts.connections.total();
+        Traffic {
+            connections,
+            open_connections: connections.saturating_sub(closed),
+            requests: counts.requests.total(),
+        }
+    }
+
+    /// The latest firings, oldest first.
+    pub fn firings(&self) -> Vec<Firing> {
+        self.shared.recorder.firings()
+    }
+
+    /// Lets clients that prove this certificate go upstream with it. Both arguments are PEM.
+    pub fn learn_identity(&self, chain: &[u8], key: &[u8]) -> Result<(), tls::Error> {
+        self.shared.upstream.identities.learn(chain, key)
+    }
+
+    /// Journals the record that `make` builds from the present time, in seconds, and epoch.
+    pub fn record<'a>(&self, make: impl FnOnce(f64, u64) -> Record<'a>) {
+        let epoch = self.plan().epoch;
+        let time = journal::seconds(self.now());
+        self.shared.recorder.write(|| make(time, epoch));
+    }
+
+    /// Tells the log and the journal of something that could not be done as asked.
+    pub fn note(&self, message: &str) {
+        self.shared.note(&self.plan(), message);
+    }
+
+    /// Fails if any of the journal could not be written.
+    pub fn flush_journal(&self) -> Result<(), file::Error> {
+        self.shared.recorder.flush()
+    }
+
+    /// Has every connection advance its relay, as it must when something that it waits for changes.
+    pub fn wake_connections(&self) {
+        self.state.send_modify(|_| {});
+    }
+
+    pub fn switch(&self, epoch: EpochSpec) {
+        self.send(Command::Switch(Box::new(epoch)));
+    }
+
+    /// Closes the port and every connection, and waits for their records.
+    pub fn stop(&self) {
+        self.send(Command::Stop);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.state.borrow().stopping
+    }
+
+    fn send(&self, command: Command) {
+        // An order that is sent just as the channel closes may never be dropped, and its sender
+        // would wait for ever. So orders go one at a time, and none goes after a stop.
+        let orders = lock(&self.orders);
+        if self.is_stopped() {
+            return;
+        }
+        let (done, finished) = std::sync::mpsc::channel();
+        _ = orders.send(Order { command, done });
+        _ = finished.recv();
+    }
+}

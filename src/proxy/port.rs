@@ -1,0 +1,91 @@
+//! The listening socket, and what an outage does to it.
+
+use std::future::pending;
+use std::io;
+use std::net::SocketAddr;
+
+use socket2::{Domain, Socket, Type};
+use tokio::net::{TcpListener, TcpStream};
+
+use super::io::socket::drop_packets;
+use super::outage::Outage;
+use crate::base::os::socket::BOUND_SOCKET_REFUSES;
+
+/// Room for every client of a large test to reconnect at once when an outage ends.
+const LISTEN_BACKLOG: i32 = 4096;
+
+pub struct Port {
+    address: SocketAddr,
+    state: PortState,
+}
+
+enum PortState {
+    Listening(TcpListener),
+    /// Bound and not listening. Connections are refused, and no other program is given the port.
+    Reserved(Socket),
+    /// Given up, where a bound socket would leave clients waiting instead of refusing them.
+    Released,
+}
+
+/// Makes a socket that holds `address` and does not listen yet.
+pub fn bind(address: SocketAddr) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_reuse_address(true)?;
+    socket.set_nonblocking(true)?;
+    socket.bind(&address.into())?;
+    Ok(socket)
+}
+
+impl Port {
+    /// Listens on a socket that is bound to `address`.
+    pub fn open(bound: Socket, address: SocketAddr) -> io::Result<Self> {
+        Ok(Self {
+            address,
+            state: PortState::Listening(listen(bound)?),
+        })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Waits for a client, and returns its socket and address.
+    pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
+        match &self.state {
+            PortState::Listening(listener) => listener.accept().await,
+            PortState::Reserved(_) | PortState::Released => pending().await,
+        }
+    }
+
+    /// Makes the port treat new clients as `outage` says. Fails if it cannot listen again.
+    pub fn follow(&mut self, outage: Option<Outage>) -> io::Result<()> {
+        if outage == Some(Outage::Refuse) {
+            self.refuse();
+            return Ok(());
+        }
+        let listener = match std::mem::replace(&mut self.state, PortState::Released) {
+            PortState::Listening(listener) => listener,
+            PortState::Reserved(bound) => listen(bound)?,
+            PortState::Released => listen(bind(self.address)?)?,
+        };
+        drop_packets(&listener, outage == Some(Outage::Blackhole));
+        self.state = PortState::Listening(listener);
+        Ok(())
+    }
+
+    fn refuse(&mut self) {
+        if !matches!(self.state, PortState::Listening(_)) {
+            return;
+        }
+        // The listener must close before another socket can bind its address.
+        self.state = PortState::Released;
+        if BOUND_SOCKET_REFUSES && let Ok(bound) = bind(self.address) {
+            self.state = PortState::Reserved(bound);
+        }
+    }
+}
+
+fn listen(bound: Socket) -> io::Result<TcpListener> {
+    bound.listen(LISTEN_BACKLOG)?;
+    TcpListener::from_std(bound.into())
+}
