@@ -3,15 +3,19 @@
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+/// The mode that a new file asks for. The umask takes away from it.
+const ORDINARY: u32 = 0o666;
+const PRIVATE: u32 = 0o600;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {0}: {1}")]
-    Read(PathBuf, io::Error),
+    Read(PathBuf, #[source] io::Error),
     #[error("cannot write {0}: {1}")]
-    Write(PathBuf, io::Error),
+    Write(PathBuf, #[source] io::Error),
     #[error("{0} is over the size limit of {1} MiB")]
     TooLarge(PathBuf, u64),
     #[error("{0} is {1}, so it will not be overwritten; choose another path")]
@@ -19,23 +23,26 @@ pub enum Error {
 }
 
 pub fn read(path: &Path, limit_mib: u64) -> Result<Vec<u8>, Error> {
-    let (limit, mut bytes) = (limit_mib << 20, Vec::new());
-    File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::Read(path.into(), cause))?;
-    match bytes.len() as u64 > limit {
-        true => Err(Error::TooLarge(path.into(), limit_mib)),
-        false => Ok(bytes),
+    let limit = limit_mib << 20;
+    let bytes = read_start(path, limit + 1).map_err(|cause| Error::Read(path.into(), cause))?;
+    if bytes.len() as u64 > limit {
+        return Err(Error::TooLarge(path.into(), limit_mib));
     }
+    Ok(bytes)
 }
 
+/// Writes a file that is no more open than the umask allows, or than the one it replaces.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    replace(path, contents.as_ref(), 0o644).map_err(|cause| Error::Write(path.into(), cause))
+    let mode = match fs::metadata(path) {
+        Ok(existing) => existing.mode() & ORDINARY,
+        Err(_) => ORDINARY,
+    };
+    replace(path, contents.as_ref(), mode).map_err(|cause| Error::Write(path.into(), cause))
 }
 
 /// Writes a file that only its owner can read.
 pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    replace(path, contents.as_ref(), 0o600).map_err(|cause| Error::Write(path.into(), cause))
+    replace(path, contents.as_ref(), PRIVATE).map_err(|cause| Error::Write(path.into(), cause))
 }
 
 pub fn create_dir(path: &Path) -> Result<(), Error> {
@@ -44,74 +51,78 @@ pub fn create_dir(path: &Path) -> Result<(), Error> {
 
 /// Whether two paths lead to one existing file, through links of either kind.
 pub fn same(a: &Path, b: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    let identity = |path| {
-        fs::metadata(path)
-            .ok()
-            .filter(|m| m.is_file())
-            .map(|m| (m.dev(), m.ino()))
+    let (Ok(a), Ok(b)) = (fs::metadata(a), fs::metadata(b)) else {
+        return false;
     };
-    identity(a).is_some_and(|a| Some(a) == identity(b))
+    a.is_file() && a.dev() == b.dev() && a.ino() == b.ino()
 }
 
 /// Whether `path` is a file with contents that do not begin with `mark`.
 pub fn holds_other_than(path: &Path, mark: &[u8]) -> bool {
-    let mut start = Vec::new();
-    if !is_stream(path) {
-        _ = File::open(path).and_then(|file| file.take(mark.len() as u64).read_to_end(&mut start));
+    if is_stream(path) {
+        return false;
     }
+    let start = read_start(path, mark.len() as u64).unwrap_or_default();
     !mark.starts_with(&start)
 }
 
 /// Refuses a `path` whose contents do not begin with `mark`, saying that it is `otherwise`.
 pub fn may_replace(path: &Path, mark: &[u8], otherwise: &'static str) -> Result<(), Error> {
     if holds_other_than(path, mark) {
-        Err(Error::WouldOverwrite(path.into(), otherwise))
-    } else {
-        Ok(())
+        return Err(Error::WouldOverwrite(path.into(), otherwise));
     }
+    Ok(())
 }
 
-/// Locks and empties a file, but joins a stream where it is.
+/// Opens a file to be written bit by bit. A file is locked and emptied; a stream is joined where it is.
 pub fn create(path: &Path) -> io::Result<File> {
-    match path.to_str() {
-        // Opened anew, these would have an offset of their own and overwrite the command's output.
-        Some("/dev/stdout") => io::stdout().as_fd().try_clone_to_owned().map(File::from),
-        Some("/dev/stderr") => io::stderr().as_fd().try_clone_to_owned().map(File::from),
-        _ if is_stream(path) => File::options().append(true).open(path),
-        _ => {
-            let file = File::options().append(true).create(true).open(path)?;
-            match file.try_lock() {
-                Err(TryLockError::WouldBlock) => Err(io::Error::other(
-                    "another proxy is writing it; choose another path",
-                )),
-                _ => file.set_len(0).map(|()| file),
-            }
-        }
+    // Opened anew, these would have an offset of their own and overwrite the command's output.
+    if path == Path::new("/dev/stdout") {
+        return Ok(io::stdout().as_fd().try_clone_to_owned()?.into());
     }
+    if path == Path::new("/dev/stderr") {
+        return Ok(io::stderr().as_fd().try_clone_to_owned()?.into());
+    }
+    if is_stream(path) {
+        return File::options().append(true).open(path);
+    }
+    let file = File::options().append(true).create(true).open(path)?;
+    // Any other failure means a file system with no locks, which is no reason to refuse.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        return Err(io::Error::other(
+            "another proxy is writing it; choose another path",
+        ));
+    }
+    file.set_len(0)?;
+    Ok(file)
 }
 
-/// A device, a pipe, or a descriptor that we were given.
-fn is_stream(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
-        .iter()
-        .any(|name| path.starts_with(name))
+/// Whether `path` is a device, a pipe, or a descriptor that we were given.
+pub fn is_stream(path: &Path) -> bool {
+    let descriptors = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    descriptors.iter().any(|name| path.starts_with(name))
         || fs::metadata(path).is_ok_and(|found| !found.is_file())
 }
 
+fn read_start(path: &Path, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 fn replace(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> {
-    // A rename would replace it instead of writing to it.
+    // A rename would replace the stream instead of writing to it.
     if is_stream(path) {
         return create(path)?.write_all(contents);
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let parent = path.parent().unwrap_or(Path::new("/"));
+    // If the folder is missing, the error should not name a temporary file that the user never asked for.
     fs::metadata(parent)?;
-    let mut draft = tempfile::NamedTempFile::new_in(parent)?;
+    let mut draft = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(parent)?;
     draft.write_all(contents)?;
-    draft
-        .as_file()
-        .set_permissions(Permissions::from_mode(mode))?;
     draft.persist(path)?;
     Ok(())
 }

@@ -4,6 +4,7 @@ pub mod file;
 pub mod node;
 pub mod os;
 pub mod process;
+pub mod redact;
 pub mod scratch;
 pub mod text;
 pub mod yaml;

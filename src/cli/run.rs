@@ -8,7 +8,7 @@ use tracing::Level;
 
 use super::terminal::{self, Style, complain, say};
 use super::{Outcome, options};
-use crate::base::text;
+use crate::base::{redact, text};
 use crate::run::{CommandEnd, FaultSource, RunOutcome, RunSpec, Session};
 
 #[derive(clap::Args)]
@@ -161,6 +161,6 @@ fn repeat_line(mut spec: RunSpec, seed: u64) -> String {
     // The binary may not be on PATH, so it is named as it was this time.
     let program = std::env::args_os().next().unwrap_or("kubefault".into());
     let mut words = vec![program.to_string_lossy().into_owned()];
-    words.extend(spec.to_arguments());
+    words.extend(redact::words(spec.to_arguments()));
     text::shell_line(words)
 }

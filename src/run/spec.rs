@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{file, text};
+use crate::base::{file, redact, text};
 use crate::instance::Settings;
 use crate::profile::{Mode, Recipe};
 
@@ -62,9 +62,12 @@ impl RunSpec {
         file::write_private(path, json)
     }
 
-    /// The shell line that makes this run again.
+    /// The shell line that makes this run again, with any credential in it redacted.
     pub fn to_command_line(&self) -> String {
-        format!("kubefault {}", text::shell_line(self.to_arguments()))
+        format!(
+            "kubefault {}",
+            text::shell_line(redact::words(self.to_arguments()))
+        )
     }
 
     /// The arguments of the `kubefault` command that makes this run again.

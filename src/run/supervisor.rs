@@ -136,6 +136,16 @@ impl Supervisor {
         Some(self.child(name)?.tree.kill())
     }
 
+    /// Kills a child as [`Supervisor::kill`] does, unless `pid` is known and is not one of its processes.
+    /// A connection can outlive its process, and must not get that process's successor killed.
+    pub fn kill_if_owner(&self, name: &str, pid: Option<u32>) -> Option<Exit> {
+        let tree = self.child(name)?.tree;
+        if pid.is_some_and(|pid| !tree.contains(pid)) {
+            return None;
+        }
+        Some(tree.kill())
+    }
+
     /// Asks a child's whole tree to end, kills what has not after a moment, and says how the child ended.
     pub fn stop(&self, name: &str) -> Option<Exit> {
         Some(self.child(name)?.tree.stop(GRACE))

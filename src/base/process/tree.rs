@@ -11,7 +11,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal};
 
 use super::program::{Exit, Output, Program};
 use super::protocol::{self, Notice, Order, Start};
@@ -21,6 +21,7 @@ use crate::base::lock;
 /// A running program with all its descendants. Any thread may use it, and dropping it kills them.
 pub struct Tree {
     pid: u32,
+    keeper: Pid,
     socket: Mutex<UnixStream>,
     progress: Arc<Progress>,
 }
@@ -64,6 +65,7 @@ impl Tree {
             life: Mutex::new(Life::Running),
             changed: Condvar::new(),
         });
+        let keeper_pid = Pid::from_child(&keeper);
         let shared = progress.clone();
         thread::Builder::new().name("tree".into()).spawn(move || {
             let exit = match protocol::receive(&mut notices) {
@@ -77,6 +79,7 @@ impl Tree {
         })?;
         Ok(Self {
             pid,
+            keeper: keeper_pid,
             socket: Mutex::new(socket),
             progress,
         })
@@ -85,6 +88,15 @@ impl Tree {
     /// The program's own process id.
     pub fn pid(&self) -> u32 {
         self.pid
+    }
+
+    /// Whether `pid` is one of the tree's processes now. Only Linux can tell of any but the program.
+    pub fn contains(&self, pid: u32) -> bool {
+        if lock(&self.progress.life).is_gone() {
+            return false;
+        }
+        let is_wanted = |member: &Pid| member.as_raw_pid().unsigned_abs() == pid;
+        pid == self.pid || system::descendants(self.keeper).iter().any(is_wanted)
     }
 
     /// How the program ended, if it has.
