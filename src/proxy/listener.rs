@@ -98,7 +98,7 @@ impl Listener {
 
     fn spawn_connection(&mut self, socket: TcpStream, from: SocketAddr, alive: mpsc::Sender<()>) {
         self.trouble_reported = false;
-        let connection = Connection::new(self.shared.clone(), self.state.subscribe());
+        let connection = Connection::new(self.shared.clone(), from, self.state.subscribe());
         let span = tracing::debug_span!("connection", id = connection.id);
         tracing::debug!(parent: &span, %from, "accepted");
         tokio::spawn(conn::serve(connection, socket, alive).instrument(span));

@@ -12,6 +12,7 @@ mod handle;
 mod io;
 mod listener;
 mod outage;
+mod owners;
 mod port;
 mod state;
 mod upstream;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::clock::Clock;
 use super::io::socket::Blackholes;
 use super::outage::Outage;
+use super::owners::Owners;
 use super::upstream::Upstream;
 use crate::fault::{Counter, Recorder, stale};
 use crate::profile::Mode;
@@ -33,6 +34,7 @@ pub struct Shared {
     pub clock: Clock,
     pub counts: Counts,
     pub blackholes: Blackholes,
+    pub owners: Owners,
 }
 
 #[derive(Default)]
@@ -64,6 +66,7 @@ impl Shared {
             clock: Clock::start(),
             counts: Counts::default(),
             blackholes: Blackholes::default(),
+            owners: Owners::default(),
         }
     }
 

@@ -80,12 +80,15 @@ pub async fn run(
 impl Driver<'_> {
     async fn run(&mut self, connection: &mut Connection) -> Disconnect {
         connection.refresh();
+        connection.find_process(self.client).await;
         self.arm(&connection.context());
         loop {
             if let Err(end) = self.run_until_interrupted(connection).await {
                 return end;
             }
             if connection.refresh() {
+                // The new profile may be the first to ask for the process.
+                connection.find_process(self.client).await;
                 self.follow_switch(&connection.context());
             }
         }

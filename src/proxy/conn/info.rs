@@ -2,17 +2,20 @@
 
 use std::fmt::Display;
 use std::future::pending;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
 
+use crate::base::os::owner::Owner;
 use crate::fault::Caller;
 use crate::journal::{self, ConnectionRecord, Record};
 use crate::profile::Client;
 use crate::proxy::io::peer::Peer;
 use crate::proxy::io::socket::{BlackholeEnd, MAX_BLACKHOLED};
 use crate::proxy::outage::Outage;
+use crate::proxy::owners::Lookup;
 use crate::proxy::state::{ProxyState, Shared};
 use crate::relay::{CloseKind, ConnContext, Disconnect};
 use crate::tls::Identity;
@@ -26,6 +29,17 @@ pub struct Connection {
     pub identity: Arc<Identity>,
     started: Duration,
     lifeline: Lifeline,
+    process: ProcessSearch,
+}
+
+/// How far we are in finding the process that made the connection.
+enum ProcessSearch {
+    /// Nothing has needed it yet.
+    NotBegun {
+        from: SocketAddr,
+    },
+    Running(Lookup),
+    Done(Option<Owner>),
 }
 
 /// Tells a connection when the proxy's state changes, and whether the change is the end of it.
@@ -35,7 +49,11 @@ pub struct Lifeline {
 }
 
 impl Connection {
-    pub fn new(shared: Arc<Shared>, mut changes: watch::Receiver<ProxyState>) -> Self {
+    pub fn new(
+        shared: Arc<Shared>,
+        from: SocketAddr,
+        mut changes: watch::Receiver<ProxyState>,
+    ) -> Self {
         let state = changes.borrow_and_update().clone();
         Self {
             id: shared.counts.connections.next(),
@@ -46,6 +64,7 @@ impl Connection {
             identity: shared.upstream.identities.anonymous(),
             started: shared.clock.now(),
             lifeline: Lifeline { changes },
+            process: ProcessSearch::NotBegun { from },
             state,
             shared,
         }
@@ -71,6 +90,38 @@ impl Connection {
     /// Fails if, as of the last refresh, a stop or an outage has ended this connection.
     pub fn check_alive(&self) -> Result<(), Disconnect> {
         self.lifeline.check_alive(&self.state)
+    }
+
+    /// Sets off the search for the client's process, if the journal or a rule has a use for it.
+    pub fn begin_process_search(&mut self, client: &Peer) {
+        let ProcessSearch::NotBegun { from } = self.process else {
+            return;
+        };
+        let server = client.socket().and_then(|socket| socket.local_addr().ok());
+        let lookup = server.and_then(|server| self.shared.owners.look_up(from, server));
+        self.process = match lookup {
+            Some(lookup) => ProcessSearch::Running(lookup),
+            None => ProcessSearch::Done(None),
+        };
+    }
+
+    /// Waits for that search. It must end before the client gets any answer, because a client that
+    /// has its answer may exit, and then there is no process to be found.
+    pub async fn find_process(&mut self, client: &Peer) {
+        self.begin_process_search(client);
+        let ProcessSearch::Running(lookup) = &mut self.process else {
+            return;
+        };
+        let owner = lookup.owner().await;
+        tracing::debug!(?owner, "looked for the client's process");
+        self.process = ProcessSearch::Done(owner);
+    }
+
+    fn owner(&self) -> Option<&Owner> {
+        match &self.process {
+            ProcessSearch::Done(owner) => owner.as_ref(),
+            ProcessSearch::NotBegun { .. } | ProcessSearch::Running(_) => None,
+        }
     }
 
     pub fn context(&self) -> ConnContext<'_> {
@@ -128,7 +179,8 @@ impl Connection {
                 bytes_out: client.bytes_out,
                 ended_by: end.by,
                 at_stop: end.at_stop,
-                ..ConnectionRecord::default()
+                pid: self.owner().map(|owner| owner.pid),
+                process: self.owner().map(|owner| owner.name.as_str()),
             })
         });
         self.shared.counts.closed_connections.next();

@@ -22,6 +22,8 @@ pub async fn serve(mut connection: Connection, socket: TcpStream, _alive: mpsc::
     _ = socket.set_nodelay(true);
     let mut client = Peer::new(socket.into());
     let mut lifeline = connection.lifeline();
+    // The search runs while the client is still writing its ClientHello.
+    connection.begin_process_search(&client);
 
     // Boxed, so that the handshakes' large state is not carried for the connection's whole life.
     let handshake = Box::pin(handshake::establish(&mut connection, &mut client));

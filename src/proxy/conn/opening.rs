@@ -138,6 +138,7 @@ async fn run_stage(
     hello: Option<&Hello>,
 ) -> Result<(), Disconnect> {
     connection.refresh();
+    connection.find_process(client).await;
     let cx = connection.context();
     let picks = cx.plan.select(stage, &cx.subject(), cx.now, |_| true);
     let mut gate = Gate::new(picks, None, cx.now);
