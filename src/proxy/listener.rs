@@ -15,7 +15,7 @@ use super::port::Port;
 use super::state::{ProxyState, Shared};
 use crate::base::text::{count, printable};
 use crate::fault::earliest;
-use crate::journal::{self, Record, StartRecord};
+use crate::journal::{self, Record, StartRecord, TallyRecord};
 use crate::schedule::{EpochSpec, Plan};
 
 /// The pause after a failure to accept a connection or to listen again.
@@ -93,6 +93,7 @@ impl Listener {
         self.state.send_modify(|state| state.stopping = true);
         drop(alive);
         all_ended.recv().await;
+        journal_tallies(&self.shared, &self.state.borrow().plan);
         drop(stop_done);
     }
 
@@ -114,7 +115,9 @@ impl Listener {
     }
 
     fn switch(&mut self, epoch: EpochSpec) {
-        let plan = begin_epoch(&self.shared, epoch, Some(&self.plan()));
+        let previous = self.plan();
+        journal_tallies(&self.shared, &previous);
+        let plan = begin_epoch(&self.shared, epoch, Some(&previous));
         tracing::info!(
             "switched to {} ({}, seed {})",
             printable(&plan.label),
@@ -155,6 +158,20 @@ impl Listener {
 
     fn plan(&self) -> Arc<Plan> {
         self.state.borrow().plan.clone()
+    }
+}
+
+/// Journals how often each rule of a plan that is ending has matched, which no other record shows.
+fn journal_tallies(shared: &Shared, plan: &Plan) {
+    for (rule, matches, _firings) in plan.tallies() {
+        shared.recorder.write(|| {
+            Record::Tally(TallyRecord {
+                t: journal::seconds(shared.clock.now()),
+                epoch: plan.epoch,
+                rule: rule.name.clone(),
+                matches,
+            })
+        });
     }
 }
 
