@@ -145,7 +145,8 @@ impl Listener {
         let previous = self.state.borrow().outage;
         if review.outage != previous {
             tracing::debug!(outage = ?review.outage, "the port changed");
-            self.state.send_modify(|state| state.outage = review.outage);
+            self.state
+                .send_modify(|state| state.change_outage(review.outage));
         }
     }
 

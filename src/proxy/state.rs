@@ -51,6 +51,9 @@ pub struct ProxyState {
     /// The answers kept for the `stale` fault, which a switch of profile forgets.
     pub stale: Arc<stale::Cache>,
     pub outage: Option<Outage>,
+    /// How many `refuse` outages have begun. A connection compares this with the number that it was
+    /// accepted under, and so learns of an outage that was over before its task next ran.
+    pub refusals: u64,
     pub stopping: bool,
 }
 
@@ -82,7 +85,15 @@ impl ProxyState {
             plan: Arc::new(plan),
             stale: Arc::default(),
             outage: None,
+            refusals: 0,
             stopping: false,
+        }
+    }
+
+    pub fn change_outage(&mut self, outage: Option<Outage>) {
+        self.outage = outage;
+        if outage == Some(Outage::Refuse) {
+            self.refusals += 1;
         }
     }
 

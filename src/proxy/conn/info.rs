@@ -14,7 +14,6 @@ use crate::journal::{self, ConnectionRecord, Record};
 use crate::profile::Client;
 use crate::proxy::io::peer::Peer;
 use crate::proxy::io::socket::{BlackholeEnd, MAX_BLACKHOLED};
-use crate::proxy::outage::Outage;
 use crate::proxy::owners::Lookup;
 use crate::proxy::state::{ProxyState, Shared};
 use crate::relay::{CloseKind, ConnContext, Disconnect};
@@ -46,6 +45,7 @@ enum ProcessSearch {
 #[derive(Clone)]
 pub struct Lifeline {
     changes: watch::Receiver<ProxyState>,
+    refusals_at_accept: u64,
 }
 
 impl Connection {
@@ -63,7 +63,10 @@ impl Connection {
             },
             identity: shared.upstream.identities.anonymous(),
             started: shared.clock.now(),
-            lifeline: Lifeline { changes },
+            lifeline: Lifeline {
+                changes,
+                refusals_at_accept: state.refusals,
+            },
             process: ProcessSearch::NotBegun { from },
             state,
             shared,
@@ -273,7 +276,7 @@ impl Lifeline {
         if state.stopping {
             return Err(Disconnect::STOPPED);
         }
-        if state.outage == Some(Outage::Refuse) {
+        if state.refusals != self.refusals_at_accept {
             return Err(Disconnect::injected(CloseKind::Reset));
         }
         Ok(())
