@@ -1,6 +1,6 @@
-//! Sockets and pipes.
+//! Dropping packets, waiting for a socket to drain, and splicing.
 
-pub use system::*;
+pub use self::system::{BOUND_SOCKET_REFUSES, Pipe, drop_packets, wait_until_sent};
 
 #[cfg(target_os = "linux")]
 mod system {
@@ -17,8 +17,12 @@ mod system {
     pub const BOUND_SOCKET_REFUSES: bool = true;
 
     /// Makes the kernel discard what arrives on `socket` unacknowledged, or stop doing so.
+    ///
+    /// It demands the highest TTL there is, which no ordinary packet has. Unlike a firewall rule,
+    /// that needs no privileges.
     pub fn drop_packets(socket: &impl AsFd, dropping: bool) -> io::Result<()> {
-        let (socket, min_ttl) = (SockRef::from(socket), if dropping { 255 } else { 0 });
+        let socket = SockRef::from(socket);
+        let min_ttl = if dropping { 255 } else { 0 };
         if socket.local_addr()?.is_ipv6() {
             socket.set_min_hopcount_v6(min_ttl)?;
         }
@@ -27,20 +31,41 @@ mod system {
 
     /// Waits until the kernel has sent all that was written, which a reset would discard.
     pub async fn wait_until_sent(socket: &TcpStream) -> io::Result<()> {
-        SockRef::from(socket).set_tcp_notsent_lowat(1)?;
-        let drained = || {
+        let _mark = LowWaterMark::set(socket)?;
+        // tokio remembers that the socket was writable under the old mark, so ask the kernel.
+        let check_writable = || {
             let mut polled = [PollFd::new(socket, PollFlags::OUT)];
             match rustix::event::poll(&mut polled, Some(&Timespec::default()))? {
                 0 => Err(io::ErrorKind::WouldBlock.into()),
                 _ => Ok(()),
             }
         };
-        socket.async_io(Interest::WRITABLE, drained).await?;
-        SockRef::from(socket).set_tcp_notsent_lowat(0)
+        socket.async_io(Interest::WRITABLE, check_writable).await
+    }
+
+    /// While it lives, the socket counts as writable only when it has nothing unsent. It is a guard
+    /// because the wait may be cancelled, and a mark left in place would slow the connection.
+    struct LowWaterMark<'a>(&'a TcpStream);
+
+    impl<'a> LowWaterMark<'a> {
+        fn set(socket: &'a TcpStream) -> io::Result<Self> {
+            SockRef::from(socket).set_tcp_notsent_lowat(1)?;
+            Ok(Self(socket))
+        }
+    }
+
+    impl Drop for LowWaterMark<'_> {
+        fn drop(&mut self) {
+            // Zero means the system's default.
+            _ = SockRef::from(self.0).set_tcp_notsent_lowat(0);
+        }
     }
 
     /// Holds bytes on their way between two sockets, so that they are not copied.
-    pub struct Pipe(PipeReader, PipeWriter);
+    pub struct Pipe {
+        reader: PipeReader,
+        writer: PipeWriter,
+    }
 
     impl Pipe {
         const SIZE: usize = 256 << 10;
@@ -49,35 +74,27 @@ mod system {
             let (reader, writer) = io::pipe()?;
             // A smaller one still works.
             _ = fcntl_setpipe_size(&writer, Self::SIZE);
-            Ok(Self(reader, writer))
+            Ok(Self { reader, writer })
         }
 
+        /// Takes in what `from` has ready, and returns how much that was.
         pub fn fill(&self, from: &TcpStream) -> io::Result<usize> {
-            Ok(splice(
-                from,
-                None,
-                &self.1,
-                None,
-                Self::SIZE,
-                SpliceFlags::NONBLOCK,
-            )?)
+            move_bytes(from, &self.writer, Self::SIZE)
         }
 
+        /// Passes on up to `count` bytes, and returns how many `to` took.
         pub fn send(&self, to: &TcpStream, count: usize) -> io::Result<usize> {
-            Ok(splice(
-                &self.0,
-                None,
-                to,
-                None,
-                count,
-                SpliceFlags::NONBLOCK,
-            )?)
+            move_bytes(&self.reader, to, count)
         }
 
-        /// `rest` must be as long as what is left in the pipe.
+        /// Empties the pipe into `rest`, which must be exactly as long as what is left in it.
         pub fn take_back(&mut self, rest: &mut [u8]) -> io::Result<()> {
-            self.0.read_exact(rest)
+            self.reader.read_exact(rest)
         }
+    }
+
+    fn move_bytes(from: impl AsFd, to: impl AsFd, count: usize) -> io::Result<usize> {
+        Ok(splice(from, None, to, None, count, SpliceFlags::NONBLOCK)?)
     }
 }
 
@@ -116,5 +133,31 @@ mod system {
         pub fn take_back(&mut self, _: &mut [u8]) -> io::Result<()> {
             match *self {}
         }
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use futures_util::FutureExt;
+    use socket2::SockRef;
+    use tokio::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_cancelled_wait_leaves_the_socket_as_it_was() {
+        // Nobody accepts the connection, so nobody reads from it.
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let socket = TcpStream::connect(listener.local_addr().unwrap())
+            .await
+            .unwrap();
+        while SockRef::from(&socket).send(&[0; 64 << 10]).is_ok() {}
+        let mark = || SockRef::from(&socket).tcp_notsent_lowat().unwrap();
+
+        let mut waiting = Box::pin(wait_until_sent(&socket));
+        assert!((&mut waiting).now_or_never().is_none());
+        assert_eq!(mark(), 1);
+        drop(waiting);
+        assert_eq!(mark(), 0);
     }
 }
