@@ -1,12 +1,17 @@
 //! Opens a connection to the upstream: directly, or through an http, https or socks5 proxy.
 
 use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, lookup_host};
+use tokio::time::sleep;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::ClientConfig;
 use tokio_rustls::rustls::pki_types::ServerName;
@@ -19,9 +24,19 @@ use crate::wire::http1;
 /// The most that is read of a proxy's answer to CONNECT.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 
+/// How long one address of a name is given before the next is tried beside it, as in Go.
+const NEXT_ADDRESS_DELAY: Duration = Duration::from_millis(300);
+/// client-go's TCP keepalive, which stops a NAT or a balancer from forgetting an idle watch.
+const KEEPALIVE: Duration = Duration::from_secs(30);
+
 pub async fn direct(server: &Url) -> io::Result<TcpStream> {
-    let socket = TcpStream::connect((server.host.as_str(), server.port)).await?;
+    let addresses = lookup_host((server.host.as_str(), server.port)).await?;
+    let socket = connect_to_any(alternate_families(addresses.collect())).await?;
     socket.set_nodelay(true)?;
+    let keepalive = TcpKeepalive::new()
+        .with_time(KEEPALIVE)
+        .with_interval(KEEPALIVE);
+    SockRef::from(&socket).set_tcp_keepalive(&keepalive)?;
     Ok(socket)
 }
 
@@ -57,6 +72,45 @@ pub async fn through_socks(proxy: &Url, server: &Url) -> io::Result<Transport> {
     };
     let stream = connected.map_err(io::Error::other)?;
     Ok(Transport::Tcp(stream.into_inner()))
+}
+
+/// Connects to whichever address answers first. Each is tried once the one before it has failed or
+/// has been silent for a moment. If all fail, the error is the earliest.
+async fn connect_to_any(addresses: Vec<SocketAddr>) -> io::Result<TcpStream> {
+    let mut untried = addresses.into_iter();
+    let mut attempts = FuturesUnordered::new();
+    let mut first_error = None;
+    loop {
+        if let Some(address) = untried.next() {
+            attempts.push(TcpStream::connect(address));
+        }
+        let finished = tokio::select! {
+            finished = attempts.next() => finished,
+            () = sleep(NEXT_ADDRESS_DELAY), if untried.len() > 0 => continue,
+        };
+        match finished {
+            Some(Ok(socket)) => return Ok(socket),
+            Some(Err(cause)) => first_error = first_error.or(Some(cause)),
+            None => break,
+        }
+    }
+    Err(first_error.unwrap_or_else(|| io::Error::other("its name has no address")))
+}
+
+/// Orders addresses so that IPv6 and IPv4 take turns, since it is often a whole family that is dead.
+fn alternate_families(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+    let first_is_ipv6 = addresses.first().is_some_and(SocketAddr::is_ipv6);
+    let (preferred, others): (Vec<_>, Vec<_>) = addresses
+        .into_iter()
+        .partition(|address| address.is_ipv6() == first_is_ipv6);
+    let mut others = others.into_iter();
+    let mut ordered = Vec::new();
+    for address in preferred {
+        ordered.push(address);
+        ordered.extend(others.next());
+    }
+    ordered.extend(others);
+    ordered
 }
 
 /// Asks the proxy at the other end of `stream` to CONNECT to `server`.
@@ -101,4 +155,54 @@ async fn read_head(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>>
         }
     }
     Ok(head)
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    async fn listen() -> (TcpListener, SocketAddr) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        (listener, address)
+    }
+
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn silent_and_refusing_addresses_are_passed_over() {
+        let (deaf, silent) = listen().await;
+        crate::base::os::socket::drop_packets(&deaf, true).unwrap();
+        let bound = crate::proxy::bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let refusing = bound.local_addr().unwrap().as_socket().unwrap();
+        let (_listener, good) = listen().await;
+
+        // The kernel would go on trying the silent one for two minutes.
+        let connecting = connect_to_any(vec![silent, refusing, good]);
+        let socket = tokio::time::timeout(Duration::from_secs(60), connecting).await;
+        assert_eq!(socket.unwrap().unwrap().peer_addr().unwrap(), good);
+
+        let error = connect_to_any(vec![refusing]).await.unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::ConnectionRefused);
+    }
+
+    #[test]
+    fn the_other_family_is_tried_second() {
+        let parse = |texts: [&str; 4]| texts.map(|text| text.parse().unwrap()).to_vec();
+        assert_eq!(
+            alternate_families(parse(["[::1]:1", "[::1]:2", "[::1]:3", "127.0.0.1:4"])),
+            parse(["[::1]:1", "127.0.0.1:4", "[::1]:2", "[::1]:3"])
+        );
+    }
+
+    #[tokio::test]
+    async fn connections_are_kept_alive() {
+        let (_listener, address) = listen().await;
+        let server = Url::new("https", "127.0.0.1", address.port());
+        let socket = direct(&server).await.unwrap();
+        let socket = SockRef::from(&socket);
+        assert!(socket.keepalive().unwrap());
+        assert_eq!(socket.tcp_keepalive_time().unwrap(), KEEPALIVE);
+    }
 }

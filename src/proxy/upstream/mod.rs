@@ -154,8 +154,11 @@ impl Upstream {
         let offer = [Protocol::Http2, Protocol::Http1];
         let answer = match self.handshake(&mut peer, &anonymous, &offer).await {
             Ok(()) => peer.is_http2(),
-            // A TLS 1.2 server that demands a certificate refuses before its choice is known.
-            Err(Error::Handshake { source, .. }) if may_demand_certificate(&source) => false,
+            // A TLS 1.2 server that demands a certificate refuses before we see its choice. HTTP/1.1
+            // is the safe guess, but the alert may have had a passing cause, so it is not kept.
+            Err(Error::Handshake { source, .. }) if may_demand_certificate(&source) => {
+                return Ok(false);
+            }
             Err(error) => return Err(error),
         };
         tracing::debug!(http2 = answer, "probed the upstream");
