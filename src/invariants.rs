@@ -11,7 +11,7 @@ use crate::profile::{Client, Profile, Subject};
 use crate::schedule::Plan;
 use crate::wire::hello::{Hello, RecordScanner};
 use crate::wire::http1::{self, Body, Piece};
-use crate::wire::{connect, frame, head::Head};
+use crate::wire::{connect, head::Head, http2::frame};
 
 /// Panics unless the invariant called `name` holds. The first byte of `data` chooses a variant and
 /// the next three how to split the rest.

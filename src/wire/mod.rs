@@ -1,11 +1,11 @@
 //! Parsers and writers for the wire formats. None touches a socket.
+//!
+//! A parser takes whatever has arrived so far and answers `None` until there is enough of it. Its
+//! result never depends on how the bytes were split; `invariants.rs` checks that.
 
 pub mod connect;
-pub mod frame;
 pub mod head;
 pub mod hello;
-pub mod hpack;
 pub mod http1;
 pub mod http2;
-mod huffman;
 pub mod websocket;

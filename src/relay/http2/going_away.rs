@@ -8,7 +8,7 @@ use super::{Http2, Turn};
 use crate::journal::EndedBy;
 use crate::profile::GoAway;
 use crate::relay::{CloseKind, Disconnect, Signal};
-use crate::wire::frame::{self, Frame, MAX_STREAM_ID};
+use crate::wire::http2::frame::{self, Frame, MAX_STREAM_ID};
 
 /// The longest that a reset waits for a client that acknowledges nothing.
 const SETTLING: Duration = Duration::from_secs(1);

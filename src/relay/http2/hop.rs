@@ -2,8 +2,8 @@
 
 use bytes::BytesMut;
 
-use crate::wire::frame::{self, DEFAULT_FRAME, DEFAULT_WINDOW, Error, LARGEST_FRAME};
-use crate::wire::hpack;
+use crate::wire::http2::frame::{self, DEFAULT_FRAME, DEFAULT_WINDOW, Error, LARGEST_FRAME};
+use crate::wire::http2::hpack;
 
 /// Given back on receipt, so that a stalled stream never starves the rest. The streams' own windows bound memory.
 const CONNECTION_WINDOW: u32 = 1 << 30;

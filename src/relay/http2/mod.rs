@@ -20,7 +20,7 @@ use super::{Buffers, CloseKind, ConnContext, Disconnect, Relay, Signal};
 use crate::fault::earliest;
 use crate::journal::EndedBy;
 use crate::profile::GoAway;
-use crate::wire::frame::{self, Error, Frame};
+use crate::wire::http2::frame::{self, Error, Frame};
 use crate::wire::head::{Head, MAX_HEAD};
 
 /// Offered when the upstream sets no limit or a higher one.

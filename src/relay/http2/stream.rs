@@ -6,7 +6,7 @@ use super::hop::{Flow, Hop, Side};
 use crate::journal::EndedBy;
 use crate::relay::exchange::{BodyEnd, Effect, Exchange, ExchangeSink};
 use crate::relay::{Buffers, ConnContext};
-use crate::wire::frame::{self, Error, Frame};
+use crate::wire::http2::frame::{self, Error, Frame};
 use crate::wire::head::Head;
 
 pub struct Stream {

@@ -1,6 +1,8 @@
 //! HTTP/2 (RFC 9113).
 
 mod error_code;
+pub mod frame;
+pub mod hpack;
 mod stream_id;
 
 pub use self::error_code::ErrorCode;

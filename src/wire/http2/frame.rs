@@ -2,7 +2,7 @@
 
 use bytes::{BufMut, BytesMut};
 
-use super::head::{Head, MAX_HEAD};
+use crate::wire::head::{Head, MAX_HEAD};
 use super::hpack;
 
 pub const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";

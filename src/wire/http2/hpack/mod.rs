@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use bytes::{BufMut, BytesMut};
 
-use super::head::{Head, MAX_HEAD};
-use super::huffman;
+use crate::wire::head::{Head, MAX_HEAD};
+mod huffman;
 
 /// The default size of the dynamic table, which we never ask to change.
 const TABLE_SIZE: usize = 4096;
