@@ -11,7 +11,7 @@ use crate::profile::{Client, Profile, Subject};
 use crate::schedule::Plan;
 use crate::wire::hello::{Hello, RecordScanner};
 use crate::wire::http1::{self, Body, Piece};
-use crate::wire::{connect, head::Head, http2::frame};
+use crate::wire::{connect, head::Head, http2};
 
 /// Panics unless the invariant called `name` holds. The first byte of `data` chooses a variant and
 /// the next three how to split the rest.
@@ -114,7 +114,7 @@ fn message(pieces: &[&[u8]]) -> impl PartialEq + Debug + use<> {
 }
 
 fn frames(pieces: &[&[u8]]) -> Vec<String> {
-    let (mut reader, mut seen) = (frame::Reader::default(), Vec::new());
+    let (mut reader, mut seen) = (http2::Reader::default(), Vec::new());
     feed(pieces, |input, _| {
         while let Some(next) = reader.next(input).transpose() {
             seen.push(format!("{next:?}"));

@@ -1,29 +1,67 @@
 //! Relays bytes unread: passthrough, and whatever inside TLS is not HTTP.
 
+use tracing::trace;
+
 use super::{Buffers, CloseKind, ConnContext, Disconnect, Relay, Signal};
 use crate::wire::hello::RecordScanner;
 
 pub struct Raw {
-    /// Present until the client's handshake is over.
-    handshake: Option<RecordScanner>,
-    /// How much of the client's inbox the scanner has seen.
-    scanned: usize,
+    state: State,
+    /// The side that stopped sending first is the one that ended the connection.
     first_to_close: Option<Disconnect>,
 }
 
+enum State {
+    /// The client's TLS handshake with the upstream is passing through.
+    Handshaking {
+        scanner: RecordScanner,
+        /// How much of the client's inbox the scanner has seen already.
+        scanned: usize,
+    },
+    Established,
+}
+
 impl Raw {
+    /// For a connection that is established from its first byte.
     pub fn plain() -> Self {
-        Self {
-            handshake: None,
+        Self::new(State::Established)
+    }
+
+    /// For a connection that is established once the client's TLS handshake has passed through.
+    pub fn tls() -> Self {
+        Self::new(State::Handshaking {
+            scanner: RecordScanner::default(),
             scanned: 0,
+        })
+    }
+
+    fn new(state: State) -> Self {
+        Self {
+            state,
             first_to_close: None,
         }
     }
 
-    pub fn tls() -> Self {
-        Self {
-            handshake: Some(RecordScanner::default()),
-            ..Self::plain()
+    /// The connection is over when both directions are, or when either side resets it.
+    fn disconnect(
+        &mut self,
+        from_client: Option<CloseKind>,
+        from_upstream: Option<CloseKind>,
+    ) -> Option<Disconnect> {
+        if self.first_to_close.is_none() {
+            self.first_to_close = match from_client {
+                Some(how) => Some(Disconnect::client(how)),
+                None => from_upstream.map(Disconnect::upstream),
+            };
+        }
+        let first = self.first_to_close?;
+        match (from_client, from_upstream) {
+            (Some(CloseKind::Reset), _) | (_, Some(CloseKind::Reset)) => Some(Disconnect {
+                how: CloseKind::Reset,
+                ..first
+            }),
+            (Some(_), Some(_)) => Some(first),
+            _ => None,
         }
     }
 }
@@ -33,34 +71,26 @@ impl Relay for Raw {
         &mut self,
         client: &mut Buffers,
         upstream: &mut Buffers,
-        _: &ConnContext,
+        _cx: &ConnContext,
     ) -> Option<Signal> {
-        if self
-            .handshake
-            .take_if(|scanner| scanner.finds_encrypted(&client.inbox[self.scanned..]))
-            .is_some()
+        if let State::Handshaking { scanner, scanned } = &mut self.state
+            && scanner.finds_encrypted(&client.inbox[*scanned..])
         {
+            trace!("the client's TLS handshake is over");
+            self.state = State::Established;
             return Some(Signal::Established);
         }
-        let (client_done, upstream_done) = (carry(client, upstream), carry(upstream, client));
-        self.scanned = client.inbox.len();
-        self.first_to_close = self
-            .first_to_close
-            .or(client_done.map(Disconnect::client))
-            .or(upstream_done.map(Disconnect::upstream));
-        match (client_done, upstream_done) {
-            (Some(CloseKind::Reset), _) | (_, Some(CloseKind::Reset)) => Disconnect {
-                how: CloseKind::Reset,
-                ..self.first_to_close?
-            }
-            .into(),
-            (Some(_), Some(_)) => self.first_to_close?.into(),
-            _ => None,
+        let from_client = copy(client, upstream);
+        let from_upstream = copy(upstream, client);
+        if let State::Handshaking { scanned, .. } = &mut self.state {
+            *scanned = client.inbox.len();
         }
+        self.disconnect(from_client, from_upstream)
+            .map(Signal::Disconnect)
     }
 
     fn is_established(&self) -> bool {
-        self.handshake.is_none()
+        matches!(self.state, State::Established)
     }
 
     fn is_verbatim(&self) -> bool {
@@ -68,13 +98,17 @@ impl Relay for Raw {
     }
 }
 
-/// Moves one direction on, and returns how it ended once it has. Each ends alone, so half-close works.
-fn carry(from: &mut Buffers, to: &mut Buffers) -> Option<CloseKind> {
+/// Moves one direction on, and returns how it ended once it has.
+///
+/// Each direction ends on its own, so that a half-close works.
+fn copy(from: &mut Buffers, to: &mut Buffers) -> Option<CloseKind> {
     from.needs_input = false;
     if to.outbox.is_empty() && !to.is_backed_up() {
         std::mem::swap(&mut from.inbox, &mut to.outbox);
     }
-    let closed = from.closed.filter(|_| from.inbox.is_empty());
-    to.close = closed;
-    closed
+    if !from.inbox.is_empty() {
+        return None;
+    }
+    to.close = from.closed;
+    from.closed
 }

@@ -1,17 +1,33 @@
 //! A message head in a form common to HTTP/1.1 and HTTP/2.
 
-/// Fields in wire order and letter case. The first line of HTTP/1.1 is held as pseudo-fields.
+use std::fmt;
+
+/// The apiserver's own limit on the size of a head.
+pub const MAX_HEAD: usize = 1 << 20;
+/// What HTTP/2 adds to the size of each field (RFC 9113, section 6.5.2).
+pub const FIELD_OVERHEAD: usize = 32;
+
+/// Fields in wire order and letter case. Names are looked up in any case.
+///
+/// The first line of an HTTP/1.1 head is held as pseudo-fields: `:method`, `:path` and `:status` as
+/// in HTTP/2, and our own `:version` and `:reason`.
 #[derive(Clone, Default, PartialEq)]
 pub struct Head {
+    /// All names and values back to back, so that a head costs two allocations however long it is.
     text: Vec<u8>,
-    /// For each field, where its name starts, where its value starts and where that ends.
-    spans: Vec<[u32; 3]>,
+    spans: Vec<FieldSpan>,
 }
 
-/// The apiserver's own limit.
-pub const MAX_HEAD: usize = 1 << 20;
+/// Where one field lies in [`Head::text`]. The value follows the name directly.
+#[derive(Clone, Copy, PartialEq)]
+struct FieldSpan {
+    name_start: u32,
+    value_start: u32,
+    end: u32,
+}
 
 impl Head {
+    /// Has room for a usual request from client-go.
     pub fn new() -> Self {
         Self {
             text: Vec::with_capacity(384),
@@ -26,66 +42,63 @@ impl Head {
     }
 
     pub fn push(&mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
-        let start = self.text.len() as u32;
+        let name_start = self.text.len() as u32;
         self.text.extend_from_slice(name.as_ref());
-        let middle = self.text.len() as u32;
+        let value_start = self.text.len() as u32;
         self.text.extend_from_slice(value.as_ref());
-        self.spans.push([start, middle, self.text.len() as u32]);
+        self.spans.push(FieldSpan {
+            name_start,
+            value_start,
+            end: self.text.len() as u32,
+        });
     }
 
+    /// Each field's name and value.
     pub fn fields(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        self.spans.iter().map(|span| {
-            let [start, middle, end] = span.map(|at| at as usize);
-            (&self.text[start..middle], &self.text[middle..end])
-        })
+        self.spans
+            .iter()
+            .map(|span| (span.name(&self.text), span.value(&self.text)))
     }
 
+    /// The value of the first field called `name`.
     pub fn get(&self, name: &str) -> Option<&[u8]> {
-        self.fields()
-            .find(|field| field.0.eq_ignore_ascii_case(name.as_bytes()))
-            .map(|field| field.1)
+        let index = self.position(name)?;
+        Some(self.spans[index].value(&self.text))
     }
 
     /// A field's value, or "" if it is absent or not UTF-8.
     pub fn text(&self, name: &str) -> &str {
-        self.get(name)
-            .and_then(|value| str::from_utf8(value).ok())
-            .unwrap_or("")
+        let value = self.get(name).unwrap_or_default();
+        str::from_utf8(value).unwrap_or_default()
     }
 
     /// Whether the comma-separated lists under `name` hold `token`.
     pub fn lists(&self, name: &str, token: &str) -> bool {
-        self.fields()
-            .filter(|field| field.0.eq_ignore_ascii_case(name.as_bytes()))
-            .flat_map(|field| field.1.split(|byte| *byte == b','))
+        self.spans
+            .iter()
+            .filter(|span| span.is_named(&self.text, name))
+            .flat_map(|span| span.value(&self.text).split(|byte| *byte == b','))
             .any(|item| item.trim_ascii().eq_ignore_ascii_case(token.as_bytes()))
     }
 
     /// Changes the value of a field that is present, keeping its place and spelling.
     pub fn replace(&mut self, name: &str, value: &[u8]) {
-        let Some(index) = self
-            .fields()
-            .position(|field| field.0.eq_ignore_ascii_case(name.as_bytes()))
-        else {
+        let Some(index) = self.position(name) else {
             return;
         };
-        let [old_start, old_middle, _] = self.spans[index];
-        let start = self.text.len() as u32;
-        self.text
-            .extend_from_within(old_start as usize..old_middle as usize);
+        // The field is written again at the end of the text, so that no other has to move.
+        let span = &mut self.spans[index];
+        let old_name = span.name_start as usize..span.value_start as usize;
+        span.name_start = self.text.len() as u32;
+        self.text.extend_from_within(old_name);
+        span.value_start = self.text.len() as u32;
         self.text.extend_from_slice(value);
-        self.spans[index] = [
-            start,
-            start + old_middle - old_start,
-            self.text.len() as u32,
-        ];
+        span.end = self.text.len() as u32;
     }
 
+    /// Removes every field called `name`.
     pub fn remove(&mut self, name: &str) {
-        let text = &self.text;
-        self.spans.retain(|span| {
-            !text[span[0] as usize..span[1] as usize].eq_ignore_ascii_case(name.as_bytes())
-        });
+        self.spans.retain(|span| !span.is_named(&self.text, name));
     }
 
     /// The status code, or 0 if there is none.
@@ -93,7 +106,7 @@ impl Head {
         self.text(":status").parse().unwrap_or(0)
     }
 
-    /// Whether an HTTP/1 connection may close after it.
+    /// Whether an HTTP/1 connection may close after this message.
     pub fn is_last(&self) -> bool {
         self.lists("connection", "close") || self.text(":version") == "HTTP/1.0"
     }
@@ -102,17 +115,40 @@ impl Head {
         self.text("content-length").parse().ok()
     }
 
-    /// The size by the rule of RFC 9113, section 6.5.2.
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    /// The size as HTTP/2 counts it, which is also enough room to write it in either version.
     pub fn size(&self) -> usize {
-        self.text.len() + 32 * self.spans.len()
+        self.text.len() + FIELD_OVERHEAD * self.spans.len()
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.spans
+            .iter()
+            .position(|span| span.is_named(&self.text, name))
     }
 }
 
-/// Names only: values hold credentials.
-impl std::fmt::Debug for Head {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_list()
-            .entries(self.fields().map(|field| String::from_utf8_lossy(field.0)))
-            .finish()
+/// Shows only the names, because values hold credentials.
+impl fmt::Debug for Head {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let names = self.fields().map(|(name, _)| String::from_utf8_lossy(name));
+        f.debug_list().entries(names).finish()
+    }
+}
+
+impl FieldSpan {
+    fn name<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        &text[self.name_start as usize..self.value_start as usize]
+    }
+
+    fn value<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        &text[self.value_start as usize..self.end as usize]
+    }
+
+    fn is_named(&self, text: &[u8], name: &str) -> bool {
+        self.name(text).eq_ignore_ascii_case(name.as_bytes())
     }
 }

@@ -1,151 +1,192 @@
-//! How an HTTP/2 connection ends: GOAWAY, relayed or injected, and the close of either side.
+//! How an HTTP/2 connection ends: a GOAWAY, relayed or injected, and the close of either side.
+//!
+//! A GOAWAY names a last stream. It promises that nothing above that stream was acted on, so the
+//! client may send those requests again on a new connection, even if they are writes. Streams up to
+//! the last one carry on (RFC 9113, section 6.8).
 
-use std::time::Duration;
-
-use bytes::Buf;
-
-use super::{Http2, Turn};
+use super::link::Links;
+use super::stream::Stream;
+use super::streams::Streams;
 use crate::journal::EndedBy;
 use crate::profile::GoAway;
-use crate::relay::{CloseKind, Disconnect, Signal};
-use crate::wire::http2::frame::{self, Frame, MAX_STREAM_ID};
+use crate::relay::{CloseKind, Disconnect};
+use crate::wire::http2::{ErrorCode, StreamId};
 
-/// The longest that a reset waits for a client that acknowledges nothing.
-const SETTLING: Duration = Duration::from_secs(1);
+#[derive(Default)]
+pub struct GoingAway {
+    state: State,
+    /// The client's latest PING, until the upstream answers it.
+    pub unanswered_ping: Option<[u8; 8]>,
+}
 
-impl Http2 {
-    /// `subject` is the stream that the fault fired on.
-    pub(super) fn inject_go_away(
+#[derive(Clone, Copy, Default)]
+enum State {
+    /// The client has had no GOAWAY.
+    #[default]
+    Serving,
+    /// The client has been told that no stream above `last` will be served.
+    Draining {
+        last: StreamId,
+        /// Whose the first GOAWAY was.
+        by: EndedBy,
+    },
+}
+
+/// A GOAWAY for the client.
+struct Notice<'a> {
+    last: StreamId,
+    code: ErrorCode,
+    debug: &'a [u8],
+    by: EndedBy,
+}
+
+impl GoingAway {
+    /// Whether a GOAWAY has told the client that this stream will not be served.
+    pub fn has_disowned(&self, id: StreamId) -> bool {
+        match self.state {
+            State::Serving => false,
+            State::Draining { last, .. } => id > last,
+        }
+    }
+
+    /// Carries out a `goaway` fault that fired on the stream `subject`.
+    pub fn inject(
         &mut self,
-        go_away: &GoAway,
-        subject: u32,
-        turn: &mut Turn,
-    ) -> Result<(), Signal> {
-        let last = if go_away.unprocessed {
-            subject.saturating_sub(2)
+        fault: &GoAway,
+        subject: StreamId,
+        streams: &mut Streams,
+        links: &mut Links,
+    ) {
+        let last = if fault.unprocessed {
+            subject.previous()
         } else {
-            self.client.last_stream
+            links.client.hop.last_stream
         };
-        self.send_go_away(
+        let notice = Notice {
             last,
-            go_away.code,
-            go_away.debug.as_bytes(),
-            EndedBy::Injected,
-            turn,
-        );
-        if go_away.close {
-            Err(Signal::Disconnect(Disconnect::injected(CloseKind::Abrupt)))
-        } else {
-            Ok(())
+            code: ErrorCode::from(fault.code),
+            debug: fault.debug.as_bytes(),
+            by: EndedBy::Injected,
+        };
+        self.send(notice, streams, links);
+    }
+
+    /// Passes on the upstream's GOAWAY, restating its last stream in the client's ids.
+    ///
+    /// A request that was held is forwarded after later ones, so the streams that the upstream
+    /// disowns need not be the client's highest. If the client's stream 1 was held and its stream 3
+    /// was not, the upstream may keep 3 and disown 1, which no last stream can say. So the GOAWAY
+    /// disowns only what is above every stream that lives on, and each other lost stream is reset
+    /// with REFUSED_STREAM, which makes the same promise about one stream.
+    pub fn relay(
+        &mut self,
+        upstream_last: StreamId,
+        code: ErrorCode,
+        debug: &[u8],
+        streams: &mut Streams,
+        links: &mut Links,
+    ) {
+        let lost = streams.forwarded_after(upstream_last);
+        // The highest id is a warning that disowns nothing. A second GOAWAY will follow it.
+        let mut last = StreamId::MAX;
+        if upstream_last != StreamId::MAX {
+            links.upstream.hop.refuses_streams = true;
+            last = last_stream_without(&lost, streams, links.client.hop.last_stream);
+        }
+        let notice = Notice {
+            last,
+            code,
+            debug,
+            by: EndedBy::Upstream,
+        };
+        self.send(notice, streams, links);
+        for id in lost {
+            streams.reset(id, ErrorCode::REFUSED_STREAM, EndedBy::Upstream, links);
         }
     }
 
-    /// Restates the upstream's last stream in the client's ids, which differ once a request has been held.
-    pub(super) fn relay_go_away(&mut self, last: u32, code: u32, debug: &[u8], turn: &mut Turn) {
-        if last == MAX_STREAM_ID {
-            return self.send_go_away(last, code, debug, EndedBy::Upstream, turn);
-        }
-        self.upstream_went_away = true;
-        let unprocessed: Vec<u32> = self
-            .client_ids
-            .range(last + 1..)
-            .map(|ids| *ids.1)
-            .collect();
-        let highest_kept = self
-            .streams
-            .keys()
-            .rfind(|id| !unprocessed.contains(id))
-            .copied()
-            .unwrap_or(0);
-        let first_lost = unprocessed.iter().filter(|id| **id > highest_kept).min();
-        let last = first_lost.map_or(self.client.last_stream, |id| id.saturating_sub(2));
-        self.send_go_away(last, code, debug, EndedBy::Upstream, turn);
-        for id in unprocessed {
-            if let Some(stream) = self.streams.get_mut(&id) {
-                stream.reset_client(frame::REFUSED_STREAM, &mut turn.client.outbox);
-                self.close(id, EndedBy::Upstream, turn);
+    /// Whether we sent the client away ourselves, and so must close once its streams are done.
+    pub fn is_injected(&self) -> bool {
+        matches!(
+            self.state,
+            State::Draining {
+                by: EndedBy::Injected,
+                ..
             }
-        }
+        )
     }
 
-    /// Holds an injected reset back until the client has acknowledged our SETTINGS. A socket reports
-    /// its reset once, and if that write met it, the client's read would see a plain EOF.
-    pub(super) fn time_reset(&mut self, signal: Option<Signal>, turn: &mut Turn) -> Option<Signal> {
-        let reset = Disconnect::injected(CloseKind::Reset).into();
-        if signal == reset {
-            (self.resetting, self.deadline) = (true, Some(turn.cx.now + SETTLING));
-        } else if !self.resetting {
-            return signal;
+    /// Decides whether the client's connection ends, now that the upstream's has closed as `how`
+    /// and all its frames have been read.
+    ///
+    /// Normally it does, so that the client sees what it would have seen without us. There are two
+    /// exceptions, both for streams that are behind only because of a fault or a slow client.
+    ///
+    /// First, while we hold a request the upstream sees an idle connection, and in time it sends a
+    /// GOAWAY and closes. That must not cut the fault short. The connection stays, and we answer the
+    /// client's PINGs in the upstream's place so that it does not give up.
+    ///
+    /// Second, a response that has already reached us is still delivered, behind a GOAWAY that keeps
+    /// new requests away. But if any other stream depends on the dead upstream, its client must hear
+    /// of the loss at once, and only closing the connection tells it.
+    pub fn after_upstream_closed(
+        &mut self,
+        how: CloseKind,
+        streams: &mut Streams,
+        links: &mut Links,
+    ) -> Option<Disconnect> {
+        let only_held_streams = links.upstream.hop.refuses_streams
+            && !streams.is_empty()
+            && streams.iter().all(|stream| stream.exchange.is_held());
+        if only_held_streams && let Some(payload) = self.unanswered_ping.take() {
+            links.client.send_ping_ack(payload);
         }
-        let mut input = &turn.client.inbox[..];
-        while !self.settled
-            && let Ok(Some(frame)) = self.client.reader.next(&mut input)
-        {
-            self.settled = frame == Frame::SettingsAck;
+
+        let can_deliver = streams
+            .iter()
+            .any(|stream| stream.exchange.has_more_to_give())
+            && !streams.iter().any(Stream::needs_upstream);
+        if can_deliver && matches!(self.state, State::Serving) {
+            let notice = Notice {
+                last: links.client.hop.last_stream,
+                code: ErrorCode::NO_ERROR,
+                debug: &[],
+                by: EndedBy::Upstream,
+            };
+            self.send(notice, streams, links);
         }
-        turn.client
-            .inbox
-            .advance(turn.client.inbox.len() - input.len());
-        turn.upstream.needs_input = false;
-        reset.filter(|_| {
-            self.settled || turn.client.closed.is_some() || self.deadline <= Some(turn.cx.now)
-        })
+
+        if only_held_streams || can_deliver {
+            return None;
+        }
+        Some(Disconnect::upstream(how))
     }
 
-    /// How the connection ends, if it is time.
-    pub(super) fn ending(&mut self, turn: &mut Turn) -> Option<Disconnect> {
-        let client_done = turn.client.needs_input || self.max_streams.is_none();
-        if let Some(how) = turn
-            .client
-            .closed
-            .filter(|how| client_done || *how == CloseKind::Reset)
-        {
-            return Some(Disconnect::client(how));
-        } else if self.streams.is_empty()
-            && self
-                .went_away
-                .is_some_and(|(_, by)| by == EndedBy::Injected)
-        {
-            return Some(Disconnect::injected(CloseKind::Clean));
+    /// Sends the client a GOAWAY, and closes the streams that it disowns.
+    fn send(&mut self, notice: Notice, streams: &mut Streams, links: &mut Links) {
+        let mut last = notice.last;
+        let mut first_by = notice.by;
+        // A later GOAWAY may lower the last stream, but may not take back an earlier promise.
+        if let State::Draining { last: promised, by } = self.state {
+            last = last.min(promised);
+            first_by = by;
         }
-        let how = turn.upstream.closed.filter(|_| turn.upstream.needs_input)?;
-        let mut exchanges = self.streams.values().map(|stream| &stream.exchange);
-        // An upstream closes what looks idle to it, which must not cut short a fault that holds a request.
-        let only_held = self.upstream_went_away
-            && !self.streams.is_empty()
-            && exchanges.clone().all(|exchange| exchange.is_held());
-        if let Some(payload) = self.unanswered_ping.take_if(|_| only_held) {
-            frame::write_ping(&mut turn.client.outbox, payload, true);
+        self.state = State::Draining { last, by: first_by };
+        links.client.send_go_away(last, notice.code, notice.debug);
+        for id in streams.ids_above(last) {
+            streams.close(id, notice.by, links);
         }
-        // What has arrived is still delivered, but not while another stream waits on a dead upstream.
-        let deliver = exchanges.any(|exchange| exchange.has_more_to_give())
-            && !self.streams.values().any(|stream| stream.needs_upstream());
-        if deliver && self.went_away.is_none() {
-            self.send_go_away(
-                self.client.last_stream,
-                frame::NO_ERROR,
-                &[],
-                EndedBy::Upstream,
-                turn,
-            );
-        }
-        (!only_held && !deliver).then_some(Disconnect::upstream(how))
     }
+}
 
-    fn send_go_away(&mut self, last: u32, code: u32, debug: &[u8], by: EndedBy, turn: &mut Turn) {
-        // A later GOAWAY may not take back what an earlier one said.
-        let (last, first_by) = self.went_away.map_or((last, by), |(before, first_by)| {
-            (last.min(before), first_by)
-        });
-        self.went_away = Some((last, first_by));
-        frame::write_go_away(&mut turn.client.outbox, last, code, debug);
-        for id in self
-            .streams
-            .range(last + 1..)
-            .map(|entry| *entry.0)
-            .collect::<Vec<_>>()
-        {
-            self.close(id, by, turn);
+/// The last stream for a GOAWAY that disowns as many of `lost` as it can, and no other open stream.
+fn last_stream_without(lost: &[StreamId], streams: &Streams, client_last: StreamId) -> StreamId {
+    let mut last = client_last;
+    for id in streams.ids_above(StreamId::ZERO).into_iter().rev() {
+        if !lost.contains(&id) {
+            break;
         }
+        last = id.previous();
     }
+    last
 }

@@ -1,9 +1,21 @@
-//! HTTP/2 (RFC 9113).
+//! HTTP/2 (RFC 9113). A [`Reader`] turns bytes into [`Frame`]s, and [`write`] does the reverse.
 
+mod error;
 mod error_code;
-pub mod frame;
+mod frame;
+mod frame_header;
 pub mod hpack;
+mod reader;
+mod settings;
 mod stream_id;
+pub mod write;
 
+pub use self::error::Error;
 pub use self::error_code::ErrorCode;
+pub use self::frame::{Frame, StreamFrame};
+pub use self::reader::{MAX_FRAME_SIZE, Reader};
+pub use self::settings::{DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, Settings};
 pub use self::stream_id::StreamId;
+
+/// What a client sends before its first frame.
+pub const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
