@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::net::SocketAddr;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 
+use crate::fault::Firing;
 use crate::instance::{Dir, Instance, Launch, Prepared, Settings};
-use crate::profile::Recipe;
+use crate::profile::{Mode, Recipe};
 use crate::schedule::EpochSpec;
-use crate::{Firing, Mode};
 
 /// A running proxy on a free loopback port. Dropping it stops it and removes its kubeconfig.
 ///
@@ -23,9 +24,10 @@ pub struct Builder {
 }
 
 /// Why a proxy could not start or switch, in one line.
-#[derive(thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+///
+/// Its `source` is the underlying cause where there is one, such as an [`std::io::Error`].
+// The wrapper keeps `Error` usable across `catch_unwind`, which a boxed error is not by itself.
+pub struct Error(AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>);
 
 impl Proxy {
     /// A proxy with no faults, in front of the cluster that kubectl would use.
@@ -35,17 +37,17 @@ impl Proxy {
 
     /// The kubeconfig that leads through the proxy.
     pub fn kubeconfig(&self) -> &Path {
-        &self.0.board.kubeconfig
+        self.0.board().kubeconfig()
     }
 
     /// Where the proxy listens.
     pub fn address(&self) -> SocketAddr {
-        self.0.board.address
+        self.0.board().address()
     }
 
     /// The seed in effect, which was drawn if none was given.
     pub fn seed(&self) -> u64 {
-        self.0.board.proxy.plan().seed
+        self.0.proxy().plan().seed
     }
 
     /// Replaces the profile with a built-in or a file; `"none"` heals. On an error the old one stays.
@@ -66,16 +68,11 @@ impl Proxy {
 
     /// The latest 10,000 firings, oldest first.
     pub fn firings(&self) -> Vec<Firing> {
-        self.0.board.proxy.shared.recorder.firings()
+        self.0.proxy().firings()
     }
 
     fn apply(&self, recipe: &Recipe) -> Result<(), Error> {
-        let board = &self.0.board;
-        board.switch(
-            recipe.label(),
-            recipe.compose(board.proxy.shared.mode).map_err(Error::of)?,
-        );
-        Ok(())
+        self.0.board().apply(recipe).map_err(Error::of)
     }
 }
 
@@ -130,22 +127,35 @@ impl Builder {
             profile,
             ..EpochSpec::default()
         };
-        let started = Prepared::new(self.settings)
-            .and_then(|prepared| prepared.start(Launch::new(Dir::temporary()?, first)));
-        started.map(Proxy).map_err(Error::of)
+        let prepared = Prepared::new(self.settings).map_err(Error::of)?;
+        let dir = Dir::temporary().map_err(Error::of)?;
+        let instance = prepared.start(Launch::new(dir, first)).map_err(Error::of)?;
+        Ok(Proxy(instance))
     }
 }
 
 impl Error {
-    fn of(cause: impl fmt::Display) -> Self {
-        Self(cause.to_string())
+    fn of(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self(AssertUnwindSafe(Box::new(cause)))
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(&*self.0, f)
     }
 }
 
 /// The message itself, since `unwrap` and `?` in a test print this.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
+        fmt::Display::fmt(self, f)
     }
 }
 

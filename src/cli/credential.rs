@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Outcome;
 use super::terminal::print;
-use crate::control::client;
+use crate::control::Client;
 use crate::k8s::kubeconfig::CLUSTER_VARIABLE;
 
 const EXEC_INFO: &str = "KUBERNETES_EXEC_INFO";
@@ -53,7 +53,7 @@ pub fn credential(args: &Args) -> Outcome {
             .as_str()
             .is_some_and(|key| !key.is_empty())
     }) {
-        client::call::<Value>(dir, "POST /v1/identity", &reply["status"].to_string())?;
+        Client::new(dir).learn_identity(&reply["status"])?;
     }
     print(&output.stdout)?;
     Ok(output.status.code().map_or(1, |code| code as u8))

@@ -4,6 +4,7 @@ mod certs;
 mod check;
 mod credential;
 mod explore;
+mod log;
 mod options;
 mod profiles;
 mod progress;
@@ -119,23 +120,34 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    // These two pass on their command's status, so their own errors need one that it is unlikely to use.
-    let wraps = std::env::args_os()
-        .nth(1)
-        .is_some_and(|name| name == "run" || name == "replay");
-    let error = if wraps { status::OWN_ERROR } else { ERROR };
-    let outcome = match Cli::try_parse() {
-        Ok(cli) => dispatch(cli.command),
+    let status = match Cli::try_parse() {
+        Ok(cli) => {
+            let outcome = dispatch(cli.command);
+            log::finish();
+            outcome.unwrap_or_else(|cause| {
+                complain(&cause.to_string());
+                error_status()
+            })
+        }
         Err(usage) => {
             _ = usage.print();
-            Ok(if usage.use_stderr() { error } else { 0 })
+            // clap gives `--help` and `--version` as errors that go to standard output.
+            if usage.use_stderr() {
+                error_status()
+            } else {
+                0
+            }
         }
     };
-    terminal::flush_log();
-    ExitCode::from(outcome.unwrap_or_else(|cause| {
-        complain(&cause.to_string());
-        error
-    }))
+    ExitCode::from(status)
+}
+
+/// `run` and `replay` pass on their command's status, so their own errors need a rare one.
+fn error_status() -> u8 {
+    match std::env::args_os().nth(1) {
+        Some(name) if name == "run" || name == "replay" => status::OWN_ERROR,
+        _ => ERROR,
+    }
 }
 
 fn dispatch(command: Command) -> Outcome {
@@ -159,7 +171,7 @@ fn dispatch(command: Command) -> Outcome {
             keeper::main()?;
             Ok(0)
         }
-        Command::Demo => crate::demo::tour(&|line| _ = print(format!("{line}\n"))).map(|()| 0),
+        Command::Demo => demo(),
         Command::Schema => print(format!("{:#}\n", schema::schema())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -167,4 +179,11 @@ fn dispatch(command: Command) -> Outcome {
             print(script)
         }
     }
+}
+
+fn demo() -> Outcome {
+    crate::demo::tour(&|line| {
+        _ = print(format!("{line}\n"));
+    })?;
+    Ok(0)
 }

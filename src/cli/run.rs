@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use tracing::Level;
 
-use super::terminal::{self, Style, complain, say};
+use super::log::{self, Style};
+use super::terminal::{complain, say};
 use super::{Outcome, options};
 use crate::base::{redact, text};
 use crate::run::{CommandEnd, FaultSource, RunOutcome, RunSpec, Session};
@@ -118,9 +119,9 @@ fn execute(spec: RunSpec, verbosity: Verbosity) -> Outcome {
         Verbosity::Normal => Level::WARN,
         Verbosity::Verbose => Level::INFO,
     };
-    terminal::start_log(level, Style::Named);
+    log::start(level, Style::Named)?;
     let outcome = Session::start(spec.clone()).and_then(Session::run);
-    terminal::flush_log();
+    log::finish();
     match outcome {
         Ok(outcome) => {
             present(&outcome, spec, verbosity);

@@ -1,28 +1,21 @@
 //! `kubefault serve`.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
 
 use tracing::Level;
 
-use super::terminal::{self, Style, print, say};
+use super::log::{self, Style};
+use super::terminal::{self, complain, print};
 use super::{ERROR, Outcome, options};
-use crate::base::process;
-use crate::base::text::{self, printable};
-use crate::control::{ProxyStatus, Switchboard, client};
-use crate::instance::{self, Dir, Launch, Prepared, Settings};
-use crate::profile::Recipe;
-use crate::run::signals;
-use crate::schedule::EpochSpec;
+use crate::base::text;
+use crate::control::ProxyStatus;
+use crate::run::{Daemon, DaemonSpec};
 
-const DEFAULT_ADDRESS: &str = "127.0.0.1:16443";
-/// Marks the process that `--detach` starts.
+/// This variable marks the process that `--detach` starts.
 const DETACHED: &str = "KUBEFAULT_DETACHED";
-/// Files are polled, since a ConfigMap changes by the swap of a link that watchers miss.
-const RELOAD_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,122 +34,73 @@ pub struct Args {
 }
 
 pub fn serve(args: Args) -> Outcome {
-    let mut settings = Settings::from(args.proxy);
     if args.detach && std::env::var_os(DETACHED).is_none() {
-        return detach();
+        return start_in_background();
     }
-    terminal::start_log(
-        Level::INFO,
-        Style::Timed {
-            colour: !args.detach && terminal::has_colour(),
-        },
-    );
-    process::raise_file_limit();
-    let (recipe, path) = (Recipe::from(args.faults), args.place.path());
-    if args.reload && recipe.files().next().is_none() {
-        return Err("--reload needs a profile file; give -p FILE".into());
-    } else if client::call::<ProxyStatus>(&path, "GET /v1/status", "").is_ok() {
-        return Err(instance::Error::AlreadyRunning(path).into());
+    let colour = !args.detach && terminal::has_colour();
+    log::start(Level::INFO, Style::Timed { colour })?;
+    let dir = args.place.path();
+    let daemon = Daemon::start(DaemonSpec {
+        dir: dir.clone(),
+        recipe: args.faults.into(),
+        proxy: args.proxy.into(),
+        reload: args.reload,
+    })?;
+    if args.detach {
+        // The log is opened first, since the parent takes any output to mean success.
+        let log = open_log(&dir)?;
+        announce(&daemon.status())?;
+        leave_terminal(&log)?;
+    } else {
+        announce(&daemon.status())?;
     }
-    let mut seen = contents(&recipe);
-    let first = EpochSpec {
-        label: recipe.label(),
-        profile: recipe.compose(settings.mode)?,
-        ..EpochSpec::default()
-    };
-    settings.listen.get_or_insert(DEFAULT_ADDRESS.into());
-    let prepared = Prepared::new(settings)?;
-
-    let (stop, stopped) = mpsc::channel();
-    let on_signal = stop.clone();
-    signals::catch(&signals::STOPPING, move |_| _ = on_signal.send(()))?;
-    let launch = Launch {
-        executable: Some(std::env::current_exe()?),
-        stopped: Arc::new(move || _ = stop.send(())),
-        ..Launch::new(Dir::claim(&path)?, first)
-    };
-    let mut instance = prepared.start(launch)?;
-    let log = args
-        .detach
-        .then(|| {
-            File::options()
-                .create(true)
-                .append(true)
-                .open(instance.dir.path().join("log"))
-        })
-        .transpose()?;
-
-    let ProxyStatus {
-        listen,
-        upstream,
-        mode,
-        profile,
-        seed,
-        kubeconfig,
-        ..
-    } = ProxyStatus::of(&instance.board);
-    say(&printable(&format!(
-        "kubefault: listening on {listen} for {upstream} ({}), profile {profile}, seed {seed}",
-        mode.name()
-    )));
-    print(format!(
-        "export KUBECONFIG={}\n",
-        text::shell_line([kubeconfig])
-    ))?;
-    if let Some(log) = log {
-        rustix::process::setsid()?;
-        rustix::stdio::dup2_stderr(&log)?;
-        rustix::stdio::dup2_stdout(&log)?;
-    }
-    while stopped
-        .recv_timeout(if args.reload {
-            RELOAD_EVERY
-        } else {
-            Duration::MAX
-        })
-        .is_err()
-    {
-        let now = contents(&recipe);
-        if std::mem::replace(&mut seen, now) != seen {
-            reload(&recipe, &instance.board);
-        }
-    }
-    instance.end(Default::default())?;
+    daemon.run_until_stopped()?;
     Ok(0)
 }
 
-/// Starts this command again in the background. It closes its output once it listens, or dies.
-fn detach() -> Outcome {
-    let mut server = Command::new(std::env::current_exe()?);
-    let mut server = server
+fn announce(status: &ProxyStatus) -> Outcome {
+    complain(&format!(
+        "listening on {} for {} ({}), profile {}, seed {}",
+        status.listen,
+        status.upstream,
+        status.mode.name(),
+        status.profile,
+        status.seed
+    ));
+    let kubeconfig = text::shell_line([&status.kubeconfig]);
+    print(format!("export KUBECONFIG={kubeconfig}\n"))
+}
+
+/// Starts this command again as a child, which closes its output once it listens or has failed.
+fn start_in_background() -> Outcome {
+    let mut server = Command::new(std::env::current_exe()?)
         .args(std::env::args_os().skip(1))
         .env(DETACHED, "1")
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .spawn()?;
-    let mut greeting = Vec::new();
-    server
-        .stdout
-        .take()
-        .map(|mut output| output.read_to_end(&mut greeting))
-        .transpose()?;
-    if greeting.is_empty() {
+    let mut announcement = Vec::new();
+    if let Some(mut output) = server.stdout.take() {
+        output.read_to_end(&mut announcement)?;
+    }
+    if announcement.is_empty() {
+        // It has said why on the standard error that it shares with us.
         server.wait()?;
         return Ok(ERROR);
     }
-    print(greeting)
+    print(announcement)
 }
 
-fn contents(recipe: &Recipe) -> Vec<Option<Vec<u8>>> {
-    recipe
-        .files()
-        .map(|path| crate::base::file::read(path, 2).ok())
-        .collect()
+fn open_log(dir: &Path) -> io::Result<File> {
+    File::options()
+        .create(true)
+        .append(true)
+        .open(dir.join("log"))
 }
 
-fn reload(recipe: &Recipe, board: &Switchboard) {
-    match recipe.compose(board.proxy.shared.mode) {
-        Ok(profile) => board.switch(recipe.label(), profile),
-        Err(cause) => tracing::error!("{}; the old profile stays", printable(&cause.to_string())),
-    }
+fn leave_terminal(log: &File) -> io::Result<()> {
+    rustix::process::setsid()?;
+    rustix::stdio::dup2_stderr(log)?;
+    rustix::stdio::dup2_stdout(log)?;
+    Ok(())
 }

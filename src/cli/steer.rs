@@ -1,14 +1,12 @@
 //! `kubefault switch`, `status` and `stop`: thin clients of the control API.
 
-use serde_json::Value;
-
-use super::terminal::{print, say};
+use super::terminal::{complain, print};
 use super::{Outcome, options};
-use crate::base::text::{count, printable, table};
-use crate::control::ProxyStatus;
-use crate::control::client::call;
+use crate::base::scratch;
+use crate::base::text::{count, table};
+use crate::control::{Client, ClientError, ProxyStatus};
 use crate::instance;
-use crate::profile::{self, Recipe};
+use crate::profile::Recipe;
 
 #[derive(clap::Args)]
 pub struct SwitchArgs {
@@ -31,71 +29,78 @@ pub struct StatusArgs {
 }
 
 pub fn switch(args: SwitchArgs) -> Outcome {
-    let (dir, mut recipe) = (args.place.path(), Recipe::from(args.faults));
-    recipe.profiles.splice(..0, args.named);
-    // Loaded here, where the files are, so that errors can point into them.
-    let profile = recipe
-        .compose(call::<ProxyStatus>(&dir, "GET /v1/status", "")?.mode)?
-        .to_value()
-        .to_string();
-    if profile.len() > profile::MAX_BYTES {
-        return Err(profile::Error::TooLarge.into());
-    }
-    let label: String = form_urlencoded::byte_serialize(recipe.label().as_bytes()).collect();
-    let now: ProxyStatus = call(&dir, &format!("PUT /v1/profile?label={label}"), &profile)?;
-    say(&format!(
-        "kubefault: switched to {} ({}, seed {})",
-        printable(&now.profile),
-        count(now.rules.len(), "rule"),
-        now.seed
+    let client = Client::new(&args.place.path());
+    let mut recipe = Recipe::from(args.faults);
+    recipe.profiles = [args.named, recipe.profiles].concat();
+    // The profile is loaded here, where its files are, so that errors can point into them.
+    let profile = recipe.compose(client.status()?.mode)?;
+    let status = client.switch(&recipe.label(), &profile)?;
+    let rules = count(status.rules.len(), "rule");
+    complain(&format!(
+        "switched to {} ({rules}, seed {})",
+        status.profile, status.seed
     ));
     Ok(0)
 }
 
 pub fn status(args: &StatusArgs) -> Outcome {
-    let answer: Value = call(&args.place.path(), "GET /v1/status", "")?;
+    let status = Client::new(&args.place.path()).status()?;
     if args.json {
-        return print(format!("{answer:#}\n"));
+        return print(serde_json::to_string_pretty(&status)? + "\n");
     }
-    let status: ProxyStatus = serde_json::from_value(answer)?;
-    let mut text = table(&[
-        ["profile".into(), status.profile],
-        ["seed".into(), status.seed.to_string()],
-        [
-            "listening".into(),
-            format!(
-                "{} for {} ({})",
-                status.listen,
-                status.upstream,
-                status.mode.name()
-            ),
-        ],
-        ["kubeconfig".into(), status.kubeconfig],
-        [
-            "connections".into(),
-            format!(
-                "{} open, {} in all",
-                status.open_connections, status.connections
-            ),
-        ],
-    ]);
-    let mut rows = vec![["RULE", "AT", "FAULT", "MATCHES", "FIRINGS"].map(String::from)];
-    rows.extend(status.rules.into_iter().map(|rule| {
-        [
-            rule.name,
-            rule.at.name().into(),
-            rule.fault,
-            rule.matches.to_string(),
-            rule.firings.to_string(),
-        ]
-    }));
-    text.extend((rows.len() > 1).then(|| format!("\n{}", table(&rows))));
+    let mut text = overview(&status);
+    if !status.rules.is_empty() {
+        text += "\n";
+        text += &rule_table(&status);
+    }
     print(text)
 }
 
 pub fn stop(place: &options::Place) -> Outcome {
-    if call::<Value>(&place.path(), "POST /v1/stop", "")?["exits"] == true {
-        instance::wait_until_free(&place.path());
+    let dir = place.path();
+    scratch::remove_abandoned();
+    let stopped = match Client::new(&dir).stop() {
+        Err(ClientError::NotRunning(_)) if instance::remove_leftovers(&dir) => {
+            let dir = dir.display();
+            return Err(format!(
+                "the proxy in {dir} had been killed; its kubeconfigs are now removed"
+            )
+            .into());
+        }
+        stopped => stopped?,
+    };
+    if stopped.exits {
+        instance::wait_until_free(&dir);
     }
     Ok(0)
+}
+
+fn overview(status: &ProxyStatus) -> String {
+    let mode = status.mode.name();
+    let listening = format!("{} for {} ({mode})", status.listen, status.upstream);
+    let connections = format!(
+        "{} open, {} in all",
+        status.open_connections, status.connections
+    );
+    table(&[
+        ["profile".into(), status.profile.clone()],
+        ["seed".into(), status.seed.to_string()],
+        ["listening".into(), listening],
+        ["kubeconfig".into(), status.kubeconfig.clone()],
+        ["connections".into(), connections],
+    ])
+}
+
+fn rule_table(status: &ProxyStatus) -> String {
+    let mut rows = vec![["RULE", "AT", "FAULT", "MATCHES", "FIRINGS"].map(String::from)];
+    for rule in &status.rules {
+        rows.push([
+            rule.name.clone(),
+            rule.at.name().into(),
+            rule.fault.clone(),
+            rule.matches.to_string(),
+            rule.firings.to_string(),
+        ]);
+    }
+    table(&rows)
 }

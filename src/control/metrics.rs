@@ -1,77 +1,67 @@
 //! The status in Prometheus's text format.
 
-use super::ProxyStatus;
-use super::status::RuleStatus;
+use super::status::{ProxyStatus, RuleStatus};
 
 pub const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub fn render(status: &ProxyStatus) -> String {
-    let single = |value: u64| vec![(String::new(), value)];
-    let by_rule = |value: fn(&RuleStatus) -> u64| {
-        let escaped = |name: &str| {
-            name.replace('\\', "\\\\")
-                .replace('"', "\\\"")
-                .replace('\n', "\\n")
-        };
-        let labels = |rule: &RuleStatus| {
-            format!(
-                "{{rule=\"{}\",at=\"{}\"}}",
-                escaped(&rule.name),
+    let mut page = Page(String::new());
+    let help = "Matches of a rule since the last switch.";
+    page.by_rule("rule_matches_total", help, status, |rule| rule.matches);
+    let help = "Firings of a rule since the last switch.";
+    page.by_rule("rule_firings_total", help, status, |rule| rule.firings);
+    page.counter("switches_total", "Profile switches.", status.epoch);
+    let help = "Client connections accepted.";
+    page.counter("connections_total", help, status.connections);
+    page.counter("requests_total", "Requests read.", status.requests);
+    let help = "Client connections open now.";
+    page.gauge("open_connections", help, status.open_connections);
+    page.0
+}
+
+struct Page(String);
+
+impl Page {
+    fn by_rule(
+        &mut self,
+        name: &str,
+        help: &str,
+        status: &ProxyStatus,
+        value: fn(&RuleStatus) -> u64,
+    ) {
+        self.header(name, "counter", help);
+        for rule in &status.rules {
+            let labels = format!(
+                r#"{{rule="{}",at="{}"}}"#,
+                escape(&rule.name),
                 rule.at.name()
-            )
-        };
-        status
-            .rules
-            .iter()
-            .map(|rule| (labels(rule), value(rule)))
-            .collect()
-    };
-    let families = [
-        (
-            "rule_matches_total",
-            "counter",
-            "Matches of a rule since the last switch.",
-            by_rule(|rule| rule.matches),
-        ),
-        (
-            "rule_firings_total",
-            "counter",
-            "Firings of a rule since the last switch.",
-            by_rule(|rule| rule.firings),
-        ),
-        (
-            "switches_total",
-            "counter",
-            "Profile switches.",
-            single(status.epoch),
-        ),
-        (
-            "connections_total",
-            "counter",
-            "Client connections accepted.",
-            single(status.connections),
-        ),
-        (
-            "requests_total",
-            "counter",
-            "Requests read.",
-            single(status.requests),
-        ),
-        (
-            "open_connections",
-            "gauge",
-            "Client connections open now.",
-            single(status.open_connections),
-        ),
-    ];
-    let mut text = String::new();
-    for (name, kind, help, samples) in families {
-        text += &format!("# HELP kubefault_{name} {help}\n# TYPE kubefault_{name} {kind}\n");
-        text.extend(
-            samples
-                .iter()
-                .map(|(labels, value)| format!("kubefault_{name}{labels} {value}\n")),
-        );
+            );
+            self.sample(name, &labels, value(rule));
+        }
     }
-    text
+
+    fn counter(&mut self, name: &str, help: &str, value: u64) {
+        self.header(name, "counter", help);
+        self.sample(name, "", value);
+    }
+
+    fn gauge(&mut self, name: &str, help: &str, value: u64) {
+        self.header(name, "gauge", help);
+        self.sample(name, "", value);
+    }
+
+    fn header(&mut self, name: &str, kind: &str, help: &str) {
+        self.0 += &format!("# HELP kubefault_{name} {help}\n# TYPE kubefault_{name} {kind}\n");
+    }
+
+    fn sample(&mut self, name: &str, labels: &str, value: u64) {
+        self.0 += &format!("kubefault_{name}{labels} {value}\n");
+    }
+}
+
+fn escape(label: &str) -> String {
+    label
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('\n', "\\n")
 }

@@ -1,15 +1,18 @@
 //! The control API: HTTP on a Unix socket, so that tests in any language can steer a proxy.
+//!
+//! A [`Client`] asks for a `route`. The [`Server`] gives it to one of the `handlers`, which acts on
+//! the [`Switchboard`].
 
-pub mod client;
+mod client;
+mod handlers;
 mod metrics;
-mod routes;
+mod route;
 mod server;
+pub mod socket;
 mod status;
 mod switchboard;
 
+pub use self::client::{Client, Error as ClientError};
 pub use self::server::Server;
 pub use self::status::ProxyStatus;
-pub use self::switchboard::Switchboard;
-
-/// The socket's name in a proxy's directory.
-pub const SOCKET: &str = "control.sock";
+pub use self::switchboard::{BoardSetup, Switchboard};

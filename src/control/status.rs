@@ -1,10 +1,10 @@
-//! The answer to `GET /v1/status`.
+//! The answers that the server writes and the client reads.
 
 use serde::{Deserialize, Serialize};
 
-use super::Switchboard;
-use crate::profile::{Fault, Mode, Stage};
+use crate::profile::{Mode, Stage};
 
+/// The answer to `GET /v1/status`.
 #[derive(Serialize, Deserialize)]
 pub struct ProxyStatus {
     pub profile: String,
@@ -21,7 +21,7 @@ pub struct ProxyStatus {
     pub rules: Vec<RuleStatus>,
 }
 
-/// Counted since the last switch.
+/// Matches and firings are counted since the last switch.
 #[derive(Serialize, Deserialize)]
 pub struct RuleStatus {
     pub name: String,
@@ -31,31 +31,9 @@ pub struct RuleStatus {
     pub firings: u64,
 }
 
-impl ProxyStatus {
-    pub fn of(board: &Switchboard) -> Self {
-        let (plan, shared) = (board.proxy.plan(), &board.proxy.shared);
-        let closed = shared.counts.closed_connections.total();
-        let connections = shared.counts.connections.total();
-        let rules = plan.tallies().map(|(rule, matches, firings)| RuleStatus {
-            name: rule.name.clone(),
-            at: rule.at,
-            fault: Fault::describe(&rule.faults),
-            matches,
-            firings,
-        });
-        Self {
-            profile: plan.label.clone(),
-            seed: plan.seed,
-            epoch: plan.epoch,
-            mode: shared.mode,
-            listen: board.address.to_string(),
-            upstream: shared.upstream.url.to_string(),
-            kubeconfig: board.kubeconfig.display().to_string(),
-            pid: std::process::id(),
-            open_connections: connections.saturating_sub(closed),
-            connections,
-            requests: shared.counts.requests.total(),
-            rules: rules.collect(),
-        }
-    }
+/// The answer to `POST /v1/stop`.
+#[derive(Serialize, Deserialize)]
+pub struct Stopped {
+    /// Whether the process now exits. That of `run` goes on until its command ends.
+    pub exits: bool,
 }

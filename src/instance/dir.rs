@@ -1,62 +1,85 @@
 //! The directory that names a running proxy.
 
-use std::fs::{self, DirBuilder, File, Permissions};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
-use super::Error;
+use super::error::Error;
 use crate::base::file;
-use crate::control::SOCKET;
-use crate::k8s::kubeconfig::Kubeconfig;
+use crate::base::scratch::Scratch;
+use crate::control::socket;
+use crate::k8s::kubeconfig::{self, Kubeconfig};
 use crate::tls::Authority;
 
 const LOCK: &str = "lock";
+const KUBECONFIG: &str = "kubeconfig";
+const DIRECT_KUBECONFIG: &str = "direct-kubeconfig";
+const PEM_LIMIT_MIB: u64 = 1;
 
-/// Removes the kubeconfigs and socket that it made when dropped, and all of itself if it is temporary.
+/// When dropped, it removes the kubeconfigs and socket that it made, or all of itself if it is temporary.
 pub struct Dir {
     path: PathBuf,
     made: Vec<PathBuf>,
-    temporary: Option<TempDir>,
-    /// The kernel releases it however the process dies, so a socket file left behind misleads nobody.
-    _lock: Option<File>,
+    tenure: Tenure,
+}
+
+enum Tenure {
+    Temporary {
+        _scratch: Scratch,
+    },
+    /// The kernel releases the lock however the process dies, so files left behind mislead nobody.
+    Claimed {
+        _lock: File,
+    },
 }
 
 pub fn default_path() -> PathBuf {
-    let state = std::env::var_os("XDG_STATE_HOME")
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    state
-        .unwrap_or_else(|| {
-            std::env::home_dir()
-                .unwrap_or_default()
-                .join(".local/state")
-        })
-        .join("kubefault")
+    let state = match std::env::var_os("XDG_STATE_HOME").map(PathBuf::from) {
+        Some(path) if path.is_absolute() => path,
+        _ => std::env::home_dir()
+            .unwrap_or_default()
+            .join(".local/state"),
+    };
+    state.join("kubefault")
 }
 
 /// Waits for the proxy in `path` to finish with it.
 pub fn wait_until_free(path: &Path) {
-    _ = File::open(path.join(LOCK)).and_then(|lock| lock.lock_shared());
+    if let Ok(lock) = File::open(path.join(LOCK)) {
+        _ = lock.lock_shared();
+    }
+}
+
+/// Removes the credentials of a proxy that was killed in `path`, and says whether there was one.
+pub fn remove_leftovers(path: &Path) -> bool {
+    let Ok(lock) = File::open(path.join(LOCK)) else {
+        return false;
+    };
+    // A proxy that ends in good order removes its socket.
+    if lock.try_lock().is_err() || fs::remove_file(path.join(socket::NAME)).is_err() {
+        return false;
+    }
+    for name in [KUBECONFIG, DIRECT_KUBECONFIG] {
+        let leftover = path.join(name);
+        if !file::holds_other_than(&leftover, kubeconfig::MARK.as_bytes()) {
+            _ = fs::remove_file(leftover);
+        }
+    }
+    true
 }
 
 impl Dir {
     pub fn temporary() -> Result<Self, Error> {
-        let made = tempfile::Builder::new()
-            .prefix("kubefault-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir();
-        let made = made.map_err(|cause| file::Error::Write(std::env::temp_dir(), cause))?;
+        let scratch = Scratch::new()?;
         Ok(Self {
-            path: made.path().into(),
+            path: scratch.path().into(),
             made: Vec::new(),
-            temporary: Some(made),
-            _lock: None,
+            tenure: Tenure::Temporary { _scratch: scratch },
         })
     }
 
+    /// Takes `path` for this process, creating it if need be.
     pub fn claim(path: &Path) -> Result<Self, Error> {
         let failed = |cause| file::Error::Write(path.into(), cause);
         DirBuilder::new()
@@ -69,13 +92,13 @@ impl Dir {
             .append(true)
             .open(path.join(LOCK))
             .map_err(failed)?;
-        lock.try_lock()
-            .map_err(|_| Error::AlreadyRunning(path.into()))?;
+        if lock.try_lock().is_err() {
+            return Err(Error::AlreadyRunning(path.into()));
+        }
         Ok(Self {
             path: std::path::absolute(path).map_err(failed)?,
             made: Vec::new(),
-            temporary: None,
-            _lock: Some(lock),
+            tenure: Tenure::Claimed { _lock: lock },
         })
     }
 
@@ -84,33 +107,35 @@ impl Dir {
     }
 
     pub fn kubeconfig(&self) -> PathBuf {
-        self.path.join("kubeconfig")
+        self.path.join(KUBECONFIG)
     }
 
     pub fn direct_kubeconfig(&self) -> PathBuf {
-        self.path.join("direct-kubeconfig")
+        self.path.join(DIRECT_KUBECONFIG)
     }
 
-    /// The CA in `given`, or else the one kept here, or else a new one.
+    /// The CA whose certificate and key are `given`, or else the one kept here, or else a new one.
     pub(super) fn authority(&mut self, given: Option<(&Path, &Path)>) -> Result<Authority, Error> {
-        let (certificate, key) = (self.path.join("ca.crt"), self.path.join("ca.key"));
-        let kept = key.exists().then_some((&*certificate, &*key));
-        if let Some((source, key)) = given.or(kept) {
-            let authority = Authority::from_pem(&file::read(source, 1)?, &file::read(key, 1)?)?;
+        let certificate = self.path.join("ca.crt");
+        let key = self.path.join("ca.key");
+        if let Some((given_certificate, given_key)) = given {
+            let authority = read_authority(given_certificate, given_key)?;
             if !certificate.exists() {
                 file::write(&certificate, authority.certificate_pem())?;
                 self.made.push(certificate);
             }
             return Ok(authority);
-        } else if certificate.exists() {
-            return Err(file::Error::WouldOverwrite(
-                certificate,
-                "a certificate with no ca.key beside it",
-            )
-            .into());
+        }
+        if key.exists() {
+            return read_authority(&certificate, &key);
+        }
+        if certificate.exists() {
+            let what = "a certificate with no ca.key beside it";
+            return Err(file::Error::WouldOverwrite(certificate, what).into());
         }
         let authority = Authority::generate()?;
-        if self.temporary.is_none() {
+        // The key is written only so that clients can go on trusting this CA after a restart.
+        if matches!(self.tenure, Tenure::Claimed { .. }) {
             file::write_private(&key, authority.key_pem())?;
         }
         file::write(&certificate, authority.certificate_pem())?;
@@ -122,30 +147,31 @@ impl Dir {
         proxied: &Kubeconfig,
         real: &Kubeconfig,
     ) -> Result<(), Error> {
-        for (path, config) in [
-            (self.kubeconfig(), proxied),
-            (self.direct_kubeconfig(), real),
-        ] {
-            file::write_private(&path, config.to_yaml())?;
-            self.made.push(path);
-        }
+        file::write_private(&self.kubeconfig(), proxied.to_yaml())?;
+        self.made.push(self.kubeconfig());
+        file::write_private(&self.direct_kubeconfig(), real.to_yaml())?;
+        self.made.push(self.direct_kubeconfig());
         Ok(())
     }
 
     pub(super) fn listen(&mut self) -> Result<UnixListener, Error> {
-        let path = self.path.join(SOCKET);
-        _ = fs::remove_file(&path);
-        let listener = UnixListener::bind(&path)
+        let listener = socket::bind(&self.path)
             .map_err(|cause| Error::ControlSocket(self.path.clone(), cause))?;
-        // A directory that was there before may be open to others.
-        fs::set_permissions(&path, Permissions::from_mode(0o600))?;
-        self.made.push(path);
+        self.made.push(self.path.join(socket::NAME));
         Ok(listener)
     }
 }
 
 impl Drop for Dir {
     fn drop(&mut self) {
-        self.made.iter().for_each(|path| _ = fs::remove_file(path));
+        for path in &self.made {
+            _ = fs::remove_file(path);
+        }
     }
+}
+
+pub fn read_authority(certificate: &Path, key: &Path) -> Result<Authority, Error> {
+    let certificate = file::read(certificate, PEM_LIMIT_MIB)?;
+    let key = file::read(key, PEM_LIMIT_MIB)?;
+    Ok(Authority::from_pem(&certificate, &key)?)
 }

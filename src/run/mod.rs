@@ -1,8 +1,9 @@
 //! One run of a command against a proxy of its own.
 //!
 //! A [`RunSpec`] says what to run. A [`Session`] starts the proxy, has a [`Supervisor`] run the
-//! command, and returns a [`RunOutcome`] for the caller to print.
+//! command, and returns a [`RunOutcome`] for the caller to print. A [`Daemon`] is the same with no command.
 
+mod daemon;
 mod outcome;
 pub mod replay;
 mod script;
@@ -11,8 +12,9 @@ pub mod signals;
 mod spec;
 mod supervisor;
 
+pub use self::daemon::{Daemon, DaemonSpec};
 pub use self::outcome::{CommandEnd, RunOutcome, status};
 pub use self::script::adopt_settings;
-pub use self::session::{Error, Session};
+pub use self::session::Session;
 pub use self::spec::{FaultSource, RunSpec, TimeLimit};
 pub use self::supervisor::{StartError, Supervisor, Waited};

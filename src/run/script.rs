@@ -92,7 +92,7 @@ pub fn schedule_switches(recording: &Journal, board: &Arc<Switchboard>) {
     let board = board.clone();
     std::thread::spawn(move || {
         for time in later {
-            std::thread::sleep(time.saturating_sub(board.elapsed()));
+            std::thread::sleep(time.saturating_sub(board.proxy().now()));
             board.replay_next();
         }
     });

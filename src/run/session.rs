@@ -65,7 +65,7 @@ impl Session {
             ..Launch::new(dir, script.first)
         })?;
         if let Some(recording) = &script.recording {
-            script::schedule_switches(recording, &instance.board);
+            script::schedule_switches(recording, instance.board());
         }
         Ok(Self {
             spec,
@@ -83,7 +83,7 @@ impl Session {
 
     /// A background program whose kubeconfig leads through the proxy.
     pub(super) fn proxied(&self, words: &[OsString]) -> Program {
-        let dir = &self.instance.dir;
+        let dir = self.instance.dir();
         let mut program = Program::new(words)
             .with_env("KUBECONFIG", dir.kubeconfig())
             .with_env("KUBEFAULT_DIR", dir.path())
@@ -115,7 +115,7 @@ impl Session {
         })
     }
 
-    fn finish(mut self, end: CommandEnd) -> Result<RunOutcome, Error> {
+    fn finish(self, end: CommandEnd) -> Result<RunOutcome, Error> {
         self.supervisor.stop_all();
         let mut record = end.to_record();
         record.must_fire = self.spec.must_fire;
@@ -123,8 +123,8 @@ impl Session {
             let status = end.status();
             return Err(Error::JournalCutShort { status, source });
         }
-        let journal = Journal::read(&self.instance.dir.path().join(JOURNAL))?;
-        let plan = self.instance.board.proxy.plan();
+        let journal = Journal::read(&self.instance.dir().path().join(JOURNAL))?;
+        let plan = self.instance.proxy().plan();
         let recording = self.recording.as_ref();
         Ok(RunOutcome::judge(end, &journal, &plan, recording))
     }
