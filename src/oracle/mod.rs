@@ -1,10 +1,31 @@
 //! Judges a run by comparing the cluster that it leaves with what fault-free runs leave.
+//!
+//! A [`Ledger`] is fed the cluster's events and gives a snapshot at each checkpoint. The snapshots of
+//! a few fault-free runs make a [`Reference`], which learns what is noise. It then tells each
+//! [`Difference`] of a faulted run. Nothing here touches a socket or a clock.
 
+mod compare;
 mod difference;
+mod expectation;
+mod flatten;
 mod ignore;
+mod ledger;
+mod names;
+mod noise;
 mod observation;
+mod reference;
+mod scope;
+mod secrets;
+mod state;
+#[cfg(test)]
+mod tests;
 mod text;
+mod wording;
 
+pub use compare::troubles;
 pub use difference::{Difference, DifferenceKind};
 pub use ignore::Ignore;
-pub use observation::{Checkpoint, END, ObjectId, Observation, Snapshot};
+pub use ledger::{Effect, Ledger};
+pub use observation::{Checkpoint, END, Object, ObjectId, Observation};
+pub use reference::Reference;
+pub use scope::is_state;

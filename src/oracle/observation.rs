@@ -37,6 +37,7 @@ pub struct Checkpoint {
 /// certificates and addresses differ between two sandboxes.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Snapshot {
+    /// In the order in which they appeared.
     pub objects: Vec<Object>,
     /// The objects that were deleted since the run began, in order.
     pub deleted: Vec<Deleted>,
@@ -57,8 +58,6 @@ pub struct Object {
     /// Whether Kubernetes' own controllers made it, as they make a Deployment's Pods.
     pub derived: bool,
     pub owner: Option<Owner>,
-    /// The addresses that the cluster gave it.
-    pub addresses: Vec<String>,
     /// The finalizers that hold it, if it is terminating.
     pub terminating: Option<Vec<String>>,
     pub fields: Fields,

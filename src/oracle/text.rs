@@ -2,6 +2,9 @@
 
 use sha2::{Digest, Sha256};
 
+/// A regular expression for a uid.
+pub const UUID: &str = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
+
 /// Whether `text` matches a pattern in which `*` stands for any run of characters.
 pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((first, after_first)) = pattern.split_once('*') else {
@@ -47,4 +50,8 @@ pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
 
 pub fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+pub fn has_digit(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_digit())
 }

@@ -1,0 +1,644 @@
+//! Each test plays a small program against a ledger: three times for reference, then with a fault.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+use super::text::digest;
+use super::*;
+use crate::cluster::Resource;
+
+const NOW: u64 = 1_800_000_000;
+
+/// A cluster in one run. Everything random in it follows from the run's number.
+struct World {
+    run: usize,
+    draws: usize,
+    ledger: Ledger,
+    observation: Observation,
+    outside: String,
+}
+
+impl World {
+    fn new(run: usize) -> Self {
+        Self::with(run, &[], None)
+    }
+
+    fn with(run: usize, initial: &[Value], earlier: Option<&Observation>) -> Self {
+        let resources: Vec<Resource> = initial.iter().map(resource_of).collect();
+        let objects = resources.iter().zip(initial.iter().cloned()).collect();
+        let earlier = earlier.map(|observation| &observation.checkpoints[0].snapshot);
+        Self {
+            run,
+            draws: 0,
+            ledger: Ledger::new(Vec::new(), NOW, objects, earlier),
+            observation: Observation::default(),
+            outside: String::new(),
+        }
+    }
+
+    fn random(&mut self, length: usize) -> String {
+        self.draws += 1;
+        let half = |part: u8| digest(format!("{} {} {part}", self.run, self.draws).as_bytes());
+        (half(0) + &half(1))[..length].to_owned()
+    }
+
+    /// Creates an object as the apiserver would. A name that ends in `-` is a `generateName`.
+    fn create(&mut self, kind: &str, name: &str, body: Value) -> Value {
+        let mut object = object(kind, name, body);
+        if name.ends_with('-') {
+            object["metadata"]["generateName"] = name.into();
+            object["metadata"]["name"] = format!("{name}{}", self.random(5)).into();
+        }
+        let uid = [8, 4, 4, 4, 12].map(|length| self.random(length)).join("-");
+        object["metadata"]["uid"] = uid.into();
+        object["metadata"]["resourceVersion"] = self.draws.to_string().into();
+        self.update(&object);
+        object
+    }
+
+    fn create_child(&mut self, owner: &Value, kind: &str, name: &str, mut body: Value) -> Value {
+        let metadata = &owner["metadata"];
+        body["metadata"]["ownerReferences"] =
+            json!([{"kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"]}]);
+        self.create(kind, name, body)
+    }
+
+    fn update(&mut self, object: &Value) -> Effect {
+        self.ledger.put(&resource_of(object), object)
+    }
+
+    fn delete(&mut self, object: &Value) {
+        self.ledger.remove(&resource_of(object), object);
+    }
+
+    fn settle(&mut self, step: &str) -> &mut Checkpoint {
+        self.observation.checkpoints.push(Checkpoint {
+            step: step.to_owned(),
+            snapshot: self.ledger.snapshot(&self.outside),
+            ..Checkpoint::default()
+        });
+        self.ledger.begin_step();
+        self.observation.checkpoints.last_mut().unwrap()
+    }
+}
+
+fn object(kind: &str, name: &str, mut body: Value) -> Value {
+    body["kind"] = kind.into();
+    body["metadata"]["name"] = name.into();
+    body["metadata"]["namespace"] = "default".into();
+    if body["metadata"]["managedFields"].is_null() {
+        body["metadata"]["managedFields"] = json!([{"manager": "program"}]);
+    }
+    body
+}
+
+fn resource_of(object: &Value) -> Resource {
+    let kind = object["kind"].as_str().unwrap();
+    let version = match kind {
+        "Deployment" | "ReplicaSet" => "apps/v1",
+        "Widget" => "example.com/v1",
+        _ => "v1",
+    };
+    Resource::known(version, kind, &format!("{}s", kind.to_lowercase()), true)
+}
+
+fn secret(password: &str) -> Value {
+    json!({"data": {"password": STANDARD.encode(password)}})
+}
+
+fn observe(run: usize, program: impl Fn(&mut World)) -> Observation {
+    let mut world = World::new(run);
+    program(&mut world);
+    if world.observation.checkpoints.is_empty() {
+        world.settle("create");
+    }
+    world.observation
+}
+
+/// Goes through JSON, as a reference does on its way to a trial.
+fn learn(ignore: &[Ignore], program: impl Fn(&mut World)) -> Reference {
+    let runs = [0, 1, 2].map(|run| observe(run, &program));
+    let text = serde_json::to_string(&Reference::learn(&runs, ignore)).unwrap();
+    serde_json::from_str(&text).unwrap()
+}
+
+fn first_differences(reference: &Reference, observation: &Observation) -> Vec<Difference> {
+    let all = &observation.checkpoints;
+    let mut steps = (0..all.len()).map(|index| reference.compare(&all[index], &all[..index]));
+    steps.find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+/// The differences that `program` shows when it is told that it met a fault. It must show none
+/// otherwise, in many runs.
+fn judge(program: impl Fn(&mut World, bool)) -> Vec<Difference> {
+    let reference = learn(&[], |world| program(world, false));
+    assert_eq!(reference.disagreements(), [""; 0]);
+    for run in 3..20 {
+        let clean = observe(run, |world| program(world, false));
+        assert_eq!(first_differences(&reference, &clean), []);
+    }
+    let [one, other] = [20, 21]
+        .map(|run| first_differences(&reference, &observe(run, |world| program(world, true))));
+    let signatures =
+        |found: &[Difference]| Vec::from_iter(found.iter().map(|each| each.signature.clone()));
+    assert_eq!(signatures(&one), signatures(&other));
+    one
+}
+
+fn sentences(program: impl Fn(&mut World, bool)) -> Vec<String> {
+    judge(program)
+        .into_iter()
+        .map(|each| each.sentence)
+        .collect()
+}
+
+#[test]
+fn a_duplicate_is_counted_under_its_prefix() {
+    let found = judge(|world, faulted| {
+        if faulted {
+            world.create("Secret", "db-", secret("first try"));
+        }
+        let password = world.random(16);
+        let made = world.create("Secret", "db-", secret(&password));
+        world.create(
+            "Widget",
+            "w",
+            json!({"status": {"secret": made["metadata"]["name"]}}),
+        );
+    });
+    assert_eq!(found.len(), 1);
+    assert_eq!(
+        found[0].sentence,
+        r#"step "create" ends with 2 Secrets db-*; without it, 1"#
+    );
+    assert_eq!(found[0].signature, "extra Secret db-*");
+    assert_eq!(found[0].objects.len(), 2);
+}
+
+#[test]
+fn what_a_retry_moves_is_no_difference() {
+    let found = sentences(|world, faulted| {
+        let generation = if faulted { 3 } else { 1 };
+        let mut finalizers = ["a", "b"];
+        let mut conditions = [json!({"type": "Ready"}), json!({"type": "Synced"})];
+        if faulted {
+            finalizers.reverse();
+            conditions.reverse();
+        }
+        let time = format!("2027-01-15T08:00:0{generation}Z");
+        let address = format!("10.0.0.{generation}");
+        world.create("Service", "s", json!({"spec": {"clusterIP": address}}));
+        world.create(
+            "Widget",
+            "w",
+            json!({
+                "metadata": {"generation": generation, "finalizers": finalizers, "labels": {"at": (NOW + generation).to_string()}},
+                "status": {
+                    "observedGeneration": generation, "conditions": conditions, "retries": generation,
+                    "message": format!("up since {time} at {address}:80"), "seen": NOW as f64 + 0.25 * generation as f64,
+                },
+            }),
+        );
+        if faulted {
+            let owner = json!({"kind": "Deployment", "metadata": {"name": "d", "uid": "1"}});
+            world.create_child(
+                &owner,
+                "ReplicaSet",
+                "d-old",
+                json!({"spec": {"replicas": 0}}),
+            );
+        }
+    });
+    assert_eq!(found, [""; 0]);
+}
+
+#[test]
+fn names_that_the_client_chose_are_learned_with_their_references() {
+    let found = sentences(|world, faulted| {
+        let mut workers = serde_json::Map::new();
+        for _ in 0..if faulted { 1 } else { 2 } {
+            let name = format!("worker-{}", world.random(10));
+            let port = 30000 + world.run * 7 + world.draws;
+            world.create(
+                "Service",
+                &name,
+                json!({"spec": {"selector": {"app": name}, "nodePort": port}}),
+            );
+            workers.insert(name, "up".into());
+        }
+        let key = format!("example.com/{}", world.random(8));
+        world.create(
+            "Widget",
+            "w",
+            json!({"metadata": {"labels": {key: "x"}}, "status": {"workers": workers}}),
+        );
+    });
+    assert_eq!(
+        found,
+        [
+            r#"step "create" ends with 1 Service worker-*; without it, 2"#,
+            r#"step "create" ends with Widget w lacking "up" in status.workers.worker-*"#,
+        ]
+    );
+}
+
+#[test]
+fn conditions_annotations_images_and_arguments_are_compared() {
+    let differs = |good: Value, bad: Value| {
+        sentences(|world, faulted| {
+            world.create(
+                "Widget",
+                "w",
+                if faulted { bad.clone() } else { good.clone() },
+            );
+        })
+        .concat()
+    };
+    let ready = |status| json!({"status": {"conditions": [{"type": "Ready", "status": status}]}});
+    assert_eq!(
+        differs(ready("True"), ready("False")),
+        r#"step "create" ends with Widget w having status.conditions[Ready].status "False"; without it, "True""#
+    );
+    let container = |image, args| json!({"spec": {"containers": [{"name": "app", "image": image, "args": args}]}});
+    let good = container("app:2", ["a", "b"]);
+    assert!(
+        differs(good.clone(), container("app:1", ["a", "b"])).contains(r#"[app].image "app:1""#)
+    );
+    assert!(differs(good, container("app:2", ["b", "a"])).contains(r#"[app].args "b a""#));
+    let annotated = json!({"metadata": {"annotations": {"a/b": "c"}}});
+    assert!(differs(annotated, json!({})).contains("having no metadata.annotations.a/b"));
+    let observed =
+        |seen| json!({"metadata": {"generation": 2}, "status": {"observedGeneration": seen}});
+    assert!(differs(observed(2), observed(1)).contains("<behind>; without it, <current>"));
+}
+
+#[test]
+fn a_file_with_a_random_word_is_compared_in_its_other_words() {
+    let found = sentences(|world, faulted| {
+        let replicas = if faulted { 1 } else { 3 };
+        let file = format!("id={}\nreplicas={replicas}\n", world.random(12));
+        let hash = digest(file.as_bytes());
+        world.create(
+            "ConfigMap",
+            "c",
+            json!({"data": {"file": file, "hash": hash}}),
+        );
+    });
+    assert_eq!(found.len(), 1);
+    assert!(
+        found[0].ends_with(r#"replicas=1\n"; without it, "id=*\nreplicas=3\n""#),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn a_reference_to_what_is_gone_is_a_difference() {
+    let found = sentences(|world, faulted| {
+        let old = world.create("Widget", "w", json!({}));
+        let first = world.create("ConfigMap", "c-", json!({}));
+        world.delete(&old);
+        world.delete(&first);
+        let second = world.create("ConfigMap", "c-", json!({}));
+        let named = if faulted { &first } else { &second };
+        let new = world.create(
+            "Widget",
+            "w",
+            json!({"status": {"map": named["metadata"]["name"]}}),
+        );
+        world.create_child(if faulted { &old } else { &new }, "Service", "s", json!({}));
+    });
+    assert!(
+        found[0].ends_with("<uid of a deleted Widget w>; without it, <uid of Widget w>"),
+        "{found:?}"
+    );
+    assert!(
+        found[1].ends_with(r#""c-*(deleted)"; without it, "c-*""#),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn consequences_are_folded_under_their_cause() {
+    let found = judge(|world, faulted| {
+        let phase = if faulted { "Pending" } else { "Ready" };
+        let widget = world.create("Widget", "w", json!({"status": {"phase": phase}}));
+        if !faulted {
+            let deployment = world.create_child(&widget, "Deployment", "web", json!({}));
+            let set = world.create_child(&deployment, "ReplicaSet", "web-5d4f", json!({}));
+            world.create_child(&set, "Pod", "web-5d4f-", json!({}));
+        }
+    });
+    let signatures: Vec<&str> = found.iter().map(|each| each.signature.as_str()).collect();
+    assert_eq!(
+        signatures,
+        ["missing Deployment web", "field Widget w status.phase"]
+    );
+    assert!(found[0].missing && !found[1].missing);
+}
+
+#[test]
+fn an_interruption_has_one_signature_wherever_it_comes() {
+    let make = |count: usize| {
+        move |world: &mut World| {
+            for kind in ["ConfigMap", "Service", "Deployment"].iter().take(count) {
+                world.create(kind, "a", json!({}));
+            }
+        }
+    };
+    let reference = learn(&[], make(3));
+    for count in 0..3 {
+        let found = first_differences(&reference, &observe(9, make(count)));
+        assert_eq!(found[0].signature, "missing Deployment a");
+    }
+}
+
+#[test]
+fn no_secret_value_reaches_an_observation_or_a_sentence() {
+    let program = |world: &mut World, faulted: bool| {
+        let password = if faulted { "hunter-two" } else { "hunter-one" };
+        let url = format!("postgres://app:{password}@db");
+        world.create(
+            "Deployment",
+            "d",
+            json!({"spec": {"env": [{"name": "URL", "value": url}]}}),
+        );
+        let mut body = secret(password);
+        let copy = json!({"stringData": {"password": password, "pin": "4711"}}).to_string();
+        body["metadata"]["annotations"] =
+            json!({"kubectl.kubernetes.io/last-applied-configuration": copy});
+        world.create("Secret", "s", body);
+        world.outside = format!("user {}", STANDARD.encode(password));
+    };
+    let found = sentences(program);
+    assert!(
+        found.iter().any(|each| each
+            .ends_with("Secret s having another secret value in data.password than without it")),
+        "{found:?}"
+    );
+    assert!(!found.concat().contains("<secret:"));
+    let file = serde_json::to_string(&observe(0, |world| program(world, true))).unwrap();
+    for shown in [file, found.concat()] {
+        assert!(
+            !shown.contains("hunter") && !shown.contains("aHVudGVy") && !shown.contains("\"4711"),
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+fn a_random_password_must_be_kept_or_renewed_as_in_the_reference() {
+    let found = sentences(|world, faulted| {
+        let mut password = world.random(16);
+        let old = world.create("Secret", "key", secret(&password));
+        world.settle("create");
+        world.delete(&old);
+        if !faulted {
+            password = world.random(16);
+        }
+        world.create("Secret", "key", secret(&password));
+        world.settle("recreate");
+    });
+    assert_eq!(found.len(), 1);
+    assert!(found[0].contains(r#"holding in data.password the value that data.password of Secret key got in step "create";"#), "{found:?}");
+}
+
+#[test]
+fn deleting_and_making_again_is_wrong_but_trimming_a_surplus_is_not() {
+    let program = |name: &'static str| {
+        move |world: &mut World, faulted: bool| {
+            let first = world.create("Pod", name, json!({}));
+            world.settle("create");
+            if faulted {
+                world.delete(&first);
+                world.create("Pod", name, json!({}));
+            }
+            world.settle("update-2");
+        }
+    };
+    for name in ["db", "db-"] {
+        let found = judge(program(name));
+        assert!(
+            found[0]
+                .sentence
+                .starts_with(r#"step "update-2" deletes Pod db"#)
+                && found[0].permanent
+        );
+    }
+    let trimmed = sentences(|world, faulted| {
+        if faulted {
+            let surplus = world.create("Pod", "db-", json!({}));
+            world.delete(&surplus);
+        }
+        world.create("Pod", "db-", json!({}));
+    });
+    assert_eq!(trimmed, [""; 0]);
+}
+
+#[test]
+fn stuck_restless_and_crashed_are_told_apart() {
+    let program = |world: &mut World, faulted: bool| {
+        if faulted {
+            let metadata = json!({"deletionTimestamp": "2027-01-15T08:00:00Z", "finalizers": ["example.com/f"]});
+            let widget = world.create("Widget", "w", json!({"metadata": metadata}));
+            world.create_child(&widget, "Service", "s", json!({}));
+        }
+        let checkpoint = world.settle("delete");
+        if faulted {
+            checkpoint.crashes.push("exit status 2".into());
+            checkpoint.restless = Some(Vec::new());
+        }
+    };
+    let found = judge(program);
+    let kinds: Vec<&str> = found.iter().map(|each| each.kind.word()).collect();
+    assert_eq!(kinds, ["crashed", "stuck", "restless"]);
+    assert!(
+        found[1]
+            .sentence
+            .ends_with("Widget w still terminating, held by the finalizer example.com/f")
+    );
+
+    let troubled = learn(&[], |world| program(world, true));
+    assert_eq!(troubled.troubles().len(), 3);
+    assert_eq!(
+        first_differences(&troubled, &observe(9, |world| program(world, true))),
+        []
+    );
+}
+
+#[test]
+fn runs_that_disagree_are_shown_and_either_side_is_accepted() {
+    let with_phase = |world: &mut World, phase: &str| {
+        world.create("Widget", "w", json!({"status": {"phase": phase}}));
+    };
+    for phases in [
+        ["Running", "Pending", "Running"],
+        ["Running", "Pending", "Created"],
+    ] {
+        let reference = learn(&[], |world| with_phase(world, phases[world.run]));
+        assert_eq!(reference.disagreements().len(), 1);
+        assert!(reference.disagreements()[0].contains(r#""Pending" in 1 run"#));
+        let differs = |phase| {
+            !first_differences(&reference, &observe(9, |world| with_phase(world, phase))).is_empty()
+        };
+        assert!(!differs("Running") && !differs("Pending") && differs("Failed"));
+    }
+    let reference = learn(&[], |world| {
+        world.create(
+            "Pod",
+            ["db-primary", "db-standby", "db-primary"][world.run],
+            json!({}),
+        );
+        world.create("Widget", "w", json!({"status": {"ready": world.run}}));
+    });
+    assert_eq!(reference.disagreements().len(), 3);
+}
+
+#[test]
+fn only_the_current_revision_of_a_helm_release_counts() {
+    let release = |statuses: &'static [&'static str]| {
+        move |world: &mut World| {
+            for (index, status) in statuses.iter().enumerate() {
+                let version = (index + 1).to_string();
+                let mut body = secret(&world.random(30));
+                body["metadata"]["labels"] =
+                    json!({"status": status, "version": version, "modifiedAt": "1"});
+                world.create(
+                    "Secret",
+                    &format!("sh.helm.release.v1.app.v{version}"),
+                    body,
+                );
+            }
+            world.settle(END);
+        }
+    };
+    let reference = learn(&[], release(&["deployed"]));
+    let judge = |statuses| first_differences(&reference, &observe(9, release(statuses)));
+    assert_eq!(judge(&["failed", "superseded", "deployed"]), []);
+    assert!(
+        judge(&["deployed", "deployed"])[0]
+            .sentence
+            .contains("2 Secrets sh.helm.release.v1.app.v*")
+    );
+    assert_eq!(
+        judge(&["pending-install"])[0].sentence,
+        r#"the run ends with Secret sh.helm.release.v1.app.v* having metadata.labels.status "pending-install"; without it, "deployed""#
+    );
+}
+
+#[test]
+fn another_sandbox_and_a_second_try_are_measured_from_their_own_start() {
+    let baseline = |password: &str| {
+        let mut kept = secret(password);
+        kept["data"]["mode"] = STANDARD.encode("old").into();
+        [
+            object("Secret", "kept", kept),
+            object("ConfigMap", "doomed", json!({})),
+        ]
+    };
+    let first_half = |world: &mut World, initial: &[Value]| {
+        let mut changed = initial[0].clone();
+        changed["data"]["mode"] = STANDARD.encode("new").into();
+        world.update(&changed);
+        let copy = json!({"data": {"password": changed["data"]["password"]}});
+        [
+            changed,
+            world.create("Secret", "copy", copy),
+            initial[1].clone(),
+        ]
+    };
+    let initial = baseline("the first sandbox's");
+    let runs = [0, 1, 2].map(|run| {
+        let mut world = World::with(run, &initial, None);
+        first_half(&mut world, &initial);
+        world.delete(&initial[1]);
+        world.settle(END);
+        world.observation
+    });
+    let reference = Reference::learn(&runs, &[]);
+
+    let initial = baseline("the second sandbox's");
+    let mut failed = World::with(3, &initial, None);
+    let left = first_half(&mut failed, &initial);
+    failed.settle(END);
+    let found = first_differences(&reference, &failed.observation);
+    assert_eq!(found.len(), 1, "{found:?}");
+    assert_eq!(
+        found[0].sentence,
+        "the run ends with no ConfigMap doomed deleted; without it, 1"
+    );
+
+    let mut again = World::with(4, &left, Some(&failed.observation));
+    again.delete(&initial[1]);
+    again.settle(END);
+    assert_eq!(first_differences(&reference, &again.observation), []);
+}
+
+#[test]
+fn lines_from_outside_are_compared_like_names() {
+    let found = judge(|world, faulted| {
+        for _ in 0..if faulted { 2 } else { 1 } {
+            let line = format!("bucket {} for small\n", world.random(8));
+            world.outside.push_str(&line);
+        }
+    });
+    assert_eq!(
+        found[0].sentence,
+        r#"step "create" ends with 2 lines "bucket * for small" from --observe; without it, 1"#
+    );
+}
+
+#[test]
+fn ignore_leaves_out_kinds_names_and_fields() {
+    let program = |value: &'static str| {
+        move |world: &mut World| {
+            world.create(
+                "Widget",
+                "w",
+                json!({"status": {"conditions": [{"type": "Ready", "message": value}]}}),
+            );
+        }
+    };
+    let hides = |text: &str| {
+        let reference = learn(&[text.parse().unwrap()], program("one"));
+        first_differences(&reference, &observe(9, program("other"))).is_empty()
+    };
+    for text in [
+        "Widget",
+        "widgets.example.com",
+        "widget/w*",
+        "*:.status",
+        "Widget:status.conditions[*].message",
+    ] {
+        assert!(hides(text), "{text}");
+    }
+    for text in ["Pod", "Widget/x", "Widget:spec", "Widget:status.cond"] {
+        assert!(!hides(text), "{text}");
+    }
+    for text in ["", ":status", "Widget:", "Widget status"] {
+        assert!(text.parse::<Ignore>().is_err(), "{text}");
+    }
+}
+
+#[test]
+fn heartbeats_are_not_changes() {
+    assert!(
+        !is_state("coordination.k8s.io", "leases")
+            && !is_state("", "events")
+            && is_state("", "pods")
+    );
+    let mut world = World::new(0);
+    let mut widget = world.create(
+        "Widget",
+        "w",
+        json!({"status": {"seen": "2027-01-15T08:00:00Z"}}),
+    );
+    widget["status"]["seen"] = "2027-01-15T08:00:05.5+01:00".into();
+    assert!(matches!(world.update(&widget), Effect::Touched(_)));
+    let lock =
+        json!({"metadata": {"annotations": {"control-plane.alpha.kubernetes.io/leader": "{}"}}});
+    assert_eq!(
+        world.update(&object("ConfigMap", "lock", lock)),
+        Effect::Nothing
+    );
+}
