@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::Outcome;
 use super::terminal::print;
 use crate::base::{file, text};
+use crate::instance;
 use crate::tls::Authority;
 
 #[derive(clap::Args)]
@@ -15,9 +16,10 @@ pub struct Args {
 }
 
 pub fn certs(args: &Args) -> Outcome {
-    let (certificate, key) = (args.dir.join("ca.crt"), args.dir.join("ca.key"));
+    let certificate = args.dir.join("ca.crt");
+    let key = args.dir.join("ca.key");
     let done = if certificate.exists() || key.exists() {
-        Authority::from_pem(&file::read(&certificate, 1)?, &file::read(&key, 1)?)?;
+        instance::read_authority(&certificate, &key)?;
         "Kept the CA that was there"
     } else {
         let authority = Authority::generate()?;

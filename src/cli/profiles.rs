@@ -1,12 +1,15 @@
 //! `kubefault profiles`.
 
 use std::cmp::Reverse;
-use std::io::Read;
+use std::io::{self, Read};
 
 use super::terminal::{complain, print};
 use super::{FINDING, Outcome};
 use crate::base::text::table;
 use crate::profile::{self, Profile, builtin};
+
+/// `--for -` may be given a whole CI log.
+const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,57 +25,79 @@ pub struct Args {
     error: Option<String>,
 }
 
-pub fn profiles(mut args: Args) -> Outcome {
+/// A row of the listing.
+struct Entry {
+    /// How well its symptom fits the error that was asked about.
+    score: usize,
+    name: String,
+    symptom: String,
+    description: String,
+}
+
+pub fn profiles(args: Args) -> Outcome {
     if let Some(name) = args.name {
         return print(builtin::find(&name)?);
     }
-    if let Some(error) = args.error.as_mut().filter(|error| *error == "-") {
-        let mut pasted = Vec::new();
-        std::io::stdin()
-            .take(profile::MAX_BYTES as u64 * 64)
-            .read_to_end(&mut pasted)?;
-        *error = String::from_utf8_lossy(&pasted).into();
-    }
-    let mut found = Vec::new();
-    for (name, _) in builtin::ALL {
-        let profile = Profile::load(name, None)?;
-        let symptom = match &args.error {
-            Some(error) => builtin::explains(&profile.symptoms, error),
-            None => Some((0, profile.symptoms.first().map_or("", String::as_str))),
-        };
-        found.extend(symptom.map(|(score, symptom)| {
-            (
-                Reverse(score),
-                [name, symptom, &profile.description].map(String::from),
-            )
-        }));
-    }
-    for (symptom, rule) in builtin::SINGLE_FAULTS {
-        if let Some((score, _)) = args
-            .error
-            .as_ref()
-            .and_then(|error| builtin::explains(std::slice::from_ref(symptom), error))
-        {
-            found.push((
-                Reverse(score),
-                [
-                    "(a rule)".into(),
-                    symptom.to_string(),
-                    format!("--rule '{rule}'"),
-                ],
-            ));
-        }
-    }
-    if found.is_empty() {
+    let entries = match args.error.as_deref() {
+        None => all()?,
+        Some("-") => explaining(&read_input()?)?,
+        Some(error) => explaining(error)?,
+    };
+    if entries.is_empty() {
         complain("no profile or rule is known to produce that; try a shorter part of it");
         return Ok(FINDING);
     }
-    found.sort_by_key(|entry| entry.0);
-    let header = ["NAME", "CLIENTS PRINT", "WHAT HAPPENS"].map(String::from);
-    print(table(
-        &[header]
-            .into_iter()
-            .chain(found.into_iter().map(|entry| entry.1))
-            .collect::<Vec<_>>(),
-    ))
+    let mut rows = vec![["NAME", "CLIENTS PRINT", "WHAT HAPPENS"].map(String::from)];
+    for entry in entries {
+        rows.push([entry.name, entry.symptom, entry.description]);
+    }
+    print(table(&rows))
+}
+
+fn all() -> Result<Vec<Entry>, profile::Error> {
+    let mut entries = Vec::new();
+    for (name, _) in builtin::ALL {
+        let profile = Profile::load(name, None)?;
+        entries.push(Entry {
+            score: 0,
+            name: name.to_string(),
+            symptom: profile.symptoms.first().cloned().unwrap_or_default(),
+            description: profile.description,
+        });
+    }
+    Ok(entries)
+}
+
+/// The built-ins and single rules that produce `error`, the best fit first.
+fn explaining(error: &str) -> Result<Vec<Entry>, profile::Error> {
+    let mut entries = Vec::new();
+    for (name, _) in builtin::ALL {
+        let profile = Profile::load(name, None)?;
+        if let Some((score, symptom)) = builtin::explains(&profile.symptoms, error) {
+            entries.push(Entry {
+                score,
+                name: name.to_string(),
+                symptom: symptom.into(),
+                description: profile.description.clone(),
+            });
+        }
+    }
+    for (symptom, rule) in builtin::SINGLE_FAULTS {
+        if let Some((score, _)) = builtin::explains(std::slice::from_ref(symptom), error) {
+            entries.push(Entry {
+                score,
+                name: "(a rule)".into(),
+                symptom: symptom.to_string(),
+                description: format!("--rule '{rule}'"),
+            });
+        }
+    }
+    entries.sort_by_key(|entry| Reverse(entry.score));
+    Ok(entries)
+}
+
+fn read_input() -> io::Result<String> {
+    let mut pasted = Vec::new();
+    io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut pasted)?;
+    Ok(String::from_utf8_lossy(&pasted).into())
 }

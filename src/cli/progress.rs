@@ -42,14 +42,14 @@ impl Progress for Bar {
 
     fn step(&self, line: &str) {
         self.0.inc(1);
-        let (done, line) = (self.0.position(), printable(line));
-        self.0.set_length(self.0.length().unwrap_or(0).max(done));
-        match self.0.is_hidden() {
-            true => say(&format!(
-                "[{done}/{}] {line}",
-                self.0.length().unwrap_or(done)
-            )),
-            false => self.0.println(line),
+        let done = self.0.position();
+        let total = self.0.length().unwrap_or(0).max(done);
+        self.0.set_length(total);
+        let line = printable(line);
+        if self.0.is_hidden() {
+            say(&format!("[{done}/{total}] {line}"));
+        } else {
+            self.0.println(line);
         }
     }
 }

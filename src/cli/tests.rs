@@ -1,191 +1,202 @@
-//! The manual and the help stay true.
+//! The manual and the help stay true, and a run's description survives every way it travels.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::{CommandFactory, Parser};
 
-use super::Cli;
+use super::{Cli, Command};
 use crate::profile::{Mode, Profile, Recipe, builtin, schema};
+use crate::run::RunSpec;
+
+struct Page {
+    path: PathBuf,
+    text: String,
+}
 
 fn root() -> &'static Path {
     env!("CARGO_MANIFEST_DIR").as_ref()
 }
 
-fn pages() -> Vec<(PathBuf, String)> {
-    let files = [root().into(), root().join("docs")]
-        .map(|dir| fs::read_dir(dir).unwrap())
-        .into_iter()
-        .flatten();
-    let pages = files
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|kind| kind == "md"));
-    pages
-        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
-        .collect()
-}
-
-fn blocks(language: &str) -> Vec<String> {
-    let of_page = |text: &str| {
-        text.split("```")
-            .skip(1)
-            .step_by(2)
-            .filter_map(|block| {
-                block
-                    .strip_prefix(language)?
-                    .strip_prefix('\n')
-                    .map(String::from)
-            })
-            .collect::<Vec<_>>()
-    };
-    pages().iter().flat_map(|page| of_page(&page.1)).collect()
-}
-
-/// Parses each line that calls kubefault, and loads its rules. Returns how many there were.
-fn check_commands(text: &str) -> usize {
-    let text = text.replace("\\\n", " ");
-    let lines = text
-        .lines()
-        .map(|line| line.trim().trim_start_matches("$ "))
-        .filter(|line| line.starts_with("kubefault "));
-    let checked = lines.map(|line| {
-        let words = shlex::split(line).unwrap_or_else(|| panic!("bad quoting: {line}"));
-        let words: Vec<_> = words
-            .into_iter()
-            .take_while(|word| !["|", ">", "<", "&&"].contains(&word.as_str()))
-            .collect();
-        Cli::try_parse_from(&words).unwrap_or_else(|error| panic!("{line}\n{error}"));
-        let after = |flag: &str| {
-            words
-                .windows(2)
-                .filter(|pair| pair[0] == flag)
-                .map(|pair| pair[1].clone())
-                .collect::<Vec<_>>()
-        };
-        let ours = |source: &String| !source.contains('.') || source.starts_with("examples/");
-        let profiles = after("-p").into_iter().filter(ours).collect();
-        Recipe {
-            profiles,
-            rules: after("--rule"),
-            ..Recipe::default()
+fn pages() -> Vec<Page> {
+    let mut pages = Vec::new();
+    for folder in [root().to_owned(), root().join("docs")] {
+        for entry in fs::read_dir(folder).unwrap() {
+            let path = entry.unwrap().path();
+            if path.extension().is_some_and(|extension| extension == "md") {
+                let text = fs::read_to_string(&path).unwrap();
+                pages.push(Page { path, text });
+            }
         }
-        .compose(Mode::Terminate)
-        .unwrap_or_else(|error| panic!("{line}\n{error}"));
-    });
-    checked.count()
+    }
+    pages
+}
+
+fn page(name: &str) -> String {
+    fs::read_to_string(root().join("docs").join(name)).unwrap()
+}
+
+/// The manual's fenced blocks in `language`.
+fn blocks(language: &str) -> Vec<String> {
+    let first_line = format!("{language}\n");
+    let mut blocks = Vec::new();
+    for page in pages() {
+        for fenced in page.text.split("```").skip(1).step_by(2) {
+            if let Some(block) = fenced.strip_prefix(&first_line) {
+                blocks.push(block.to_owned());
+            }
+        }
+    }
+    blocks
+}
+
+fn visible_commands() -> Vec<clap::Command> {
+    let cli = Cli::command();
+    let visible = cli
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set());
+    visible.cloned().collect()
+}
+
+/// Checks each line that calls kubefault, and returns how many there were.
+fn check_commands(text: &str) -> usize {
+    let mut checked = 0;
+    for line in text.replace("\\\n", " ").lines() {
+        let line = line.trim().trim_start_matches("$ ");
+        if line.starts_with("kubefault ") {
+            check_command(line);
+            checked += 1;
+        }
+    }
+    checked
+}
+
+/// The line must parse, and its rules must load.
+fn check_command(line: &str) {
+    let mut words = shlex::split(line).unwrap_or_else(|| panic!("bad quoting: {line}"));
+    let is_operator = |word: &String| ["|", ">", "<", "&&"].contains(&word.as_str());
+    if let Some(end) = words.iter().position(is_operator) {
+        words.truncate(end);
+    }
+    if let Err(error) = Cli::try_parse_from(&words) {
+        panic!("{line}\n{error}");
+    }
+    let mut recipe = Recipe::default();
+    for pair in words.windows(2) {
+        let value = pair[1].clone();
+        // Any other file is one that the reader is meant to write.
+        let is_shipped = !value.contains('.') || value.starts_with("examples/");
+        match pair[0].as_str() {
+            "--" => break,
+            "-p" if is_shipped => recipe.profiles.push(value),
+            "--rule" => recipe.rules.push(value),
+            _ => {}
+        }
+    }
+    if let Err(error) = recipe.compose(Mode::Terminate) {
+        panic!("{line}\n{error}");
+    }
 }
 
 #[test]
 fn every_command_has_an_example_that_parses() {
     Cli::command().debug_assert();
-    for command in Cli::command()
-        .get_subcommands()
-        .filter(|command| !command.is_hide_set())
-    {
-        let examples = command
-            .get_after_help()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        assert!(
-            examples.contains(&format!("kubefault {}", command.get_name()))
-                && check_commands(&examples) > 0
-        );
+    for command in visible_commands() {
+        let name = command.get_name();
+        let examples = command.get_after_help().expect(name).to_string();
+        assert!(examples.contains(&format!("kubefault {name}")), "{name}");
+        assert!(check_commands(&examples) > 0, "{name}");
     }
 }
 
 #[test]
-fn the_manuals_commands_parse_and_its_profiles_load() {
-    assert!(
-        ["sh", "console"]
-            .map(blocks)
-            .concat()
-            .iter()
-            .map(|block| check_commands(block))
-            .sum::<usize>()
-            > 20
-    );
-    let profiles: Vec<_> = blocks("yaml")
-        .into_iter()
-        .filter(|block| block.contains("rules:"))
-        .collect();
+fn the_manuals_commands_parse() {
+    let scripts = [blocks("sh"), blocks("console")].concat();
+    assert!(check_commands(&scripts.join("\n")) > 20);
+}
+
+#[test]
+fn the_manuals_profiles_and_rules_load() {
+    let mut profiles = blocks("yaml");
+    profiles.retain(|block| block.contains("rules:"));
     assert!(!profiles.is_empty());
-    profiles
-        .iter()
-        .for_each(|text| _ = Profile::parse("the manual", text.as_bytes(), None).unwrap());
-    for (_, text) in pages() {
-        let inline = text
-            .split('`')
-            .filter(|span| span.starts_with('{') && span.contains("fault: "));
-        for rule in inline {
-            Recipe {
-                rules: vec![rule.into()],
-                ..Recipe::default()
+    for profile in profiles {
+        Profile::parse("the manual", profile.as_bytes(), None).unwrap();
+    }
+    for page in pages() {
+        for span in page.text.split('`') {
+            if span.starts_with('{') && span.contains("fault: ") {
+                let recipe = Recipe {
+                    rules: vec![span.into()],
+                    ..Recipe::default()
+                };
+                recipe.compose(Mode::Terminate).expect(span);
             }
-            .compose(Mode::Terminate)
-            .unwrap();
         }
     }
 }
 
 #[test]
-fn the_manual_names_every_flag_fault_and_built_in_and_its_links_lead_somewhere() {
-    let page = |name: &str| fs::read_to_string(root().join("docs").join(name)).unwrap();
-    let (commands, profiles, errors) = (
-        page("commands.md") + &page("regression.md"),
-        page("profiles.md"),
-        page("errors.md"),
-    );
-    for command in Cli::command()
-        .get_subcommands()
-        .filter(|command| !command.is_hide_set())
-    {
-        command
+fn some_page_names_every_flag() {
+    let manual: String = pages().into_iter().map(|page| page.text).collect();
+    let words: Vec<_> = manual
+        .split(|c: char| !c.is_alphanumeric() && c != '-')
+        .collect();
+    let mut missing = Vec::new();
+    for command in visible_commands() {
+        for argument in command
             .get_arguments()
-            .filter_map(|argument| argument.get_long())
-            .for_each(|flag| assert!(commands.contains(&format!("--{flag}")), "--{flag}"));
+            .filter(|argument| !argument.is_hide_set())
+        {
+            if let Some(long) = argument.get_long()
+                && !words.contains(&format!("--{long}").as_str())
+            {
+                missing.push(format!("{} --{long}", command.get_name()));
+            }
+        }
     }
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn the_manual_names_every_fault() {
+    let profiles = page("profiles.md");
     let schema = schema::schema();
-    let [bare, long] = [0, 1].map(|form| &schema["definitions"]["fault"]["anyOf"][form]);
-    let faults = bare["enum"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|name| name.as_str().unwrap());
-    for fault in faults.chain(
-        long["properties"]
-            .as_object()
-            .unwrap()
-            .keys()
-            .map(String::as_str),
-    ) {
+    let forms = &schema["definitions"]["fault"]["anyOf"];
+    let bare = forms[0]["enum"].as_array().unwrap();
+    let with_settings = forms[1]["properties"].as_object().unwrap();
+    let mut faults: Vec<_> = bare.iter().map(|name| name.as_str().unwrap()).collect();
+    faults.extend(with_settings.keys().map(String::as_str));
+    for fault in faults {
+        let spellings = [format!("`{fault}`"), format!("`{{{fault}: ")];
         assert!(
-            profiles.contains(&format!("`{fault}`")) || profiles.contains(&format!("`{{{fault}: ")),
+            spellings.iter().any(|text| profiles.contains(text)),
             "{fault}"
         );
     }
-    builtin::ALL
-        .iter()
-        .for_each(|(name, _)| assert!(errors.contains(&format!("`{name}`")), "{name}"));
-    for (symptom, rule) in builtin::SINGLE_FAULTS {
-        assert!(
-            errors
-                .lines()
-                .any(|row| row.contains(symptom) && row.contains(rule)),
-            "{symptom}"
-        );
+}
+
+#[test]
+fn the_manual_names_every_built_in() {
+    let errors = page("errors.md");
+    for (name, _) in builtin::ALL {
+        assert!(errors.contains(&format!("`{name}`")), "{name}");
     }
-    for (path, text) in pages() {
-        for link in text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|link| !link.contains("://"))
-        {
-            assert!(
-                path.with_file_name(link).exists(),
-                "{link} in {}",
-                path.display()
-            );
+    for (symptom, rule) in builtin::SINGLE_FAULTS {
+        let has_both = |row: &str| row.contains(symptom) && row.contains(rule);
+        assert!(errors.lines().any(has_both), "{symptom}");
+    }
+}
+
+#[test]
+fn the_manuals_links_lead_somewhere() {
+    for page in pages() {
+        for rest in page.text.split("](").skip(1) {
+            let link = rest.split([')', '#']).next().unwrap();
+            if !link.contains("://") {
+                let target = page.path.with_file_name(link);
+                assert!(target.exists(), "{link} in {}", page.path.display());
+            }
         }
     }
 }
@@ -197,4 +208,58 @@ fn the_committed_schema_is_current() {
         committed == format!("{:#}\n", schema::schema()),
         "run: cargo run -- schema > profiles/schema.json"
     );
+}
+
+/// The spec of a `run` command with these arguments, or `None` if they do not parse.
+fn parse_run(arguments: &[String]) -> Option<RunSpec> {
+    let words = [&["kubefault".to_owned()], arguments].concat();
+    match Cli::try_parse_from(words).ok()?.command {
+        Command::Run(args) => Some(args.into_spec()),
+        _ => None,
+    }
+}
+
+/// A spec with `flag` set, found by trying each kind of value, and each flag that another requires.
+fn spec_with(flag: &str) -> RunSpec {
+    for companion in [
+        "",
+        "--ca-cert a",
+        "--ca-key a",
+        "--sandbox",
+        "--sandbox --sample a",
+    ] {
+        for value in ["", "7s", "passthrough", "0.5", "7", "Pod"] {
+            let line = format!("run {companion} {flag} {value} -- true");
+            if let Some(spec) = parse_run(&shlex::split(&line).unwrap()) {
+                return spec;
+            }
+        }
+    }
+    panic!("this test needs a value that {flag} accepts");
+}
+
+#[test]
+fn every_flag_of_run_reaches_a_trial_and_the_line_that_repeats_it() {
+    let cli = Cli::command();
+    let run = cli.find_subcommand("run").unwrap();
+    let scratch = tempfile::tempdir().unwrap();
+    let file = scratch.path().join("spec.json");
+    for long in run.get_arguments().filter_map(clap::Arg::get_long) {
+        // These change what is printed, and not what is run.
+        if ["verbose", "quiet"].contains(&long) {
+            continue;
+        }
+        let flag = format!("--{long}");
+        let spec = spec_with(&flag);
+        spec.write(&file).unwrap();
+        let arguments = RunSpec::read(&file).unwrap().to_arguments();
+
+        let expected = if long == "profile" { "-p" } else { &flag };
+        assert!(
+            arguments.iter().any(|word| word == expected),
+            "{flag}: {arguments:?}"
+        );
+        let repeated = parse_run(&arguments).expect(&flag);
+        assert_eq!(format!("{repeated:?}"), format!("{spec:?}"));
+    }
 }

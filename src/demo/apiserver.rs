@@ -1,6 +1,6 @@
 //! Just enough of an apiserver: a list of pods, and the upgrade of an exec.
 
-use std::convert::Infallible;
+use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -14,89 +14,76 @@ use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::LazyConfigAcceptor;
 
+use super::Result;
 use crate::k8s::kubeconfig::{Kubeconfig, Url};
 use crate::tls::{Authority, Front, Identities, Protocol, Trust};
 
-/// Serves on a thread of its own, since starting a proxy blocks on probing it.
-pub fn start() -> super::Result<Kubeconfig> {
-    let (authority, listener) = (
-        Authority::generate()?,
-        std::net::TcpListener::bind("127.0.0.1:0")?,
-    );
+const HOST: &str = "127.0.0.1";
+
+/// Returns the kubeconfig of a server that runs until the process ends.
+///
+/// It has a thread of its own, since starting a proxy blocks on probing it.
+pub fn start() -> Result<Kubeconfig> {
+    let listener = std::net::TcpListener::bind((HOST, 0))?;
     listener.set_nonblocking(true)?;
-    let mut kubeconfig = Kubeconfig::anonymous(Url::new(
-        "https",
-        "127.0.0.1",
-        listener.local_addr()?.port(),
-    ));
+    let authority = Authority::generate()?;
+    let url = Url::new("https", HOST, listener.local_addr()?.port());
+    let mut kubeconfig = Kubeconfig::anonymous(url);
     kubeconfig.cluster.ca = Some(authority.certificate_pem().into());
-    let front = Arc::new(Front::new(
-        authority,
-        vec!["127.0.0.1".into()],
-        Arc::new(Identities::new(Trust::nobody())?),
-    )?);
+
+    let identities = Arc::new(Identities::new(Trust::nobody())?);
+    let front = Arc::new(Front::new(authority, vec![HOST.into()], identities)?);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    std::thread::spawn(move || {
-        runtime.block_on(async {
-            let Ok(listener) = TcpListener::from_std(listener) else {
-                return;
-            };
-            while let Ok((socket, _)) = listener.accept().await {
-                tokio::spawn(serve(socket, front.clone()));
-            }
-        });
-    });
+    std::thread::spawn(move || runtime.block_on(accept(listener, front)));
     Ok(kubeconfig)
 }
 
-async fn serve(socket: TcpStream, front: Arc<Front>) -> Option<()> {
-    socket.set_nodelay(true).ok()?;
-    let hello = LazyConfigAcceptor::new(Default::default(), socket)
-        .await
-        .ok()?;
-    let http2 = hello
-        .client_hello()
-        .alpn()
-        .is_some_and(|mut offer| offer.any(|protocol| protocol == b"h2"));
-    let stream = TokioIo::new(
-        hello
-            .into_stream(front.config(if http2 {
-                Protocol::Http2
-            } else {
-                Protocol::Unnamed
-            }))
-            .await
-            .ok()?,
-    );
-    match http2 {
-        true => http2::Builder::new(TokioExecutor::new())
-            .serve_connection(stream, service_fn(answer))
-            .await
-            .ok(),
-        false => http1::Builder::new()
-            .serve_connection(stream, service_fn(answer))
-            .with_upgrades()
-            .await
-            .ok(),
+async fn accept(listener: std::net::TcpListener, front: Arc<Front>) -> io::Result<()> {
+    let listener = TcpListener::from_std(listener)?;
+    loop {
+        let (socket, _) = listener.accept().await?;
+        let front = front.clone();
+        tokio::spawn(async move {
+            // Broken connections are the point of the demo, and the client reports them.
+            _ = serve(socket, &front).await;
+        });
     }
 }
 
-async fn answer(request: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
-    let pods = ["box", "web-0", "web-1"]
-        .map(|name| json!({"metadata": {"name": name, "namespace": "default"}}));
-    let response = match request.headers().get("upgrade") {
-        Some(protocol) => Response::builder()
+async fn serve(socket: TcpStream, front: &Front) -> Result<()> {
+    socket.set_nodelay(true)?;
+    let hello = LazyConfigAcceptor::new(Default::default(), socket).await?;
+    let offers_http2 = hello
+        .client_hello()
+        .alpn()
+        .is_some_and(|mut offer| offer.any(|protocol| protocol == b"h2"));
+    if offers_http2 {
+        let stream = hello.into_stream(front.config(Protocol::Http2)).await?;
+        http2::Builder::new(TokioExecutor::new())
+            .serve_connection(TokioIo::new(stream), service_fn(answer))
+            .await?;
+    } else {
+        let stream = hello.into_stream(front.config(Protocol::Unnamed)).await?;
+        http1::Builder::new()
+            .serve_connection(TokioIo::new(stream), service_fn(answer))
+            .with_upgrades()
+            .await?;
+    }
+    Ok(())
+}
+
+async fn answer(request: Request<Incoming>) -> hyper::http::Result<Response<Full<Bytes>>> {
+    if let Some(protocol) = request.headers().get("upgrade") {
+        return Response::builder()
             .status(101)
             .header("connection", "Upgrade")
             .header("upgrade", protocol)
-            .body(Full::default()),
-        None => Response::builder().body(
-            json!({"kind": "PodList", "apiVersion": "v1", "items": pods})
-                .to_string()
-                .into(),
-        ),
-    };
-    Ok(response.unwrap_or_default())
+            .body(Full::default());
+    }
+    let pod = |name| json!({"metadata": {"name": name, "namespace": "default"}});
+    let pods = ["box", "web-0", "web-1"].map(pod);
+    let list = json!({"kind": "PodList", "apiVersion": "v1", "items": pods});
+    Response::builder().body(list.to_string().into())
 }

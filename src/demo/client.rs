@@ -1,5 +1,6 @@
 //! A client that behaves as client-go does, with shorter timeouts, and reports what it saw.
 
+use std::error::Error;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +19,8 @@ use super::Result;
 use crate::k8s::kubeconfig::{self, Url};
 use crate::tls::Trust;
 
-const PATIENCE: Duration = Duration::from_secs(1);
+/// This stands for the handshake timeout, and for both the interval and the timeout of pings.
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Client {
     server: Url,
@@ -39,8 +41,8 @@ impl Client {
         let mut settings = http2::Builder::new(TokioExecutor::new());
         settings
             .timer(TokioTimer::new())
-            .keep_alive_interval(PATIENCE)
-            .keep_alive_timeout(PATIENCE);
+            .keep_alive_interval(TIMEOUT)
+            .keep_alive_timeout(TIMEOUT);
         let (mut sender, connection) = settings.handshake(self.connect(&["h2"]).await?).await?;
         tokio::spawn(connection);
         let request = Request::get(format!("{}{path}", self.server)).body(Empty::<Bytes>::new())?;
@@ -56,11 +58,10 @@ impl Client {
             received += frame.data_ref().map_or(0, Bytes::len);
         }
         let seen = format!("{}, {received} bytes", response.status());
-        if response.status().is_success() {
-            Ok(seen)
-        } else {
-            Err(seen.into())
+        if !response.status().is_success() {
+            return Err(seen.into());
         }
+        Ok(seen)
     }
 
     /// The upgrade that begins an exec: HTTP/1.1, with no ALPN.
@@ -70,45 +71,43 @@ impl Client {
         let request = Request::post(path)
             .header("host", &self.server.authority)
             .header("connection", "Upgrade")
-            .header("upgrade", "SPDY/3.1");
-        let response = sender
-            .send_request(request.body(Empty::<Bytes>::new())?)
-            .await;
-        Ok(response
-            .map_err(|error| format!("no response: {}", causes(&error)))?
-            .status()
-            .to_string())
+            .header("upgrade", "SPDY/3.1")
+            .body(Empty::<Bytes>::new())?;
+        match sender.send_request(request).await {
+            Ok(response) => Ok(response.status().to_string()),
+            Err(error) => Err(format!("no response: {}", causes(&error)).into()),
+        }
     }
 
     async fn connect(&self, alpn: &[&str]) -> Result<TokioIo<TlsStream<TcpStream>>> {
         let socket = TcpStream::connect(self.server.address()).await?;
         socket.set_nodelay(true)?;
-        let (connector, offer) = (
-            TlsConnector::from(self.tls.clone()),
-            alpn.iter()
-                .map(|protocol| protocol.as_bytes().into())
-                .collect(),
-        );
-        let handshake = connector
-            .with_alpn(offer)
-            .connect(self.server.host.clone().try_into()?, socket);
-        Ok(TokioIo::new(
-            tokio::time::timeout(PATIENCE, handshake)
-                .await
-                .map_err(|_| "the TLS handshake timed out")??,
-        ))
+        let offer = alpn.iter().map(|name| name.as_bytes().into()).collect();
+        let connector = TlsConnector::from(self.tls.clone());
+        let server_name = self.server.host.clone().try_into()?;
+        let handshake = connector.with_alpn(offer).connect(server_name, socket);
+        match tokio::time::timeout(TIMEOUT, handshake).await {
+            Ok(stream) => Ok(TokioIo::new(stream?)),
+            Err(_) => Err("the TLS handshake timed out".into()),
+        }
     }
 }
 
-/// The chain of causes, less the link that rustls adds to its message.
+/// What lies under an error of hyper's, whose own message is only a category.
 fn causes(error: &hyper::Error) -> String {
-    let chain = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
-        error.source()
-    });
-    let text = chain
-        .skip(usize::from(std::error::Error::source(error).is_some()))
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ");
-    text.split(": https://").next().unwrap_or_default().into()
+    let mut text = String::new();
+    let mut cause = error.source().unwrap_or(error);
+    loop {
+        text += &cause.to_string();
+        match cause.source() {
+            Some(deeper) => cause = deeper,
+            None => break,
+        }
+        text += ": ";
+    }
+    // rustls ends its message with a link to its manual.
+    match text.split_once(": https://") {
+        Some((message, _)) => message.into(),
+        None => text,
+    }
 }

@@ -3,79 +3,91 @@
 mod apiserver;
 mod client;
 
+use std::path::Path;
+
 use self::client::Client;
-use crate::Proxy;
+use crate::api::Proxy;
+use crate::base::file;
+use crate::base::scratch::Scratch;
 use crate::profile::Profile;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const PODS: &str = "/api/v1/namespaces/default/pods";
 const EXEC: &str = "/api/v1/namespaces/default/pods/box/exec";
+const PROFILES: [&str; 5] = [
+    "none",
+    "handshake-stall",
+    "midstream-eof",
+    "spdy-drop",
+    "h2-connection-lost",
+];
 const SOMETIMES: &str = "{name: sometimes, probability: 30%, fault: {status: 500}}";
+const CALLS_PER_SEED: usize = 30;
 
+/// Gives the tour, one line at a time, to `say`.
 pub fn tour(say: &dyn Fn(&str)) -> Result<()> {
-    tokio::runtime::Builder::new_current_thread()
+    let scratch = Scratch::new()?;
+    let kubeconfig = scratch.path().join("kubeconfig");
+    file::write(&kubeconfig, apiserver::start()?.to_yaml())?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .build()?
-        .block_on(async {
-            let dir = tempfile::tempdir()?;
-            let kubeconfig = dir.path().join("kubeconfig");
-            crate::base::file::write(&kubeconfig, apiserver::start()?.to_yaml())?;
-            let start = |seed| Proxy::builder().kubeconfig(&kubeconfig).seed(seed).start();
+        .build()?;
 
-            say("A built-in client calls a stand-in apiserver through the real proxy.");
-            say("The client's timeouts are cut to 1 s; kubectl's are 10 s and 45 s.");
-            let proxy = start(7)?;
-            let client = Client::new(proxy.kubeconfig())?;
-            for name in [
-                "none",
-                "handshake-stall",
-                "midstream-eof",
-                "spdy-drop",
-                "h2-connection-lost",
-            ] {
-                proxy.switch(name)?;
-                let profile = Profile::load(name, None)?;
-                say(&format!(
-                    "\n{name}: {}",
-                    if name == "none" {
-                        "No faults."
-                    } else {
-                        &profile.description
-                    }
-                ));
-                let (call, seen) = if name == "spdy-drop" {
-                    ("exec", client.exec(EXEC).await)
-                } else {
-                    ("list pods", client.get(PODS).await)
-                };
-                say(&format!(
-                    "  {call}: {}",
-                    seen.unwrap_or_else(|error| format!("FAILED, {error}"))
-                ));
-                profile
-                    .symptoms
-                    .first()
-                    .inspect(|symptom| say(&format!("  kubectl would print: {symptom}")));
-            }
+    say("A built-in client calls a stand-in apiserver through the real proxy.");
+    say("The client's timeouts are cut to 1 s; kubectl's are 10 s and 45 s.");
+    runtime.block_on(show_profiles(&kubeconfig, say))?;
+    runtime.block_on(show_seeds(&kubeconfig, say))?;
+    say("\nNow your own cluster:\n  kubefault run -p midstream-eof -- kubectl get pods");
+    Ok(())
+}
 
-            say(&format!(
-                "\nThirty calls under {SOMETIMES}; x is a failure."
-            ));
-            for seed in [7, 7, 8] {
-                let proxy = start(seed)?;
-                proxy.switch_to_rules(SOMETIMES)?;
-                let (client, mut marks) = (Client::new(proxy.kubeconfig())?, String::new());
-                for _ in 0..30 {
-                    marks.push(if client.get(PODS).await.is_ok() {
-                        '.'
-                    } else {
-                        'x'
-                    });
-                }
-                say(&format!("  a new proxy, seed {seed}: {marks}"));
+async fn show_profiles(kubeconfig: &Path, say: &dyn Fn(&str)) -> Result<()> {
+    let proxy = Proxy::builder().kubeconfig(kubeconfig).seed(7).start()?;
+    let client = Client::new(proxy.kubeconfig())?;
+    for name in PROFILES {
+        proxy.switch(name)?;
+        let profile = Profile::load(name, None)?;
+        if profile.rules.is_empty() {
+            say(&format!("\n{name}: No faults."));
+        } else {
+            say(&format!("\n{name}: {}", profile.description));
+        }
+        if name == "spdy-drop" {
+            say(&describe("exec", client.exec(EXEC).await));
+        } else {
+            say(&describe("list pods", client.get(PODS).await));
+        }
+        if let Some(symptom) = profile.symptoms.first() {
+            say(&format!("  kubectl would print: {symptom}"));
+        }
+    }
+    Ok(())
+}
+
+async fn show_seeds(kubeconfig: &Path, say: &dyn Fn(&str)) -> Result<()> {
+    say(&format!(
+        "\n{CALLS_PER_SEED} calls under {SOMETIMES}; x is a failure."
+    ));
+    for seed in [7, 7, 8] {
+        let proxy = Proxy::builder().kubeconfig(kubeconfig).seed(seed).start()?;
+        proxy.switch_to_rules(SOMETIMES)?;
+        let client = Client::new(proxy.kubeconfig())?;
+        let mut marks = String::new();
+        for _ in 0..CALLS_PER_SEED {
+            match client.get(PODS).await {
+                Ok(_) => marks.push('.'),
+                Err(_) => marks.push('x'),
             }
-            say("\nNow your own cluster:\n  kubefault run -p midstream-eof -- kubectl get pods");
-            Ok(())
-        })
+        }
+        say(&format!("  a new proxy, seed {seed}: {marks}"));
+    }
+    Ok(())
+}
+
+fn describe(call: &str, result: Result<String>) -> String {
+    match result {
+        Ok(answer) => format!("  {call}: {answer}"),
+        Err(cause) => format!("  {call}: FAILED, {cause}"),
+    }
 }
