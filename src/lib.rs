@@ -34,6 +34,8 @@ mod controller;
 
 mod oracle;
 
+mod sandbox;
+
 mod cluster;
 
 mod report;

@@ -10,6 +10,7 @@ mod profiles;
 mod progress;
 mod report;
 mod run;
+mod sandbox;
 mod serve;
 mod shrink;
 mod steer;
@@ -93,6 +94,9 @@ enum Command {
     /// See four faults and a repeated seed, with no cluster
     #[command(after_help = "Example:\n  kubefault demo")]
     Demo,
+    /// Download the programs that --sandbox runs, and print their folder
+    #[command(after_help = "Example:\n  kubefault assets --version 1.35")]
+    Assets(sandbox::AssetsArgs),
     /// Write a CA for --ca-cert and --ca-key
     #[command(after_help = "Example:\n  kubefault certs certs")]
     Certs(certs::Args),
@@ -164,6 +168,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Replay(args) => run::replay(args),
         Command::Shrink(args) => shrink::shrink(args),
         Command::Explore(args) => explore::explore(args),
+        Command::Assets(args) => sandbox::assets(args),
         Command::Certs(args) => certs::certs(&args),
         Command::Credential(args) => credential::credential(&args),
         Command::Trial { spec } => run::trial(&spec),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tracing::Level;
 
 use super::log::{self, Style};
+use super::sandbox::SandboxArgs;
 use super::terminal::{complain, say};
 use super::{Outcome, options};
 use crate::base::{redact, text};
@@ -20,6 +21,8 @@ pub struct RunArgs {
     faults: options::Faults,
     #[command(flatten)]
     proxy: options::ProxyOptions,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
 }
 
 #[derive(clap::Args)]
@@ -31,6 +34,8 @@ pub struct ReplayArgs {
     job: Job,
     #[command(flatten)]
     proxy: options::ProxyOptions,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
 }
 
 /// The options that `run` and `replay` share.
@@ -80,25 +85,31 @@ pub fn trial(spec: &Path) -> Outcome {
 impl RunArgs {
     pub fn into_spec(self) -> RunSpec {
         let faults = FaultSource::Recipe(self.faults.into());
-        self.job.into_spec(faults, self.proxy)
+        self.job.into_spec(faults, self.proxy, &self.sandbox)
     }
 }
 
 impl ReplayArgs {
     pub fn into_spec(self) -> RunSpec {
         let faults = FaultSource::Replay(self.recorded);
-        self.job.into_spec(faults, self.proxy)
+        self.job.into_spec(faults, self.proxy, &self.sandbox)
     }
 }
 
 impl Job {
-    fn into_spec(self, faults: FaultSource, proxy: options::ProxyOptions) -> RunSpec {
+    fn into_spec(
+        self,
+        faults: FaultSource,
+        proxy: options::ProxyOptions,
+        sandbox: &SandboxArgs,
+    ) -> RunSpec {
         RunSpec {
             command: self.command,
             faults,
             proxy: proxy.into(),
             limit: options::time_limit(self.timeout, self.lifetime),
             must_fire: self.must_fire,
+            sandbox: sandbox.spec(),
         }
     }
 

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use tracing::Level;
 
 use super::log::{self, Style};
+use super::sandbox::SandboxArgs;
 use super::terminal::{self, complain, print};
 use super::{ERROR, Outcome, options};
 use crate::base::text;
@@ -31,6 +32,8 @@ pub struct Args {
     faults: options::Faults,
     #[command(flatten)]
     proxy: options::ProxyOptions,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
 }
 
 pub fn serve(args: Args) -> Outcome {
@@ -45,6 +48,7 @@ pub fn serve(args: Args) -> Outcome {
         recipe: args.faults.into(),
         proxy: args.proxy.into(),
         reload: args.reload,
+        sandbox: args.sandbox.spec(),
     })?;
     if args.detach {
         // The log is opened first, since the parent takes any output to mean success.

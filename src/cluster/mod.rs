@@ -9,5 +9,5 @@ mod watch;
 pub use self::client::{Client, List};
 pub use self::error::Error;
 pub use self::manifest::{Manifest, read_manifests};
-pub use self::resource::{Resource, name_of, namespace_of, text_at};
+pub use self::resource::{Resource, condition, is_true, name_of, namespace_of, text_at};
 pub use self::watch::{Event, Watch};

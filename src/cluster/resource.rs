@@ -41,6 +41,15 @@ impl Resource {
         }
     }
 
+    pub fn definitions() -> Self {
+        Self::known(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            "customresourcedefinitions",
+            false,
+        )
+    }
+
     /// The collections in an APIResourceList, without their subresources.
     pub(super) fn all_in(list: &Value) -> Vec<Self> {
         let mut resources = Vec::new();
@@ -115,6 +124,17 @@ pub fn namespace_of(object: &Value) -> &str {
 pub fn text_at<'a>(object: &'a Value, pointer: &str) -> &'a str {
     let found = object.pointer(pointer).and_then(Value::as_str);
     found.unwrap_or_default()
+}
+
+/// The entry of `status.conditions` that has this type.
+pub fn condition<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
+    let conditions = object["status"]["conditions"].as_array()?;
+    conditions.iter().find(|each| each["type"] == name)
+}
+
+/// Whether the object has this condition, and it holds.
+pub fn is_true(object: &Value, name: &str) -> bool {
+    condition(object, name).is_some_and(|found| found["status"] == "True")
 }
 
 #[cfg(test)]

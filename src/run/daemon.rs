@@ -12,6 +12,7 @@ use crate::control::{Client, ProxyStatus};
 use crate::instance::{self, Dir, Instance, Launch, Prepared, Settings};
 use crate::journal::EndRecord;
 use crate::profile::{self, Recipe};
+use crate::sandbox::{self, Sandbox, SandboxSpec};
 use crate::schedule::EpochSpec;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:16443";
@@ -27,6 +28,7 @@ pub struct DaemonSpec {
     pub proxy: Settings,
     /// Whether to switch to the profile files again whenever they change.
     pub reload: bool,
+    pub sandbox: Option<SandboxSpec>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +37,8 @@ pub enum Error {
     NothingToReload,
     #[error(transparent)]
     Profile(#[from] profile::Error),
+    #[error(transparent)]
+    Sandbox(#[from] sandbox::Error),
     #[error(transparent)]
     Instance(#[from] instance::Error),
     #[error(transparent)]
@@ -48,6 +52,7 @@ pub struct Daemon {
     /// Receives a message for a signal, or for a stop through the control API.
     stop: mpsc::Receiver<()>,
     watched: Option<WatchedFiles>,
+    _sandbox: Option<Sandbox>,
 }
 
 struct WatchedFiles {
@@ -78,6 +83,12 @@ impl Daemon {
             ..EpochSpec::default()
         };
         spec.proxy.listen.get_or_insert(DEFAULT_ADDRESS.into());
+        let mut sandbox = None;
+        if let Some(wanted) = &spec.sandbox {
+            let started = Sandbox::start(wanted, &|note| tracing::warn!("{note}"))?;
+            spec.proxy.kubeconfig = Some(started.kubeconfig().into());
+            sandbox = Some(started);
+        }
         let prepared = Prepared::new(spec.proxy)?;
 
         let (sender, stop) = mpsc::channel();
@@ -95,6 +106,7 @@ impl Daemon {
             instance,
             stop,
             watched,
+            _sandbox: sandbox,
         })
     }
 

@@ -13,6 +13,7 @@ use crate::base::process::{self, Exit, Program};
 use crate::instance::{self, Dir, Instance, Launch, Prepared};
 use crate::journal::{self, Journal};
 use crate::proxy;
+use crate::sandbox::{self, Sandbox};
 
 /// The supervisor's name for the command under test.
 pub const COMMAND: &str = "command";
@@ -23,6 +24,8 @@ const JOURNAL: &str = "journal.jsonl";
 pub enum Error {
     #[error(transparent)]
     Script(#[from] script::Error),
+    #[error(transparent)]
+    Sandbox(#[from] sandbox::Error),
     #[error(transparent)]
     Instance(#[from] instance::Error),
     #[error(transparent)]
@@ -43,6 +46,7 @@ pub struct Session {
     pub(super) supervisor: Supervisor,
     pub(super) instance: Instance,
     recording: Option<Journal>,
+    sandbox: Option<Sandbox>,
 }
 
 impl Session {
@@ -53,7 +57,13 @@ impl Session {
             FaultSource::Replay(path) => Script::of_recording(path, &mut spec.proxy)?,
         };
         process::raise_file_limit();
-        // This may wait long for the upstream. Nothing is on disk yet, so a signal may simply end us.
+        let mut sandbox = None;
+        if let Some(wanted) = &spec.sandbox {
+            let started = Sandbox::start(wanted, &|note| tracing::warn!("{note}"))?;
+            spec.proxy.kubeconfig = Some(started.kubeconfig().into());
+            sandbox = Some(started);
+        }
+        // This may wait long for the upstream. Nothing would be left on disk, so a signal may simply end us.
         let prepared = Prepared::new(spec.proxy.clone())?;
         let supervisor = Supervisor::new()?;
         let dir = Dir::temporary()?;
@@ -72,6 +82,7 @@ impl Session {
             supervisor,
             instance,
             recording: script.recording,
+            sandbox,
         })
     }
 
@@ -89,6 +100,9 @@ impl Session {
             .with_env("KUBEFAULT_DIR", dir.path())
             .with_env("KUBEFAULT_DIRECT_KUBECONFIG", dir.direct_kubeconfig())
             .with_env("KUBECACHEDIR", dir.path().join("cache"));
+        for (name, value) in self.sandbox.iter().flat_map(Sandbox::environment) {
+            program = program.with_env(name, value);
+        }
         if !self.spec.proxy.via_connect {
             for (name, value) in proxy::loopback_exemptions(|name| std::env::var(name).ok()) {
                 program = program.with_env(name, value);
@@ -122,6 +136,10 @@ impl Session {
         if let Err(source) = self.instance.end(record) {
             let status = end.status();
             return Err(Error::JournalCutShort { status, source });
+        }
+        if let Some(sandbox) = &self.sandbox {
+            // If the control plane died, the command's status says nothing about the command.
+            sandbox.check_alive()?;
         }
         let journal = Journal::read(&self.instance.dir().path().join(JOURNAL))?;
         let plan = self.instance.proxy().plan();

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::{file, redact, text};
 use crate::instance::Settings;
 use crate::profile::{Mode, Recipe};
+use crate::sandbox::SandboxSpec;
 
 /// A spec holds little more than a command line, which the kernel limits to a few MiB.
 const FILE_LIMIT_MIB: u64 = 64;
@@ -22,6 +23,8 @@ pub struct RunSpec {
     pub limit: Option<TimeLimit>,
     /// Whether a run in which no fault fired has failed.
     pub must_fire: bool,
+    /// If given, the run starts a cluster of its own, in place of the one that `proxy` names.
+    pub sandbox: Option<SandboxSpec>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,10 +82,14 @@ impl RunSpec {
             proxy,
             limit,
             must_fire,
+            sandbox,
         } = self;
         let mut line = Arguments::default();
         line.faults(faults);
         line.proxy(proxy);
+        if let Some(sandbox) = sandbox {
+            line.sandbox(sandbox);
+        }
         match *limit {
             Some(TimeLimit::Timeout(time)) => line.value("--timeout", text::duration(time)),
             Some(TimeLimit::For(time)) => line.value("--for", text::duration(time)),
@@ -175,6 +182,23 @@ impl Arguments {
         self.paths("--write-kubeconfig", write_kubeconfig);
         self.paths("--journal", journal);
         self.values("--metrics-listen", metrics_listen);
+    }
+
+    fn sandbox(&mut self, spec: &SandboxSpec) {
+        let SandboxSpec {
+            apply,
+            setup,
+            assets,
+            offline,
+            mirror: _,
+            webhook_port,
+        } = spec;
+        self.word("--sandbox");
+        self.paths("--apply", apply);
+        self.values("--setup", setup);
+        self.paths("--assets", assets);
+        self.switch("--offline", *offline);
+        self.values("--webhook-port", webhook_port);
     }
 
     fn word(&mut self, word: impl Into<String>) {

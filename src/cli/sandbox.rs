@@ -1,0 +1,78 @@
+//! The options that ask for a sandbox, and `kubefault assets`.
+
+use std::path::PathBuf;
+
+use super::Outcome;
+use super::terminal::{complain, print};
+use crate::sandbox::{Download, SandboxSpec};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sandbox")]
+pub struct SandboxArgs {
+    /// Use a control plane of kubefault's own, and read no kubeconfig
+    #[arg(long, conflicts_with_all = ["kubeconfig", "context", "upstream", "upstream_ca", "service_account"])]
+    sandbox: bool,
+    /// A file or folder of manifests for the sandbox to start with; repeats
+    #[arg(long, value_name = "PATH", requires = "sandbox")]
+    apply: Vec<PathBuf>,
+    /// A shell command to run once after --apply, with no faults; the sandbox starts with what it leaves
+    #[arg(long, value_name = "CMD", requires = "sandbox")]
+    setup: Option<String>,
+    /// The port on which the command serves the webhooks of --apply [default: a free one, in $KUBEFAULT_WEBHOOK_PORT]
+    #[arg(long, value_name = "PORT", requires = "sandbox", value_parser = clap::value_parser!(u16).range(1..))]
+    webhook_port: Option<u16>,
+    /// The folder that has etcd, kube-apiserver and kube-controller-manager
+    #[arg(long, value_name = "DIR", env = "KUBEFAULT_ASSETS")]
+    assets: Option<PathBuf>,
+    #[command(flatten)]
+    source: Source,
+}
+
+/// Where the programs may be downloaded from.
+#[derive(clap::Args)]
+struct Source {
+    /// Download from here, in place of the projects' own addresses
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "KUBEFAULT_MIRROR",
+        hide_env_values = true
+    )]
+    mirror: Option<String>,
+    /// Never download
+    #[arg(long, env = "KUBEFAULT_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
+    offline: bool,
+}
+
+#[derive(clap::Args)]
+pub struct AssetsArgs {
+    /// A Kubernetes release, such as 1.34.1, or a series, such as 1.35 for its newest
+    #[arg(long, value_name = "V", default_value = Download::DEFAULT_VERSION)]
+    version: String,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl SandboxArgs {
+    /// `None` without `--sandbox`.
+    pub fn spec(&self) -> Option<SandboxSpec> {
+        self.sandbox.then(|| SandboxSpec {
+            apply: self.apply.clone(),
+            setup: self.setup.clone(),
+            assets: self.assets.clone(),
+            offline: self.source.offline,
+            mirror: self.source.mirror.clone(),
+            webhook_port: self.webhook_port,
+        })
+    }
+}
+
+pub fn assets(args: AssetsArgs) -> Outcome {
+    let download = Download {
+        version: args.version,
+        mirror: args.source.mirror,
+        offline: args.source.offline,
+    };
+    let folder = download.fetch(&complain)?;
+    print(format!("{}\n", folder.display()))
+}

@@ -1,0 +1,67 @@
+//! Whether the sandbox still has work of its own to do, though nothing is being written.
+//!
+//! A trial is another process, so the answer is a file beside the kubeconfig.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::simulator::{Kind, Objects, has_ended};
+use crate::cluster::{is_true, text_at};
+
+const MARKER: &str = "kubefault-sandbox-busy";
+
+/// The conditions that say why the namespace controller can get no further.
+const NAMESPACE_BLOCKED: [&str; 3] = [
+    "NamespaceFinalizersRemaining",
+    "NamespaceDeletionContentFailure",
+    "NamespaceDeletionDiscoveryFailure",
+];
+
+/// Whether this kubeconfig is a sandbox's own, and its controllers or simulator are about to write.
+pub fn is_busy(kubeconfig: &Path) -> bool {
+    kubeconfig.with_file_name(MARKER).exists()
+}
+
+pub struct BusyMarker(PathBuf);
+
+impl BusyMarker {
+    pub fn beside(kubeconfig: &Path) -> Self {
+        Self(kubeconfig.with_file_name(MARKER))
+    }
+
+    pub fn set(&self) {
+        _ = File::create(&self.0);
+    }
+
+    pub fn clear(&self) {
+        _ = fs::remove_file(&self.0);
+    }
+}
+
+/// Whether the controller manager is sitting out one of its pauses: 5 s before it empties a namespace, 1 s or more for a Job.
+pub fn controllers_are_pausing(objects: &Objects) -> bool {
+    objects.all(Kind::Namespace).any(is_being_emptied)
+        || objects
+            .all(Kind::Job)
+            .any(|job| is_between_pods(job, objects))
+}
+
+fn is_being_emptied(namespace: &Value) -> bool {
+    let finalizers = namespace["spec"]["finalizers"].as_array();
+    namespace["status"]["phase"] == "Terminating"
+        && finalizers.is_some_and(|names| names.iter().any(|name| name == "kubernetes"))
+        && !NAMESPACE_BLOCKED
+            .iter()
+            .any(|reason| is_true(namespace, reason))
+}
+
+fn is_between_pods(job: &Value, objects: &Objects) -> bool {
+    if is_true(job, "Complete") || is_true(job, "Failed") || job["spec"]["suspend"] == true {
+        return false;
+    }
+    let uid = text_at(job, "/metadata/uid");
+    let mut pods = objects.all(Kind::Pod);
+    !pods.any(|pod| text_at(pod, "/metadata/ownerReferences/0/uid") == uid && !has_ended(pod))
+}

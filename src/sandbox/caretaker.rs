@@ -1,0 +1,224 @@
+//! The thread that watches a sandbox: it makes the simulator's writes, and restarts the controllers for a new CRD.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::busy::{self, BusyMarker};
+use super::control_plane::ControlPlane;
+use super::controllers::Controllers;
+use super::error::Error;
+use super::simulator::{self, Key, Kind, Objects, Write};
+use crate::cluster::{self, Client, Event, Watch};
+
+/// How long to wait after a failed watch or a refused write, such as one that a webhook denies.
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
+/// With no change for this long, the controllers are stuck rather than pausing.
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+
+/// Dropping it stops the thread, and waits for that.
+pub struct Caretaker {
+    messages: Sender<Message>,
+    thread: Option<JoinHandle<()>>,
+}
+
+enum Message {
+    Seen(Kind, Result<Event, cluster::Error>),
+    Stop,
+}
+
+struct Worker {
+    client: Client,
+    controllers: Option<Arc<Controllers>>,
+    marker: BusyMarker,
+    sender: Sender<Message>,
+    messages: Receiver<Message>,
+    watches: Vec<(Kind, Watch)>,
+    objects: Objects,
+    /// The objects to look at again.
+    pending: BTreeSet<Key>,
+}
+
+impl Caretaker {
+    pub fn start(
+        plane: &ControlPlane,
+        controllers: Option<Arc<Controllers>>,
+    ) -> Result<Self, Error> {
+        let (sender, messages) = mpsc::channel();
+        let worker = Worker {
+            client: plane.client.clone(),
+            controllers,
+            marker: BusyMarker::beside(&plane.kubeconfig),
+            sender: sender.clone(),
+            messages,
+            watches: Vec::new(),
+            objects: Objects::default(),
+            pending: BTreeSet::new(),
+        };
+        let thread = thread::Builder::new()
+            .name("sandbox".into())
+            .spawn(move || worker.run());
+        let thread = thread.map_err(|source| Error::Prepare {
+            what: "simulator",
+            source,
+        })?;
+        Ok(Self {
+            messages: sender,
+            thread: Some(thread),
+        })
+    }
+}
+
+impl Drop for Caretaker {
+    fn drop(&mut self) {
+        _ = self.messages.send(Message::Stop);
+        if let Some(thread) = self.thread.take() {
+            _ = thread.join();
+        }
+    }
+}
+
+impl Worker {
+    fn run(mut self) {
+        self.start_missing_watches();
+        loop {
+            let has_retries = !self.pending.is_empty() || self.watches.len() < Kind::ALL.len();
+            let patience = if has_retries {
+                RETRY_PAUSE
+            } else {
+                LONGEST_PAUSE
+            };
+            let first = match self.messages.recv_timeout(patience) {
+                Ok(message) => message,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.marker.clear();
+                    self.start_missing_watches();
+                    self.work();
+                    continue;
+                }
+                Err(RecvTimeoutError::Disconnected) => return,
+            };
+            let batch: Vec<Message> = std::iter::once(first)
+                .chain(self.messages.try_iter())
+                .collect();
+            for message in batch {
+                match message {
+                    Message::Seen(kind, event) => self.note(kind, event),
+                    Message::Stop => return self.marker.clear(),
+                }
+            }
+            self.marker.set();
+            self.work();
+            if self.controllers.is_none() || !busy::controllers_are_pausing(&self.objects) {
+                self.marker.clear();
+            }
+        }
+    }
+
+    fn start_missing_watches(&mut self) {
+        for kind in Kind::ALL {
+            if self.watches.iter().all(|(watched, _)| *watched != kind) {
+                let sender = self.sender.clone();
+                let deliver = move |event| _ = sender.send(Message::Seen(kind, event));
+                self.watches
+                    .push((kind, self.client.watch(&kind.resource(), "", deliver)));
+            }
+        }
+    }
+
+    fn note(&mut self, kind: Kind, event: Result<Event, cluster::Error>) {
+        match event {
+            Ok(Event::Added(object) | Event::Modified(object)) => {
+                self.pending.insert(Key::of(kind, &object));
+                self.objects.insert(kind, object);
+            }
+            Ok(Event::Deleted(object)) => self.objects.remove(&Key::of(kind, &object)),
+            Err(error) => {
+                tracing::debug!("the sandbox's watch of {kind:?} ended: {error}");
+                self.watches.retain(|(watched, _)| *watched != kind);
+                self.objects.forget(kind);
+            }
+        }
+        // A claim may have been waiting for this volume to go.
+        if kind == Kind::Volume {
+            self.pending.extend(
+                self.objects
+                    .all(Kind::Claim)
+                    .map(|claim| Key::of(Kind::Claim, claim)),
+            );
+        }
+    }
+
+    fn work(&mut self) {
+        for key in std::mem::take(&mut self.pending) {
+            if let Err(error) = self.look_after(&key) {
+                tracing::debug!("the sandbox will try {key:?} again: {error}");
+                self.pending.insert(key);
+            }
+        }
+    }
+
+    fn look_after(&mut self, key: &Key) -> Result<(), Error> {
+        let Some(object) = self.objects.get(key) else {
+            return Ok(());
+        };
+        if key.kind == Kind::Definition
+            && let Some(controllers) = &self.controllers
+            && controllers.is_new(object)
+        {
+            controllers.restart()?;
+            return controllers.catch_up();
+        }
+        let Some(write) = simulator::next_write(key.kind, object, &self.objects) else {
+            return Ok(());
+        };
+        match self.make(key.kind, object, write) {
+            // The next object must not be given the same address before the watch tells us of this one's.
+            Ok(Some(updated)) => self.objects.insert(key.kind, updated),
+            Ok(None) => {}
+            // Our copy is out of date, so an event for it is on its way.
+            Err(stale) if matches!(stale.code(), Some(404 | 409)) => {}
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    /// Gives the object as it now is, if its status was written. No write can land on a later object of the same name.
+    fn make(
+        &self,
+        kind: Kind,
+        object: &Value,
+        write: Write,
+    ) -> Result<Option<Value>, cluster::Error> {
+        let path = kind.resource().path_of(object);
+        let metadata = &object["metadata"];
+        let identity = json!({"name": metadata["name"], "uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
+        match write {
+            Write::Status(status) => {
+                let patch = json!({"metadata": identity, "status": status});
+                return self
+                    .client
+                    .patch(&format!("{path}/status"), &patch)
+                    .map(Some);
+            }
+            Write::Bind(node) => {
+                let binding =
+                    json!({"metadata": identity, "target": {"kind": "Node", "name": node}});
+                self.client.post(&format!("{path}/binding"), &binding)?;
+            }
+            Write::Delete => {
+                let options =
+                    json!({"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}});
+                self.client.delete_with(&path, &options)?;
+            }
+            Write::Provision(volume) => {
+                _ = self.client.create(&Kind::Volume.resource(), &volume)?
+            }
+        }
+        Ok(None)
+    }
+}

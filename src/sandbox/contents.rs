@@ -1,0 +1,173 @@
+//! What `--apply` and `--setup` put into a new sandbox.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+
+use super::error::Error;
+use super::server::last_lines;
+use super::wait;
+use super::webhooks::{WebhookServer, is_admission_configuration, service_references};
+use crate::base::process::{Exit, Output, Program, Tree};
+use crate::cluster::{
+    self, Client, Manifest, Resource, condition, is_true, name_of, read_manifests, text_at,
+};
+use crate::proxy;
+
+/// The manifests of `--apply`, in the three groups in which they are applied.
+#[derive(Default)]
+pub struct Contents {
+    definitions: Vec<Manifest>,
+    objects: Vec<Manifest>,
+    /// These come last: the command that serves them is not running yet, so they would refuse what follows.
+    webhooks: Vec<Manifest>,
+}
+
+impl Contents {
+    pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
+        let mut contents = Self::default();
+        for path in paths {
+            for manifest in read_manifests(path)? {
+                let object = &manifest.object;
+                if object["kind"] == Resource::definitions().kind {
+                    contents.definitions.push(manifest);
+                } else if is_admission_configuration(object)
+                    && !service_references(object).is_empty()
+                {
+                    contents.webhooks.push(manifest);
+                } else {
+                    contents.objects.push(manifest);
+                }
+            }
+        }
+        Ok(contents)
+    }
+
+    pub fn has_webhooks(&self) -> bool {
+        let mut candidates = self.definitions.iter().chain(&self.webhooks);
+        candidates.any(|manifest| !service_references(&manifest.object).is_empty())
+    }
+
+    pub fn redirect_webhooks(&mut self, server: &WebhookServer) {
+        for manifest in self.definitions.iter_mut().chain(&mut self.webhooks) {
+            server.redirect(&mut manifest.object);
+        }
+    }
+
+    /// Returns once each kind is served.
+    pub fn apply_definitions(&self, client: &Client) -> Result<(), Error> {
+        apply_all(client, &self.definitions)?;
+        for manifest in &self.definitions {
+            let what = format!("{} to be established", name_of(&manifest.object));
+            wait::until(&what, || is_served(client, manifest))?;
+        }
+        Ok(())
+    }
+
+    pub fn apply_objects(&self, client: &Client) -> Result<(), Error> {
+        apply_all(client, &self.objects)
+    }
+
+    pub fn apply_webhooks(&self, client: &Client) -> Result<(), Error> {
+        apply_all(client, &self.webhooks)
+    }
+}
+
+/// Its output is shown only if it fails.
+pub fn run_setup(
+    command: &str,
+    kubeconfig: &Path,
+    environment: Vec<(&str, OsString)>,
+) -> Result<(), Error> {
+    let log = kubeconfig.with_file_name("setup.log");
+    let mut program = Program::new(["/bin/sh", "-c", command])
+        .with_env("KUBECONFIG", kubeconfig)
+        .with_env("KUBEFAULT_DIRECT_KUBECONFIG", kubeconfig)
+        .with_env("KUBECACHEDIR", kubeconfig.with_file_name("cache"));
+    program.output = Output::Append(log.clone());
+    for (name, value) in environment {
+        program = program.with_env(name, value);
+    }
+    for (name, value) in proxy::loopback_exemptions(|name| std::env::var(name).ok()) {
+        program = program.with_env(name, value);
+    }
+    let tree = Tree::start(&program).map_err(|source| Error::Spawn {
+        path: "/bin/sh".into(),
+        source,
+    })?;
+    match tree.wait(None).unwrap_or(Exit::KILLED) {
+        Exit::Code(0) => Ok(()),
+        exit => Err(Error::Setup {
+            exit,
+            log: last_lines(&log),
+        }),
+    }
+}
+
+/// The apiserver holds each create for 2 s while its CRD is under 5 s old, which would make the first trial unlike the rest.
+pub fn backdate_definitions(client: &Client) -> Result<(), Error> {
+    let earlier = SystemTime::now() - Duration::from_secs(60);
+    let earlier = humantime::format_rfc3339_seconds(earlier).to_string();
+    for listed in client.list(&Resource::definitions())?.items {
+        let path = format!("{}/status", Resource::definitions().path_of(&listed));
+        wait::until(&path, || {
+            let mut definition = client.get(&path)?;
+            for condition in definition["status"]["conditions"]
+                .as_array_mut()
+                .into_iter()
+                .flatten()
+            {
+                condition["lastTransitionTime"] = earlier.as_str().into();
+            }
+            match client.put(&path, &definition) {
+                Ok(_) => Ok(true),
+                Err(conflict) if conflict.code() == Some(409) => Ok(false),
+                Err(error) => Err(error.into()),
+            }
+        })?;
+    }
+    Ok(())
+}
+
+fn apply_all(client: &Client, manifests: &[Manifest]) -> Result<(), Error> {
+    for Manifest { origin, object } in manifests {
+        apply(client, object).map_err(|source| Error::Apply {
+            origin: origin.clone(),
+            object: format!("{} {}", text_at(object, "/kind"), name_of(object)),
+            source,
+        })?;
+    }
+    Ok(())
+}
+
+fn apply(client: &Client, object: &Value) -> Result<Value, cluster::Error> {
+    let resource = client.resource_of(object)?;
+    if name_of(object).is_empty() {
+        client.create(&resource, object)
+    } else {
+        client.apply(&resource, object)
+    }
+}
+
+fn is_served(client: &Client, manifest: &Manifest) -> Result<bool, Error> {
+    let definition = client.get(&Resource::definitions().path_of(&manifest.object))?;
+    if let Some(names) = condition(&definition, "NamesAccepted")
+        && names["status"] == "False"
+    {
+        return Err(Error::NotAccepted {
+            origin: manifest.origin.clone(),
+            reason: text_at(names, "/message").into(),
+        });
+    }
+    let spec = &definition["spec"];
+    for version in spec["versions"].as_array().into_iter().flatten() {
+        let api_version = format!("{}/{}", text_at(spec, "/group"), text_at(version, "/name"));
+        let sample = json!({"apiVersion": api_version, "kind": spec["names"]["kind"]});
+        if version["served"] == true && client.resource_of(&sample).is_err() {
+            return Ok(false);
+        }
+    }
+    Ok(is_true(&definition, "Established"))
+}

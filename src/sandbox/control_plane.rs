@@ -1,0 +1,170 @@
+//! etcd and kube-apiserver.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::egress::Egress;
+use super::error::Error;
+use super::etcd::Etcd;
+use super::pki::SandboxCa;
+use super::programs::{APISERVER, ETCD, Programs};
+use super::server::{Server, free_port};
+use super::wait;
+use crate::base::file;
+use crate::cluster::Client;
+
+/// How often to try other ports, when another process takes one first.
+const ATTEMPTS: usize = 5;
+
+pub struct ControlPlane {
+    pub kubeconfig: PathBuf,
+    pub client: Client,
+    pub etcd: Etcd,
+    apiserver_process: Server,
+    etcd_process: Server,
+    _egress: Egress,
+}
+
+impl ControlPlane {
+    /// Returns once the apiserver is ready.
+    pub fn start(programs: &Programs, folder: &Path) -> Result<Self, Error> {
+        for _ in 1..ATTEMPTS {
+            match Self::start_on_free_ports(programs, folder) {
+                Err(error) if error.is_port_taken() => {
+                    tracing::debug!("a port of the sandbox was taken; trying others");
+                    _ = fs::remove_dir_all(folder.join("etcd-data"));
+                }
+                outcome => return outcome,
+            }
+        }
+        Self::start_on_free_ports(programs, folder)
+    }
+
+    pub fn check_running(&self) -> Result<(), Error> {
+        self.etcd_process.check_running()?;
+        self.apiserver_process.check_running()
+    }
+
+    pub fn ping(&self) -> Result<(), Error> {
+        self.etcd.revision()?;
+        self.client.get("/livez/ping")?;
+        Ok(())
+    }
+
+    fn start_on_free_ports(programs: &Programs, folder: &Path) -> Result<Self, Error> {
+        let etcd_port = free_port()?;
+        let etcd = Etcd::new(&write_etcd_files(folder, etcd_port)?)?;
+        let etcd_process =
+            Server::start(&programs.etcd, &etcd_flags(etcd_port, free_port()?), folder)?;
+        wait::until(ETCD, || {
+            etcd_process.check_running()?;
+            Ok(etcd.revision().is_ok())
+        })?;
+
+        let egress = Egress::start(&folder.join("egress")).map_err(|source| Error::Prepare {
+            what: "socket in TMPDIR",
+            source,
+        })?;
+        file::write(
+            &folder.join("egress.json"),
+            egress.configuration().to_string(),
+        )?;
+        let port = free_port()?;
+        let kubeconfig = write_apiserver_files(folder, port)?;
+        let flags = apiserver_flags(programs, port, etcd_port);
+        let plane = Self {
+            client: Client::from_kubeconfig(&kubeconfig)?,
+            kubeconfig,
+            etcd,
+            apiserver_process: Server::start(&programs.apiserver, &flags, folder)?,
+            etcd_process,
+            _egress: egress,
+        };
+        wait::until(APISERVER, || {
+            plane.check_running()?;
+            Ok(plane.client.get("/readyz").is_ok())
+        })?;
+        Ok(plane)
+    }
+}
+
+/// Gives a kubeconfig for etcd's gateway. etcd has a CA of its own, so that no client of the apiserver can reach it.
+fn write_etcd_files(folder: &Path, port: u16) -> Result<PathBuf, Error> {
+    let ca = SandboxCa::generate("kubefault etcd CA")?;
+    file::write(&folder.join("etcd-ca.crt"), ca.certificate())?;
+    let identity = ca.server(ETCD)?;
+    identity.write(folder, "etcd")?;
+    let kubeconfig = folder.join("etcd-gateway.yaml");
+    ca.write_kubeconfig(&kubeconfig, port, &identity)?;
+    Ok(kubeconfig)
+}
+
+/// Gives the administrator's kubeconfig.
+fn write_apiserver_files(folder: &Path, port: u16) -> Result<PathBuf, Error> {
+    let ca = SandboxCa::generate("kubefault sandbox CA")?;
+    file::write(&folder.join("ca.crt"), ca.certificate())?;
+    ca.server(APISERVER)?.write(folder, "apiserver")?;
+    ca.server("service-accounts")?
+        .write(folder, "service-accounts")?;
+    let kubeconfig = folder.join("kubeconfig");
+    ca.write_kubeconfig(&kubeconfig, port, &ca.admin()?)?;
+    Ok(kubeconfig)
+}
+
+fn etcd_flags(port: u16, peer_port: u16) -> Vec<String> {
+    let peer = format!("https://127.0.0.1:{peer_port}");
+    vec![
+        "--data-dir=etcd-data".into(),
+        "--unsafe-no-fsync".into(),
+        "--logger=zap".into(),
+        "--log-level=error".into(),
+        // Even a lone member waits for an election, which takes up to a second by default.
+        "--heartbeat-interval=20".into(),
+        "--election-timeout=100".into(),
+        format!("--listen-client-urls=https://127.0.0.1:{port}"),
+        format!("--advertise-client-urls=https://127.0.0.1:{port}"),
+        "--client-cert-auth".into(),
+        "--trusted-ca-file=etcd-ca.crt".into(),
+        "--cert-file=etcd.crt".into(),
+        "--key-file=etcd.key".into(),
+        format!("--listen-peer-urls={peer}"),
+        format!("--initial-advertise-peer-urls={peer}"),
+        format!("--initial-cluster=default={peer}"),
+        "--peer-client-cert-auth".into(),
+        "--peer-trusted-ca-file=etcd-ca.crt".into(),
+        "--peer-cert-file=etcd.crt".into(),
+        "--peer-key-file=etcd.key".into(),
+    ]
+}
+
+fn apiserver_flags(programs: &Programs, port: u16, etcd_port: u16) -> Vec<String> {
+    // This one marks a new node as not ready, until a controller that needs a kubelet lifts the mark.
+    let mut plugins_off = "TaintNodesByCondition".to_owned();
+    if programs.controller_manager.is_none() {
+        // These wait for a service account, or add a finalizer, that only the controller manager deals with.
+        plugins_off += ",ServiceAccount,StorageObjectInUseProtection";
+    }
+    vec![
+        "--bind-address=127.0.0.1".into(),
+        "--advertise-address=127.0.0.1".into(),
+        format!("--secure-port={port}"),
+        "--endpoint-reconciler-type=none".into(),
+        "--service-cluster-ip-range=10.96.0.0/16".into(),
+        "--egress-selector-config-file=egress.json".into(),
+        "--kubelet-preferred-address-types=InternalIP".into(),
+        "--allow-privileged".into(),
+        "--authorization-mode=RBAC".into(),
+        format!("--disable-admission-plugins={plugins_off}"),
+        format!("--watch-cache={}", programs.watch_cache),
+        format!("--etcd-servers=https://127.0.0.1:{etcd_port}"),
+        "--etcd-cafile=etcd-ca.crt".into(),
+        "--etcd-certfile=etcd.crt".into(),
+        "--etcd-keyfile=etcd.key".into(),
+        "--client-ca-file=ca.crt".into(),
+        "--tls-cert-file=apiserver.crt".into(),
+        "--tls-private-key-file=apiserver.key".into(),
+        "--service-account-issuer=https://kubernetes.default.svc".into(),
+        "--service-account-key-file=service-accounts.crt".into(),
+        "--service-account-signing-key-file=service-accounts.key".into(),
+    ]
+}

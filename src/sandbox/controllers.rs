@@ -1,0 +1,161 @@
+//! kube-controller-manager, with the controllers that make sense where there is no kubelet.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+
+use super::control_plane::ControlPlane;
+use super::error::Error;
+use super::programs::CONTROLLER_MANAGER;
+use super::server::Server;
+use super::wait;
+use crate::base::lock;
+use crate::cluster::{Client, Resource, is_true, name_of, text_at};
+
+/// By their older names, which every release takes. CronJobs are left out, as they make a trial depend on the time of day.
+const ENABLED: [&str; 22] = [
+    "clusterrole-aggregation",
+    "daemonset",
+    "deployment",
+    "disruption",
+    "endpoint",
+    "endpointslice",
+    "endpointslicemirroring",
+    "ephemeral-volume",
+    "garbagecollector",
+    "job",
+    "namespace",
+    "persistentvolume-binder",
+    "pv-protection",
+    "pvc-protection",
+    "replicaset",
+    "replicationcontroller",
+    "resourcequota",
+    "root-ca-cert-publisher",
+    "serviceaccount",
+    "serviceaccount-token",
+    "statefulset",
+    "ttl-after-finished",
+];
+
+pub struct Controllers {
+    program: PathBuf,
+    folder: PathBuf,
+    client: Client,
+    running: Mutex<Running>,
+}
+
+struct Running {
+    server: Server,
+    /// The uids of the CRDs that were established when it started.
+    definitions: BTreeSet<String>,
+}
+
+impl Controllers {
+    /// The controllers are not yet at work when this returns: see [`Self::catch_up`].
+    pub fn start(program: &Path, folder: &Path, plane: &ControlPlane) -> Result<Self, Error> {
+        Ok(Self {
+            program: program.into(),
+            folder: folder.into(),
+            client: plane.client.clone(),
+            running: Mutex::new(Running::start(program, folder, &plane.client)?),
+        })
+    }
+
+    pub fn stop(&self) {
+        lock(&self.running).server.kill();
+    }
+
+    pub fn restart(&self) -> Result<(), Error> {
+        let mut running = lock(&self.running);
+        running.server.kill();
+        *running = Running::start(&self.program, &self.folder, &self.client)?;
+        Ok(())
+    }
+
+    pub fn check_running(&self) -> Result<(), Error> {
+        lock(&self.running).server.check_running()
+    }
+
+    /// Whether the garbage collector has yet to learn of this CRD, which would take it up to 40 s.
+    pub fn is_new(&self, definition: &Value) -> bool {
+        let uid = text_at(definition, "/metadata/uid");
+        is_true(definition, "Established") && !lock(&self.running).definitions.contains(uid)
+    }
+
+    /// Gives the garbage collector something to collect, and waits until it has.
+    ///
+    /// It is the last controller to start, and on a busy machine it is as late as the others.
+    pub fn catch_up(&self) -> Result<(), Error> {
+        let leases = Resource::known("coordination.k8s.io/v1", "Lease", "leases", true);
+        let absent_owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": "kubefault-probe", "uid": "absent"});
+        let probe = json!({"metadata": {
+            "namespace": "kube-system",
+            "generateName": "kubefault-probe-",
+            "ownerReferences": [absent_owner],
+        }});
+        let path = match self.client.create(&leases, &probe) {
+            Ok(created) => leases.path_of(&created),
+            // A webhook for every kind refuses it while its server is down, and refuses the controllers' writes too.
+            Err(refusal) if refusal.code().is_some() => return Ok(()),
+            Err(error) => return Err(error.into()),
+        };
+        wait::until(CONTROLLER_MANAGER, || {
+            self.check_running()?;
+            Ok(self.client.find(&path)?.is_none())
+        })
+    }
+
+    /// Waits for what the controllers add to every new cluster and namespace.
+    pub fn wait_for_defaults(&self) -> Result<(), Error> {
+        let namespaces =
+            self.client
+                .list(&Resource::known("v1", "Namespace", "namespaces", false))?;
+        let mut paths = Vec::new();
+        for namespace in &namespaces.items {
+            if namespace["status"]["phase"] == "Active" {
+                let home = format!("/api/v1/namespaces/{}", name_of(namespace));
+                paths.push(format!("{home}/serviceaccounts/default"));
+                paths.push(format!("{home}/configmaps/kube-root-ca.crt"));
+            }
+        }
+        for path in paths {
+            wait::until(&path, || Ok(self.client.find(&path)?.is_some()))?;
+        }
+        // The rules for pods come to `admin` last, by way of `view` and `edit`.
+        wait::until("the aggregated ClusterRoles", || {
+            let admin = self
+                .client
+                .get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin")?;
+            Ok(admin["rules"].to_string().contains("pods/log"))
+        })
+    }
+}
+
+impl Running {
+    fn start(program: &Path, folder: &Path, client: &Client) -> Result<Self, Error> {
+        let mut established = BTreeSet::new();
+        for definition in client.list(&Resource::definitions())?.items {
+            if is_true(&definition, "Established") {
+                established.insert(text_at(&definition, "/metadata/uid").to_owned());
+            }
+        }
+        let flags = [
+            "--kubeconfig=kubeconfig".into(),
+            "--leader-elect=false".into(),
+            "--secure-port=0".into(),
+            format!("--controllers={}", ENABLED.join(",")),
+            "--root-ca-file=ca.crt".into(),
+            "--service-account-private-key-file=service-accounts.key".into(),
+            // At the default of 20 a second, work left from one trial would queue in front of the next one's.
+            "--kube-api-qps=1000".into(),
+            "--kube-api-burst=1000".into(),
+        ];
+        Ok(Self {
+            server: Server::start(program, &flags, folder)?,
+            definitions: established,
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! Where the apiserver's calls to nodes, pods and Services end.
+//!
+//! Their addresses are made up, and could belong to a real machine on the user's network. So the apiserver is told to
+//! reach them through an HTTP tunnel, and this is the tunnel. It refuses each call with a reason, which the apiserver
+//! passes on in its error.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::simulator::NODE_ADDRESS;
+
+const NO_KUBELET: &str = "kubefault's sandbox only simulates pods: no container runs, so there are no logs, exec, attach or port-forward";
+const NO_SERVICE: &str = "kubefault's sandbox only simulates pods, so nothing answers behind a Service; \
+    to serve a webhook from this machine, give its configuration to --apply";
+const HEAD_LIMIT: u64 = 8192;
+const READ_LIMIT: Duration = Duration::from_secs(5);
+
+pub struct Egress {
+    socket: PathBuf,
+    stopping: Arc<AtomicBool>,
+}
+
+impl Egress {
+    pub fn start(socket: &Path) -> io::Result<Self> {
+        _ = std::fs::remove_file(socket);
+        let listener = UnixListener::bind(socket)?;
+        let stopping = Arc::new(AtomicBool::new(false));
+        let stop_seen = stopping.clone();
+        thread::Builder::new()
+            .name("sandbox-egress".into())
+            .spawn(move || {
+                while let Ok((stream, _)) = listener.accept() {
+                    if stop_seen.load(Ordering::SeqCst) {
+                        break;
+                    }
+                    // An error means that the apiserver has given up on the call.
+                    _ = refuse(&stream);
+                }
+            })?;
+        Ok(Self {
+            socket: socket.into(),
+            stopping,
+        })
+    }
+
+    /// The content of the apiserver's `--egress-selector-config-file`.
+    pub fn configuration(&self) -> Value {
+        json!({
+            "apiVersion": "apiserver.k8s.io/v1beta1",
+            "kind": "EgressSelectorConfiguration",
+            "egressSelections": [{
+                "name": "cluster",
+                "connection": {
+                    "proxyProtocol": "HTTPConnect",
+                    "transport": {"uds": {"udsName": self.socket.to_string_lossy()}},
+                },
+            }],
+        })
+    }
+}
+
+impl Drop for Egress {
+    fn drop(&mut self) {
+        self.stopping.store(true, Ordering::SeqCst);
+        // Only a connection wakes a thread that waits in accept.
+        _ = UnixStream::connect(&self.socket);
+    }
+}
+
+fn refuse(mut stream: &UnixStream) -> io::Result<()> {
+    stream.set_read_timeout(Some(READ_LIMIT))?;
+    let mut reason = NO_SERVICE;
+    for line in BufReader::new(stream.take(HEAD_LIMIT)).lines() {
+        let line = line?;
+        if line.is_empty() {
+            break;
+        }
+        if line.starts_with(&format!("CONNECT {NODE_ADDRESS}:")) {
+            reason = NO_KUBELET;
+        }
+    }
+    stream.write_all(format!("HTTP/1.1 503 {reason}\r\nContent-Length: 0\r\n\r\n").as_bytes())
+}

@@ -1,0 +1,202 @@
+//! A real control plane on loopback, which kubefault starts, resets and stops.
+//!
+//! etcd and kube-apiserver ([`control_plane`]) and kube-controller-manager ([`controllers`]) are the real programs.
+//! A [`simulator`] stands in for the scheduler, the kubelet and the cloud. [`contents`] puts in what the user asked for,
+//! and [`baseline`] remembers the result and puts it back.
+
+mod baseline;
+mod busy;
+mod caretaker;
+mod contents;
+mod control_plane;
+mod controllers;
+mod download;
+mod egress;
+mod error;
+mod etcd;
+mod folder;
+mod pki;
+mod programs;
+mod server;
+mod simulator;
+mod spec;
+mod version;
+mod wait;
+mod webhooks;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::baseline::Baseline;
+use self::caretaker::Caretaker;
+use self::contents::Contents;
+use self::control_plane::ControlPlane;
+use self::controllers::Controllers;
+use self::folder::Folder;
+use self::programs::Programs;
+use self::webhooks::WebhookServer;
+
+pub use self::busy::is_busy;
+pub use self::download::Download;
+pub use self::error::Error;
+pub use self::spec::SandboxSpec;
+
+/// How long nothing may be written before the baseline is taken. In a bare sandbox we know what to wait for.
+const QUIET_WHEN_BARE: Duration = Duration::from_millis(50);
+const QUIET_OTHERWISE: Duration = Duration::from_secs(1);
+/// A controller that is still reacting to one round of a reset can leave something for the next.
+const RESET_ROUNDS: usize = 10;
+
+/// Dropping it ends its programs and removes its folder, in the order of the fields.
+pub struct Sandbox {
+    caretaker: Option<Caretaker>,
+    controllers: Option<Arc<Controllers>>,
+    plane: ControlPlane,
+    webhooks: Option<WebhookServer>,
+    baseline: Baseline,
+    _folder: Folder,
+}
+
+impl Sandbox {
+    /// Returns once the cluster is at its baseline. `notify` gets a sentence for each thing that the user should know.
+    pub fn start(spec: &SandboxSpec, notify: &dyn Fn(&str)) -> Result<Self, Error> {
+        let mut contents = Contents::read(&spec.apply)?;
+        let programs = Programs::find(spec, notify)?;
+        let folder = Folder::new()?;
+        let mut webhooks = None;
+        if contents.has_webhooks() || spec.webhook_port.is_some() {
+            let server = WebhookServer::prepare(folder.path(), spec.webhook_port, notify)?;
+            contents.redirect_webhooks(&server);
+            webhooks = Some(server);
+        }
+
+        let plane = ControlPlane::start(&programs, folder.path())?;
+        // The garbage collector looks for kinds when it starts, and then only every 30 s.
+        contents.apply_definitions(&plane.client)?;
+        let mut controllers = None;
+        if let Some(program) = &programs.controller_manager {
+            controllers = Some(Arc::new(Controllers::start(
+                program,
+                folder.path(),
+                &plane,
+            )?));
+        }
+        let mut sandbox = Self {
+            caretaker: None,
+            controllers,
+            plane,
+            webhooks,
+            baseline: Baseline::default(),
+            _folder: folder,
+        };
+        if let Err(error) = sandbox.make_baseline(spec, &contents) {
+            // A program that has ended explains more than the request that then failed.
+            sandbox.check_programs()?;
+            return Err(error);
+        }
+        Ok(sandbox)
+    }
+
+    /// An administrator's kubeconfig that leads straight to the apiserver.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.plane.kubeconfig
+    }
+
+    /// What the command under test needs in its environment to serve the baseline's webhooks. Empty if there are none.
+    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
+        match &self.webhooks {
+            Some(server) => server.environment(),
+            None => Vec::new(),
+        }
+    }
+
+    /// Fails if a program of the control plane has ended or no longer answers. Start another sandbox then.
+    pub fn check_alive(&self) -> Result<(), Error> {
+        let answered = self.plane.ping();
+        self.check_programs()?;
+        answered
+    }
+
+    /// Puts the baseline back, and verifies it. The command under test must have ended. After an error, start another sandbox.
+    pub fn reset(&mut self) -> Result<(), Error> {
+        self.check_programs()?;
+        self.caretaker = None;
+        let mut changes = self.baseline.changes(&self.plane)?;
+        for _ in 0..RESET_ROUNDS {
+            // Controllers remember that an object has gone or is going, and would act on that once it is back.
+            let to_restart = match &self.controllers {
+                Some(controllers) if changes.touch_baseline_objects() => Some(controllers),
+                _ => None,
+            };
+            if let Some(controllers) = to_restart {
+                controllers.stop();
+                changes = self.baseline.changes(&self.plane)?;
+            }
+            self.baseline.undo(&changes, &self.plane)?;
+            if let Some(controllers) = to_restart {
+                controllers.restart()?;
+            }
+            self.catch_up()?;
+            changes = self.baseline.changes(&self.plane)?;
+            if changes.is_empty() {
+                return self.start_caretaker();
+            }
+        }
+        Err(Error::Restless(changes.example()))
+    }
+
+    fn make_baseline(&mut self, spec: &SandboxSpec, contents: &Contents) -> Result<(), Error> {
+        let client = self.plane.client.clone();
+        for object in simulator::fixtures() {
+            client.create(&client.resource_of(&object)?, &object)?;
+        }
+        self.start_caretaker()?;
+        self.catch_up()?;
+        contents.apply_objects(&client)?;
+        if let Some(command) = &spec.setup {
+            contents::run_setup(command, self.kubeconfig(), self.environment())?;
+        }
+        contents::backdate_definitions(&client)?;
+        if let Some(controllers) = &self.controllers {
+            controllers.wait_for_defaults()?;
+        }
+        if spec.apply.is_empty() && spec.setup.is_none() && self.controllers.is_some() {
+            self.wait_until_quiet(QUIET_WHEN_BARE)?;
+        } else {
+            self.wait_until_quiet(QUIET_OTHERWISE)?;
+        }
+        contents.apply_webhooks(&client)?;
+        self.baseline = Baseline::take(&self.plane)?;
+        Ok(())
+    }
+
+    fn wait_until_quiet(&self, window: Duration) -> Result<(), Error> {
+        wait::until("writes to stop", || {
+            let before = self.plane.etcd.revision()?;
+            std::thread::sleep(window);
+            Ok(self.plane.etcd.revision()? == before && !is_busy(self.kubeconfig()))
+        })
+    }
+
+    fn catch_up(&self) -> Result<(), Error> {
+        match &self.controllers {
+            Some(controllers) => controllers.catch_up(),
+            None => Ok(()),
+        }
+    }
+
+    fn start_caretaker(&mut self) -> Result<(), Error> {
+        self.caretaker = Some(Caretaker::start(&self.plane, self.controllers.clone())?);
+        Ok(())
+    }
+
+    fn check_programs(&self) -> Result<(), Error> {
+        self.plane.check_running()?;
+        match &self.controllers {
+            Some(controllers) => controllers.check_running(),
+            None => Ok(()),
+        }
+    }
+}

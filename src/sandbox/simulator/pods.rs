@@ -1,0 +1,334 @@
+//! A pod's life, from binding to deletion.
+
+use serde_json::{Value, json};
+
+use super::addresses::{self, NODE_ADDRESS, PODS};
+use super::objects::{Kind, Objects};
+use super::write::Write;
+use crate::cluster::{condition, is_true, text_at};
+
+const NODE: &str = "sandbox";
+/// The annotation by which a pod, or a workload's template, chooses its [`Behaviour`].
+const ANNOTATION: &str = "kubefault/pod";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Behaviour {
+    /// Runs and is ready, and succeeds if its restart policy lets it end.
+    Normal,
+    /// Runs and is ready, and never ends.
+    Running,
+    Unready,
+    Pending,
+    Fail,
+}
+
+/// What all of a pod's containers are doing.
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Running { ready: bool },
+    CrashLooping,
+    Exited { code: u8 },
+}
+
+pub fn node() -> Value {
+    let capacity = json!({"cpu": "1000", "memory": "4Ti", "pods": "10000"});
+    json!({
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": NODE, "labels": {
+            "kubernetes.io/hostname": NODE,
+            "kubernetes.io/os": "linux",
+            "kubernetes.io/arch": "amd64",
+        }},
+        "status": {
+            "addresses": [{"type": "InternalIP", "address": NODE_ADDRESS}, {"type": "Hostname", "address": NODE}],
+            "capacity": capacity,
+            "allocatable": capacity,
+            "conditions": [{"type": "Ready", "status": "True", "reason": "KubeletReady"}],
+        },
+    })
+}
+
+pub fn has_ended(pod: &Value) -> bool {
+    matches!(text_at(pod, "/status/phase"), "Succeeded" | "Failed")
+}
+
+pub fn next_write(pod: &Value, objects: &Objects) -> Option<Write> {
+    let is_deleted = pod["metadata"]["deletionTimestamp"].is_string();
+    let behaviour = Behaviour::of(pod);
+    if text_at(pod, "/spec/nodeName").is_empty() {
+        let is_ours = pod["spec"]["schedulerName"] == "default-scheduler";
+        let is_gated = pod.pointer("/spec/schedulingGates/0").is_some();
+        if is_deleted || !is_ours || is_gated || behaviour == Behaviour::Pending {
+            return None;
+        }
+        return Some(Write::Bind(node_for(pod).into()));
+    }
+    if has_ended(pod) {
+        // Once the grace period is zero, only finalizers keep the pod.
+        if is_deleted && pod["metadata"]["deletionGracePeriodSeconds"] != 0 {
+            return Some(Write::Delete);
+        }
+        return None;
+    }
+    let state = if is_deleted {
+        state_after_sigterm(pod)
+    } else {
+        behaviour.state(pod)?
+    };
+    let status = status(pod, state, objects)?;
+    if is_contained(&status, &pod["status"]) {
+        return None;
+    }
+    Some(Write::Status(status))
+}
+
+impl Behaviour {
+    fn of(pod: &Value) -> Self {
+        let chosen = pod["metadata"]["annotations"][ANNOTATION]
+            .as_str()
+            .unwrap_or_default();
+        match chosen.to_lowercase().as_str() {
+            "running" => Self::Running,
+            "unready" => Self::Unready,
+            "pending" => Self::Pending,
+            "fail" => Self::Fail,
+            _ => Self::Normal,
+        }
+    }
+
+    /// Every pod is seen running before it ends, as on a real node.
+    fn state(self, pod: &Value) -> Option<State> {
+        let has_started = pod["status"]["phase"] == "Running";
+        let policy = text_at(pod, "/spec/restartPolicy");
+        Some(match self {
+            Self::Pending => return None,
+            Self::Normal if has_started && policy != "Always" => State::Exited { code: 0 },
+            Self::Normal | Self::Running => State::Running { ready: true },
+            Self::Fail if has_started && policy == "Never" => State::Exited { code: 1 },
+            Self::Fail if has_started => State::CrashLooping,
+            Self::Fail | Self::Unready => State::Running { ready: false },
+        })
+    }
+}
+
+/// A server shuts down cleanly. A task has not done its work, and its Job must not count it as a success.
+fn state_after_sigterm(pod: &Value) -> State {
+    if pod["spec"]["restartPolicy"] == "Always" {
+        State::Exited { code: 0 }
+    } else {
+        State::Exited { code: 143 }
+    }
+}
+
+/// A DaemonSet names each pod's node in its affinity.
+fn node_for(pod: &Value) -> &str {
+    let terms = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
+    match pod.pointer(&format!("{terms}/0/matchFields/0")) {
+        Some(field) if field["operator"] == "In" => text_at(field, "/values/0"),
+        _ => NODE,
+    }
+}
+
+/// Every time in it is the pod's creation time, so the same pod always gets the same status.
+fn status(pod: &Value, state: State, objects: &Objects) -> Option<Value> {
+    let time = &pod["metadata"]["creationTimestamp"];
+    let address = match text_at(pod, "/status/podIP") {
+        "" if pod["spec"]["hostNetwork"] == true => NODE_ADDRESS.into(),
+        "" => {
+            let taken = objects
+                .all(Kind::Pod)
+                .map(|other| text_at(other, "/status/podIP"));
+            addresses::choose(PODS, pod, taken)?
+        }
+        given => given.into(),
+    };
+    let phase = match state {
+        State::Running { .. } | State::CrashLooping => "Running",
+        State::Exited { code: 0 } => "Succeeded",
+        State::Exited { .. } => "Failed",
+    };
+    let containers = items(pod, "/spec/containers").map(|each| container_status(each, state, time));
+    let mut status = json!({
+        "phase": phase,
+        "conditions": conditions(pod, state),
+        "hostIP": NODE_ADDRESS,
+        "podIP": address,
+        "startTime": time,
+        "containerStatuses": containers.collect::<Value>(),
+    });
+    let mut initializers = Vec::new();
+    for container in items(pod, "/spec/initContainers") {
+        if container["restartPolicy"] == "Always" {
+            initializers.push(container_status(container, state, time));
+        } else {
+            let mut finished = container_status(container, State::Exited { code: 0 }, time);
+            finished["ready"] = true.into();
+            initializers.push(finished);
+        }
+    }
+    if !initializers.is_empty() {
+        status["initContainerStatuses"] = initializers.into();
+    }
+    Some(status)
+}
+
+/// The kubelet's conditions, and after them those that others have set.
+fn conditions(pod: &Value, state: State) -> Vec<Value> {
+    let containers_ready = state == State::Running { ready: true };
+    let gates_open = items(pod, "/spec/readinessGates")
+        .all(|gate| is_true(pod, text_at(gate, "/conditionType")));
+    let own = [
+        ("PodScheduled", true),
+        ("Initialized", true),
+        ("ContainersReady", containers_ready),
+        ("Ready", containers_ready && gates_open),
+    ];
+    let mut conditions = Vec::new();
+    for (name, holds) in own {
+        let status = if holds { "True" } else { "False" };
+        match condition(pod, name) {
+            Some(unchanged) if unchanged["status"] == status => conditions.push(unchanged.clone()),
+            _ => conditions.push(json!({"type": name, "status": status, "lastTransitionTime": pod["metadata"]["creationTimestamp"]})),
+        }
+    }
+    let is_foreign = |found: &&Value| own.iter().all(|(name, _)| found["type"] != *name);
+    conditions.extend(items(pod, "/status/conditions").filter(is_foreign).cloned());
+    conditions
+}
+
+fn container_status(container: &Value, state: State, time: &Value) -> Value {
+    let described = match state {
+        State::Running { .. } => json!({"running": {"startedAt": time}}),
+        State::CrashLooping => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+        State::Exited { code } => {
+            let reason = if code == 0 { "Completed" } else { "Error" };
+            json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": time, "finishedAt": time}})
+        }
+    };
+    json!({
+        "name": container["name"],
+        "image": container["image"],
+        "imageID": container["image"],
+        "ready": state == State::Running { ready: true },
+        "started": matches!(state, State::Running { .. }),
+        "restartCount": u8::from(state == State::CrashLooping),
+        "state": described,
+    })
+}
+
+fn items<'a>(object: &'a Value, pointer: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+    object
+        .pointer(pointer)
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+}
+
+/// Whether `actual` says all that `wanted` does. The apiserver adds empty fields of its own.
+fn is_contained(wanted: &Value, actual: &Value) -> bool {
+    match (wanted, actual) {
+        (Value::Object(fields), _) => fields
+            .iter()
+            .all(|(name, value)| is_contained(value, &actual[name])),
+        (Value::Array(wanted), Value::Array(actual)) => {
+            wanted.len() == actual.len()
+                && wanted
+                    .iter()
+                    .all(|item| actual.iter().any(|found| is_contained(item, found)))
+        }
+        _ => wanted == actual,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pod(policy: &str, behaviour: &str) -> Value {
+        json!({
+            "metadata": {"name": "a", "creationTimestamp": "2026-01-01T00:00:00Z", "annotations": {ANNOTATION: behaviour}},
+            "spec": {"schedulerName": "default-scheduler", "restartPolicy": policy, "containers": [{"name": "c", "image": "i"}]},
+            "status": {"phase": "Pending"},
+        })
+    }
+
+    /// Makes the simulator's writes until there are none, and tells each in a word or two.
+    fn life(pod: &mut Value) -> Vec<String> {
+        let mut steps = Vec::new();
+        while let Some(write) = next_write(pod, &Objects::default()) {
+            assert!(steps.len() < 5, "the pod never comes to rest: {steps:?}");
+            match write {
+                Write::Bind(node) => {
+                    pod["spec"]["nodeName"] = node.into();
+                    steps.push("bound".into());
+                }
+                Write::Status(status) => {
+                    pod["status"] = status;
+                    let ready = if is_true(pod, "Ready") { " ready" } else { "" };
+                    steps.push(format!("{}{ready}", text_at(pod, "/status/phase")));
+                }
+                Write::Delete => {
+                    pod["metadata"]["deletionGracePeriodSeconds"] = 0.into();
+                    steps.push("deleted".into());
+                }
+                Write::Provision(_) => panic!("a pod needs no volume"),
+            }
+        }
+        steps
+    }
+
+    #[test]
+    fn the_restart_policy_and_the_annotation_decide_a_pods_life() {
+        for (policy, behaviour, expected) in [
+            ("Always", "", "bound, Running ready"),
+            ("OnFailure", "", "bound, Running ready, Succeeded"),
+            ("Never", "running", "bound, Running ready"),
+            ("Never", "Fail", "bound, Running, Failed"),
+            ("Always", "fail", "bound, Running, Running"),
+            ("Never", "unready", "bound, Running"),
+            ("Always", "pending", ""),
+        ] {
+            assert_eq!(
+                life(&mut pod(policy, behaviour)).join(", "),
+                expected,
+                "{policy} {behaviour}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_deleted_pod_ends_before_it_goes() {
+        for (policy, phase) in [("Always", "Succeeded"), ("Never", "Failed")] {
+            let mut pod = pod(policy, "running");
+            life(&mut pod);
+            pod["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:30Z".into();
+            assert_eq!(life(&mut pod), [phase, "deleted"]);
+        }
+    }
+
+    #[test]
+    fn a_readiness_gate_holds_until_its_owner_opens_it() {
+        let mut pod = pod("Always", "");
+        pod["spec"]["readinessGates"] = json!([{"conditionType": "gate"}]);
+        assert_eq!(life(&mut pod), ["bound", "Running"]);
+        let conditions = pod["status"]["conditions"].as_array_mut().unwrap();
+        conditions.push(json!({"type": "gate", "status": "True"}));
+        assert_eq!(life(&mut pod), ["Running ready"]);
+    }
+
+    #[test]
+    fn an_address_follows_from_the_name_unless_it_is_taken() {
+        let mut first = pod("Always", "");
+        life(&mut first);
+        let address = text_at(&first, "/status/podIP");
+        assert_eq!(
+            addresses::choose(PODS, &first, [].into_iter()).unwrap(),
+            address
+        );
+        assert_ne!(
+            addresses::choose(PODS, &first, [address].into_iter()).unwrap(),
+            address
+        );
+    }
+}

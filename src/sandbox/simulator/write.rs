@@ -1,0 +1,15 @@
+//! What the simulator can do to an object.
+
+use serde_json::Value;
+
+#[derive(Debug, PartialEq)]
+pub enum Write {
+    /// Binds a pod to this node.
+    Bind(String),
+    /// Merges these fields into the status.
+    Status(Value),
+    /// Deletes with no grace period.
+    Delete,
+    /// Creates this volume for a claim.
+    Provision(Value),
+}
