@@ -1,9 +1,9 @@
 //! What faults do. Every stage, in every protocol, runs its rules through a [`Gate`].
 
 mod backlog;
-pub mod body;
+pub mod patch;
 mod context;
-mod event;
+mod watch;
 mod gate;
 mod gzip;
 pub mod handshake;
@@ -15,7 +15,7 @@ pub use self::backlog::Backlog;
 #[cfg(any(test, fuzzing))]
 pub use self::context::Fixture;
 pub use self::context::{Caller, ConnContext, Counter};
-pub use self::event::Watch;
+pub use self::watch::Watch;
 pub use self::gate::{Gate, Step, earliest};
 pub use self::recorder::{Firing, Recorder};
 

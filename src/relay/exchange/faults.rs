@@ -2,7 +2,7 @@
 
 use super::{BodyEnd, Effect, Exchange, Gathered, Phase};
 use crate::fault::stale::Answer;
-use crate::fault::{Backlog, Gate, body, status};
+use crate::fault::{Backlog, Gate, patch, status};
 use crate::k8s::request::Request;
 use crate::k8s::status::Status;
 use crate::profile::{Fault, GoAway, Stage};
@@ -30,7 +30,7 @@ impl Exchange {
             Fault::Stale => gathered.is_some_and(|gathered| gathered.previous.is_some()),
             Fault::Patch(patch) => gathered
                 .and_then(|gathered| gathered.document.clone())
-                .is_some_and(|mut copy| body::patch(&mut copy, patch)),
+                .is_some_and(|mut copy| patch::patch(&mut copy, patch)),
             _ => suits(
                 fault,
                 &self.request,
@@ -83,12 +83,12 @@ impl Exchange {
                 gathered.document = gathered
                     .document
                     .take()
-                    .and_then(|_| body::parse(&previous.head, &previous.body));
+                    .and_then(|_| patch::parse(&previous.head, &previous.body));
                 self.replace_body(previous.head.clone(), &previous.body, cx);
             }
             Fault::Patch(patch) => {
                 let document = self.gathered.as_mut()?.document.as_mut()?;
-                body::patch(document, &patch);
+                patch::patch(document, &patch);
                 let (edited, mut head) = (format!("{document}\n"), self.response.clone()?);
                 head.remove("content-encoding");
                 self.replace_body(head, edited.as_bytes(), cx);
@@ -123,7 +123,7 @@ impl Exchange {
                 .swap(&self.request.head, cx.caller.certificate, fresh);
         }
         if self.may_be_patched(cx) && !self.body.is_empty() {
-            gathered.document = body::parse(head, self.body.bytes());
+            gathered.document = patch::parse(head, self.body.bytes());
             if gathered.document.is_none() {
                 cx
                     .note("a response that is not JSON, or unzips to over the limit of 16 MiB, passes without patch");
@@ -159,7 +159,7 @@ impl Exchange {
     fn may_be_patched(&self, cx: &ConnContext) -> bool {
         cx.plan.may_edit(&self.subject(cx), |at, fault| {
             at == Stage::Response && matches!(fault, Fault::Patch(_))
-        }) && self.response.as_ref().is_some_and(body::is_json)
+        }) && self.response.as_ref().is_some_and(patch::is_json)
             && self.request.method() != "HEAD"
     }
 

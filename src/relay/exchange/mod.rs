@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{ConnContext, Signal};
 use crate::fault::stale::Answer;
-use crate::fault::{Backlog, Gate, MAX_EDITED, Step, Watch, body, earliest};
+use crate::fault::{Backlog, Gate, MAX_EDITED, Step, Watch, earliest, patch};
 use crate::k8s::kubeconfig::Url;
 use crate::k8s::request::Request;
 use crate::profile::{Fault, GoAway, Stage, Subject};
@@ -294,7 +294,7 @@ impl Exchange {
         if cx.plan.may_edit(&self.subject(cx), |at, fault| {
             at == stage && matches!(fault, Fault::Patch(_))
         }) {
-            body::prefer_json(&mut self.request.head);
+            patch::prefer_json(&mut self.request.head);
         }
         readdress(cx.upstream, &mut self.request.head, self.request.http2);
         sink.forward(&self.request.head);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::gzip::{self, Inflater};
-use super::{Backlog, ConnContext, Gate, MAX_EDITED, Step, body};
+use super::{Backlog, ConnContext, Gate, MAX_EDITED, Step, patch};
 use crate::k8s::status::Status;
 use crate::k8s::watch::{Framing, Splitter};
 use crate::profile::{Fault, Patch, Stage, Subject};
@@ -210,7 +210,7 @@ impl Watch {
 
     fn patched(&self, patch: &Patch) -> Option<Vec<u8>> {
         let mut event = self.framing.to_json(&self.event)?;
-        body::patch(event.get_mut("object")?, patch).then(|| self.framing.write_json(&event))
+        patch::patch(event.get_mut("object")?, patch).then(|| self.framing.write_json(&event))
     }
 }
 
