@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 
-/// Further pieces join the last, so that tiny ones cannot cost more than their bytes.
+/// Further pieces join the last, so that a flood of tiny ones cannot cost more than their bytes.
 const MAX_PIECES: usize = 1024;
 
 #[derive(Default)]
 pub struct Backlog {
     bytes: BytesMut,
-    pieces: VecDeque<(usize, Duration)>,
+    pieces: VecDeque<Piece>,
+}
+
+struct Piece {
+    length: usize,
+    arrived: Duration,
 }
 
 impl Backlog {
@@ -23,11 +28,15 @@ impl Backlog {
     pub fn append(&mut self, arrived: Duration, write: impl FnOnce(&mut BytesMut)) {
         let before = self.bytes.len();
         write(&mut self.bytes);
-        let (added, crowded) = (self.bytes.len() - before, self.pieces.len() >= MAX_PIECES);
-        match self.pieces.back_mut() {
-            _ if added == 0 => {}
-            Some(last) if crowded => *last = (last.0 + added, arrived),
-            _ => self.pieces.push_back((added, arrived)),
+        let length = self.bytes.len() - before;
+        if length == 0 {
+            return;
+        }
+        if self.pieces.len() < MAX_PIECES {
+            self.pieces.push_back(Piece { length, arrived });
+        } else if let Some(last) = self.pieces.back_mut() {
+            last.length += length;
+            last.arrived = arrived;
         }
     }
 
@@ -45,27 +54,29 @@ impl Backlog {
 
     /// The first piece and when it arrived.
     pub fn front(&self) -> Option<(&[u8], Duration)> {
-        self.pieces
-            .front()
-            .map(|(length, arrived)| (&self.bytes[..*length], *arrived))
+        let first = self.pieces.front()?;
+        Some((&self.bytes[..first.length], first.arrived))
     }
 
     /// How many bytes have waited for `wait` by `now`.
     pub fn waited(&self, wait: Duration, now: Duration) -> usize {
         self.pieces
             .iter()
-            .take_while(|piece| piece.1 + wait <= now)
-            .map(|piece| piece.0)
+            .take_while(|piece| piece.arrived + wait <= now)
+            .map(|piece| piece.length)
             .sum()
     }
 
+    /// Drops the first `count` bytes.
     pub fn consume(&mut self, mut count: usize) {
         self.bytes.advance(count);
-        while let Some(first) = self.pieces.pop_front() {
-            if first.0 > count {
-                return self.pieces.push_front((first.0 - count, first.1));
+        while let Some(first) = self.pieces.front_mut() {
+            if first.length > count {
+                first.length -= count;
+                return;
             }
-            count -= first.0;
+            count -= first.length;
+            self.pieces.pop_front();
         }
     }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::{Recorder, stale};
 use crate::k8s::kubeconfig::Url;
-use crate::profile::{Client, Subject};
-use crate::schedule::Plan;
+use crate::profile::{Client, Fault, Subject};
+use crate::schedule::{Pick, Plan};
 
 /// One connection at one moment, borrowed for one call.
 #[derive(Clone, Copy)]
@@ -49,7 +49,14 @@ impl<'a> ConnContext<'a> {
 
     /// Tells the log and the journal about something that could not be done as asked.
     pub fn note(&self, message: &str) {
-        self.recorder.note(self.plan, Some(self.conn), message);
+        self.recorder
+            .note(self.plan, self.now, Some(self.conn), message);
+    }
+
+    /// Records that `pick` fires on this connection, and returns its faults. See [`Recorder::fire`].
+    pub fn fire(&self, pick: &Pick, request: Option<u64>) -> Option<Vec<Fault>> {
+        self.recorder
+            .fire(self.plan, pick, self.now, Some(self.conn), request)
     }
 }
 

@@ -1,40 +1,61 @@
-//! A gzipped watch: a run of gzip members, inflated a bounded step at a time.
+//! Reads and writes gzip. A gzipped watch is a run of members, one for each flush.
 
 use std::io::Write;
 
 use flate2::write::GzEncoder;
 use flate2::{Compression, Decompress, DecompressError, FlushDecompress, Status};
 
-const STEP: usize = 32 << 10;
+/// The most that one step inflates, so that a small input cannot make a huge allocation.
+const MAX_STEP: usize = 32 << 10;
+/// The largest window that gzip allows: 2^15 bytes.
+const WINDOW_BITS: u8 = 15;
 
-/// `None` between members.
 #[derive(Default)]
-pub struct Inflater(Option<Decompress>);
+pub struct Inflater {
+    /// It is `None` between members.
+    member: Option<Decompress>,
+}
+
+/// The result of one step.
+pub struct Inflated {
+    /// How much of the input was read.
+    pub used: usize,
+    pub plain: Vec<u8>,
+}
 
 impl Inflater {
     pub fn between_members(&self) -> bool {
-        self.0.is_none()
+        self.member.is_none()
     }
 
-    /// How much of `input` it used and what came out. With neither, it needs more input.
-    pub fn step(&mut self, input: &[u8]) -> Result<(usize, Vec<u8>), DecompressError> {
-        if input.is_empty() && self.0.is_none() {
-            return Ok((0, Vec::new()));
+    /// Inflates some of `input`. Returns `None` if it can do nothing without more.
+    pub fn step(&mut self, input: &[u8]) -> Result<Option<Inflated>, DecompressError> {
+        if input.is_empty() && self.between_members() {
+            return Ok(None);
         }
-        let member = self.0.get_or_insert_with(|| Decompress::new_gzip(15));
-        let (before, mut plain) = (member.total_in(), Vec::with_capacity(STEP));
+        let member = self
+            .member
+            .get_or_insert_with(|| Decompress::new_gzip(WINDOW_BITS));
+        let before = member.total_in();
+        let mut plain = Vec::with_capacity(MAX_STEP);
         let status = member.decompress_vec(input, &mut plain, FlushDecompress::Sync)?;
         let used = (member.total_in() - before) as usize;
         if status == Status::StreamEnd {
-            self.0 = None;
+            self.member = None;
         }
-        Ok((used, plain))
+        if used == 0 && plain.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Inflated { used, plain }))
     }
 }
 
+/// Compresses `plain` as one whole member.
 pub fn member(plain: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    // Without the flush, Go holds the data back until the next member begins. A Vec takes every write.
-    _ = encoder.write_all(plain).and_then(|()| encoder.flush());
+    // Writing to a Vec cannot fail.
+    _ = encoder.write_all(plain);
+    // Without this flush, Go holds the data back until the next member begins.
+    _ = encoder.flush();
     encoder.finish().unwrap_or_default()
 }

@@ -1,23 +1,31 @@
 //! What faults do. Every stage, in every protocol, runs its rules through a [`Gate`].
 
+// A new fault must fail to compile wherever it needs handling.
+#![deny(clippy::wildcard_enum_match_arm)]
+
+mod applies;
 mod backlog;
-pub mod patch;
 mod context;
-mod watch;
 mod gate;
 mod gzip;
 pub mod handshake;
+pub mod patch;
+mod recent;
 mod recorder;
 pub mod stale;
 pub mod status;
+mod watch;
 
+pub use self::applies::{ResponseTraits, applies};
 pub use self::backlog::Backlog;
 #[cfg(any(test, fuzzing))]
 pub use self::context::Fixture;
 pub use self::context::{Caller, ConnContext, Counter};
-pub use self::watch::Watch;
 pub use self::gate::{Gate, Step, earliest};
 pub use self::recorder::{Firing, Recorder};
+pub use self::watch::Watch;
 
-/// The most of one event or body that is held in order to edit it.
-pub const MAX_EDITED: usize = 16 << 20;
+/// The most of one event or body that is held in order to edit it, in MiB. Go clients accept no
+/// larger watch event.
+pub const MAX_EDITED_MIB: usize = 16;
+pub const MAX_EDITED: usize = MAX_EDITED_MIB << 20;

@@ -10,13 +10,13 @@ use crate::wire::head::Head;
 
 /// Drops the binary encodings from Accept, if that leaves JSON, so that the answer can be edited.
 pub fn prefer_json(request: &mut Head) {
-    let is_json = |entry: &&str| entry.starts_with("application/json") || entry.starts_with("*/*");
-    let kept: Vec<&str> = request
-        .text("accept")
-        .split(',')
-        .map(str::trim)
-        .filter(is_json)
-        .collect();
+    let mut kept = Vec::new();
+    for entry in request.text("accept").split(',') {
+        let entry = entry.trim();
+        if entry.starts_with("application/json") || entry.starts_with("*/*") {
+            kept.push(entry);
+        }
+    }
     if !kept.is_empty() {
         request.replace("accept", kept.join(",").as_bytes());
     }
@@ -42,21 +42,23 @@ pub fn parse(response: &Head, body: &[u8]) -> Option<Value> {
 }
 
 /// Edits an object, each item of a list or each row of a Table. False if it fits none of them.
-pub fn patch(document: &mut Value, patch: &Patch) -> bool {
+pub fn apply(document: &mut Value, patch: &Patch) -> bool {
     let kind = document["kind"].as_str().unwrap_or("");
     let (list, within) = match kind {
         "Table" => ("rows", "/object"),
         _ if kind.ends_with("List") && document["items"].is_array() => ("items", ""),
         _ => return patch.apply(document),
     };
-    let items = document
-        .get_mut(list)
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten();
-    items
-        .filter_map(|item| item.pointer_mut(within))
-        .fold(false, |fitted, object| patch.apply(object) | fitted)
+    let Some(Value::Array(items)) = document.get_mut(list) else {
+        return false;
+    };
+    let mut fitted = false;
+    for item in items {
+        if let Some(object) = item.pointer_mut(within) {
+            fitted |= patch.apply(object);
+        }
+    }
+    fitted
 }
 
 #[cfg(test)]
@@ -75,8 +77,8 @@ mod tests {
             panic!()
         };
         let mut list = json!({"kind": "XList", "items": [{"a": [1, 2, 3], "b": 0}, {"a": [1]}, 7]});
-        assert!(patch(&mut list, edit));
+        assert!(apply(&mut list, edit));
         assert_eq!(list["items"], json!([{"a": [], "b": 1}, {"a": [1]}, 7]));
-        assert!(!patch(&mut json!([1]), edit));
+        assert!(!apply(&mut json!([1]), edit));
     }
 }

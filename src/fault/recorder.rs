@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::base::text::printable;
 use crate::base::{file, lock};
@@ -10,13 +10,14 @@ use crate::journal::{self, FaultRecord, Note, Record, Writer};
 use crate::profile::Fault;
 use crate::schedule::{Pick, Plan};
 
+/// How many of the latest firings the control API and the Rust API can list.
 const FIRINGS_KEPT: usize = 10_000;
-/// A client chooses the length of a key.
+/// A client chooses the length of a key, so only this many characters are logged and kept.
 const KEY_KEPT: usize = 512;
 
 pub struct Recorder {
-    started: Instant,
     journals: Vec<Writer>,
+    /// The latest firings, oldest first.
     recent: Mutex<VecDeque<Firing>>,
 }
 
@@ -41,35 +42,36 @@ pub struct Firing {
 impl Recorder {
     pub fn new(journals: Vec<Writer>) -> Self {
         Self {
-            started: Instant::now(),
             journals,
             recent: Mutex::default(),
         }
     }
 
-    pub fn now(&self) -> Duration {
-        self.started.elapsed()
-    }
-
-    pub fn instant(&self, time: Duration) -> tokio::time::Instant {
-        (self.started + time).into()
+    /// Whether records go anywhere.
+    pub fn has_journal(&self) -> bool {
+        !self.journals.is_empty()
     }
 
     /// Builds the record only if there is a journal.
     pub fn write<'a>(&self, record: impl FnOnce() -> Record<'a>) {
-        if !self.journals.is_empty() {
-            let record = record();
-            self.journals
-                .iter()
-                .for_each(|journal| journal.write(&record));
+        if !self.has_journal() {
+            return;
+        }
+        let record = record();
+        for journal in &self.journals {
+            journal.write(&record);
         }
     }
 
     pub fn flush(&self) -> Result<(), file::Error> {
-        self.journals.iter().try_for_each(Writer::flush)
+        for journal in &self.journals {
+            journal.flush()?;
+        }
+        Ok(())
     }
 
-    /// Claims `pick` and records the firing. `None` if its rule has fired all the `times` it may.
+    /// Claims `pick`, records the firing and returns its faults. Returns `None` if the rule has
+    /// already fired all the `times` that it may.
     pub fn fire(
         &self,
         plan: &Plan,
@@ -78,62 +80,78 @@ impl Recorder {
         conn: Option<u64>,
         request: Option<u64>,
     ) -> Option<Vec<Fault>> {
-        let (faults, rule) = (plan.claim(pick)?, plan.rule(pick.rule));
-        let (epoch, n, at) = (plan.epoch, pick.n, rule.at);
+        let rule = plan.rule(pick.rule);
+        let Some(faults) = plan.claim(pick) else {
+            tracing::debug!(conn, request, rule = ?rule.name, "picked, but its `times` is used up");
+            return None;
+        };
         self.write(|| {
-            let (t, fault) = (journal::seconds(now), Fault::list_value(&faults));
             Record::Fault(FaultRecord {
-                t,
-                epoch,
+                t: journal::seconds(now),
+                epoch: plan.epoch,
                 rule: &rule.name,
                 key: &pick.key,
-                n,
-                at,
-                fault,
+                n: pick.n,
+                at: rule.at,
+                fault: Fault::list_value(&faults),
                 conn,
                 request,
             })
         });
-        let (key, fault) = (
-            pick.key.chars().take(KEY_KEPT).collect::<String>(),
-            Fault::describe(&faults),
-        );
-        let place = conn.map_or(String::new(), |conn| format!(", connection {conn}"));
-        tracing::info!(
-            "{} fired: {fault} at {} ({} #{n}{place})",
-            printable(&rule.name),
-            at.name(),
-            printable(&key)
-        );
-        let mut recent = lock(&self.recent);
-        recent.truncate(FIRINGS_KEPT - 1);
-        recent.push_front(Firing {
-            epoch,
+        let firing = Firing {
+            epoch: plan.epoch,
             rule: rule.name.clone(),
-            key,
-            n,
-            at: at.name().into(),
-            fault,
-        });
+            key: pick.key.chars().take(KEY_KEPT).collect(),
+            n: pick.n,
+            at: rule.at.name().into(),
+            fault: Fault::describe(&faults),
+        };
+        log(&firing, conn);
+        self.keep(firing);
         Some(faults)
     }
 
     /// The latest firings, oldest first.
     pub fn firings(&self) -> Vec<Firing> {
-        lock(&self.recent).iter().rev().cloned().collect()
+        lock(&self.recent).iter().cloned().collect()
     }
 
     /// Reports a failure that is not one of our faults, or something we could not do as asked.
-    pub fn note(&self, plan: &Plan, conn: Option<u64>, message: &str) {
-        let place = conn.map_or(String::new(), |conn| format!("connection {conn}: "));
-        tracing::warn!("{place}{}", printable(message));
+    pub fn note(&self, plan: &Plan, now: Duration, conn: Option<u64>, message: &str) {
+        match conn {
+            Some(conn) => tracing::warn!("connection {conn}: {}", printable(message)),
+            None => tracing::warn!("{}", printable(message)),
+        }
         self.write(|| {
             Record::Note(Note {
-                t: journal::seconds(self.now()),
+                t: journal::seconds(now),
                 epoch: plan.epoch,
                 conn,
                 message: message.into(),
             })
         });
     }
+
+    fn keep(&self, firing: Firing) {
+        let mut recent = lock(&self.recent);
+        if recent.len() == FIRINGS_KEPT {
+            recent.pop_front();
+        }
+        recent.push_back(firing);
+    }
+}
+
+fn log(firing: &Firing, conn: Option<u64>) {
+    let place = match conn {
+        Some(conn) => format!(", connection {conn}"),
+        None => String::new(),
+    };
+    tracing::info!(
+        "{} fired: {} at {} ({} #{}{place})",
+        printable(&firing.rule),
+        firing.fault,
+        firing.at,
+        printable(&firing.key),
+        firing.n,
+    );
 }

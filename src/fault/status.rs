@@ -10,8 +10,10 @@ use crate::wire::head::Head;
 
 /// The `usual` answer with the profile's changes.
 pub fn amend(usual: Status, spec: &StatusSpec) -> Status {
+    // Plain text has nowhere to put a reason, so giving one asks for a Status object.
+    let plain_by_default = usual.plain && spec.reason.is_none();
     Status {
-        plain: spec.plain.unwrap_or(usual.plain && spec.reason.is_none()),
+        plain: spec.plain.unwrap_or(plain_by_default),
         reason: spec.reason.clone().unwrap_or(usual.reason),
         message: spec.message.clone().unwrap_or(usual.message),
         retry_after: spec.retry_after.unwrap_or(usual.retry_after),
@@ -19,31 +21,13 @@ pub fn amend(usual: Status, spec: &StatusSpec) -> Status {
     }
 }
 
-/// The head and body of `status`, in the encoding that `request` prefers. `id` makes the Audit-Id unique.
+/// The head and body of `status`, with the headers that an apiserver adds. Without a `request`, as
+/// for a CONNECT, it comes from a balancer. `id` makes the Audit-Id unique.
 pub fn response(status: &Status, request: Option<&Request>, id: u64) -> (Head, Vec<u8>) {
-    let prefers_protobuf = request.is_some_and(|request| {
-        request
-            .head
-            .text("accept")
-            .starts_with(protobuf::MEDIA_TYPE)
-    });
-    let (media_type, body) = if status.plain {
-        (
-            "text/plain; charset=utf-8",
-            format!("{}\n", status.message).into_bytes(),
-        )
-    } else if prefers_protobuf && status.code != 504 {
-        (protobuf::MEDIA_TYPE, status.to_protobuf())
-    } else {
-        (
-            "application/json",
-            format!("{}\n", status.to_json()).into_bytes(),
-        )
-    };
+    let (media_type, body) = encode(status, request);
     let mut head = Head::response(status.code);
     if request.is_some() {
-        head.push("Audit-Id", format!("00000000-0000-4000-8000-{id:012x}"));
-        head.push("Cache-Control", "no-cache, private");
+        push_apiserver_headers(&mut head, id);
     }
     head.push("Content-Type", media_type);
     if let Some(seconds) = status.retry_after {
@@ -53,16 +37,34 @@ pub fn response(status: &Status, request: Option<&Request>, id: u64) -> (Head, V
         head.push("X-Content-Type-Options", "nosniff");
     }
     if status.plain && status.code == 429 {
-        head.push(
-            "X-Kubernetes-Pf-Flowschema-Uid",
-            "00000000-0000-4000-8000-000000000001",
-        );
-        head.push(
-            "X-Kubernetes-Pf-Prioritylevel-Uid",
-            "00000000-0000-4000-8000-000000000002",
-        );
+        head.push("X-Kubernetes-Pf-Flowschema-Uid", uid(1));
+        head.push("X-Kubernetes-Pf-Prioritylevel-Uid", uid(2));
     }
     head.push("Date", httpdate::fmt_http_date(SystemTime::now()));
     head.push("Content-Length", body.len().to_string());
     (head, body)
+}
+
+/// The media type and body, in the encoding that `request` prefers.
+fn encode(status: &Status, request: Option<&Request>) -> (&'static str, Vec<u8>) {
+    if status.plain {
+        let line = format!("{}\n", status.message);
+        return ("text/plain; charset=utf-8", line.into_bytes());
+    }
+    // The apiserver's timeout filter always answers in JSON.
+    if request.is_some_and(Request::prefers_protobuf) && status.code != 504 {
+        return (protobuf::MEDIA_TYPE, status.to_protobuf());
+    }
+    let line = format!("{}\n", status.to_json());
+    ("application/json", line.into_bytes())
+}
+
+fn push_apiserver_headers(head: &mut Head, id: u64) {
+    head.push("Audit-Id", uid(id));
+    head.push("Cache-Control", "no-cache, private");
+}
+
+/// A well-formed UUID that is plainly made up.
+fn uid(number: u64) -> String {
+    format!("00000000-0000-4000-8000-{number:012x}")
 }

@@ -2,87 +2,114 @@
 
 use serde_json::{Map, Value, json};
 
-use super::protobuf::{self, Message};
-use super::request::Request;
+use super::protobuf::Message;
+use super::request::{Request, Verb};
+
+const MODIFIED: &str =
+    "the object has been modified; please apply your changes to the latest version and try again";
+const OLD_CONTINUE_TOKEN: &str = "The provided continue parameter is too old to display a consistent list result. \
+     You can start a new list without the continue parameter.";
 
 #[derive(Default)]
 pub struct Status {
     pub code: u16,
     pub reason: String,
     pub message: String,
-    /// The name, group and plural resource concerned.
-    pub details: Option<[String; 3]>,
+    pub details: Option<StatusDetails>,
     pub retry_after: Option<u64>,
-    /// Sent as text, the way the filters in front of the API handlers answer.
+    /// Whether it is sent as text, the way that the filters in front of the API handlers answer.
     pub plain: bool,
+}
+
+/// The object that a Status is about.
+#[derive(Clone, Default)]
+pub struct StatusDetails {
+    name: String,
+    group: String,
+    /// The plural resource, which the wire calls `kind`.
+    resource: String,
 }
 
 impl Status {
     /// What an apiserver most often says with `code` to `request` from `user`.
     pub fn usual(code: u16, request: &Request, user: &str) -> Self {
-        let (resource, name) = (request.qualified_resource(), request.name());
-        let about_object = matches!(code, 403 | 404 | 409 | 422) && request.is_resource();
-        let (reason, message) = match code {
-            400 => (
-                "BadRequest",
-                "the server rejected our request for an unknown reason".into(),
-            ),
-            401 => ("Unauthorized", "Unauthorized".into()),
-            403 => ("Forbidden", forbidden(request, user)),
-            404 if !name.is_empty() => ("NotFound", format!("{resource} {name:?} not found")),
-            404 => (
-                "NotFound",
-                "the server could not find the requested resource".into(),
-            ),
-            405 => (
-                "MethodNotAllowed",
-                "the server does not allow this method on the requested resource".into(),
-            ),
-            409 if request.verb() == "create" => (
-                "AlreadyExists",
-                format!("{resource} {name:?} already exists"),
-            ),
-            409 => (
-                "Conflict",
-                format!("Operation cannot be fulfilled on {resource} {name:?}: {MODIFIED}"),
-            ),
-            410 => return Self::expired(request),
-            413 => (
-                "RequestEntityTooLarge",
-                "Request entity too large: limit is 3145728".into(),
-            ),
-            422 => (
-                "Invalid",
-                "the server rejected our request due to an error in our request".into(),
-            ),
-            429 => (
-                "TooManyRequests",
-                "Too many requests, please try again later.".into(),
-            ),
-            500 => ("", "etcdserver: request timed out".into()),
-            503 => ("ServiceUnavailable", "apiserver is shutting down".into()),
-            504 => (
-                "Timeout",
-                "Timeout: request did not complete within the allotted timeout".into(),
-            ),
-            // No apiserver sends the rest; a balancer in front of one does, as text.
-            _ => return Self::from_balancer(code),
-        };
-        Self {
+        let resource = request.qualified_resource();
+        let name = request.name();
+        let with = |reason: &str, message: &str| Self {
             code,
             reason: reason.into(),
-            message,
-            details: about_object
-                .then(|| [name, request.group(), request.resource()].map(Into::into)),
-            retry_after: matches!(code, 429 | 503).then_some(1),
-            plain: code == 429,
+            message: message.into(),
+            ..Self::default()
+        };
+        let mut status = match code {
+            400 => with(
+                "BadRequest",
+                "the server rejected our request for an unknown reason",
+            ),
+            401 => with("Unauthorized", "Unauthorized"),
+            403 => with("Forbidden", &forbidden(request, user)),
+            404 if name.is_empty() => with(
+                "NotFound",
+                "the server could not find the requested resource",
+            ),
+            404 => with("NotFound", &format!("{resource} {name:?} not found")),
+            405 => with(
+                "MethodNotAllowed",
+                "the server does not allow this method on the requested resource",
+            ),
+            409 if request.is(Verb::Create) => with(
+                "AlreadyExists",
+                &format!("{resource} {name:?} already exists"),
+            ),
+            409 => with(
+                "Conflict",
+                &format!("Operation cannot be fulfilled on {resource} {name:?}: {MODIFIED}"),
+            ),
+            410 => Self::expired(request),
+            413 => with(
+                "RequestEntityTooLarge",
+                "Request entity too large: limit is 3145728",
+            ),
+            422 => with(
+                "Invalid",
+                "the server rejected our request due to an error in our request",
+            ),
+            429 => Self {
+                retry_after: Some(1),
+                plain: true,
+                ..with(
+                    "TooManyRequests",
+                    "Too many requests, please try again later.",
+                )
+            },
+            500 => with("", "etcdserver: request timed out"),
+            503 => Self {
+                retry_after: Some(1),
+                ..with("ServiceUnavailable", "apiserver is shutting down")
+            },
+            504 => with(
+                "Timeout",
+                "Timeout: request did not complete within the allotted timeout",
+            ),
+            // No apiserver sends the rest. A balancer in front of one does.
+            _ => Self::from_balancer(code),
+        };
+        if matches!(code, 403 | 404 | 409 | 422) && request.is_resource() {
+            status.details = Some(StatusDetails {
+                name: name.into(),
+                group: request.group().into(),
+                resource: request.resource().into(),
+            });
         }
+        status
     }
 
+    /// The code's name as plain text.
     pub fn from_balancer(code: u16) -> Self {
-        let phrase = hyper::StatusCode::from_u16(code)
-            .ok()
-            .and_then(|code| code.canonical_reason());
+        let phrase = match hyper::StatusCode::from_u16(code) {
+            Ok(code) => code.canonical_reason(),
+            Err(_) => None,
+        };
         Self {
             code,
             message: phrase.unwrap_or("Error").into(),
@@ -91,20 +118,15 @@ impl Status {
         }
     }
 
+    /// The 410 for a version that the apiserver no longer has.
     pub fn expired(request: &Request) -> Self {
         let message = if request.is_later_page() {
-            "The provided continue parameter is too old to display a consistent list result. \
-             You can start a new list without the continue parameter."
-                .into()
+            OLD_CONTINUE_TOKEN.into()
         } else if request.is_watch() {
-            let asked: u64 = request
-                .query("resourceVersion")
-                .find_map(|text| text.parse().ok())
-                .unwrap_or(1);
-            format!(
-                "too old resource version: {asked} ({})",
-                asked.saturating_add(1)
-            )
+            let mut versions = request.query("resourceVersion");
+            let asked: u64 = versions.find_map(|text| text.parse().ok()).unwrap_or(1);
+            let oldest = asked.saturating_add(1);
+            format!("too old resource version: {asked} ({oldest})")
         } else {
             "The resourceVersion for the provided list is too old.".into()
         };
@@ -118,69 +140,64 @@ impl Status {
 
     pub fn to_json(&self) -> Value {
         let mut details = Map::new();
-        for (key, value) in ["name", "group", "kind"]
-            .into_iter()
-            .zip(self.details.iter().flatten())
-        {
-            details.extend((!value.is_empty()).then(|| (key.into(), json!(value))));
+        if let Some(about) = &self.details {
+            insert_unless_empty(&mut details, "name", &about.name);
+            insert_unless_empty(&mut details, "group", &about.group);
+            insert_unless_empty(&mut details, "kind", &about.resource);
         }
-        details.extend(
-            self.retry_after
-                .map(|seconds| ("retryAfterSeconds".into(), json!(seconds))),
-        );
-        // The timeout filter marshals a bare struct: no type, and empty details.
-        let timeout = self.code == 504;
-        let fields = [
-            ("kind", json!("Status"), !timeout),
-            ("apiVersion", json!("v1"), !timeout),
-            ("metadata", json!({}), true),
-            ("status", json!("Failure"), true),
-            ("message", json!(self.message), !self.message.is_empty()),
-            ("reason", json!(self.reason), !self.reason.is_empty()),
-            ("details", json!(details), timeout || !details.is_empty()),
-            ("code", json!(self.code), true),
-        ];
-        fields
-            .into_iter()
-            .filter(|field| field.2)
-            .map(|(key, value, _)| (key, value))
-            .collect()
+        if let Some(seconds) = self.retry_after {
+            details.insert("retryAfterSeconds".into(), json!(seconds));
+        }
+
+        // The timeout filter marshals a bare struct, which has no type and has empty details.
+        let from_timeout_filter = self.code == 504;
+        let mut status = Map::new();
+        if !from_timeout_filter {
+            status.insert("kind".into(), json!("Status"));
+            status.insert("apiVersion".into(), json!("v1"));
+        }
+        status.insert("metadata".into(), json!({}));
+        status.insert("status".into(), json!("Failure"));
+        insert_unless_empty(&mut status, "message", &self.message);
+        insert_unless_empty(&mut status, "reason", &self.reason);
+        if from_timeout_filter || !details.is_empty() {
+            status.insert("details".into(), details.into());
+        }
+        status.insert("code".into(), json!(self.code));
+        status.into()
     }
 
+    /// The numbers are those of `meta.v1.Status`. Go writes empty strings too, and so does this.
     pub fn to_protobuf(&self) -> Vec<u8> {
-        let new = Message::default;
-        // Go writes empty strings too.
-        let metadata = new().bytes(1, "").bytes(2, "").bytes(3, "");
-        let mut status = new()
-            .bytes(1, metadata.0)
+        let list_meta = Message::default().bytes(1, "").bytes(2, "").bytes(3, "");
+        let mut status = Message::default()
+            .bytes(1, list_meta)
             .bytes(2, "Failure")
             .bytes(3, &self.message)
             .bytes(4, &self.reason);
         if self.details.is_some() || self.retry_after.is_some() {
-            let [name, group, kind] = self.details.clone().unwrap_or_default();
-            let details = new().bytes(1, name).bytes(2, group).bytes(3, kind);
-            status = status.bytes(
-                5,
-                details
-                    .number(5, self.retry_after.unwrap_or(0))
-                    .bytes(6, "")
-                    .0,
-            );
+            let about = self.details.clone().unwrap_or_default();
+            let details = Message::default()
+                .bytes(1, about.name)
+                .bytes(2, about.group)
+                .bytes(3, about.resource)
+                .number(5, self.retry_after.unwrap_or(0))
+                .bytes(6, "");
+            status = status.bytes(5, details);
         }
-        let type_meta = new().bytes(1, "v1").bytes(2, "Status");
-        let status = status.number(6, self.code.into());
-        Message(protobuf::MAGIC.into())
-            .bytes(1, type_meta.0)
-            .bytes(2, status.0)
-            .bytes(3, "")
-            .bytes(4, "")
-            .0
+        status
+            .number(6, self.code.into())
+            .into_envelope("v1", "Status")
     }
 }
 
-const MODIFIED: &str =
-    "the object has been modified; please apply your changes to the latest version and try again";
+fn insert_unless_empty(map: &mut Map<String, Value>, key: &str, text: &str) {
+    if !text.is_empty() {
+        map.insert(key.into(), json!(text));
+    }
+}
 
+/// RBAC's sentence.
 fn forbidden(request: &Request, user: &str) -> String {
     let verb = request.verb();
     if !request.is_resource() {
@@ -189,22 +206,20 @@ fn forbidden(request: &Request, user: &str) -> String {
             request.path()
         );
     }
-    let name = if request.name().is_empty() {
-        String::new()
-    } else {
-        format!(" {:?}", request.name())
+    let object = match request.name() {
+        "" => request.qualified_resource(),
+        name => format!("{} {name:?}", request.qualified_resource()),
     };
     let resource = match request.subresource() {
         "" => request.resource().into(),
         subresource => format!("{}/{subresource}", request.resource()),
     };
+    let group = request.group();
     let scope = match request.namespace() {
         "" => "at the cluster scope".into(),
         namespace => format!("in the namespace {namespace:?}"),
     };
     format!(
-        "{}{name} is forbidden: User {user:?} cannot {verb} resource {resource:?} in API group {:?} {scope}",
-        request.qualified_resource(),
-        request.group()
+        "{object} is forbidden: User {user:?} cannot {verb} resource {resource:?} in API group {group:?} {scope}"
     )
 }

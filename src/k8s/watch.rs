@@ -4,9 +4,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::protobuf::{self, Message, field};
+use super::request::Request;
 use super::status::Status;
 use crate::wire::head::Head;
 use crate::wire::websocket::{self, Boundaries};
+
+/// The size of the length before each protobuf event.
+const PREFIX_BYTES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Framing {
@@ -28,10 +32,10 @@ pub struct Event {
 
 impl Framing {
     /// The framing of a response to a watch, unless it is one we cannot read, such as CBOR.
-    pub fn of(request: &Head, response: &Head) -> Option<Self> {
+    pub fn of(request: &Request, response: &Head) -> Option<Self> {
         match (response.status(), response.text("content-type")) {
             (101, _) => Some(Self::WebSocket {
-                binary: request.text("accept").starts_with(protobuf::MEDIA_TYPE),
+                binary: request.prefers_protobuf(),
             }),
             (200, media) if media.starts_with("application/json") => Some(Self::Lines),
             (200, media) if media.starts_with(protobuf::MEDIA_TYPE) => Some(Self::Prefixed),
@@ -39,96 +43,150 @@ impl Framing {
         }
     }
 
-    /// Reads a whole frame. `None` for what is no event, such as a WebSocket ping.
+    /// Reads a whole frame. Returns `None` for what is no event, such as a WebSocket ping.
     pub fn read(self, frame: &[u8]) -> Option<Event> {
         match self.payload(frame)? {
-            (payload, false) => read_json(payload),
-            (payload, true) => read_protobuf(payload),
+            Payload::Json(text) => read_json(text),
+            Payload::Protobuf(message) => read_protobuf(message),
         }
     }
 
+    /// Parses a whole frame, if it holds JSON.
     pub fn to_json(self, frame: &[u8]) -> Option<Value> {
-        serde_json::from_slice(self.payload(frame).filter(|(_, binary)| !binary)?.0).ok()
+        match self.payload(frame)? {
+            Payload::Json(text) => serde_json::from_slice(text).ok(),
+            Payload::Protobuf(_) => None,
+        }
     }
 
     pub fn write_json(self, event: &Value) -> Vec<u8> {
         let line = format!("{event}\n").into_bytes();
-        match self {
-            Self::WebSocket { .. } => websocket::frame(websocket::TEXT, &line),
-            _ => line,
+        if matches!(self, Self::WebSocket { .. }) {
+            return websocket::frame(websocket::TEXT, &line);
         }
+        line
     }
 
     pub fn write_error(self, status: &Status) -> Vec<u8> {
-        let object = Message::default().bytes(1, status.to_protobuf());
-        let event = Message::default().bytes(1, "ERROR").bytes(2, object.0).0;
         match self {
-            Self::Prefixed => [&(event.len() as u32).to_be_bytes(), event.as_slice()].concat(),
-            Self::WebSocket { binary: true } => websocket::frame(websocket::BINARY, &event),
-            _ => self.write_json(&json!({"type": "ERROR", "object": status.to_json()})),
-        }
-    }
-
-    /// A frame's payload, and whether it is protobuf.
-    fn payload(self, frame: &[u8]) -> Option<(&[u8], bool)> {
-        match self {
-            Self::Lines => Some((frame, false)),
-            Self::Prefixed => Some((frame.get(4..)?, true)),
-            Self::WebSocket { .. } => {
-                let header = websocket::Header::parse(frame).filter(|h| h.last && !h.compressed)?;
-                let is_data = matches!(header.opcode, websocket::TEXT | websocket::BINARY);
-                is_data.then(|| (&frame[header.size..], header.opcode == websocket::BINARY))
+            Self::Lines | Self::WebSocket { binary: false } => {
+                self.write_json(&json!({"type": "ERROR", "object": status.to_json()}))
+            }
+            Self::Prefixed => {
+                let event = protobuf_error(status);
+                let length = event.as_ref().len() as u32;
+                [&length.to_be_bytes(), event.as_ref()].concat()
+            }
+            Self::WebSocket { binary: true } => {
+                websocket::frame(websocket::BINARY, protobuf_error(status).as_ref())
             }
         }
     }
+
+    fn payload(self, frame: &[u8]) -> Option<Payload<'_>> {
+        match self {
+            Self::Lines => Some(Payload::Json(frame)),
+            Self::Prefixed => Some(Payload::Protobuf(frame.get(PREFIX_BYTES..)?)),
+            Self::WebSocket { .. } => {
+                let header = websocket::Header::parse(frame)?;
+                if !header.last || header.compressed {
+                    return None;
+                }
+                match header.opcode {
+                    websocket::TEXT => Some(Payload::Json(&frame[header.size..])),
+                    websocket::BINARY => Some(Payload::Protobuf(&frame[header.size..])),
+                    _ => None,
+                }
+            }
+        }
+    }
+}
+
+/// A frame without its framing.
+enum Payload<'a> {
+    Json(&'a [u8]),
+    Protobuf(&'a [u8]),
+}
+
+/// A `WatchEvent`, whose object is a `RawExtension`.
+fn protobuf_error(status: &Status) -> Message {
+    let object = Message::default().bytes(1, status.to_protobuf());
+    Message::default().bytes(1, "ERROR").bytes(2, object)
 }
 
 /// Finds the ends of events in a stream without keeping them.
 pub struct Splitter {
-    framing: Framing,
-    mid_event: bool,
-    prefix_seen: u8,
+    position: Position,
+    between_events: bool,
+}
+
+/// How far into the current event a splitter is, in the terms of its framing.
+enum Position {
+    Line,
+    Prefixed(Countdown),
+    WebSocket(Boundaries),
+}
+
+#[derive(Default)]
+struct Countdown {
+    /// How many bytes of the length have been read.
+    prefix_read: usize,
+    /// The length as far as it has been read, and then how much of the event is still to come.
     left: usize,
-    frames: Boundaries,
 }
 
 impl Splitter {
     pub fn new(framing: Framing) -> Self {
+        let position = match framing {
+            Framing::Lines => Position::Line,
+            Framing::Prefixed => Position::Prefixed(Countdown::default()),
+            Framing::WebSocket { .. } => Position::WebSocket(Boundaries::default()),
+        };
         Self {
-            framing,
-            mid_event: false,
-            prefix_seen: 0,
-            left: 0,
-            frames: Boundaries::default(),
+            position,
+            between_events: true,
         }
     }
 
     pub fn between_events(&self) -> bool {
-        !self.mid_event
+        self.between_events
     }
 
-    /// Reads `input`, which is not empty, up to the end of the current event; returns how much that was.
+    /// Reads `input`, which is not empty, up to the end of the current event. Returns how much that was.
     pub fn advance(&mut self, input: &[u8]) -> usize {
-        let (used, ended) = match self.framing {
-            Framing::Lines => {
-                memchr::memchr(b'\n', input).map_or((input.len(), false), |at| (at + 1, true))
+        match &mut self.position {
+            Position::Line => {
+                let newline = memchr::memchr(b'\n', input);
+                self.between_events = newline.is_some();
+                newline.map_or(input.len(), |at| at + 1)
             }
-            Framing::WebSocket { .. } => (self.frames.advance(input), self.frames.between_frames()),
-            Framing::Prefixed => {
-                let prefix = input.len().min(usize::from(4 - self.prefix_seen));
-                self.left = input[..prefix]
-                    .iter()
-                    .fold(self.left, |sum, byte| sum << 8 | usize::from(*byte));
-                self.prefix_seen += prefix as u8;
-                let body = self.left.min(input.len() - prefix);
-                self.left -= body;
-                let ended = self.prefix_seen == 4 && self.left == 0;
-                self.prefix_seen = if ended { 0 } else { self.prefix_seen };
-                (prefix + body, ended)
+            Position::Prefixed(countdown) => {
+                let used = countdown.advance(input);
+                self.between_events = countdown.prefix_read == 0;
+                used
             }
-        };
-        self.mid_event = !ended;
-        used
+            Position::WebSocket(frames) => {
+                let used = frames.advance(input);
+                self.between_events = frames.between_frames();
+                used
+            }
+        }
+    }
+}
+
+impl Countdown {
+    fn advance(&mut self, input: &[u8]) -> usize {
+        let of_prefix = input.len().min(PREFIX_BYTES - self.prefix_read);
+        for byte in &input[..of_prefix] {
+            self.left = (self.left << 8) | usize::from(*byte);
+        }
+        self.prefix_read += of_prefix;
+        let of_event = self.left.min(input.len() - of_prefix);
+        self.left -= of_event;
+        if self.prefix_read == PREFIX_BYTES && self.left == 0 {
+            self.prefix_read = 0;
+        }
+        of_prefix + of_event
     }
 }
 
@@ -203,10 +261,8 @@ mod tests {
         {
             let frame = framing.write_error(&Status::from_balancer(410));
             let mut splitter = Splitter::new(framing);
-            assert_eq!(
-                (splitter.advance(&frame), splitter.between_events()),
-                (frame.len(), true)
-            );
+            assert_eq!(splitter.advance(&frame), frame.len());
+            assert!(splitter.between_events());
             assert_eq!(framing.read(&frame).unwrap().kind, "ERROR");
         }
     }

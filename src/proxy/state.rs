@@ -75,7 +75,7 @@ impl Shared {
 
     /// Tells the log and the journal of trouble that belongs to no one connection.
     pub fn note(&self, plan: &Plan, message: &str) {
-        self.recorder.note(plan, None, message);
+        self.recorder.note(plan, self.clock.now(), None, message);
     }
 }
 

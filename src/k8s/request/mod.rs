@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 pub use self::operation::{Operation, Upgrade, Verb};
 use self::path::Parts;
+use super::protobuf;
 use crate::wire::head::Head;
 
 /// A client's request. The path is the one the client sent, with no upstream prefix.
@@ -125,6 +126,10 @@ impl Request {
 
     pub fn protocol(&self) -> &'static str {
         if self.http2 { "h2" } else { "http/1.1" }
+    }
+
+    pub fn prefers_protobuf(&self) -> bool {
+        self.head.text("accept").starts_with(protobuf::MEDIA_TYPE)
     }
 
     /// Every value of a query parameter.

@@ -1,132 +1,78 @@
 //! One request and its response, through the `request`, `response`, `stream` and `event` stages.
 //! HTTP/1.1 and HTTP/2 both feed an [`Exchange`] and give it their [`ExchangeSink`] to write to.
 
+// A new fault must fail to compile wherever it needs handling.
+#![deny(clippy::wildcard_enum_match_arm)]
+
+mod call;
+mod edits;
 mod faults;
-mod record;
+mod forward;
+mod phase;
+mod reply;
+mod sink;
 mod stream;
 
-use std::sync::Arc;
+use std::mem;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
-use serde_json::Value;
-
-use super::{ConnContext, Signal};
-use crate::fault::stale::Answer;
-use crate::fault::{Backlog, Gate, MAX_EDITED, Step, Watch, earliest, patch};
-use crate::k8s::kubeconfig::Url;
+use self::call::Call;
+use self::edits::Edits;
+use self::phase::{Answering, Phase};
+use self::reply::{Reply, ReplyBody};
+pub use self::sink::{BodyEnd, Effect, ExchangeSink};
+use self::stream::{BodyStream, Stop};
+use crate::fault::{ConnContext, Gate, MAX_EDITED, ResponseTraits, Step, applies};
+use crate::journal::EndedBy;
 use crate::k8s::request::Request;
-use crate::profile::{Fault, GoAway, Stage, Subject};
+use crate::profile::{Fault, Stage};
 use crate::wire::head::Head;
-use crate::wire::websocket::Boundaries;
-
-/// What a protocol does for an exchange.
-pub trait ExchangeSink {
-    fn forward(&mut self, request: &Head);
-    fn respond(&mut self, response: &Head, end: bool);
-    /// How many bytes of body the client can take now.
-    fn room(&self) -> usize;
-    fn send(&mut self, data: &[u8], end: bool);
-    fn end(&mut self, trailers: Option<&Head>);
-}
-
-/// What an exchange needs its relay to do.
-pub enum Effect {
-    /// The whole response has been written.
-    Finished,
-    /// The upstream broke off, with this HTTP/2 code, and all before that has been written.
-    Broken(u32),
-    ResetStream(u32),
-    GoAway(GoAway),
-    Connection(Signal),
-}
-
-pub enum BodyEnd {
-    /// With trailers, if any.
-    Complete(Option<Head>),
-    Broken(u32),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    /// At the `request` stage.
-    Admitting,
-    Awaiting,
-    /// Reading the whole body, for `stale` or `patch`.
-    Gathering,
-    /// At the `response` stage.
-    Answering,
-    /// At the `stream` and `event` stages.
-    Streaming,
-}
 
 pub struct Exchange {
-    id: u64,
-    request: Request,
+    call: Call,
     phase: Phase,
-    /// For the stage that the phase is at.
-    gate: Gate,
-    /// Until it is sent.
-    response: Option<Head>,
-    body: Backlog,
-    ending: Option<(BodyEnd, Duration)>,
-    /// The Content-Length that the client was given.
-    length: Option<u64>,
-    watch: Option<Box<Watch>>,
-    websocket: Option<Boundaries>,
-    gathered: Option<Box<Gathered>>,
-    /// The rest of the response is ours, and the upstream is no longer heard.
-    injected: bool,
-    /// A watch that is to get its 410 as soon as the upstream shows the encoding.
-    expiring: bool,
-    /// An `end` waits for the WebSocket frame under way.
-    ending_early: bool,
-    facts: record::Facts,
 }
 
-#[derive(Default)]
-struct Gathered {
-    previous: Option<Arc<Answer>>,
-    document: Option<Value>,
-}
+/// Whether an exchange can go on by itself, and if not, what the relay has to do.
+type Progress = ControlFlow<Option<Effect>>;
 
+/// What the relay tells an exchange.
 impl Exchange {
     pub fn new(head: Head, cx: &ConnContext) -> Self {
-        let mut exchange = Self {
-            id: cx.request_ids.next(),
-            request: Request::new(head, cx.client.http2),
-            phase: Phase::Admitting,
-            gate: Gate::default(),
-            response: None,
-            body: Backlog::default(),
-            ending: None,
-            length: None,
-            watch: None,
-            websocket: None,
-            gathered: None,
-            injected: false,
-            expiring: false,
-            ending_early: false,
-            facts: record::Facts {
-                started: cx.now,
-                ..Default::default()
-            },
-        };
-        exchange.arm(Stage::Request, cx);
-        exchange
+        let call = Call::new(head, cx);
+        // The query is left out because an exec's command is in it.
+        tracing::debug!(request = call.id, verb = ?call.request.verb(), path = ?call.request.path(), "request began");
+        let phase = admit(&call, cx);
+        Self { call, phase }
     }
 
-    pub fn request(&self) -> &Request {
-        &self.request
-    }
+    /// Gives the whole body of the request, or `None` if it is too large to gather.
+    pub fn on_request_body(&mut self, _body: Option<&[u8]>, _cx: &ConnContext) {}
 
-    pub fn on_response(&mut self, head: Head) {
-        if self.phase == Phase::Awaiting && !self.injected {
-            self.facts.upstream_status = Some(head.status());
-            self.response = Some(head);
+    /// Shows a piece of the request's body on its way to the upstream.
+    pub fn on_upload(&mut self, _data: &[u8]) {}
+
+    /// Notes bytes from the client.
+    pub fn note_activity(&mut self, cx: &ConnContext) {
+        if let Some(gate) = self.phase.gate_mut() {
+            gate.note_activity(cx.now);
         }
     }
 
-    /// Takes body from the upstream. Returns true if `end` went straight out, so that the exchange is finished.
+    pub fn on_response(&mut self, head: Head) {
+        if !matches!(self.phase, Phase::Forwarded) {
+            return;
+        }
+        self.call.upstream_status = Some(head.status());
+        self.phase = Phase::Received(Reply {
+            head,
+            body: ReplyBody::default(),
+        });
+    }
+
+    /// Takes body from the upstream. Returns true if `end` went straight out, so that the exchange
+    /// is finished.
     pub fn on_data(
         &mut self,
         data: &[u8],
@@ -134,189 +80,226 @@ impl Exchange {
         sink: &mut impl ExchangeSink,
         cx: &ConnContext,
     ) -> bool {
-        if self.injected {
-            return false;
-        }
-        let untouched = self.phase == Phase::Streaming
-            && self.gate.is_empty()
-            && self.watch.is_none()
-            && self.websocket.is_none();
-        if untouched && self.body.is_empty() && data.len() <= sink.room() {
-            self.facts.bytes += data.len() as u64;
+        if self.phase.stream().is_some_and(BodyStream::is_clear) && data.len() <= sink.room() {
+            self.call.bytes_sent += data.len() as u64;
             sink.send(data, end);
             return end;
         }
-        self.body.push(data, cx.now);
+        if let Some(body) = self.phase.body_mut()
+            && !body.injected
+        {
+            body.unsent.push(data, cx.now);
+        }
         if end {
             self.on_end(BodyEnd::Complete(None), cx);
         }
         false
     }
 
-    pub fn on_end(&mut self, ending: BodyEnd, cx: &ConnContext) {
-        if !self.injected {
-            self.ending.get_or_insert((ending, cx.now));
-        }
-    }
-
-    /// Notes bytes from the client.
-    pub fn note_activity(&mut self, cx: &ConnContext) {
-        self.gate.note_activity(cx.now);
-    }
-
-    /// Does all that can be done now. After an effect that leaves it open, call again.
-    pub fn advance(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Option<Effect> {
-        loop {
-            match self.phase {
-                Phase::Awaiting => match (&self.response, &self.ending) {
-                    (Some(_), _) if self.should_gather(cx) => self.phase = Phase::Gathering,
-                    (Some(_), _) => self.arm(Stage::Response, cx),
-                    (None, Some((BodyEnd::Broken(code), _))) => return Some(Effect::Broken(*code)),
-                    (None, _) => return None,
-                },
-                Phase::Gathering if self.ending.is_none() && self.body.len() <= MAX_EDITED => {
-                    return None;
-                }
-                Phase::Gathering => {
-                    self.examine_body(cx);
-                    self.arm(Stage::Response, cx);
-                }
-                Phase::Streaming => return self.stream(sink, cx),
-                Phase::Admitting | Phase::Answering => {
-                    let effect = match self.gate.step(cx) {
-                        Step::Held => return None,
-                        Step::Do(fault) => self.perform(fault, cx),
-                        Step::Open if self.phase == Phase::Answering => self.respond(sink, cx),
-                        Step::Open => {
-                            self.forward(sink, cx);
-                            None
-                        }
-                    };
-                    if effect.is_some() {
-                        return effect;
-                    }
-                }
-            }
+    pub fn on_end(&mut self, end: BodyEnd, cx: &ConnContext) {
+        if let (Phase::Forwarded, BodyEnd::Broken(code)) = (&self.phase, &end) {
+            self.phase = Phase::Broken(*code);
+        } else if let Some(body) = self.phase.body_mut()
+            && body.end.is_none()
+        {
+            body.end = Some((end, cx.now));
         }
     }
 
     /// Releases what the old profile held, and lets the new one at an open stream.
     pub fn rearm(&mut self, cx: &ConnContext) {
-        (self.gate, self.expiring) = (
-            Gate::default(),
-            self.expiring && self.phase != Phase::Admitting,
-        );
-        if self.phase == Phase::Streaming && !self.injected {
-            self.arm_stream(cx);
+        if let Some(gate) = self.phase.gate_mut() {
+            *gate = Gate::default();
         }
+        if let Phase::Streaming(stream) = &mut self.phase
+            && !stream.body.injected
+        {
+            stream.arm(&self.call, cx);
+        }
+    }
+
+    /// Does all that can be done now. After an effect that leaves it open, call again.
+    pub fn advance(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Option<Effect> {
+        loop {
+            if let Break(effect) = self.step(sink, cx) {
+                return effect;
+            }
+        }
+    }
+
+    /// Writes the exchange's line in the journal.
+    pub fn record(&self, mut ended_by: EndedBy, at_stop: bool, cx: &ConnContext) {
+        if self.is_injected() && ended_by == EndedBy::Complete {
+            ended_by = EndedBy::Injected;
+        }
+        self.call.record(ended_by, at_stop, cx);
+    }
+}
+
+/// What the relay asks an exchange.
+impl Exchange {
+    pub fn request(&self) -> &Request {
+        &self.call.request
+    }
+
+    /// Whether the relay must gather the request's body and call [`Self::on_request_body`].
+    pub fn wants_request_body(&self) -> bool {
+        false
+    }
+
+    /// Whether we made up the end of the response, so that the upstream's may be unread.
+    pub fn is_injected(&self) -> bool {
+        self.phase.body().is_some_and(|body| body.injected)
     }
 
     /// How much of the upstream's body waits for the client, and so should hold the upstream back.
     pub fn queued(&self) -> usize {
-        if self.phase == Phase::Gathering {
-            0
-        } else {
-            self.body.len()
+        if matches!(self.phase, Phase::Gathering(_)) {
+            return 0;
         }
+        self.unsent()
     }
 
     /// Whether it must be advanced again even if nothing arrives for it.
     pub fn is_waiting(&self) -> bool {
         self.deadline().is_some()
-            || !self.body.is_empty()
+            || self.unsent() > 0
             || self
-                .watch
-                .as_ref()
-                .is_some_and(|watch| !watch.out.is_empty())
+                .phase
+                .stream()
+                .is_some_and(BodyStream::has_events_to_send)
     }
 
     pub fn deadline(&self) -> Option<Duration> {
-        // While the stream is held its events are not looked at, so their time must not wake us.
-        let event = self
-            .watch
-            .as_ref()
-            .filter(|_| !self.gate.is_held())
-            .and_then(|watch| watch.gate.deadline());
-        earliest(self.gate.deadline(), event)
+        match self.phase.stream() {
+            Some(stream) => stream.deadline(),
+            None => self.phase.gate()?.deadline(),
+        }
     }
 
+    /// Whether a fault keeps it, or its next event, from moving.
     pub fn is_held(&self) -> bool {
         self.gates().any(Gate::is_held)
     }
 
     /// Whether the client's body must wait.
     pub fn holds_upload(&self) -> bool {
-        self.gate.is_held()
+        self.phase.gate().is_some_and(Gate::is_held)
     }
 
     /// Whether it can still give the client something with no more from the upstream.
     pub fn has_more_to_give(&self) -> bool {
-        let complete = matches!(self.ending, Some((BodyEnd::Complete(_), _)));
-        let answered = self.facts.upstream_status.is_some()
-            && self.deadline().is_some()
-            && (self.is_held() || !self.body.is_empty());
-        (complete || answered) && !self.gates().any(Gate::is_stalled)
+        let Some(body) = self.phase.body() else {
+            return false;
+        };
+        if self.gates().any(Gate::is_stalled) {
+            return false;
+        }
+        let has_something = self.is_held() || !body.unsent.is_empty();
+        body.is_complete() || (has_something && self.deadline().is_some())
+    }
+
+    fn unsent(&self) -> usize {
+        self.phase.body().map_or(0, |body| body.unsent.len())
     }
 
     fn gates(&self) -> impl Iterator<Item = &Gate> {
-        [&self.gate]
-            .into_iter()
-            .chain(self.watch.as_ref().map(|watch| &watch.gate))
-    }
-
-    fn subject<'a>(&'a self, cx: &ConnContext<'a>) -> Subject<'a> {
-        Subject {
-            request: Some(&self.request),
-            code: self.facts.upstream_status,
-            ..cx.subject()
-        }
-    }
-
-    /// Enters the `request` or `response` stage.
-    fn arm(&mut self, stage: Stage, cx: &ConnContext) {
-        let picks = cx.plan.select(stage, &self.subject(cx), cx.now, |fault| {
-            self.can_take(fault)
-        });
-        self.gate = Gate::new(picks, Some(self.id), cx.now);
-        self.phase = if stage == Stage::Request {
-            Phase::Admitting
-        } else {
-            Phase::Answering
-        };
-    }
-
-    fn forward(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) {
-        let stage = if self.request.is_watch() {
-            Stage::Event
-        } else {
-            Stage::Response
-        };
-        if cx.plan.may_edit(&self.subject(cx), |at, fault| {
-            at == stage && matches!(fault, Fault::Patch(_))
-        }) {
-            patch::prefer_json(&mut self.request.head);
-        }
-        readdress(cx.upstream, &mut self.request.head, self.request.http2);
-        sink.forward(&self.request.head);
-        (self.phase, self.gate) = (Phase::Awaiting, Gate::default());
+        let event_gate = self.phase.stream().and_then(BodyStream::event_gate);
+        [self.phase.gate(), event_gate].into_iter().flatten()
     }
 }
 
-/// Addresses a request to the upstream as the client would have without us.
-fn readdress(upstream: &Url, head: &mut Head, http2: bool) {
-    head.replace(
-        if http2 { ":authority" } else { "host" },
-        upstream.authority.as_bytes(),
-    );
-    if !upstream.path.is_empty() {
-        let path = [
-            upstream.path.as_bytes(),
-            head.get(":path").unwrap_or_default(),
-        ]
-        .concat();
-        head.replace(":path", &path);
+/// The transitions between phases.
+impl Exchange {
+    fn step(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Progress {
+        match &mut self.phase {
+            Phase::Admitting(gate) => match gate.step(cx) {
+                Step::Held => Break(None),
+                Step::Do(fault) => self.perform(fault, cx),
+                Step::Open => self.forward(sink, cx),
+            },
+            Phase::Forwarded => Break(None),
+            Phase::Broken(code) => Break(Some(Effect::Broken(*code))),
+            Phase::Received(reply) => {
+                let reply = mem::take(reply);
+                self.phase = if Edits::may_be_wanted(&self.call, &reply, cx) {
+                    tracing::trace!(request = self.call.id, "gathering the response");
+                    Phase::Gathering(reply)
+                } else {
+                    offer_response(reply, Edits::default(), &self.call, cx)
+                };
+                Continue(())
+            }
+            Phase::Gathering(reply) => {
+                if reply.body.end.is_none() && reply.body.unsent.len() <= MAX_EDITED {
+                    return Break(None);
+                }
+                let edits = Edits::examine(&self.call, reply, cx);
+                self.phase = offer_response(mem::take(reply), edits, &self.call, cx);
+                Continue(())
+            }
+            Phase::Answering(answering) => match answering.gate.step(cx) {
+                Step::Held => Break(None),
+                Step::Do(fault) => self.perform(fault, cx),
+                Step::Open => {
+                    let reply = mem::take(&mut answering.reply);
+                    self.respond(reply, sink, cx)
+                }
+            },
+            Phase::Streaming(stream) => match stream.advance(&mut self.call, sink, cx) {
+                Stop::Waiting => Break(None),
+                Stop::Fault(fault) => self.perform(fault, cx),
+                Stop::Ended(effect) => Break(Some(effect)),
+            },
+        }
     }
-    if !upstream.is_tls() {
-        head.remove("authorization");
+
+    fn perform(&mut self, fault: Fault, cx: &ConnContext) -> Progress {
+        match faults::perform(fault, &mut self.phase, &mut self.call, cx) {
+            Some(effect) => Break(Some(effect)),
+            None => Continue(()),
+        }
     }
+
+    fn forward(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Progress {
+        forward::prepare(&mut self.call, cx);
+        sink.forward(&self.call.request.head);
+        tracing::trace!(request = self.call.id, "forwarded");
+        self.phase = Phase::Forwarded;
+        Continue(())
+    }
+
+    fn respond(
+        &mut self,
+        reply: Reply,
+        sink: &mut impl ExchangeSink,
+        cx: &ConnContext,
+    ) -> Progress {
+        let (head, stream) = BodyStream::open(reply, &self.call, cx);
+        let end = stream.is_bodiless();
+        self.phase = Phase::Streaming(stream);
+        self.call.note_response(&head, cx.now);
+        sink.respond(&head, end);
+        if end {
+            return Break(Some(Effect::Finished));
+        }
+        Continue(())
+    }
+}
+
+/// Enters the `request` stage.
+fn admit(call: &Call, cx: &ConnContext) -> Phase {
+    let picks = call.select(Stage::Request, cx, |fault| {
+        applies(fault, &call.request, ResponseTraits::default())
+    });
+    Phase::Admitting(call.gate(picks, cx))
+}
+
+/// Enters the `response` stage.
+fn offer_response(reply: Reply, edits: Edits, call: &Call, cx: &ConnContext) -> Phase {
+    let picks = call.select(Stage::Response, cx, |fault| {
+        applies(fault, &call.request, call.response_traits(false)) || edits.allow(fault)
+    });
+    let gate = call.gate(picks, cx);
+    Phase::Answering(Answering { gate, reply, edits })
 }

@@ -1,175 +1,285 @@
-//! Sends the response: its head, and then its body through the `event` and `stream` stages.
+//! Sends a response's body to the client, through the `event` and `stream` stages.
 
-use super::faults::suits;
-use super::{BodyEnd, Effect, Exchange, ExchangeSink, Phase};
-use crate::fault::{Gate, Step, Watch};
+use std::time::Duration;
+
+use super::call::Call;
+use super::reply::{Reply, ReplyBody};
+use super::sink::{BodyEnd, Effect, ExchangeSink};
+use crate::fault::{ConnContext, Gate, ResponseTraits, Step, Watch, applies, earliest};
+use crate::k8s::request::{Request, Upgrade};
+use crate::k8s::status::Status;
 use crate::k8s::watch::Framing;
-use crate::profile::{Fault, Stage, Subject};
-use crate::relay::ConnContext;
+use crate::profile::{Fault, Stage};
+use crate::wire::head::Head;
+use crate::wire::websocket::{Boundaries, NORMAL_CLOSE};
 
-impl Exchange {
-    pub(super) fn respond(
-        &mut self,
-        sink: &mut impl ExchangeSink,
-        cx: &ConnContext,
-    ) -> Option<Effect> {
-        let mut head = self.response.take()?;
-        (self.phase, self.gate, self.gathered) = (Phase::Streaming, Gate::default(), None);
-        let empty =
-            self.body.is_empty() && matches!(self.ending, Some((BodyEnd::Complete(None), _)));
-        if !self.injected {
-            self.websocket = (head.status() == 101 && self.request.upgrade == "websocket")
-                .then(Default::default);
-            let framing = self
-                .request
-                .is_watch()
-                .then(|| Framing::of(&self.request.head, &head))
-                .flatten();
-            self.watch = framing.map(|framing| {
-                Box::new(Watch::new(
-                    self.id,
-                    framing,
-                    head.lists("content-encoding", "gzip"),
-                ))
-            });
-            let reshaped = self.arm_stream(cx) && !empty || self.expiring && self.watch.is_some();
-            if reshaped && head.content_length().is_some() {
-                head.remove("content-length");
-                if self.request.head.text(":version") == "HTTP/1.1" {
-                    head.push("Transfer-Encoding", "chunked");
-                    // HTTP/1.0 has no chunks.
-                    if head.text(":version") == "HTTP/1.0" {
-                        [":version", "connection"]
-                            .iter()
-                            .for_each(|name| head.remove(name));
-                        head.push("Connection", "close");
-                    }
-                }
+/// A response whose head has gone to the client.
+#[derive(Default)]
+pub(super) struct BodyStream {
+    pub gate: Gate,
+    pub body: ReplyBody,
+    /// The Content-Length that the client was given.
+    length: Option<u64>,
+    watch: Option<Box<Watch>>,
+    /// Where the frames end, if the connection has become a WebSocket.
+    websocket: Option<Boundaries>,
+    /// An `end` has fired, and waits for the WebSocket frame under way.
+    ending_early: bool,
+}
+
+/// Why a stream has stopped moving.
+pub(super) enum Stop {
+    /// It needs more body, more room or a later time.
+    Waiting,
+    Fault(Fault),
+    Ended(Effect),
+}
+
+impl BodyStream {
+    /// Enters the `stream` stage. Returns the head to send, which rules may have changed.
+    pub fn open(reply: Reply, call: &Call, cx: &ConnContext) -> (Head, Self) {
+        let Reply { mut head, body } = reply;
+        let mut stream = Self {
+            body,
+            ..Self::default()
+        };
+        if !stream.body.injected {
+            stream.read_framing(&head, call);
+            let rules_may_resize = stream.arm(call, cx) && !stream.is_bodiless();
+            let expires = call.expires && stream.watch.is_some();
+            if rules_may_resize || expires {
+                remove_length(&mut head, &call.request);
             }
-            if self.expiring {
-                self.expire_watch(cx);
+            if expires {
+                stream.expire(call, cx);
             }
         }
-        self.length = head.content_length();
-        self.facts.answer(&head, cx.now);
-        let end = empty && self.body.is_empty();
-        sink.respond(&head, end);
-        end.then_some(Effect::Finished)
+        stream.length = head.content_length();
+        (head, stream)
     }
 
-    /// Returns whether a rule may change the body's length or chunks.
-    pub(super) fn arm_stream(&mut self, cx: &ConnContext) -> bool {
-        let subject = Subject {
-            request: Some(&self.request),
-            code: self.facts.upstream_status,
-            ..cx.subject()
-        };
-        let picks = cx.plan.select(Stage::Stream, &subject, cx.now, |fault| {
-            self.can_take(fault)
+    /// Whether the body is known to be empty, so that the head can end the response.
+    pub fn is_bodiless(&self) -> bool {
+        self.body.unsent.is_empty() && self.body.ends_with_last_byte()
+    }
+
+    /// Takes up the rules in effect. Returns whether one may change the body's length or chunks.
+    pub fn arm(&mut self, call: &Call, cx: &ConnContext) -> bool {
+        let traits = call.response_traits(self.length.is_some());
+        let picks = call.select(Stage::Stream, cx, |fault| {
+            applies(fault, &call.request, traits)
         });
         let mut faults = picks
             .iter()
             .flat_map(|pick| &cx.plan.rule(pick.rule).faults);
-        let reshaped = faults.any(|fault| matches!(fault, Fault::End | Fault::Rechunk(_)));
-        self.gate = Gate::new(picks, Some(self.id), cx.now);
-        let edited = self.length.is_none()
-            && self
-                .watch
-                .as_mut()
-                .is_some_and(|watch| watch.arm(&subject, cx));
-        reshaped || edited
+        let mut may_resize = faults.any(|fault| matches!(fault, Fault::End | Fault::Rechunk(_)));
+        self.gate = call.gate(picks, cx);
+        if let Some(watch) = &mut self.watch
+            && self.length.is_none()
+        {
+            may_resize |= watch.arm(&call.subject(cx), cx);
+        }
+        may_resize
     }
 
-    pub(super) fn stream(
+    /// Whether nothing needs to look at the next bytes, so that they need not be copied here.
+    pub fn is_clear(&self) -> bool {
+        self.gate.is_empty()
+            && self.watch.is_none()
+            && self.websocket.is_none()
+            && self.body.unsent.is_empty()
+            && !self.body.injected
+    }
+
+    /// Sends all that may go now.
+    pub fn advance(
         &mut self,
+        call: &mut Call,
         sink: &mut impl ExchangeSink,
         cx: &ConnContext,
-    ) -> Option<Effect> {
+    ) -> Stop {
         loop {
             if self.ending_early
                 && self
                     .websocket
                     .as_ref()
-                    .is_none_or(|frames| frames.between_frames())
+                    .is_none_or(Boundaries::between_frames)
             {
                 self.end_with(&[], cx);
             }
-            // What is over before its trigger is no firing.
-            let over =
-                self.is_drained() && self.ending.is_some() || self.length == Some(self.facts.bytes);
-            let step = if over && !self.gate.is_busy() {
-                self.gate.disarm()
-            } else {
-                self.gate.step(cx)
-            };
-            let fault = match step {
-                Step::Held => return None,
-                Step::Do(fault) => Some(fault),
-                Step::Open => self.next_event(cx),
-            };
-            if let Some(fault) = fault {
-                match self.perform(fault, cx) {
-                    None => continue,
-                    effect => return effect,
-                }
+            match self.step_gate(call, cx) {
+                Step::Held => return Stop::Waiting,
+                Step::Do(fault) => return Stop::Fault(fault),
+                Step::Open => {}
             }
-            let complete = matches!(self.ending, Some((BodyEnd::Complete(None), _)));
-            let may_end = complete && self.gate.is_empty() && self.watch.is_none();
-            let queue = self
-                .watch
-                .as_mut()
-                .map_or(&mut self.body, |watch| &mut watch.out);
-            let mut count = self.gate.allowance(queue, true, cx).min(sink.room());
-            if count == 0 {
-                return self.conclude(sink, cx);
-            } else if let Some(frames) = &mut self.websocket {
-                count = frames.advance(&queue.bytes()[..count]);
+            if let Some(fault) = self.next_event(call, cx) {
+                return Stop::Fault(fault);
             }
-            let end = may_end && count == queue.len();
-            sink.send(&queue.bytes()[..count], end);
-            queue.consume(count);
-            self.facts.bytes += count as u64;
-            self.gate.passed(count, cx);
-            if end {
-                return Some(Effect::Finished);
+            if let Some(stop) = self.send_piece(call, sink, cx) {
+                return stop;
             }
         }
     }
 
-    /// Has the watch, if this is one, bring out its next event. Returns a fault that is not its to do.
-    fn next_event(&mut self, cx: &ConnContext) -> Option<Fault> {
-        let subject = Subject {
-            request: Some(&self.request),
-            code: self.facts.upstream_status,
-            ..cx.subject()
-        };
-        let applies = |fault: &Fault| suits(fault, &self.request, self.websocket.is_some(), false);
-        self.watch
-            .as_mut()?
-            .advance(&mut self.body, self.ending.is_some(), &subject, cx, applies)
+    pub fn end_early(&mut self) {
+        self.ending_early = true;
     }
 
-    /// Nothing can be sent now: ends the response if that is because all of it has been.
-    fn conclude(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Option<Effect> {
-        self.body.shrink();
+    /// Ends a watch with the 410 that the apiserver sends when it has lost the client's version.
+    pub fn expire(&mut self, call: &Call, cx: &ConnContext) {
+        if let Some(watch) = &self.watch {
+            let event = watch.error_event(&Status::expired(&call.request));
+            self.end_with(&event, cx);
+        }
+    }
+
+    /// The gate of the watch event that is waiting, if one is.
+    pub fn event_gate(&self) -> Option<&Gate> {
+        self.watch.as_ref()?.gate()
+    }
+
+    pub fn has_events_to_send(&self) -> bool {
+        self.watch
+            .as_ref()
+            .is_some_and(|watch| !watch.out.is_empty())
+    }
+
+    pub fn deadline(&self) -> Option<Duration> {
+        // While the stream is held its events are not looked at, so their time must not wake us.
+        if self.gate.is_held() {
+            return self.gate.deadline();
+        }
+        earliest(
+            self.gate.deadline(),
+            self.event_gate().and_then(Gate::deadline),
+        )
+    }
+
+    /// Sets up whatever finds the frames and events in this response.
+    fn read_framing(&mut self, head: &Head, call: &Call) {
+        let request = &call.request;
+        if head.status() == 101 && request.upgrade() == Upgrade::WebSocket {
+            self.websocket = Some(Boundaries::default());
+        }
+        if request.is_watch()
+            && let Some(framing) = Framing::of(request, head)
+        {
+            let gzipped = head.lists("content-encoding", "gzip");
+            self.watch = Some(Box::new(Watch::new(call.id, framing, gzipped)));
+        }
+    }
+
+    fn step_gate(&mut self, call: &Call, cx: &ConnContext) -> Step {
+        let all_arrived_and_sent = self.body.end.is_some() && self.is_drained();
+        let is_over = all_arrived_and_sent || self.length == Some(call.bytes_sent);
+        // If the response ends before a rule's `after` is reached, the rule does not fire.
+        if is_over && !self.gate.is_busy() {
+            self.gate.disarm();
+            return Step::Open;
+        }
+        self.gate.step(cx)
+    }
+
+    /// Has the watch, if this is one, bring out its next event. Returns a fault that it cannot do.
+    fn next_event(&mut self, call: &Call, cx: &ConnContext) -> Option<Fault> {
+        let watch = self.watch.as_mut()?;
+        let traits = ResponseTraits {
+            upgraded: self.websocket.is_some(),
+            sized: false,
+        };
+        let ended = self.body.end.is_some();
+        watch.advance(
+            &mut self.body.unsent,
+            ended,
+            &call.subject(cx),
+            cx,
+            |fault| applies(fault, &call.request, traits),
+        )
+    }
+
+    /// Sends the next piece. Returns `None` if it did and there may be more.
+    fn send_piece(
+        &mut self,
+        call: &mut Call,
+        sink: &mut impl ExchangeSink,
+        cx: &ConnContext,
+    ) -> Option<Stop> {
+        let last_byte_ends =
+            self.body.ends_with_last_byte() && self.gate.is_empty() && self.watch.is_none();
+        let queue = match &mut self.watch {
+            Some(watch) => &mut watch.out,
+            None => &mut self.body.unsent,
+        };
+        let mut count = self.gate.allowance(queue, true, cx).min(sink.room());
+        if count == 0 {
+            return Some(self.conclude(sink, cx));
+        }
+        if let Some(frames) = &mut self.websocket {
+            count = frames.advance(&queue.bytes()[..count]);
+        }
+        let end = last_byte_ends && count == queue.len();
+        sink.send(&queue.bytes()[..count], end);
+        queue.consume(count);
+        call.bytes_sent += count as u64;
+        self.gate.passed(count, cx);
+        end.then_some(Stop::Ended(Effect::Finished))
+    }
+
+    /// Nothing can be sent now. Ends the response if that is because all of it has been sent.
+    fn conclude(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Stop {
+        self.body.unsent.shrink();
         if let Some(watch) = &mut self.watch {
             watch.out.shrink();
         }
-        let drained = self.is_drained();
-        match self
-            .ending
-            .take_if(|(_, arrived)| drained && self.gate.is_due(*arrived, cx))?
-            .0
-        {
-            BodyEnd::Broken(code) => Some(Effect::Broken(code)),
+        let Some((end, arrived)) = &self.body.end else {
+            return Stop::Waiting;
+        };
+        if !self.is_drained() || !self.gate.is_due(*arrived, cx) {
+            return Stop::Waiting;
+        }
+        let effect = match end {
+            BodyEnd::Broken(code) => Effect::Broken(*code),
             BodyEnd::Complete(trailers) => {
                 sink.end(trailers.as_ref());
-                Some(Effect::Finished)
+                Effect::Finished
             }
+        };
+        self.body.end = None;
+        Stop::Ended(effect)
+    }
+
+    /// Makes `last` the rest of the stream.
+    fn end_with(&mut self, last: &[u8], cx: &ConnContext) {
+        let mut body = ReplyBody::injected(last, cx.now);
+        if self.websocket.is_some() {
+            body.unsent.push(&NORMAL_CLOSE, cx.now);
         }
+        *self = Self {
+            body,
+            length: self.length,
+            ..Self::default()
+        };
     }
 
     fn is_drained(&self) -> bool {
-        self.body.is_empty() && self.watch.as_ref().is_none_or(|watch| watch.is_drained())
+        self.body.unsent.is_empty() && self.watch.as_deref().is_none_or(Watch::is_drained)
+    }
+}
+
+/// Takes back the promise of a length, so that a fault may change the body.
+fn remove_length(response: &mut Head, request: &Request) {
+    if response.content_length().is_none() {
+        return;
+    }
+    response.remove("content-length");
+    if request.head.text(":version") != "HTTP/1.1" {
+        return;
+    }
+    response.push("Transfer-Encoding", "chunked");
+    // HTTP/1.0 has no chunks, so the response becomes HTTP/1.1 and says that the connection closes.
+    if response.text(":version") == "HTTP/1.0" {
+        response.remove(":version");
+        response.remove("connection");
+        response.push("Connection", "close");
     }
 }

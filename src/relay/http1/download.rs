@@ -136,7 +136,7 @@ impl Download {
         trace!("the upstream closed before the end of its response");
         *self = Self::Over;
         // HTTP/1.1 has no error codes. Whatever the code, the client's connection is closed.
-        exchange.on_end(BodyEnd::Broken(ErrorCode::NO_ERROR.0), cx);
+        exchange.on_end(BodyEnd::Broken(ErrorCode::NO_ERROR), cx);
         Read::Piece
     }
 }

@@ -93,7 +93,7 @@ impl Stream {
             // The client is reset too, but only after it has had all that came before.
             StreamFrame::Reset(code) => {
                 upstream.receive_reset();
-                self.exchange.on_end(BodyEnd::Broken(code.0), cx);
+                self.exchange.on_end(BodyEnd::Broken(code), cx);
             }
             StreamFrame::Data { .. } | StreamFrame::Headers { .. } if !upstream.can_receive() => {}
             StreamFrame::Data { .. } if !is_responding => {
@@ -137,7 +137,7 @@ impl Stream {
         let ends = &mut self.ends;
         let effect = self.exchange.advance(&mut Sink { ends, links }, cx);
         if matches!(self.ends.upstream, UpstreamEnd::Refused) {
-            return Some(Effect::Broken(ErrorCode::REFUSED_STREAM.0));
+            return Some(Effect::Broken(ErrorCode::REFUSED_STREAM));
         }
         if effect.is_some() {
             return effect;

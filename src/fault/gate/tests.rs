@@ -1,0 +1,139 @@
+use super::*;
+use crate::fault::Fixture;
+use crate::profile::{Client, Profile, Stage};
+use crate::schedule::Plan;
+
+fn plan(rules: &str) -> Plan {
+    let rules = rules.replace("fault:", "at: connection, fault:");
+    let text = format!("rules: [{rules}]");
+    let profile = Profile::parse("f", text.as_bytes(), None).unwrap();
+    Plan::new(0, String::new(), profile, 1, Duration::ZERO, None)
+}
+
+/// Plays `arrivals` of (millisecond, bytes) through a connection's gate on a clock that jumps.
+/// The result lists what left the gate, as `bytes@millisecond` or `fault@millisecond`.
+fn play(rules: &str, arrivals: &[(u64, usize)]) -> String {
+    let plan = plan(rules);
+    let fixture = Fixture::new(Client::default());
+    let mut cx = fixture.context(&plan, Duration::ZERO);
+    let picks = plan.select(Stage::Connection, &cx.subject(), cx.now, |_| true);
+    let mut gate = Gate::new(picks, None, cx.now);
+    let mut arrivals = arrivals
+        .iter()
+        .map(|(at, size)| (Duration::from_millis(*at), *size))
+        .peekable();
+    let mut backlog = Backlog::default();
+    let mut story = Vec::new();
+    loop {
+        while let Some((at, size)) = arrivals.next_if(|(at, _)| *at <= cx.now) {
+            backlog.push(&vec![0; size], at);
+        }
+        let count = match gate.step(&cx) {
+            Step::Do(fault) => {
+                story.push(format!("{}@{}", fault.name(), cx.now.as_millis()));
+                break;
+            }
+            Step::Open => gate.allowance(&backlog, true, &cx),
+            Step::Held => 0,
+        };
+        if count > 0 {
+            backlog.consume(count);
+            gate.passed(count, &cx);
+            story.push(format!("{count}@{}", cx.now.as_millis()));
+            continue;
+        }
+        let next_arrival = arrivals.peek().map(|(at, _)| *at);
+        match earliest(gate.deadline(), next_arrival) {
+            Some(next) => cx.now = next,
+            None => break,
+        }
+    }
+    story.join(" ")
+}
+
+#[test]
+fn latency_caps_no_rate() {
+    let arrivals = [(0, 4_000_000), (1, 4_000_000), (2, 4_000_000)];
+    assert_eq!(
+        play("{fault: {latency: 200ms}}", &arrivals),
+        "4000000@200 4000000@201 4000000@202"
+    );
+}
+
+#[test]
+fn triggers_fire_at_their_exact_point() {
+    assert_eq!(
+        play("{after: {bytes: 15}, fault: eof}", &[(0, 10), (5, 10)]),
+        "10@0 5@5 eof@5"
+    );
+    assert_eq!(
+        play("{after: {time: 1s}, fault: eof}", &[(900, 1)]),
+        "1@900 eof@1000"
+    );
+    assert_eq!(
+        play("{after: {idle: 4m}, fault: eof}", &[(200_000, 1)]),
+        "1@200000 eof@440000"
+    );
+    assert_eq!(
+        play(
+            "{during: {from: 1s}, after: {bytes: 5}, fault: eof}",
+            &[(0, 9), (1500, 9)]
+        ),
+        "9@0 5@1500 eof@1500"
+    );
+    assert_eq!(
+        play(
+            "{during: {for: 1s}, after: {time: 2s}, fault: eof}",
+            &[(3000, 1)]
+        ),
+        "1@3000"
+    );
+}
+
+#[test]
+fn latencies_add_up_and_count_from_arrival() {
+    assert_eq!(
+        play(
+            "{fault: {latency: 100ms}}, {fault: {latency: 50ms}}",
+            &[(0, 1), (10, 2)]
+        ),
+        "1@150 2@160"
+    );
+    assert_eq!(
+        play(
+            "{during: {for: 1s}, fault: {latency: 100ms}}",
+            &[(0, 1), (2000, 2)]
+        ),
+        "1@100 2@2000"
+    );
+}
+
+#[test]
+fn a_throttle_keeps_its_rate() {
+    assert_eq!(
+        play("{fault: {throttle: 200}}", &[(0, 35)]),
+        "10@0 10@50 10@100 5@150"
+    );
+}
+
+#[test]
+fn delays_add_up_and_the_first_ending_wins() {
+    assert_eq!(
+        play(
+            "{fault: [{delay: 1s}, reset]}, {fault: eof}, {fault: {delay: 2s}}",
+            &[(0, 1)]
+        ),
+        "reset@3000"
+    );
+    assert_eq!(
+        play(
+            "{after: {time: 2s}, fault: reset}, {after: {time: 1s}, fault: eof}",
+            &[]
+        ),
+        "eof@1000"
+    );
+    assert_eq!(
+        play("{fault: stall}, {after: {time: 1s}, fault: eof}", &[(0, 1)]),
+        ""
+    );
+}

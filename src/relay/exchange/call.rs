@@ -1,0 +1,148 @@
+//! The part of an exchange that is the same in every phase: the request, and what the journal will
+//! say about it.
+
+use std::time::Duration;
+
+use crate::fault::{ConnContext, Gate, ResponseTraits};
+use crate::journal::{self, EndedBy, Record, RequestRecord};
+use crate::k8s::request::{Request, Upgrade};
+use crate::profile::{Fault, Stage, Subject};
+use crate::schedule::Pick;
+use crate::wire::head::Head;
+
+pub(super) struct Call {
+    pub id: u64,
+    pub request: Request,
+    started: Duration,
+    pub upstream_status: Option<u16>,
+    /// What the client was told, once it has been.
+    told: Option<Told>,
+    /// The bytes of body that went to the client.
+    pub bytes_sent: u64,
+    /// An `expire` fired at `request`. The watch gets its 410 once the upstream shows the encoding.
+    pub expires: bool,
+}
+
+struct Told {
+    at: Duration,
+    status: u16,
+    retry_after: Option<u64>,
+}
+
+impl Call {
+    pub fn new(head: Head, cx: &ConnContext) -> Self {
+        Self {
+            id: cx.request_ids.next(),
+            request: Request::new(head, cx.client.http2),
+            started: cx.now,
+            upstream_status: None,
+            told: None,
+            bytes_sent: 0,
+            expires: false,
+        }
+    }
+
+    pub fn subject<'a>(&'a self, cx: &ConnContext<'a>) -> Subject<'a> {
+        Subject {
+            request: Some(&self.request),
+            code: self.upstream_status,
+            ..cx.subject()
+        }
+    }
+
+    /// What decides which faults apply. `sized` says that the client has been promised a length.
+    pub fn response_traits(&self, sized: bool) -> ResponseTraits {
+        ResponseTraits {
+            upgraded: self.upstream_status == Some(101),
+            sized,
+        }
+    }
+
+    /// Counts the request at `stage`, and returns the rules that picked it.
+    pub fn select(
+        &self,
+        stage: Stage,
+        cx: &ConnContext,
+        applies: impl Fn(&Fault) -> bool,
+    ) -> Vec<Pick> {
+        let picks = cx.plan.select(stage, &self.subject(cx), cx.now, applies);
+        tracing::trace!(
+            request = self.id,
+            picks = picks.len(),
+            "{} stage",
+            stage.name()
+        );
+        for pick in &picks {
+            let rule = &cx.plan.rule(pick.rule).name;
+            tracing::debug!(request = self.id, ?rule, key = ?pick.key, n = pick.n, "picked at {}", stage.name());
+        }
+        picks
+    }
+
+    pub fn gate(&self, picks: Vec<Pick>, cx: &ConnContext) -> Gate {
+        Gate::new(picks, Some(self.id), cx.now)
+    }
+
+    /// Notes the head that is going to the client.
+    pub fn note_response(&mut self, head: &Head, now: Duration) {
+        let status = head.status();
+        let mut retry_after = None;
+        if status >= 400 {
+            retry_after = head.text("retry-after").parse().ok();
+        }
+        self.told = Some(Told {
+            at: now,
+            status,
+            retry_after,
+        });
+    }
+
+    pub fn record(&self, ended_by: EndedBy, at_stop: bool, cx: &ConnContext) {
+        let request = &self.request;
+        let told = self.told.as_ref();
+        let status = told.map(|told| told.status);
+        tracing::debug!(
+            request = self.id,
+            status,
+            bytes = self.bytes_sent,
+            ?ended_by,
+            "request ended"
+        );
+        if !cx.recorder.has_journal() {
+            return;
+        }
+        let user_agent = request.user_agent();
+        let mut record = RequestRecord {
+            t: journal::seconds(cx.now),
+            epoch: cx.plan.epoch,
+            request: self.id,
+            conn: cx.conn,
+            started: journal::seconds(self.started),
+            method: request.method(),
+            verb: request.verb(),
+            group: request.group(),
+            resource: request.resource(),
+            subresource: request.subresource(),
+            namespace: request.namespace(),
+            name: request.name(),
+            path: request.path(),
+            protocol: request.protocol(),
+            user_agent: &user_agent,
+            status,
+            bytes: self.bytes_sent,
+            ended_by,
+            answered: told.map(|told| journal::seconds(told.at)),
+            retry_after: told.and_then(|told| told.retry_after),
+            resumed: request.resumes(),
+            at_stop,
+            ..RequestRecord::default()
+        };
+        if self.upstream_status != status {
+            record.upstream_status = self.upstream_status;
+        }
+        if request.upgrade() != Upgrade::None {
+            record.upgrade = Some(request.upgrade().name());
+        }
+        cx.recorder.write(|| Record::Request(record));
+    }
+}

@@ -1,0 +1,85 @@
+//! The phases of an exchange.
+//!
+//! ```text
+//! Admitting -> Forwarded -> Received -> [Gathering] -> Answering -> Streaming
+//!     |            |                                       ^
+//!     |            +-> Broken                              |
+//!     +------------------- a fault answers ----------------+
+//! ```
+
+use super::edits::Edits;
+use super::reply::{Reply, ReplyBody};
+use super::stream::BodyStream;
+use crate::fault::Gate;
+use crate::wire::http2::ErrorCode;
+
+pub(super) enum Phase {
+    /// At the `request` stage. Nothing has gone to the upstream.
+    Admitting(Gate),
+    /// The upstream has the request's head, and has not answered.
+    Forwarded,
+    /// The upstream broke off without answering.
+    Broken(ErrorCode),
+    /// The response's head has arrived, and has not been looked at.
+    Received(Reply),
+    /// Reading the whole response, because a rule may need it.
+    Gathering(Reply),
+    /// At the `response` stage. Nothing has gone to the client.
+    Answering(Answering),
+    /// At the `stream` and `event` stages.
+    Streaming(BodyStream),
+}
+
+#[derive(Default)]
+pub(super) struct Answering {
+    pub gate: Gate,
+    pub reply: Reply,
+    pub edits: Edits,
+}
+
+impl Phase {
+    /// The gate of the stage that this phase is at.
+    pub fn gate(&self) -> Option<&Gate> {
+        match self {
+            Self::Admitting(gate) => Some(gate),
+            Self::Answering(answering) => Some(&answering.gate),
+            Self::Streaming(stream) => Some(&stream.gate),
+            Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
+        }
+    }
+
+    pub fn gate_mut(&mut self) -> Option<&mut Gate> {
+        match self {
+            Self::Admitting(gate) => Some(gate),
+            Self::Answering(answering) => Some(&mut answering.gate),
+            Self::Streaming(stream) => Some(&mut stream.gate),
+            Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
+        }
+    }
+
+    /// The response's body, once there is a response.
+    pub fn body(&self) -> Option<&ReplyBody> {
+        match self {
+            Self::Received(reply) | Self::Gathering(reply) => Some(&reply.body),
+            Self::Answering(answering) => Some(&answering.reply.body),
+            Self::Streaming(stream) => Some(&stream.body),
+            Self::Admitting(_) | Self::Forwarded | Self::Broken(_) => None,
+        }
+    }
+
+    pub fn body_mut(&mut self) -> Option<&mut ReplyBody> {
+        match self {
+            Self::Received(reply) | Self::Gathering(reply) => Some(&mut reply.body),
+            Self::Answering(answering) => Some(&mut answering.reply.body),
+            Self::Streaming(stream) => Some(&mut stream.body),
+            Self::Admitting(_) | Self::Forwarded | Self::Broken(_) => None,
+        }
+    }
+
+    pub fn stream(&self) -> Option<&BodyStream> {
+        if let Self::Streaming(stream) = self {
+            return Some(stream);
+        }
+        None
+    }
+}
