@@ -77,13 +77,17 @@ impl<'a> Node<'a> {
 
     /// Checks that this is a map with no key but `known`.
     pub fn only(&self, known: &[&str]) -> Result<(), Invalid> {
+        self.only_or(known, |_| false)
+    }
+
+    pub fn only_or(&self, known: &[&str], allowed: impl Fn(&str) -> bool) -> Result<(), Invalid> {
         if !self.value.is_object() {
             return Err(self.invalid(format!("expected a map with the keys {}", known.join(", "))));
         }
         match self
             .entries()?
             .into_iter()
-            .find(|(key, _)| !known.contains(key))
+            .find(|(key, _)| !known.contains(key) && !allowed(key))
         {
             Some((key, node)) => {
                 let hint = text::suggestion(key, known.iter().copied());
@@ -160,18 +164,7 @@ impl<'a> Node<'a> {
 
     /// One of `options`, whatever the letter case and with `_` for `-`.
     pub fn choice<T: Copy>(&self, what: &str, options: &[(&str, T)]) -> Result<T, Invalid> {
-        self.parse(|given| {
-            let wanted = given.trim().replace('_', "-");
-            let found = options
-                .iter()
-                .find(|(name, _)| name.eq_ignore_ascii_case(&wanted));
-            found.map(|(_, value)| *value).ok_or_else(|| {
-                format!(
-                    "unknown {what} `{given}`; {}",
-                    text::suggestion(given, options.iter().map(|o| o.0))
-                )
-            })
-        })
+        self.parse(|given| choose(what, given, options))
     }
 
     fn child(&self, value: &'a Value, step: Step) -> Self {
@@ -180,4 +173,16 @@ impl<'a> Node<'a> {
             path: self.path.iter().cloned().chain([step]).collect(),
         }
     }
+}
+
+/// The option called `given`, whatever its letter case and with `_` for `-`.
+pub fn choose<T: Copy>(what: &str, given: &str, options: &[(&str, T)]) -> Result<T, String> {
+    let wanted = given.trim().replace('_', "-");
+    for (name, value) in options {
+        if name.eq_ignore_ascii_case(&wanted) {
+            return Ok(*value);
+        }
+    }
+    let hint = text::suggestion(given, options.iter().map(|(name, _)| *name));
+    Err(format!("unknown {what} `{given}`; {hint}"))
 }

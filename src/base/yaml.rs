@@ -60,6 +60,15 @@ impl Document {
         Ok(document)
     }
 
+    pub fn root(&self) -> Node<'_> {
+        Node::root(&self.value)
+    }
+
+    pub fn describe(&self, all: Vec<Invalid>) -> Vec<String> {
+        let located = all.into_iter().map(|one| self.read::<()>(|_| Err(one)));
+        located.filter_map(Result::err).map(|e| e.to_string()).collect()
+    }
+
     /// Runs `reader` over the document, giving its complaint a line and column.
     pub fn read<T>(&self, reader: impl FnOnce(Node<'_>) -> Result<T, Invalid>) -> Result<T, Error> {
         reader(Node::root(&self.value)).map_err(|invalid| {

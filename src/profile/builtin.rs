@@ -1,7 +1,7 @@
 //! The profiles compiled into the binary.
 
-use super::Error;
-use super::glob::Glob;
+use super::error::Error;
+use super::matching::Glob;
 use crate::base::text;
 
 macro_rules! built_in {
@@ -83,36 +83,47 @@ pub const SINGLE_FAULTS: &[(&str, &str)] = &[
 
 /// The YAML of a built-in.
 pub fn find(name: &str) -> Result<&'static str, Error> {
-    let found = ALL.iter().find(|entry| entry.0.eq_ignore_ascii_case(name));
-    found.map(|entry| entry.1).ok_or_else(|| {
-        Error::Unknown(
-            name.into(),
-            text::suggestion(name, ALL.iter().map(|entry| entry.0)),
-        )
+    for (known, yaml) in ALL {
+        if known.eq_ignore_ascii_case(name) {
+            return Ok(yaml);
+        }
+    }
+    Err(Error::Unknown {
+        name: name.into(),
+        hint: text::suggestion(name, ALL.iter().map(|(known, _)| *known)),
     })
 }
 
-/// The symptom that best explains `pasted`, and how many characters they share.
+/// The symptom that best explains `pasted`, after the number of characters that they share. Of two
+/// that explain it equally well, this is the first.
 pub fn explains<'a>(symptoms: &'a [impl AsRef<str>], pasted: &str) -> Option<(usize, &'a str)> {
-    let tidy = |text: &str| {
-        text.split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-            .to_lowercase()
-    };
     let pasted = tidy(pasted);
-    let score = |symptom: &'a str| {
-        let known = tidy(symptom);
-        let shared = match Glob::new(format!("*{}*", known.replace('…', "*"))).matches(&pasted) {
-            true => known.len(),
-            false => known.contains(&pasted).then_some(pasted.len())?,
+    let mut best = None;
+    for symptom in symptoms {
+        let Some(shared) = shared_length(&tidy(symptom.as_ref()), &pasted) else {
+            continue;
         };
-        Some((shared, symptom))
-    };
-    symptoms
-        .iter()
-        .rev()
-        .map(AsRef::as_ref)
-        .filter_map(score)
-        .max_by_key(|found| found.0)
+        if best.is_none_or(|(most, _)| shared > most) {
+            best = Some((shared, symptom.as_ref()));
+        }
+    }
+    best
+}
+
+/// The length of whichever of the two lies within the other.
+fn shared_length(symptom: &str, pasted: &str) -> Option<usize> {
+    let anywhere = Glob::new(format!("*{}*", symptom.replace('…', "*")));
+    if anywhere.matches(pasted) {
+        Some(symptom.len())
+    } else if symptom.contains(pasted) {
+        Some(pasted.len())
+    } else {
+        None
+    }
+}
+
+/// Evens out letter case, and the line breaks that a terminal may have added.
+fn tidy(text: &str) -> String {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    words.join(" ").to_lowercase()
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// In the order that traffic meets them.
+/// The stages, in the order that traffic meets them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
@@ -32,7 +32,7 @@ impl Stage {
         Self::ALL[self as usize].0
     }
 
-    /// Whether it lasts, so that `after` can choose a point in it.
+    /// Whether it goes on for a time, so that `after` can choose a point in it.
     pub fn lasts(self) -> bool {
         matches!(self, Self::Connection | Self::Stream)
     }

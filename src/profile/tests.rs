@@ -35,7 +35,7 @@ fn every_fault_reads_back_in_every_form() {
         "{goaway: {code: 99, debug: d, unprocessed: true}}".into(),
         "[{delay: 1.5s..2m}, {blackhole: 1s}, reset]".into(),
     ];
-    for kind in fault::KINDS {
+    for kind in fault::SYNTAX {
         let long = kind
             .argument
             .as_ref()
@@ -215,7 +215,7 @@ fn matching_follows_rbac() {
         };
         let rule = rule(&format!("{{match: {matcher}, fault: eof}}")).unwrap();
         assert_eq!(
-            rule.matcher.holds(&subject),
+            rule.matcher.holds(&subject, ""),
             expected,
             "{matcher} on {line}"
         );
@@ -240,5 +240,5 @@ fn the_schema_knows_every_key() {
             .collect::<Vec<_>>()
     };
     assert_eq!(keys("/properties/rules/items/properties"), rule::KEYS);
-    assert_eq!(keys("/properties").len(), KEYS.len());
+    assert_eq!(keys("/properties").len(), document::KEYS.len());
 }

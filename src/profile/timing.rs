@@ -1,14 +1,18 @@
-//! The keys of a rule that say how often and when.
+//! The keys of a rule that say how often it fires, and when.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{one_or_list, present};
+use super::range;
+use super::value::{name_in, one_or_list};
 use crate::base::node::{Invalid, Node};
 use crate::base::text;
 
+const SHORTEST_WINDOW: Duration = Duration::from_millis(1);
+
+/// Which occurrences a rule fires on. All that is given must hold.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schedule {
     pub per: Per,
@@ -16,10 +20,12 @@ pub struct Schedule {
     /// Empty for any occurrence.
     pub nth: Vec<RangeInclusive<u64>>,
     pub every: Option<u64>,
+    /// A cap on firings, over all keys.
     pub times: Option<u64>,
     pub during: Option<Window>,
 }
 
+/// What has a counter of its own.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Per {
     Resource,
@@ -27,19 +33,76 @@ pub enum Per {
     Rule,
 }
 
-/// Times are counted from when the profile took effect.
+/// When a rule is in force. Times are counted from when the profile took effect.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Window {
     pub from: Duration,
+    /// `None` if it never closes.
     pub length: Option<Duration>,
+    /// How long from one opening to the next, if it repeats.
     pub period: Option<Duration>,
 }
 
+/// The point in a connection or stream at which a fault strikes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum After {
     Bytes(u64),
     Time(Duration),
     Idle(Duration),
+}
+
+impl Schedule {
+    pub(super) fn read(rule: &Node) -> Result<Self, Invalid> {
+        let per = rule.optional("per", |node| node.choice("counter", &Per::ALL))?;
+        let probability =
+            rule.optional("probability", |node| node.parse(text::parse_probability))?;
+        let nth = rule.optional("nth", |list| list.each(read_occurrences))?;
+        let schedule = Self {
+            per: per.unwrap_or(Per::Resource),
+            probability: probability.unwrap_or(1.0),
+            nth: nth.unwrap_or_default(),
+            every: rule.optional("every", Node::positive)?,
+            times: rule.optional("times", Node::positive)?,
+            during: rule.optional("during", Window::read)?,
+        };
+        if !schedule.has_an_occurrence() {
+            return Err(rule.invalid("no occurrence satisfies both `nth` and `every`; remove one"));
+        }
+        Ok(schedule)
+    }
+
+    /// Adds to `rule` the keys that differ from their defaults.
+    pub(super) fn write_to(&self, rule: &mut Value) {
+        if self.per != Per::Resource {
+            rule["per"] = json!(name_in(&Per::ALL, &self.per));
+        }
+        if self.probability != 1.0 {
+            rule["probability"] = json!(self.probability);
+        }
+        if !self.nth.is_empty() {
+            rule["nth"] = one_or_list(self.nth.iter().map(range::to_value));
+        }
+        if let Some(every) = self.every {
+            rule["every"] = json!(every);
+        }
+        if let Some(times) = self.times {
+            rule["times"] = json!(times);
+        }
+        if let Some(window) = self.during {
+            rule["during"] = window.to_value();
+        }
+    }
+
+    fn has_an_occurrence(&self) -> bool {
+        let Some(every) = self.every else {
+            return true;
+        };
+        let holds_a_multiple = |range: &RangeInclusive<u64>| {
+            let last_multiple = range.end() / every * every;
+            last_multiple > 0 && range.contains(&last_multiple)
+        };
+        self.nth.is_empty() || self.nth.iter().any(holds_a_multiple)
+    }
 }
 
 impl Per {
@@ -50,85 +113,45 @@ impl Per {
     ];
 }
 
-impl Schedule {
-    pub(super) fn read(rule: &Node) -> Result<Self, Invalid> {
-        let occurrences = |node: &Node| match read_range(node)? {
-            range if *range.end() == 0 => Err(node.invalid("occurrences count from 1")),
-            range => Ok(range),
-        };
-        let schedule = Self {
-            per: rule
-                .optional("per", |node| node.choice("counter", &Per::ALL))?
-                .unwrap_or(Per::Resource),
-            probability: rule
-                .optional("probability", |node| node.parse(text::parse_probability))?
-                .unwrap_or(1.0),
-            nth: rule
-                .optional("nth", |list| list.each(occurrences))?
-                .unwrap_or_default(),
-            every: rule.optional("every", Node::positive)?,
-            times: rule.optional("times", Node::positive)?,
-            during: rule.optional("during", Window::read)?,
-        };
-        let has_multiple = |every: u64, range: &RangeInclusive<u64>| {
-            range.end() / every * every >= *range.start().max(&1)
-        };
-        match schedule.every {
-            Some(every)
-                if !schedule.nth.is_empty()
-                    && !schedule.nth.iter().any(|range| has_multiple(every, range)) =>
-            {
-                Err(rule.invalid("no occurrence satisfies both `nth` and `every`; remove one"))
-            }
-            _ => Ok(schedule),
-        }
-    }
-
-    pub(super) fn to_value(&self) -> Value {
-        present([
-            (
-                "per",
-                (self.per != Per::Resource).then(|| json!(Per::ALL[self.per as usize].0)),
-            ),
-            (
-                "probability",
-                (self.probability != 1.0).then(|| json!(self.probability)),
-            ),
-            (
-                "nth",
-                (!self.nth.is_empty()).then(|| one_or_list(self.nth.iter().map(range_value))),
-            ),
-            ("every", self.every.map(Value::from)),
-            ("times", self.times.map(Value::from)),
-            ("during", self.during.map(Window::to_value)),
-        ])
-    }
-}
-
 impl Window {
-    /// When the window that is open at `now` opened.
+    /// When the window opened, if it is open at `now`.
     pub fn opened(&self, now: Duration) -> Option<Duration> {
         let start = self.latest_start(now)?;
-        self.length
-            .is_none_or(|length| now < start + length)
-            .then_some(start)
+        match self.length {
+            Some(length) if now >= start + length => None,
+            _ => Some(start),
+        }
     }
 
     /// When it next opens or closes.
     pub fn next_change(&self, now: Duration) -> Option<Duration> {
-        match (self.latest_start(now), self.opened(now)) {
-            (None, _) => Some(self.from),
-            (_, Some(start)) => self.length.map(|length| start + length),
-            (Some(start), None) => self.period.map(|period| start + period),
+        let Some(start) = self.latest_start(now) else {
+            return Some(self.from);
+        };
+        if self.opened(now).is_some() {
+            Some(start + self.length?)
+        } else {
+            Some(start + self.period?)
         }
+    }
+
+    pub fn to_value(self) -> Value {
+        let mut value = json!({"from": text::duration(self.from)});
+        if let Some(length) = self.length {
+            value["for"] = json!(text::duration(length));
+        }
+        if let Some(period) = self.period {
+            value["period"] = json!(text::duration(period));
+        }
+        value
     }
 
     fn latest_start(&self, now: Duration) -> Option<Duration> {
         let elapsed = now.checked_sub(self.from)?;
-        let into_period = self.period.map_or(elapsed, |period| {
-            Duration::from_nanos_u128(elapsed.as_nanos() % period.as_nanos())
-        });
-        Some(now - into_period)
+        let Some(period) = self.period else {
+            return Some(self.from);
+        };
+        Some(now - Duration::from_nanos_u128(elapsed.as_nanos() % period.as_nanos()))
     }
 
     fn read(node: &Node) -> Result<Self, Invalid> {
@@ -139,8 +162,9 @@ impl Window {
             period: node.optional("period", Node::duration)?,
         };
         match (window.length, window.period) {
-            (Some(length), _) if length < Duration::from_millis(1) => {
-                Err(node.invalid("`for` must be 1ms or more"))
+            (Some(length), _) if length < SHORTEST_WINDOW => {
+                let shortest = text::duration(SHORTEST_WINDOW);
+                Err(node.invalid(format!("`for` must be {shortest} or more")))
             }
             (None, Some(_)) => {
                 Err(node.invalid("a `period` needs a `for`: how long each window is open"))
@@ -151,24 +175,15 @@ impl Window {
             _ => Ok(window),
         }
     }
-
-    pub fn to_value(self) -> Value {
-        let field = |value: Option<Duration>| value.map(|value| json!(text::duration(value)));
-        present([
-            ("from", field(Some(self.from))),
-            ("for", field(self.length)),
-            ("period", field(self.period)),
-        ])
-    }
 }
 
 impl After {
     pub(super) fn read(node: &Node) -> Result<Self, Invalid> {
         node.only(&["bytes", "time", "idle"])?;
         match node.entries()?.as_slice() {
-            [("bytes", size)] => size.parse(text::parse_size).map(Self::Bytes),
-            [("time", time)] => time.duration().map(Self::Time),
-            [(_, idle)] => idle.duration().map(Self::Idle),
+            [("bytes", size)] => Ok(Self::Bytes(size.parse(text::parse_size)?)),
+            [("time", time)] => Ok(Self::Time(time.duration()?)),
+            [("idle", idle)] => Ok(Self::Idle(idle.duration()?)),
             _ => Err(node.invalid("`after` takes exactly one of bytes, time and idle")),
         }
     }
@@ -182,31 +197,10 @@ impl After {
     }
 }
 
-/// Reads `3`, `1..3`, `1..` or `..3`. Both ends count.
-pub(super) fn read_range(node: &Node) -> Result<RangeInclusive<u64>, Invalid> {
-    node.parse(|text| {
-        let bound = |part: &str, open| {
-            if part.trim().is_empty() {
-                Some(open)
-            } else {
-                part.trim().parse().ok()
-            }
-        };
-        let bounds = match text.split_once("..") {
-            Some((start, end)) => bound(start, 0).zip(bound(end, u64::MAX)),
-            None => text.trim().parse().ok().map(|only| (only, only)),
-        };
-        let range = bounds
-            .map(|(start, end)| start..=end)
-            .filter(|range| !range.is_empty());
-        range.ok_or_else(|| format!("`{text}` is not a count or a range; write 3, 1..3 or 2.."))
-    })
-}
-
-pub(super) fn range_value(range: &RangeInclusive<u64>) -> Value {
-    match (range.start(), range.end()) {
-        (start, end) if start == end => json!(start),
-        (start, &u64::MAX) => json!(format!("{start}..")),
-        (start, end) => json!(format!("{start}..{end}")),
+fn read_occurrences(node: &Node) -> Result<RangeInclusive<u64>, Invalid> {
+    let range = range::read(node)?;
+    if *range.end() == 0 {
+        return Err(node.invalid("occurrences count from 1"));
     }
+    Ok(range)
 }

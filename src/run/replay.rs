@@ -15,7 +15,7 @@ pub fn epochs(journal: &Journal) -> VecDeque<EpochSpec> {
             .filter(|firing| firing.record.epoch == epoch.start.epoch);
         let pins = own
             .map(|RecordedFiring { record, .. }| {
-                (record.rule.to_string(), record.key.to_string(), record.n)
+                crate::schedule::Pin { rule: record.rule.to_string(), key: record.key.to_string(), n: record.n, aim: None }
             })
             .collect();
         let mut profile = epoch.profile.clone();
@@ -23,7 +23,7 @@ pub fn epochs(journal: &Journal) -> VecDeque<EpochSpec> {
         EpochSpec {
             label: epoch.start.label.clone(),
             profile,
-            pins: Some(pins),
+            pins: Some(crate::schedule::Pins { pins, known: BTreeSet::new() }),
             by_command: epoch.start.by_command,
         }
     });

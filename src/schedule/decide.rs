@@ -7,30 +7,33 @@ use siphasher::sip::SipHasher24;
 
 use crate::profile::{Fault, Rule, Span};
 
+/// The purpose of the draw that decides whether a rule fires. The draws for the times of its faults
+/// have the purposes 1, 2 and so on, by the fault's place in the rule.
+const WHETHER_TO_FIRE: u64 = 0;
+
 /// Whether occurrence `n` of `key` is one that `rule` picks.
 pub fn fires(seed: u64, rule: &Rule, key: &str, n: u64) -> bool {
     let schedule = &rule.schedule;
-    (schedule.nth.is_empty() || schedule.nth.iter().any(|range| range.contains(&n)))
-        && schedule.every.is_none_or(|every| n.is_multiple_of(every))
-        && draw(seed, 0, &rule.name, key, n) < schedule.probability
+    let is_listed = schedule.nth.is_empty() || schedule.nth.iter().any(|range| range.contains(&n));
+    let is_multiple = schedule.every.is_none_or(|every| n.is_multiple_of(every));
+    is_listed
+        && is_multiple
+        && draw(seed, WHETHER_TO_FIRE, &rule.name, key, n) < schedule.probability
 }
 
-/// The rule's faults, with each range of times settled to one time.
-pub fn settle(seed: u64, rule: &Rule, key: &str, n: u64) -> Vec<Fault> {
-    let settle = |(fault, purpose): (&Fault, u64)| {
-        let pick = |Span(least, most): Span| {
-            let millis =
-                ((most - least).as_millis() + 1) as f64 * draw(seed, purpose, &rule.name, key, n);
-            let time = least + Duration::from_millis(millis as u64);
-            Span(time, time)
-        };
-        match fault {
-            Fault::Delay(span) => Fault::Delay(pick(*span)),
-            Fault::Latency(span) => Fault::Latency(pick(*span)),
-            other => other.clone(),
+/// The rule's faults, with one time drawn from each range of times.
+pub fn draw_times(seed: u64, rule: &Rule, key: &str, n: u64) -> Vec<Fault> {
+    let mut faults = rule.faults.clone();
+    for (fault, purpose) in faults.iter_mut().zip(1..) {
+        if let Fault::Delay(span) | Fault::Latency(span) = fault {
+            let Span(least, most) = *span;
+            let choices = (most - least).as_millis() + 1;
+            let extra = choices as f64 * draw(seed, purpose, &rule.name, key, n);
+            let time = least + Duration::from_millis(extra as u64);
+            *span = Span(time, time);
         }
-    };
-    rule.faults.iter().zip(1..).map(settle).collect()
+    }
+    faults
 }
 
 /// A number in [0, 1): the top 53 bits of SipHash-2-4, keyed by (seed, purpose), over the
@@ -81,7 +84,7 @@ mod tests {
         );
         let time = Duration::from_millis(1127);
         assert_eq!(
-            settle(7, &rule("fault: {delay: 100ms..2s}"), "list pods", 1),
+            draw_times(7, &rule("fault: {delay: 100ms..2s}"), "list pods", 1),
             [Fault::Delay(Span(time, time))]
         );
     }

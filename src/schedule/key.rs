@@ -1,80 +1,199 @@
-//! The keys that occurrences are counted under. Decisions hash them, so their text may not change.
+//! The keys that a rule counts occurrences under.
+
+use std::fmt;
 
 use serde_json::{Map, Value, json};
 
-use crate::profile::{Per, Stage, Subject};
+use crate::profile::{Per, RequestFacts, Stage, Subject};
 
-/// The key of `per: rule`, and of the stages that know nothing of their subject.
-pub const EVERYTHING: &str = "*";
+pub const EVERYTHING: Key = Key::Everything;
 
-/// `list pods`, `create deployments.apps/scale default/web`, `/version` or `alpn h2`.
-pub fn of(subject: &Subject, stage: Stage, per: Per) -> String {
-    if per == Per::Rule || stage < Stage::Handshake {
-        return EVERYTHING.into();
+/// What shares one counter. Decisions hash a key's text, so that may never change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Key<'a> {
+    /// `*`: the key of `per: rule`, and of the stages that know nothing about the client.
+    Everything,
+    /// `overflow`: shared by the new keys once there are too many to count apart.
+    Overflow,
+    /// `alpn h2`
+    Connection { alpn: &'a str },
+    /// `/version`
+    Path(&'a str),
+    /// `update deployments.apps/scale`
+    Resource(ResourceKey<'a>),
+    /// `get pods default/box`
+    Object {
+        resource: ResourceKey<'a>,
+        namespace: &'a str,
+        name: &'a str,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ResourceKey<'a> {
+    pub verb: &'a str,
+    pub group: &'a str,
+    pub resource: &'a str,
+    pub subresource: &'a str,
+}
+
+impl<'a> Key<'a> {
+    /// The key under which a rule at `stage` counts `subject`.
+    pub fn of<R: RequestFacts>(subject: &Subject<'a, R>, stage: Stage, per: Per) -> Self {
+        if per == Per::Rule || stage < Stage::Handshake {
+            return Self::Everything;
+        }
+        let Some(request) = subject.request else {
+            let alpn = subject.client.alpn_name();
+            return Self::Connection { alpn };
+        };
+        let key = Self::of_request(request);
+        let Self::Resource(resource) = key else {
+            return key;
+        };
+        if per == Per::Resource {
+            return key;
+        }
+        match subject.event {
+            Some(event) => Self::Object {
+                resource,
+                namespace: &event.namespace,
+                name: &event.name,
+            },
+            None => Self::Object {
+                resource,
+                namespace: request.namespace(),
+                name: request.name(),
+            },
+        }
     }
-    let Some(request) = subject.request else {
-        return format!("alpn {}", subject.client.alpn);
-    };
-    if !request.is_resource() {
-        return request.path().into();
+
+    /// The key of a request under the default, `per: resource`.
+    pub fn of_request(request: &'a impl RequestFacts) -> Self {
+        if request.resource().is_empty() {
+            return Self::Path(request.path());
+        }
+        Self::Resource(ResourceKey {
+            verb: request.verb(),
+            group: request.group(),
+            resource: request.resource(),
+            subresource: request.subresource(),
+        })
     }
-    let mut key = of_resource([
-        request.verb(),
-        request.group(),
-        request.resource(),
-        request.subresource(),
-    ]);
-    if per == Per::Object {
-        let own = (request.namespace(), request.name());
-        let (namespace, name) = subject
-            .event
-            .map_or(own, |event| (&event.namespace, &event.name));
-        key.extend([" ", namespace, "/", name]);
+
+    /// Reads a key from a journal, which holds only its text.
+    pub fn from_journal(text: &'a str) -> Self {
+        if text.starts_with('/') {
+            return Self::Path(text);
+        }
+        let Some((verb, rest)) = text.split_once(' ') else {
+            return match text {
+                "overflow" => Self::Overflow,
+                _ => Self::Everything,
+            };
+        };
+        if verb == "alpn" {
+            return Self::Connection { alpn: rest };
+        }
+        let (qualified, object) = rest.split_once(' ').unwrap_or((rest, ""));
+        let (qualified, subresource) = qualified.split_once('/').unwrap_or((qualified, ""));
+        let (resource, group) = qualified.split_once('.').unwrap_or((qualified, ""));
+        let resource = ResourceKey {
+            verb,
+            group,
+            resource,
+            subresource,
+        };
+        match object.split_once('/') {
+            Some((namespace, name)) => Self::Object {
+                resource,
+                namespace,
+                name,
+            },
+            None => Self::Resource(resource),
+        }
     }
-    key
+
+    /// The fields of a `match` that hold for this key and for no other.
+    pub fn to_match(self) -> Map<String, Value> {
+        let fields = match self {
+            Self::Everything | Self::Overflow => Vec::new(),
+            Self::Connection { alpn } => vec![("alpn", alpn)],
+            Self::Path(path) => vec![("path", path)],
+            Self::Resource(resource) => resource.fields(),
+            Self::Object {
+                resource,
+                namespace,
+                name,
+            } => [resource.fields(), vec![("namespace", namespace), ("name", name)]].concat(),
+        };
+        fields
+            .into_iter()
+            .map(|(field, value)| (field.into(), json!(value)))
+            .collect()
+    }
+
+    /// The same as `to_string`, in one allocation, since every match of every rule pays for it.
+    pub fn text(self) -> String {
+        let mut text = String::with_capacity(64);
+        match self {
+            Self::Everything => text.push('*'),
+            Self::Overflow => text.push_str("overflow"),
+            Self::Connection { alpn } => text.extend(["alpn ", alpn]),
+            Self::Path(path) => text.push_str(path),
+            Self::Resource(resource) => resource.write_to(&mut text),
+            Self::Object {
+                resource,
+                namespace,
+                name,
+            } => {
+                resource.write_to(&mut text);
+                text.extend([" ", namespace, "/", name]);
+            }
+        }
+        text
+    }
+}
+
+impl fmt::Display for Key<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.text())
+    }
+}
+
+impl<'a> ResourceKey<'a> {
+    fn write_to(self, text: &mut String) {
+        text.extend([self.verb, " ", self.resource]);
+        if !self.group.is_empty() {
+            text.extend([".", self.group]);
+        }
+        if !self.subresource.is_empty() {
+            text.extend(["/", self.subresource]);
+        }
+    }
+
+    fn fields(self) -> Vec<(&'static str, &'a str)> {
+        let group = match self.group {
+            "" => "core",
+            group => group,
+        };
+        vec![
+            ("verb", self.verb),
+            ("group", group),
+            ("resource", self.resource),
+            ("subresource", self.subresource),
+        ]
+    }
 }
 
 pub fn of_resource([verb, group, resource, subresource]: [&str; 4]) -> String {
-    let joint = |mark, part: &str| if part.is_empty() { "" } else { mark };
-    [
+    let key = ResourceKey {
         verb,
-        " ",
-        resource,
-        joint(".", group),
         group,
-        joint("/", subresource),
+        resource,
         subresource,
-    ]
-    .concat()
-}
-
-/// The fields of a `match` that hold for this key and for no other.
-pub fn to_match(key: &str) -> Map<String, Value> {
-    let fields = match key.splitn(3, ' ').collect::<Vec<_>>().as_slice() {
-        _ if key.starts_with('/') => vec![("path", key)],
-        ["alpn", offer] => vec![("alpn", *offer)],
-        [verb, resource, object @ ..] => {
-            let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-            let (resource, group) = resource.split_once('.').unwrap_or((resource, "core"));
-            let mut fields = vec![
-                ("verb", *verb),
-                ("group", group),
-                ("resource", resource),
-                ("subresource", subresource),
-            ];
-            if let Some((namespace, name)) =
-                object.first().and_then(|object| object.split_once('/'))
-            {
-                fields.extend([("namespace", namespace), ("name", name)]);
-            }
-            fields
-        }
-        _ => Vec::new(),
     };
-    fields
-        .into_iter()
-        .map(|(field, value)| (field.into(), json!(value)))
-        .collect()
+    Key::Resource(key).text()
 }
 
 #[cfg(test)]
@@ -83,46 +202,42 @@ mod tests {
     use crate::k8s::request::Request;
     use crate::profile::Client;
 
+    const SCALE: &str = "PUT /apis/apps/v1/namespaces/a/deployments/b/scale";
+
     #[test]
-    fn keys_keep_their_text_and_lead_back_to_a_match() {
-        let client = Client {
-            alpn: "h2",
-            ..Client::default()
-        };
-        let key = |line: Option<&str>, stage, per| {
-            let request = line.map(Request::from_line);
-            of(
-                &Subject {
-                    client: &client,
-                    request: request.as_ref(),
-                    code: None,
-                    event: None,
-                },
-                stage,
-                per,
-            )
-        };
-        let scale = Some("PUT /apis/apps/v1/namespaces/a/deployments/b/scale");
-        assert_eq!(
-            key(scale, Stage::Request, Per::Resource),
-            "update deployments.apps/scale"
-        );
-        assert_eq!(
-            key(scale, Stage::Request, Per::Object),
-            "update deployments.apps/scale a/b"
-        );
-        assert_eq!(key(scale, Stage::Request, Per::Rule), "*");
-        assert_eq!(
-            key(Some("GET /api/v1/pods"), Stage::Stream, Per::Resource),
-            "list pods"
-        );
-        assert_eq!(
-            key(Some("GET /version?a=b"), Stage::Request, Per::Object),
-            "/version"
-        );
-        assert_eq!(key(None, Stage::Handshake, Per::Resource), "alpn h2");
-        assert_eq!(key(None, Stage::Tunnel, Per::Resource), "*");
-        let fields = json!({"verb": "update", "group": "apps", "resource": "deployments", "subresource": "scale", "namespace": "a", "name": "b"});
-        assert_eq!(json!(to_match("update deployments.apps/scale a/b")), fields);
+    fn keys_keep_their_text_and_read_back_from_a_journal() {
+        let client = Client::default();
+        for (line, per, expected) in [
+            (SCALE, Per::Resource, "update deployments.apps/scale"),
+            (SCALE, Per::Object, "update deployments.apps/scale a/b"),
+            (SCALE, Per::Rule, "*"),
+            ("GET /api/v1/pods", Per::Resource, "list pods"),
+            ("GET /api/v1/pods", Per::Object, "list pods /"),
+            ("GET /version?a=b", Per::Object, "/version"),
+        ] {
+            let request = Request::from_line(line);
+            let subject = Subject {
+                client: &client,
+                request: Some(&request),
+                code: None,
+                event: None,
+            };
+            let key = Key::of(&subject, Stage::Request, per);
+            assert_eq!(key.text(), expected);
+            assert_eq!(Key::from_journal(expected), key);
+            assert_eq!(Key::of(&subject, Stage::Tunnel, per), Key::Everything);
+        }
+        assert_eq!(Key::Connection { alpn: "h2" }.text(), "alpn h2");
+        assert_eq!(Key::from_journal("alpn h2"), Key::Connection { alpn: "h2" });
+    }
+
+    #[test]
+    fn a_key_leads_to_a_match() {
+        let key = Key::from_journal("update deployments.apps/scale a/b");
+        let expected = json!({
+            "verb": "update", "group": "apps", "resource": "deployments", "subresource": "scale",
+            "namespace": "a", "name": "b",
+        });
+        assert_eq!(json!(key.to_match()), expected);
     }
 }

@@ -1,12 +1,16 @@
-//! Which rules fire. Nothing here touches a socket, a clock or ambient randomness: time is an
-//! argument, counted from the proxy's start.
+//! Decides which rules fire. Nothing here touches a socket, a clock or ambient randomness: time is
+//! an argument, counted from the proxy's start. Start at [`Plan`].
 
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
+mod counters;
 mod decide;
 mod epoch;
 pub mod key;
+mod pins;
 mod plan;
 
 pub use self::epoch::EpochSpec;
-pub use self::plan::{Pick, Pins, Plan};
+pub use self::key::Key;
+pub use self::pins::{Aim, Pin, Pins, Target};
+pub use self::plan::{Pick, Plan};

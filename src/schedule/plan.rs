@@ -1,23 +1,20 @@
 //! A profile in effect, with its counters.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use siphasher::sip128::SipHasher13;
-
-use super::{decide, key};
+use super::counters::Counters;
+use super::decide;
+use super::key::Key;
+use super::pins::{Pins, Replay, Target};
 use crate::base::lock;
-use crate::profile::{Fault, Profile, Rule, Stage, Subject};
+use crate::profile::{Fault, Field, Profile, Rule, Stage, Subject};
 
-/// About 12 MiB of counters. Keys beyond it share one counter for each rule.
-const MAX_KEYS: usize = 250_000;
-const OVERFLOW_KEY: &str = "overflow";
-
-/// The (rule, key, n) that a replay fires, in place of what the seed would pick.
-pub type Pins = BTreeSet<(String, String, u64)>;
-
+/// At each stage the proxy calls [`Plan::select`]. Each rule that matches adds one to its counter
+/// and decides from the seed whether to pick that occurrence. A pick becomes a firing when its
+/// moment comes and the proxy calls [`Plan::claim`].
 pub struct Plan {
     pub epoch: u64,
     pub label: String,
@@ -25,28 +22,43 @@ pub struct Plan {
     pub profile: Profile,
     /// When it took effect.
     pub began: Duration,
-    pins: Option<Pins>,
-    /// Each stage's rules, with the fingerprints of their matches.
-    by_stage: [Vec<(usize, u128)>; Stage::ALL.len()],
-    /// The rules that need to see a response's body: `stale` and `patch`.
-    editors: Vec<usize>,
+    index: RuleIndex,
     tallies: Vec<Tally>,
-    /// By rule and hash of the key, whose length a client chooses.
-    counters: Mutex<BTreeMap<(usize, [u8; 16]), u64>>,
+    counters: Mutex<Counters>,
+    replay: Option<Mutex<Replay>>,
+    step: Mutex<Arc<str>>,
+}
+
+/// An occurrence that a rule has chosen.
+#[derive(Debug, PartialEq)]
+pub struct Pick {
+    /// The rule's index in the profile.
+    pub rule: usize,
+    pub key: String,
+    pub n: u64,
+}
+
+/// Which rules to look at for each question, so that most traffic looks at none.
+#[derive(Default)]
+struct RuleIndex {
+    by_stage: [Vec<Candidate>; Stage::ALL.len()],
+    /// The rules that need to see a response's body: those with `stale` or `patch`.
+    editors: Vec<usize>,
+    /// The rules that match on something in a request's body.
+    body_readers: Vec<usize>,
+    uses_step: bool,
+    needs_process: bool,
+}
+
+struct Candidate {
+    rule: usize,
+    fingerprint: u128,
 }
 
 #[derive(Default)]
 struct Tally {
     matches: AtomicU64,
     firings: AtomicU64,
-}
-
-/// An occurrence that a rule has chosen. It becomes a firing once it triggers and is claimed.
-#[derive(Debug, PartialEq)]
-pub struct Pick {
-    pub rule: usize,
-    pub key: String,
-    pub n: u64,
 }
 
 impl Plan {
@@ -58,36 +70,24 @@ impl Plan {
         began: Duration,
         pins: Option<Pins>,
     ) -> Self {
-        let seed = *profile.seed.get_or_insert(default_seed);
-        let rules = &profile.rules;
-        let indices = |wanted: &dyn Fn(&Rule) -> bool| {
-            Vec::from_iter((0..rules.len()).filter(|index| wanted(&rules[*index])))
-        };
-        let printed = |index: usize| (index, rules[index].matcher.fingerprint());
+        let seed = profile.seed.unwrap_or(default_seed);
+        profile.seed = Some(seed);
         Self {
-            by_stage: Stage::ALL.map(|(_, stage)| {
-                indices(&|rule| rule.at == stage)
-                    .into_iter()
-                    .map(printed)
-                    .collect()
-            }),
-            editors: indices(&|rule| {
-                rule.faults
-                    .iter()
-                    .any(|fault| matches!(fault, Fault::Stale | Fault::Patch(_)))
-            }),
-            tallies: rules.iter().map(|_| Tally::default()).collect(),
-            counters: Mutex::default(),
             epoch,
             label,
             seed,
-            profile,
             began,
-            pins,
+            index: RuleIndex::of(&profile.rules),
+            tallies: profile.rules.iter().map(|_| Tally::default()).collect(),
+            counters: Mutex::default(),
+            replay: pins.map(|pins| Mutex::new(Replay::new(pins))),
+            step: Mutex::default(),
+            profile,
         }
     }
 
-    /// Counts `subject` for each rule that matches it and whose faults all `apply`, and returns those that chose it.
+    /// Counts `subject` for each rule that matches it and whose faults all pass `applies`, and
+    /// returns the picks of the rules that chose it.
     pub fn select(
         &self,
         stage: Stage,
@@ -95,79 +95,100 @@ impl Plan {
         now: Duration,
         applies: impl Fn(&Fault) -> bool,
     ) -> Vec<Pick> {
-        let rules = &self.by_stage[stage as usize];
-        let fingerprint = if rules.is_empty() {
-            0
-        } else {
-            subject.fingerprint()
-        };
-        rules
-            .iter()
-            .filter(|(_, wanted)| wanted & fingerprint != 0)
-            .map(|(index, _)| (*index, self.rule(*index)))
-            .filter(|(_, rule)| rule.matcher.holds(subject) && rule.faults.iter().all(&applies))
-            .filter_map(|(index, rule)| {
-                self.count(index, key::of(subject, stage, rule.schedule.per), now)
-            })
-            .collect()
+        let mut picks = Vec::new();
+        let candidates = &self.index.by_stage[stage as usize];
+        if candidates.is_empty() {
+            return picks;
+        }
+        let fingerprint = subject.fingerprint();
+        let step = self.index.uses_step.then(|| self.step());
+        let step = step.as_deref().unwrap_or("");
+        for candidate in candidates {
+            if candidate.fingerprint & fingerprint == 0 {
+                continue;
+            }
+            let rule = self.rule(candidate.rule);
+            if !rule.matcher.holds(subject, step) || !rule.faults.iter().all(&applies) {
+                continue;
+            }
+            let key = Key::of(subject, stage, rule.schedule.per);
+            picks.extend(self.count_match(candidate.rule, key, Some(subject), now));
+        }
+        picks
     }
 
-    /// Counts one occurrence for one rule.
-    pub fn count(&self, index: usize, mut key: String, now: Duration) -> Option<Pick> {
-        let rule = self.rule(index);
-        self.tallies[index].matches.fetch_add(1, Relaxed);
-        let n = {
-            let mut counters = lock(&self.counters);
-            let slot = |key: &str| (index, SipHasher13::new().hash(key.as_bytes()).as_bytes());
-            if counters.len() >= MAX_KEYS && !counters.contains_key(&slot(&key)) {
-                key = OVERFLOW_KEY.into();
-            }
-            *counters
-                .entry(slot(&key))
-                .and_modify(|n| *n += 1)
-                .or_insert(1)
-        };
-        let chosen = match &self.pins {
-            Some(pins) => pins.contains(&(rule.name.clone(), key.clone(), n)),
-            // What lasts is picked now and waits for its window.
-            None => {
-                decide::fires(self.seed, rule, &key, n)
-                    && (rule.at.lasts() || self.window_opened(index, now).is_some())
-            }
-        };
-        (chosen && self.has_firings_left(index)).then_some(Pick {
-            rule: index,
-            key,
-            n,
-        })
+    /// Counts an occurrence that has no traffic to match, such as a window of an outage.
+    pub fn count(&self, index: usize, key: Key, now: Duration) -> Option<Pick> {
+        self.count_match(index, key, None, now)
     }
 
     /// Makes a pick a firing and returns its faults, unless the rule's `times` is used up.
     pub fn claim(&self, pick: &Pick) -> Option<Vec<Fault>> {
         let rule = self.rule(pick.rule);
         let cap = rule.schedule.times.unwrap_or(u64::MAX);
-        self.tallies[pick.rule]
-            .firings
-            .fetch_update(Relaxed, Relaxed, |fired| (fired < cap).then_some(fired + 1))
-            .ok()?;
-        Some(decide::settle(self.seed, rule, &pick.key, pick.n))
+        let one_more = |fired| (fired < cap).then_some(fired + 1);
+        let firings = &self.tallies[pick.rule].firings;
+        firings.fetch_update(Relaxed, Relaxed, one_more).ok()?;
+        Some(decide::draw_times(self.seed, rule, &pick.key, pick.n))
+    }
+
+    /// Whether a decision about this request rests on its body, which must then be read before the
+    /// `request` stage.
+    pub fn needs_body(&self, subject: &Subject) -> bool {
+        if self.index.body_readers.is_empty() && self.replay.is_none() {
+            return false;
+        }
+        let Some(request) = subject.request.filter(|request| request.is_write()) else {
+            return false;
+        };
+        let is_named_in_body = request.name().is_empty();
+        if is_named_in_body
+            && let Some(replay) = &self.replay
+            && lock(replay).aims_at(Key::of_request(request))
+        {
+            return true;
+        }
+        self.index.body_readers.iter().any(|index| {
+            let matcher = &self.rule(*index).matcher;
+            (is_named_in_body || matcher.uses(Field::Changes)) && matcher.may_hold(subject)
+        })
+    }
+
+    /// Whether a rule needs to know which process made a connection, which takes time to find out.
+    pub fn needs_process(&self) -> bool {
+        self.index.needs_process
+    }
+
+    /// Whether a rule with a `stale` or `patch` that is `wanted` may yet match `subject`.
+    pub fn may_edit(&self, subject: &Subject, wanted: impl Fn(Stage, &Fault) -> bool) -> bool {
+        self.index.editors.iter().any(|index| {
+            let rule = self.rule(*index);
+            rule.faults.iter().any(|fault| wanted(rule.at, fault)) && rule.matcher.may_hold(subject)
+        })
+    }
+
+    /// Names the scenario's current step, for the rules that match on it.
+    pub fn begin_step(&self, name: &str) {
+        *lock(&self.step) = name.into();
+    }
+
+    /// The scenario's current step, which is empty outside a scenario.
+    pub fn step(&self) -> Arc<str> {
+        lock(&self.step).clone()
     }
 
     /// When the rule's window opened, if it is open. A rule without one is always open.
     pub fn window_opened(&self, index: usize, now: Duration) -> Option<Duration> {
         let window = self.rule(index).schedule.during.unwrap_or_default();
-        Some(self.began + window.opened(now.saturating_sub(self.began))?)
+        let opened = window.opened(now.saturating_sub(self.began))?;
+        Some(self.began + opened)
     }
 
+    /// When the rule's window next opens or closes.
     pub fn window_changes(&self, index: usize, now: Duration) -> Option<Duration> {
-        Some(
-            self.began
-                + self
-                    .rule(index)
-                    .schedule
-                    .during?
-                    .next_change(now.saturating_sub(self.began))?,
-        )
+        let window = self.rule(index).schedule.during?;
+        let change = window.next_change(now.saturating_sub(self.began))?;
+        Some(self.began + change)
     }
 
     pub fn rule(&self, index: usize) -> &Rule {
@@ -175,20 +196,12 @@ impl Plan {
     }
 
     pub fn rules_at(&self, stage: Stage) -> impl Iterator<Item = (usize, &Rule)> {
-        self.by_stage[stage as usize]
+        self.index.by_stage[stage as usize]
             .iter()
-            .map(|(index, _)| (*index, self.rule(*index)))
+            .map(|candidate| (candidate.rule, self.rule(candidate.rule)))
     }
 
-    /// Whether a rule with a `stale` or `patch` that is `wanted` may yet match `subject`.
-    pub fn may_edit(&self, subject: &Subject, wanted: impl Fn(Stage, &Fault) -> bool) -> bool {
-        let mut rules = self.editors.iter().map(|index| self.rule(*index));
-        rules.any(|rule| {
-            rule.faults.iter().any(|fault| wanted(rule.at, fault)) && rule.matcher.may_hold(subject)
-        })
-    }
-
-    /// Each rule with its matches and firings.
+    /// Each rule with its numbers of matches and of firings.
     pub fn tallies(&self) -> impl Iterator<Item = (&Rule, u64, u64)> {
         let tallies = self.profile.rules.iter().zip(&self.tallies);
         tallies.map(|(rule, tally)| {
@@ -200,79 +213,177 @@ impl Plan {
         })
     }
 
+    fn count_match(
+        &self,
+        index: usize,
+        key: Key,
+        subject: Option<&Subject>,
+        now: Duration,
+    ) -> Option<Pick> {
+        self.tallies[index].matches.fetch_add(1, Relaxed);
+        let key = key.text();
+        let (key, n) = lock(&self.counters).count(index, key);
+        let mut pick = Pick {
+            rule: index,
+            key,
+            n,
+        };
+        if let Some(replay) = &self.replay {
+            let target = subject.and_then(Target::of);
+            let name = &self.rule(index).name;
+            pick.n = lock(replay).choose(name, &pick.key, n, target.as_ref())?;
+        } else if !self.seed_chooses(&pick, now) {
+            return None;
+        }
+        self.has_firings_left(index).then_some(pick)
+    }
+
+    fn seed_chooses(&self, pick: &Pick, now: Duration) -> bool {
+        let rule = self.rule(pick.rule);
+        // A connection or stream can outlive the start of a `during` window, so it is picked even
+        // while the window is shut. The gate fires it when the window opens.
+        let is_in_time = rule.at.lasts() || self.window_opened(pick.rule, now).is_some();
+        is_in_time && decide::fires(self.seed, rule, &pick.key, pick.n)
+    }
+
     fn has_firings_left(&self, index: usize) -> bool {
-        self.rule(index)
-            .schedule
-            .times
-            .is_none_or(|times| self.tallies[index].firings.load(Relaxed) < times)
+        match self.rule(index).schedule.times {
+            Some(times) => self.tallies[index].firings.load(Relaxed) < times,
+            None => true,
+        }
+    }
+}
+
+impl RuleIndex {
+    fn of(rules: &[Rule]) -> Self {
+        let mut index = Self::default();
+        for (position, rule) in rules.iter().enumerate() {
+            let matcher = &rule.matcher;
+            index.by_stage[rule.at as usize].push(Candidate {
+                rule: position,
+                fingerprint: matcher.fingerprint(),
+            });
+            let edits = |fault: &Fault| matches!(fault, Fault::Stale | Fault::Patch(_));
+            if rule.faults.iter().any(edits) {
+                index.editors.push(position);
+            }
+            let reads_body = matcher.uses(Field::Object) || matcher.uses(Field::Changes);
+            if reads_body && rule.at != Stage::Event {
+                index.body_readers.push(position);
+            }
+            index.uses_step |= matcher.uses(Field::Step);
+            index.needs_process |= matcher.uses(Field::Process);
+        }
+        index
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::k8s::request::Request;
+    use crate::profile::Client;
+    use crate::schedule::pins::{Aim, Pin};
 
-    fn plan(rule: &str, pins: Option<Pins>) -> Plan {
-        let profile = Profile::parse(
-            "f",
-            format!("rules: [{{name: r, fault: eof, {rule}}}]").as_bytes(),
-            None,
-        )
-        .unwrap();
+    const KEY: Key = Key::Path("/k");
+    const CREATE: &str = "POST /api/v1/namespaces/a/secrets";
+    const UPDATE: &str = "PUT /api/v1/namespaces/a/secrets/b";
+
+    fn plan(fields: &str, pins: Option<Pins>) -> Plan {
+        let rule = format!("{{name: r, fault: eof, {fields}}}");
+        let profile = Profile::parse_rules("f", &rule, None).unwrap();
         Plan::new(0, String::new(), profile, 1, Duration::from_secs(100), pins)
+    }
+
+    fn only_pin(key: &str, aim: Option<Aim>) -> Option<Pins> {
+        let pin = Pin {
+            rule: "r".into(),
+            key: key.into(),
+            n: 2,
+            aim,
+        };
+        Some(Pins {
+            pins: vec![pin],
+            ..Pins::default()
+        })
+    }
+
+    fn ask<T>(line: &str, question: impl FnOnce(&Subject) -> T) -> T {
+        question(&Subject {
+            client: &Client::default(),
+            request: Some(&Request::from_line(line)),
+            code: None,
+            event: None,
+        })
     }
 
     #[test]
     fn windows_count_from_the_switch_and_repeat() {
         let plan = plan("during: {from: 5s, for: 2s, period: 10s}", None);
-        let open = |second: &u64| {
-            plan.count(0, "k".into(), Duration::from_secs(*second))
-                .is_some()
-        };
-        assert_eq!(
-            (100..120).filter(open).collect::<Vec<_>>(),
-            [105, 106, 115, 116]
-        );
-        let changes = [100, 105, 107].map(|second| {
-            plan.window_changes(0, Duration::from_secs(second))
-                .unwrap()
-                .as_secs()
-        });
-        assert_eq!(changes, [105, 107, 115]);
+        let is_open = |second: &u64| plan.count(0, KEY, Duration::from_secs(*second)).is_some();
+        let open: Vec<u64> = (100..120).filter(is_open).collect();
+        assert_eq!(open, [105, 106, 115, 116]);
+        for (now, change) in [(100, 105), (105, 107), (107, 115)] {
+            let found = plan.window_changes(0, Duration::from_secs(now));
+            assert_eq!(found, Some(Duration::from_secs(change)));
+        }
     }
 
     #[test]
     fn times_caps_firings_and_not_picks() {
         let plan = plan("times: 1", None);
-        let picks = ["a", "b"].map(|key| plan.count(0, key.into(), plan.began).unwrap());
-        assert_eq!(picks.map(|pick| plan.claim(&pick).is_some()), [true, false]);
+        let first = plan.count(0, KEY, plan.began).unwrap();
+        let second = plan.count(0, KEY, plan.began).unwrap();
+        assert!(plan.claim(&first).is_some());
+        assert!(plan.claim(&second).is_none());
     }
 
     #[test]
     fn pins_replace_the_schedule() {
-        let plan = plan("probability: 0", Some([("r".into(), "k".into(), 2)].into()));
-        assert_eq!(
-            [(); 3].map(|()| plan.count(0, "k".into(), plan.began).is_some()),
-            [false, true, false]
-        );
+        let plan = plan("probability: 0", only_pin("/k", None));
+        let picked = [(); 3].map(|()| plan.count(0, KEY, plan.began).is_some());
+        assert_eq!(picked, [false, true, false]);
     }
 
     #[test]
-    fn counters_are_bounded_and_old_keys_keep_counting() {
-        let plan = plan("per: object", None);
-        let count = |key: usize| plan.count(0, key.to_string(), plan.began).unwrap();
-        (0..MAX_KEYS + 9).for_each(|key| _ = count(key));
-        assert_eq!(
-            count(usize::MAX),
-            Pick {
-                rule: 0,
-                key: OVERFLOW_KEY.into(),
-                n: 10
-            }
-        );
-        assert_eq!(
-            (count(0).n, plan.counters.lock().unwrap().len()),
-            (2, MAX_KEYS + 1)
-        );
+    fn a_rule_with_a_step_counts_only_during_it() {
+        let plan = plan("match: {step: 'update*'}", None);
+        let select = || ask(UPDATE, |s| plan.select(Stage::Request, s, plan.began, |_| true));
+        assert_eq!(select(), []);
+        plan.begin_step("update 2");
+        assert_eq!(select()[0].n, 1);
+        plan.begin_step("delete");
+        assert_eq!(select(), []);
+    }
+
+    #[test]
+    fn a_body_is_waited_for_only_when_a_decision_rests_on_it() {
+        for (matcher, line, expected) in [
+            ("{resource: secrets}", CREATE, false),
+            ("{object: b}", CREATE, true),
+            ("{not: {object: b}}", CREATE, true),
+            ("{object: b}", UPDATE, false),
+            ("{object: b}", "GET /api/v1/secrets", false),
+            ("{object: b, resource: pods}", CREATE, false),
+            ("{changes: data}", UPDATE, true),
+            ("{changes: data, object: c}", UPDATE, false),
+        ] {
+            let plan = plan(&format!("match: {matcher}"), None);
+            let needed = ask(line, |subject| plan.needs_body(subject));
+            assert_eq!(needed, expected, "{matcher} on {line}");
+        }
+    }
+
+    #[test]
+    fn a_replay_waits_for_the_body_of_a_create_that_it_aims_at() {
+        let target = Target {
+            request: "create secrets".into(),
+            namespace: "a".into(),
+            object: "b".into(),
+        };
+        let aim = Aim { target, ordinal: 1 };
+        let plan = plan("nth: 2", only_pin("create secrets", Some(aim)));
+        assert!(ask(CREATE, |subject| plan.needs_body(subject)));
+        assert!(!ask("POST /api/v1/namespaces/a/pods", |subject| plan.needs_body(subject)));
     }
 }

@@ -18,7 +18,7 @@ pub fn rule(rule: &Rule, (firing, n): Pinned, name: &str) -> Value {
         .and_then(Value::as_object)
         .cloned()
         .unwrap_or_default();
-    matcher.extend(key::to_match(&firing.record.key));
+    matcher.extend(key::Key::from_journal(&firing.record.key).to_match());
     // A plain resource leaves out subresources already.
     matcher.retain(|field, value| field != "mode" && (field != "subresource" || *value != ""));
     let timed = rule.at.lasts() || rule.at == Stage::Listen;

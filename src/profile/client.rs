@@ -1,0 +1,50 @@
+//! What is known about a client before it has sent a request.
+
+#[derive(Clone, Debug, Default)]
+pub struct Client {
+    /// The server name in its ClientHello.
+    pub sni: String,
+    pub alpn: &'static str,
+    /// Whether the proxy and it speak HTTP/2.
+    pub http2: bool,
+    /// The process that connected, where the system tells.
+    pub pid: Option<u32>,
+    /// That process's name.
+    pub process: Option<String>,
+}
+
+/// The best protocol that a client offers in its ClientHello.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Alpn {
+    H2,
+    Http1,
+    #[default]
+    None,
+}
+
+impl Client {
+    pub fn alpn_name(&self) -> &'static str {
+        self.alpn
+    }
+}
+
+impl Alpn {
+    pub fn best(offers_h2: bool, offers_http1: bool) -> Self {
+        if offers_h2 {
+            Self::H2
+        } else if offers_http1 {
+            Self::Http1
+        } else {
+            Self::None
+        }
+    }
+
+    /// As profiles, keys and journals write it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::H2 => "h2",
+            Self::Http1 => "http/1.1",
+            Self::None => "none",
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Why a profile cannot be loaded, and the limits on one.
+
+use crate::base::{file, yaml};
+
+pub const LIMIT_MIB: u64 = 1;
+pub const MAX_BYTES: usize = (LIMIT_MIB as usize) << 20;
+pub const MAX_RULES: usize = 1000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    File(#[from] file::Error),
+    #[error(transparent)]
+    Invalid(#[from] yaml::Error),
+    #[error("`{name}` is neither a file nor a built-in profile; {hint}")]
+    Unknown { name: String, hint: String },
+    #[error("the profile is over the size limit of {LIMIT_MIB} MiB")]
+    TooLarge,
+    #[error("the profiles together are over the limit of {MAX_RULES} rules")]
+    TooManyRules,
+    #[error("the profiles have different seeds, {0} and {1}; choose one with --seed")]
+    SeedsDiffer(u64, u64),
+    #[error("two rules are called `{0}`; give one of them another `name`")]
+    SameName(String),
+}

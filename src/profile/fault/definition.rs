@@ -1,0 +1,198 @@
+//! Every fault, and what the rest of the program may ask about one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::codes;
+use super::goaway::GoAway;
+use super::patch::Patch;
+use super::span::Span;
+use super::status::StatusSpec;
+use crate::base::text;
+use crate::profile::value::one_or_list;
+use crate::tls::Flaw;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fault {
+    Eof,
+    Reset,
+    Stall,
+    /// With a duration, the connection heals by itself.
+    Blackhole(Option<Duration>),
+    Refuse,
+    Delay(Span),
+    Latency(Span),
+    /// Bytes a second.
+    Throttle(u64),
+    Garbage,
+    /// The number of a TLS alert.
+    Alert(u32),
+    BadCert(Flaw),
+    Status(Arc<StatusSpec>),
+    GoAway(GoAway),
+    /// An HTTP/2 error code.
+    RstStream(u32),
+    StripUpgrade,
+    End,
+    /// The size of each piece, in bytes.
+    Rechunk(u64),
+    Expire,
+    Drop,
+    Duplicate,
+    Stale,
+    Patch(Arc<Patch>),
+}
+
+/// What traffic must be like for a fault to apply to it. Other traffic is not counted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Need {
+    Nothing,
+    Http2,
+    Upgrade,
+    WatchOrList,
+    GetOrList,
+    /// Something that a match cannot express, such as an object that a patch fits.
+    SuitableBody,
+}
+
+impl Fault {
+    /// The name under which a profile writes it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Eof => "eof",
+            Self::Reset => "reset",
+            Self::Stall => "stall",
+            Self::Blackhole(_) => "blackhole",
+            Self::Refuse => "refuse",
+            Self::Delay(_) => "delay",
+            Self::Latency(_) => "latency",
+            Self::Throttle(_) => "throttle",
+            Self::Garbage => "garbage",
+            Self::Alert(_) => "alert",
+            Self::BadCert(_) => "bad-cert",
+            Self::Status(_) => "status",
+            Self::GoAway(_) => "goaway",
+            Self::RstStream(_) => "rst-stream",
+            Self::StripUpgrade => "strip-upgrade",
+            Self::End => "end",
+            Self::Rechunk(_) => "rechunk",
+            Self::Expire => "expire",
+            Self::Drop => "drop",
+            Self::Duplicate => "duplicate",
+            Self::Stale => "stale",
+            Self::Patch(_) => "patch",
+        }
+    }
+
+    /// Whether the connection, request or event is over after it. Nothing may follow such a fault
+    /// in a list, and only one rule that has one can fire on the same traffic.
+    pub fn is_final(&self) -> bool {
+        match self {
+            Self::Blackhole(length) => length.is_none(),
+            Self::GoAway(go_away) => go_away.close || go_away.unprocessed,
+            Self::Delay(_)
+            | Self::Latency(_)
+            | Self::Throttle(_)
+            | Self::Rechunk(_)
+            | Self::StripUpgrade
+            | Self::Duplicate
+            | Self::Stale
+            | Self::Patch(_) => false,
+            Self::Eof
+            | Self::Reset
+            | Self::Stall
+            | Self::Refuse
+            | Self::Garbage
+            | Self::Alert(_)
+            | Self::BadCert(_)
+            | Self::Status(_)
+            | Self::RstStream(_)
+            | Self::End
+            | Self::Expire
+            | Self::Drop => true,
+        }
+    }
+
+    pub fn need(&self) -> Need {
+        match self {
+            Self::GoAway(_) | Self::RstStream(_) => Need::Http2,
+            Self::StripUpgrade => Need::Upgrade,
+            Self::Expire => Need::WatchOrList,
+            Self::Stale => Need::GetOrList,
+            Self::Patch(_) | Self::End | Self::Rechunk(_) => Need::SuitableBody,
+            Self::Eof
+            | Self::Reset
+            | Self::Stall
+            | Self::Blackhole(_)
+            | Self::Refuse
+            | Self::Delay(_)
+            | Self::Latency(_)
+            | Self::Throttle(_)
+            | Self::Garbage
+            | Self::Alert(_)
+            | Self::BadCert(_)
+            | Self::Status(_)
+            | Self::Drop
+            | Self::Duplicate => Need::Nothing,
+        }
+    }
+
+    /// A rule's faults for people, such as `delay 2s, status 503`.
+    pub fn describe(faults: &[Self]) -> String {
+        let descriptions: Vec<String> = faults.iter().map(Self::description).collect();
+        descriptions.join(", ")
+    }
+
+    /// A rule's faults as a profile writes them.
+    pub fn list_value(faults: &[Self]) -> Value {
+        one_or_list(faults.iter().map(Self::to_value))
+    }
+
+    fn description(&self) -> String {
+        let name = self.name();
+        if let Self::Status(spec) = self {
+            return format!("{name} {}", spec.code);
+        }
+        match self.argument() {
+            Value::String(text) => format!("{name} {text}"),
+            Value::Number(number) => format!("{name} {number}"),
+            _ => name.into(),
+        }
+    }
+
+    fn to_value(&self) -> Value {
+        match self.argument() {
+            Value::Null => json!(self.name()),
+            argument => json!({self.name(): argument}),
+        }
+    }
+
+    /// What follows the name in a profile, or null if the name stands alone. Default rule names
+    /// hash this, so its form may not change for a fault that has been released.
+    fn argument(&self) -> Value {
+        match self {
+            Self::Eof
+            | Self::Reset
+            | Self::Stall
+            | Self::Refuse
+            | Self::Garbage
+            | Self::StripUpgrade
+            | Self::End
+            | Self::Expire
+            | Self::Drop
+            | Self::Duplicate
+            | Self::Stale => Value::Null,
+            Self::Blackhole(length) => json!(length.map(text::duration)),
+            Self::Delay(span) | Self::Latency(span) => span.to_value(),
+            Self::Throttle(bytes) | Self::Rechunk(bytes) => json!(bytes),
+            Self::Alert(code) => codes::TLS_ALERTS.value_of(*code),
+            Self::BadCert(flaw) => codes::flaw_value(*flaw),
+            Self::Status(spec) => spec.to_value(),
+            Self::GoAway(go_away) => go_away.to_value(),
+            Self::RstStream(code) => codes::HTTP2_ERRORS.value_of(*code),
+            Self::Patch(patch) => patch.to_value(),
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! The faults as a profile writes them. What they do to traffic is in `crate::fault`.
+//!
+//! To add one, give it a variant in `definition.rs` and follow the compiler, then give it a row in
+//! `syntax.rs`. Settings with more than one field get a file of their own, as `status.rs` has.
+
+mod codes;
+mod definition;
+mod goaway;
+mod patch;
+mod span;
+mod status;
+mod syntax;
+
+pub use self::definition::{Fault, Need};
+pub use self::goaway::GoAway;
+pub use self::patch::Patch;
+pub use self::span::Span;
+pub use self::status::StatusSpec;
+pub(super) use self::syntax::SYNTAX;
