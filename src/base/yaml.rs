@@ -66,7 +66,10 @@ impl Document {
 
     pub fn describe(&self, all: Vec<Invalid>) -> Vec<String> {
         let located = all.into_iter().map(|one| self.read::<()>(|_| Err(one)));
-        located.filter_map(Result::err).map(|e| e.to_string()).collect()
+        located
+            .filter_map(Result::err)
+            .map(|e| e.to_string())
+            .collect()
     }
 
     /// Runs `reader` over the document, giving its complaint a line and column.

@@ -5,6 +5,7 @@ mod check;
 mod credential;
 mod explore;
 mod log;
+mod mode;
 mod options;
 mod profiles;
 mod progress;

@@ -4,7 +4,7 @@
 pub struct Client {
     /// The server name in its ClientHello.
     pub sni: String,
-    pub alpn: &'static str,
+    pub alpn: Alpn,
     /// Whether the proxy and it speak HTTP/2.
     pub http2: bool,
     /// The process that connected, where the system tells.
@@ -22,12 +22,6 @@ pub enum Alpn {
     None,
 }
 
-impl Client {
-    pub fn alpn_name(&self) -> &'static str {
-        self.alpn
-    }
-}
-
 impl Alpn {
     pub fn best(offers_h2: bool, offers_http1: bool) -> Self {
         if offers_h2 {
@@ -37,6 +31,10 @@ impl Alpn {
         } else {
             Self::None
         }
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self::best(name == Self::H2.name(), name == Self::Http1.name())
     }
 
     /// As profiles, keys and journals write it.

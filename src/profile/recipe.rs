@@ -26,7 +26,10 @@ impl Recipe {
             self.add(&mut whole, Profile::load(source, Some(mode))?)?;
         }
         for text in &self.rules {
-            self.add(&mut whole, Profile::parse_rules("--rule", text, Some(mode))?)?;
+            self.add(
+                &mut whole,
+                Profile::parse_rules("--rule", text, Some(mode))?,
+            )?;
         }
         if whole.rules.len() > MAX_RULES {
             return Err(Error::TooManyRules);

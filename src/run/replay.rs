@@ -14,8 +14,11 @@ pub fn epochs(journal: &Journal) -> VecDeque<EpochSpec> {
             .iter()
             .filter(|firing| firing.record.epoch == epoch.start.epoch);
         let pins = own
-            .map(|RecordedFiring { record, .. }| {
-                crate::schedule::Pin { rule: record.rule.to_string(), key: record.key.to_string(), n: record.n, aim: None }
+            .map(|RecordedFiring { record, .. }| crate::schedule::Pin {
+                rule: record.rule.to_string(),
+                key: record.key.to_string(),
+                n: record.n,
+                aim: None,
             })
             .collect();
         let mut profile = epoch.profile.clone();
@@ -23,7 +26,10 @@ pub fn epochs(journal: &Journal) -> VecDeque<EpochSpec> {
         EpochSpec {
             label: epoch.start.label.clone(),
             profile,
-            pins: Some(crate::schedule::Pins { pins, known: BTreeSet::new() }),
+            pins: Some(crate::schedule::Pins {
+                pins,
+                known: BTreeSet::new(),
+            }),
             by_command: epoch.start.by_command,
         }
     });

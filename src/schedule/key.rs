@@ -44,7 +44,7 @@ impl<'a> Key<'a> {
             return Self::Everything;
         }
         let Some(request) = subject.request else {
-            let alpn = subject.client.alpn_name();
+            let alpn = subject.client.alpn.name();
             return Self::Connection { alpn };
         };
         let key = Self::of_request(request);
@@ -125,7 +125,11 @@ impl<'a> Key<'a> {
                 resource,
                 namespace,
                 name,
-            } => [resource.fields(), vec![("namespace", namespace), ("name", name)]].concat(),
+            } => [
+                resource.fields(),
+                vec![("namespace", namespace), ("name", name)],
+            ]
+            .concat(),
         };
         fields
             .into_iter()

@@ -110,7 +110,13 @@ impl Replay {
 
     /// Takes note of occurrence `n` of a key. If a pin chooses it, returns the position at which
     /// that pin was recorded: a delay draws its length from that, and so lasts as long as it did.
-    pub fn choose(&mut self, rule: &str, key: &str, n: u64, target: Option<&Target>) -> Option<u64> {
+    pub fn choose(
+        &mut self,
+        rule: &str,
+        key: &str,
+        n: u64,
+        target: Option<&Target>,
+    ) -> Option<u64> {
         let pins = self.by_key.get_mut(rule)?.get_mut(key)?;
         let mut is_known = target.is_some_and(|target| self.known.contains(target));
         if let Some(target) = target

@@ -348,7 +348,11 @@ mod tests {
     #[test]
     fn a_rule_with_a_step_counts_only_during_it() {
         let plan = plan("match: {step: 'update*'}", None);
-        let select = || ask(UPDATE, |s| plan.select(Stage::Request, s, plan.began, |_| true));
+        let select = || {
+            ask(UPDATE, |s| {
+                plan.select(Stage::Request, s, plan.began, |_| true)
+            })
+        };
         assert_eq!(select(), []);
         plan.begin_step("update 2");
         assert_eq!(select()[0].n, 1);
@@ -384,6 +388,7 @@ mod tests {
         let aim = Aim { target, ordinal: 1 };
         let plan = plan("nth: 2", only_pin("create secrets", Some(aim)));
         assert!(ask(CREATE, |subject| plan.needs_body(subject)));
-        assert!(!ask("POST /api/v1/namespaces/a/pods", |subject| plan.needs_body(subject)));
+        assert!(!ask("POST /api/v1/namespaces/a/pods", |subject| plan
+            .needs_body(subject)));
     }
 }

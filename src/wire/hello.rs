@@ -49,17 +49,6 @@ impl Hello {
         Ok(None)
     }
 
-    /// The best protocol on offer, as profiles name it.
-    pub fn alpn(&self) -> &'static str {
-        if self.offers_h2 {
-            "h2"
-        } else if self.offers_http1 {
-            "http/1.1"
-        } else {
-            "none"
-        }
-    }
-
     fn read(mut body: &[u8]) -> Option<Self> {
         let _version_and_random = body.split_off(..2 + 32)?;
         let _session_id = take_vector(&mut body, 1)?;

@@ -118,7 +118,9 @@ impl Fault {
         for (fault, next) in faults.iter().zip(node.items().iter().skip(1)) {
             if fault.is_final() {
                 let name = fault.name();
-                return Err(next.invalid(format!("nothing can follow `{name}`; put this before it")));
+                return Err(
+                    next.invalid(format!("nothing can follow `{name}`; put this before it"))
+                );
             }
         }
         Ok(faults)

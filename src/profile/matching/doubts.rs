@@ -252,7 +252,10 @@ fn doubt_method(item: &str) -> Option<String> {
 }
 
 fn doubt_changes(item: &str) -> Option<String> {
-    let levels: Vec<&str> = item.trim_start_matches(['.', '/']).split(['.', '/']).collect();
+    let levels: Vec<&str> = item
+        .trim_start_matches(['.', '/'])
+        .split(['.', '/'])
+        .collect();
     let [first, second, _, ..] = levels.as_slice() else {
         return None;
     };
@@ -303,7 +306,9 @@ fn doubt_combination(matcher: &Node) -> Option<String> {
     }
     let is_listed = |resource: &&BuiltIn| {
         let spellings = [resource.group, group_name(resource)];
-        groups.iter().any(|group| spellings.contains(&group.as_str()))
+        groups
+            .iter()
+            .any(|group| spellings.contains(&group.as_str()))
     };
     if !groups.is_empty() && !resources.iter().any(is_listed) {
         return Some(wrong_group(first));

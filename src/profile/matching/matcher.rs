@@ -197,7 +197,7 @@ impl Match {
         let of_events = self.stage == Stage::Event;
         let holds = match field {
             Field::Sni => matches(&subject.client.sni),
-            Field::Alpn => matches(subject.client.alpn_name()),
+            Field::Alpn => matches(subject.client.alpn.name()),
             Field::Process => matches(subject.client.process.as_deref().unwrap_or("")),
             Field::Code => matches(&subject.code?.to_string()),
             Field::Event => matches(&subject.event?.kind),

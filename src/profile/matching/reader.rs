@@ -103,7 +103,8 @@ impl Match {
             return Some("upgrades happen only on http/1.1; remove `protocol`");
         }
         if self.patterns(Field::Changes).is_some()
-            && (self.stage == Stage::Event || self.allows_only(Field::Verb, &["get", "list", "watch"]))
+            && (self.stage == Stage::Event
+                || self.allows_only(Field::Verb, &["get", "list", "watch"]))
         {
             return Some("only a write has `changes`; remove it, or match an update or a patch");
         }

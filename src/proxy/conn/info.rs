@@ -58,7 +58,6 @@ impl Connection {
         Self {
             id: shared.counts.connections.next(),
             client: Client {
-                alpn: "none",
                 ..Client::default()
             },
             identity: shared.upstream.identities.anonymous(),
@@ -177,7 +176,7 @@ impl Connection {
                 epoch: self.state.plan.epoch,
                 conn: self.id,
                 started: journal::seconds(self.started),
-                alpn: self.client.alpn,
+                alpn: self.client.alpn.name(),
                 bytes_in: client.bytes_in,
                 bytes_out: client.bytes_out,
                 ended_by: end.by,

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::info::Connection;
 use crate::fault::{Gate, Step, handshake, status};
 use crate::k8s::status::Status;
-use crate::profile::{Fault, Mode, Stage};
+use crate::profile::{Alpn, Fault, Mode, Stage};
 use crate::proxy::io::peer::Peer;
 use crate::relay::{CloseKind, Disconnect};
 use crate::tls::{Flaw, Protocol};
@@ -42,9 +42,10 @@ pub async fn run(
     let Some(hello) = read_hello(connection, client).await? else {
         return Ok(None);
     };
-    tracing::debug!(sni = ?hello.sni, alpn = hello.alpn(), "read the ClientHello");
+    let alpn = Alpn::best(hello.offers_h2, hello.offers_http1);
+    tracing::debug!(sni = ?hello.sni, alpn = alpn.name(), "read the ClientHello");
     connection.client.sni = hello.sni.clone();
-    connection.client.alpn = hello.alpn();
+    connection.client.alpn = alpn;
     run_stage(connection, client, Stage::Handshake, Some(&hello)).await?;
     Ok(Some(hello))
 }

@@ -1,0 +1,118 @@
+//! Holds a rule's `match` against recorded traffic, with the meaning that it has in the proxy.
+
+use std::borrow::Cow;
+
+use super::model::Journal;
+use super::record::{EventRecord, RequestRecord};
+use super::text::Text;
+use crate::k8s::watch::Event;
+use crate::profile::{Alpn, Client, Match, RequestFacts, Subject};
+
+impl Journal {
+    /// Whether `matcher` holds for `request`. It is `None` when the answer rests on something that
+    /// the journal lacks: a query, or the status of a request that the upstream never answered.
+    pub fn matches(&self, matcher: &Match, request: &RequestRecord<Text>) -> Option<bool> {
+        let subject = Subject {
+            client: &self.client_of(request),
+            request: Some(request),
+            code: request.upstream_status.or(request.status),
+            event: None,
+        };
+        matcher.outcome(&subject, request.step.as_deref().unwrap_or(""))
+    }
+
+    /// The same for an event that `watch` delivered.
+    pub fn matches_event(
+        &self,
+        matcher: &Match,
+        watch: &RequestRecord<Text>,
+        record: &EventRecord<Text>,
+    ) -> Option<bool> {
+        let event = Event {
+            kind: record.event.to_string(),
+            namespace: record.namespace.to_string(),
+            name: record.name.to_string(),
+        };
+        let subject = Subject {
+            client: &self.client_of(watch),
+            request: Some(watch),
+            code: watch.status,
+            event: Some(&event),
+        };
+        matcher.outcome(&subject, self.step_at(record.t))
+    }
+
+    /// The scenario's step at a time, which is empty before the first.
+    fn step_at(&self, time: f64) -> &str {
+        let earlier = self.steps.partition_point(|step| step.t <= time);
+        self.steps[..earlier].last().map_or("", |step| &step.name)
+    }
+
+    fn client_of(&self, request: &RequestRecord<Text>) -> Client {
+        let mut client = Client::default();
+        if let Some(connection) = self.connection(request.conn) {
+            client.alpn = Alpn::named(&connection.alpn);
+            client.process = connection.process.as_deref().map(String::from);
+        }
+        client
+    }
+}
+
+impl RequestFacts for RequestRecord<Text> {
+    fn verb(&self) -> &str {
+        &self.verb
+    }
+
+    fn group(&self) -> &str {
+        &self.group
+    }
+
+    fn resource(&self) -> &str {
+        &self.resource
+    }
+
+    fn subresource(&self) -> &str {
+        &self.subresource
+    }
+
+    fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn object(&self) -> &str {
+        self.object_name()
+    }
+
+    fn changes(&self) -> impl Iterator<Item = &str> {
+        self.changes.iter().map(|path| &**path)
+    }
+
+    fn method(&self) -> &str {
+        &self.method
+    }
+
+    fn path(&self) -> &str {
+        &self.path
+    }
+
+    fn user_agent(&self) -> Cow<'_, str> {
+        Cow::Borrowed(&self.user_agent)
+    }
+
+    fn protocol(&self) -> &str {
+        &self.protocol
+    }
+
+    fn upgrade(&self) -> &str {
+        self.upgrade.as_deref().unwrap_or("none")
+    }
+
+    /// A query can hold an exec's command line, so it is never recorded.
+    fn has_query(&self, _: &str, _: impl Fn(&str) -> bool) -> Option<bool> {
+        None
+    }
+}
