@@ -1,4 +1,6 @@
-//! Stands between a client and its exec plugin: shows the plugin the real cluster, and tells the
+//! `kubefault credential`, a hidden command that the kubeconfigs we write name as an exec plugin.
+//!
+//! It runs the user's own plugin, shows it the real cluster in place of the proxy, and tells the
 //! proxy of a certificate that it returns.
 
 use std::ffi::OsString;
@@ -12,6 +14,7 @@ use super::terminal::print;
 use crate::control::Client;
 use crate::k8s::kubeconfig::CLUSTER_VARIABLE;
 
+/// The variable in which a client describes its request to an exec plugin.
 const EXEC_INFO: &str = "KUBERNETES_EXEC_INFO";
 
 #[derive(clap::Args)]
@@ -27,34 +30,44 @@ pub struct Args {
 }
 
 pub fn credential(args: &Args) -> Outcome {
-    let mut plugin = Command::new(&args.plugin[0]);
-    plugin
-        .args(&args.plugin[1..])
-        .env_remove(CLUSTER_VARIABLE)
-        .stdin(Stdio::inherit())
-        .stderr(Stdio::inherit());
-    let variable = |name| serde_json::from_str::<Value>(&std::env::var(name).ok()?).ok();
-    if let (Some(mut info), Some(real)) = (variable(EXEC_INFO), variable(CLUSTER_VARIABLE))
-        && let Some(shown) = info.pointer_mut("/spec/cluster")
-    {
-        *shown = real;
-        plugin.env(EXEC_INFO, info.to_string());
-    }
-    let output = plugin.output().map_err(|cause| {
-        format!(
-            "cannot run the exec plugin {}: {cause}. {}",
-            args.plugin[0].display(),
-            args.hint.replace('\n', " ")
-        )
+    let output = plugin_command(&args.plugin).output().map_err(|cause| {
+        let program = args.plugin[0].display();
+        let hint = args.hint.replace('\n', " ");
+        format!("cannot run the exec plugin {program}: {cause}. {hint}")
     })?;
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    if let Some(dir) = args.tell.as_ref().filter(|_| {
-        reply["status"]["clientKeyData"]
-            .as_str()
-            .is_some_and(|key| !key.is_empty())
-    }) {
+    let key = reply["status"]["clientKeyData"]
+        .as_str()
+        .unwrap_or_default();
+    if let Some(dir) = &args.tell
+        && !key.is_empty()
+    {
         Client::new(dir).learn_identity(&reply["status"])?;
     }
     print(&output.stdout)?;
     Ok(output.status.code().map_or(1, |code| code as u8))
+}
+
+fn plugin_command(words: &[OsString]) -> Command {
+    let mut command = Command::new(&words[0]);
+    command
+        .args(&words[1..])
+        .env_remove(CLUSTER_VARIABLE)
+        .stdin(Stdio::inherit())
+        .stderr(Stdio::inherit());
+    if let Some(info) = exec_info_with_real_cluster() {
+        command.env(EXEC_INFO, info.to_string());
+    }
+    command
+}
+
+/// The client's request with the real cluster in it, if the request describes a cluster at all.
+fn exec_info_with_real_cluster() -> Option<Value> {
+    let mut info = json_variable(EXEC_INFO)?;
+    *info.pointer_mut("/spec/cluster")? = json_variable(CLUSTER_VARIABLE)?;
+    Some(info)
+}
+
+fn json_variable(name: &str) -> Option<Value> {
+    serde_json::from_str(&std::env::var(name).ok()?).ok()
 }

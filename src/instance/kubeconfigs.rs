@@ -1,38 +1,30 @@
-//! The kubeconfig that comes in, and the one that goes out.
+//! The kubeconfig that comes in, and the ones that go out.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 
-use super::{Error, Settings};
+use super::error::Error;
+use super::settings::Settings;
 use crate::base::file;
 use crate::k8s::kubeconfig::{self, Cluster, Kubeconfig, Url, User};
 use crate::profile::Mode;
 use crate::tls::Authority;
 
+/// The size limit of the file given as `--upstream-ca`.
+const CA_LIMIT_MIB: u64 = 16;
+
 /// The upstream and its user, as the settings amend them.
 pub fn real(settings: &Settings) -> Result<Kubeconfig, Error> {
-    let upstream = settings
-        .upstream
-        .as_deref()
-        .map(|text| Url::parse(text, "https", &["https", "http"]));
-    let upstream = upstream
-        .transpose()
-        .map_err(|cause| Error::Address("--upstream", cause))?;
-    let mut real = match &upstream {
-        Some(url) if settings.kubeconfig.is_none() && settings.context.is_none() => {
-            Kubeconfig::anonymous(url.clone())
-        }
-        _ => kubeconfig::load(settings.kubeconfig.as_deref(), settings.context.as_deref())?,
+    let mut real = match &settings.upstream {
+        Some(address) => with_server(settings, address)?,
+        None => load(settings)?,
     };
-    if let Some(url) = upstream {
-        // As with kubectl's --server.
-        (real.cluster.server, real.cluster.tls_server_name) = (url, None);
-    }
     if let Some(path) = &settings.upstream_ca {
-        (real.cluster.ca, real.cluster.insecure) = (Some(file::read(path, 16)?), false);
+        real.cluster.ca = Some(file::read(path, CA_LIMIT_MIB)?);
+        real.cluster.insecure = false;
     }
     if !real.cluster.server.is_tls() {
-        // kubectl sends none to an http:// server, and would send them to us.
+        // kubectl sends no credentials to an http:// server, but it would send them to us.
         real.user = User::default();
     }
     Ok(real)
@@ -41,24 +33,20 @@ pub fn real(settings: &Settings) -> Result<Kubeconfig, Error> {
 /// Where clients are told to find the proxy.
 pub fn advertised(settings: &Settings, listening: SocketAddr) -> Result<Url, Error> {
     let Some(text) = &settings.advertise else {
-        let host = if listening.ip().is_unspecified() {
-            "127.0.0.1".into()
-        } else {
-            listening.ip().to_string()
-        };
-        return Ok(Url::new("https", &host, listening.port()));
+        let mut ip = listening.ip();
+        if ip.is_unspecified() {
+            ip = Ipv4Addr::LOCALHOST.into();
+        }
+        return Ok(Url::new("https", &ip.to_string(), listening.port()));
     };
     let url = Url::parse(text, "https", &["https"])
         .map_err(|cause| Error::Address("--advertise", cause))?;
     let has_port = url.authority.ends_with(&format!(":{}", url.port));
-    Ok(Url::new(
-        "https",
-        &url.host,
-        if has_port { url.port } else { listening.port() },
-    ))
+    let port = if has_port { url.port } else { listening.port() };
+    Ok(Url::new("https", &url.host, port))
 }
 
-/// The kubeconfig that leads to the proxy.
+/// The kubeconfig that leads to the proxy, which is at `at` and keeps its files in `dir`.
 pub fn proxied(
     real: &Kubeconfig,
     settings: &Settings,
@@ -67,46 +55,22 @@ pub fn proxied(
     executable: Option<&Path>,
     dir: &Path,
 ) -> Kubeconfig {
-    let (mut config, upstream) = (real.clone(), &real.cluster);
-    let cluster = &mut config.cluster;
-    match settings.mode {
-        Mode::Terminate => {
-            *cluster = Cluster {
-                ca: Some(authority.certificate_pem().into()),
-                ..Cluster::at(at.clone())
-            };
-            (cluster.disable_compression, cluster.plugin_config) =
-                (upstream.disable_compression, upstream.plugin_config.clone());
-        }
-        Mode::Passthrough => {
-            cluster.server = Url::new(&upstream.server.scheme, &at.host, at.port);
-            cluster.server.path = upstream.server.path.clone();
-            cluster.tls_server_name = Some(upstream.server_name().to_owned())
-                .filter(|name| *name != at.host && upstream.server.is_tls());
-        }
+    let mut cluster = match settings.mode {
+        Mode::Terminate => terminated_cluster(&real.cluster, at, authority),
+        Mode::Passthrough => passed_through_cluster(&real.cluster, at),
+    };
+    cluster.proxy = None;
+    if settings.via_connect {
+        cluster.proxy = Some(Url::new("http", &at.host, at.port));
     }
-    cluster.proxy = settings
-        .via_connect
-        .then(|| Url::new("http", &at.host, at.port));
-    if settings.mode == Mode::Terminate && !upstream.server.is_tls() {
-        // Over https, kubectl would ask for a user name. The proxy removes this again.
-        config.user.fields.insert("token".into(), "unused".into());
-    } else if settings.service_account {
-        config.user = User::service_account();
-    } else if let Some(executable) = executable {
-        let (executable, dir) = (executable.to_string_lossy(), dir.to_string_lossy());
-        match settings.mode {
-            Mode::Terminate => config
-                .user
-                .wrap_plugin(&[&executable, "credential", "--tell", &dir, "--"], upstream),
-            Mode::Passthrough => config
-                .user
-                .wrap_plugin(&[&executable, "credential", "--"], upstream),
-        }
+    Kubeconfig {
+        cluster,
+        user: proxied_user(real, settings, executable, dir),
+        ..real.clone()
     }
-    config
 }
 
+/// Refuses to let `path` be written if it holds anything but an earlier kubeconfig of ours.
 pub fn check_replaceable(path: &Path, real: &Kubeconfig) -> Result<(), file::Error> {
     if real.sources.iter().any(|source| file::same(source, path)) {
         return Err(file::Error::WouldOverwrite(
@@ -119,4 +83,67 @@ pub fn check_replaceable(path: &Path, real: &Kubeconfig) -> Result<(), file::Err
         kubeconfig::MARK.as_bytes(),
         "not a file that kubefault wrote",
     )
+}
+
+fn load(settings: &Settings) -> Result<Kubeconfig, kubeconfig::Error> {
+    kubeconfig::load(settings.kubeconfig.as_deref(), settings.context.as_deref())
+}
+
+/// Applies `--upstream`. Alone it means no kubeconfig at all, and otherwise it is kubectl's `--server`.
+fn with_server(settings: &Settings, address: &str) -> Result<Kubeconfig, Error> {
+    let server = Url::parse(address, "https", &["https", "http"])
+        .map_err(|cause| Error::Address("--upstream", cause))?;
+    if settings.kubeconfig.is_none() && settings.context.is_none() {
+        return Ok(Kubeconfig::anonymous(server));
+    }
+    let mut real = load(settings)?;
+    real.cluster.server = server;
+    real.cluster.tls_server_name = None;
+    Ok(real)
+}
+
+/// In terminate, the client trusts our CA and knows nothing of how the upstream is reached.
+fn terminated_cluster(real: &Cluster, at: &Url, authority: &Authority) -> Cluster {
+    Cluster {
+        ca: Some(authority.certificate_pem().into()),
+        disable_compression: real.disable_compression,
+        plugin_config: real.plugin_config.clone(),
+        ..Cluster::at(at.clone())
+    }
+}
+
+/// In passthrough, the client dials us and still expects the real server's certificate.
+fn passed_through_cluster(real: &Cluster, at: &Url) -> Cluster {
+    let mut cluster = real.clone();
+    cluster.server = Url::new(&real.server.scheme, &at.host, at.port);
+    cluster.server.path = real.server.path.clone();
+    cluster.tls_server_name = None;
+    if real.server.is_tls() && real.server_name() != at.host {
+        cluster.tls_server_name = Some(real.server_name().into());
+    }
+    cluster
+}
+
+fn proxied_user(
+    real: &Kubeconfig,
+    settings: &Settings,
+    executable: Option<&Path>,
+    dir: &Path,
+) -> User {
+    if settings.mode == Mode::Terminate && !real.cluster.server.is_tls() {
+        // With no credentials for an https server, kubectl would ask for a user name. The proxy
+        // removes this token again.
+        return User::with_token("unused");
+    }
+    if settings.service_account {
+        return User::service_account();
+    }
+    let mut user = real.user.clone();
+    if let Some(executable) = executable {
+        match settings.mode {
+            Mode::Terminate => user.wrap_plugin(executable, Some(dir), &real.cluster),
+            Mode::Passthrough => user.wrap_plugin(executable, None, &real.cluster),
+        }
+    }
+    user
 }

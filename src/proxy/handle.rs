@@ -22,7 +22,7 @@ use crate::tls;
 /// A running proxy, usable from any thread but its own. Each call returns once it has taken effect.
 #[derive(Clone)]
 pub struct ProxyHandle {
-    pub shared: Arc<Shared>,
+    shared: Arc<Shared>,
     state: watch::Sender<ProxyState>,
     orders: Arc<Mutex<mpsc::UnboundedSender<Order>>>,
 }
@@ -38,10 +38,10 @@ pub struct Traffic {
 pub fn start(
     bound: Socket,
     address: SocketAddr,
-    setup: impl Into<Setup>,
+    setup: Setup,
     first: EpochSpec,
 ) -> io::Result<ProxyHandle> {
-    let shared = Arc::new(Shared::new(setup.into()));
+    let shared = Arc::new(Shared::new(setup));
     let port = Port::open(bound, address)?;
     let listener = Listener::new(shared.clone(), port, first);
     let state = listener.state();

@@ -1,5 +1,6 @@
 //! The CA that signs what the proxy serves.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rcgen::{
@@ -10,14 +11,26 @@ use time::{Duration, OffsetDateTime};
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::rustls::sign::CertifiedKey;
 
-use super::{Error, PROVIDER, pem};
+use super::error::Error;
+use super::pem;
+use super::provider::PROVIDER;
+
+const CERTIFICATE: &str = "the CA certificate";
+const KEY: &str = "the CA key";
+
+/// Periods of validity, in days from now. A good one begins yesterday, for clocks that are behind.
+const VALID: Range<i64> = -1..365;
+const EXPIRED: Range<i64> = -366..-1;
+const NOT_YET_VALID: Range<i64> = 365..730;
+/// The CA's covers all of those, so that a flawed certificate has only the flaw that was asked for.
+const CA_VALID: Range<i64> = -400..3650;
 
 pub struct Authority {
     issuer: Issuer<'static, KeyPair>,
     certificate_pem: Vec<u8>,
 }
 
-/// A way for a certificate to be wrong.
+/// A way for a certificate to be wrong, for the `bad-cert` fault.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Flaw {
     Expired,
@@ -32,17 +45,20 @@ impl Authority {
     }
 
     pub fn from_pem(certificate_pem: &[u8], key_pem: &[u8]) -> Result<Self, Error> {
-        let certificate = pem::certificates(certificate_pem, "the CA certificate")?.remove(0);
-        let key = KeyPair::try_from(&pem::private_key(key_pem, "the CA key")?)
-            .map_err(|_| Error::UnsupportedKey("the CA key"))?;
-        let (_, parsed) = x509_parser::parse_x509_certificate(&certificate)
-            .map_err(|_| Error::NoCertificate("the CA certificate"))?;
+        let certificate = pem::certificates(certificate_pem, CERTIFICATE)?.remove(0);
+        let key = pem::private_key(key_pem, KEY)?;
+        let key = KeyPair::try_from(&key).map_err(|cause| Error::UnsupportedKey {
+            what: KEY,
+            source: cause.into(),
+        })?;
+        let parsed = pem::parse_certificate(&certificate, CERTIFICATE)?;
         if parsed.public_key().subject_public_key.data != key.der_bytes() {
-            return Err(Error::KeyMismatch("the CA key"));
-        } else if !parsed.is_ca() {
+            return Err(Error::KeyMismatch { what: KEY });
+        }
+        if !parsed.is_ca() {
             return Err(Error::NotAuthority);
         }
-        // Encoded afresh, so that a file holding the key too cannot pass it on.
+        // The certificate goes into kubeconfigs. It is encoded afresh in case its file holds the key too.
         let certificate_pem = pem::encode_certificate(&certificate);
         Ok(Self {
             issuer: Issuer::from_ca_cert_der(&certificate, key)?,
@@ -60,15 +76,16 @@ impl Authority {
 
     /// A server certificate for `names`.
     pub fn issue(&self, names: &[String], flaw: Option<Flaw>) -> Result<Arc<CertifiedKey>, Error> {
-        let (names, days) = match flaw {
-            None => (names, (-1, 365)),
-            Some(Flaw::Expired) => (names, (-366, -1)),
-            Some(Flaw::NotYetValid) => (names, (365, 730)),
-            Some(Flaw::WrongName) => (&["wrong-name.invalid".to_owned()][..], (-1, 365)),
-            Some(Flaw::UnknownCa) => {
-                return Self::named("kubefault unknown CA")?.issue(names, None);
-            }
-        };
+        match flaw {
+            None => self.sign(names, VALID),
+            Some(Flaw::Expired) => self.sign(names, EXPIRED),
+            Some(Flaw::NotYetValid) => self.sign(names, NOT_YET_VALID),
+            Some(Flaw::WrongName) => self.sign(&["wrong-name.invalid".into()], VALID),
+            Some(Flaw::UnknownCa) => Self::named("kubefault unknown CA")?.sign(names, VALID),
+        }
+    }
+
+    fn sign(&self, names: &[String], days: Range<i64>) -> Result<Arc<CertifiedKey>, Error> {
         let mut params = params("kubefault", names, days)?;
         params.is_ca = IsCa::ExplicitNoCa;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
@@ -85,7 +102,7 @@ impl Authority {
     }
 
     fn named(name: &str) -> Result<Self, Error> {
-        let mut params = params(name, &[], (-400, 3650))?;
+        let mut params = params(name, &[], CA_VALID)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
         let key = KeyPair::generate()?;
@@ -100,15 +117,15 @@ impl Authority {
 fn params(
     common_name: &str,
     names: &[String],
-    (from, to): (i64, i64),
+    days: Range<i64>,
 ) -> Result<CertificateParams, Error> {
     let mut params = CertificateParams::new(names)?;
     params.distinguished_name = DistinguishedName::new();
     params
         .distinguished_name
         .push(DnType::CommonName, common_name);
-    params.not_before = OffsetDateTime::now_utc() + Duration::days(from);
-    params.not_after = OffsetDateTime::now_utc() + Duration::days(to);
+    params.not_before = OffsetDateTime::now_utc() + Duration::days(days.start);
+    params.not_after = OffsetDateTime::now_utc() + Duration::days(days.end);
     // Strict verifiers, such as Python 3.13, insist on it.
     params.use_authority_key_identifier_extension = true;
     Ok(params)

@@ -1,21 +1,34 @@
-//! Why a certificate or key cannot be used. Each `&str` names the one that is meant.
+//! Why a certificate or a key cannot be used.
 
+use tokio_rustls::rustls;
+use x509_parser::error::X509Error;
+
+/// Each `what` names the certificate or key, as in "the client key".
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{0} holds no PEM certificate")]
-    NoCertificate(&'static str),
-    #[error("{0} holds no unencrypted PEM private key (PKCS#1, PKCS#8 or SEC1)")]
-    NoKey(&'static str),
+    #[error("{what} holds no PEM certificate")]
+    NoCertificate { what: &'static str },
+    #[error("{what} is not a valid X.509 certificate: {source}")]
+    BadCertificate {
+        what: &'static str,
+        source: X509Error,
+    },
+    /// The parser's own error is left out, because it may quote a line of the key.
+    #[error("{what} holds no unencrypted PEM private key (PKCS#1, PKCS#8 or SEC1)")]
+    NoKey { what: &'static str },
     #[error(
-        "{0} is of an unsupported kind; use RSA of 2048 to 8192 bits, P-256, P-384, P-521 or Ed25519"
+        "{what} is of an unsupported kind; use RSA of 2048 to 8192 bits, P-256, P-384, P-521 or Ed25519"
     )]
-    UnsupportedKey(&'static str),
-    #[error("{0} does not belong to its certificate")]
-    KeyMismatch(&'static str),
+    UnsupportedKey {
+        what: &'static str,
+        source: Box<dyn std::error::Error + Send + Sync>,
+    },
+    #[error("{what} does not belong to its certificate")]
+    KeyMismatch { what: &'static str },
     #[error("the CA certificate is not marked as a CA; `kubefault certs` writes one that is")]
     NotAuthority,
     #[error("cannot make a certificate: {0}")]
     Issue(#[from] rcgen::Error),
     #[error("cannot set up TLS: {0}")]
-    Setup(#[from] tokio_rustls::rustls::Error),
+    Setup(#[from] rustls::Error),
 }

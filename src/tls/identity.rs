@@ -10,23 +10,32 @@ use tokio_rustls::rustls::{
     self, CertificateError, ClientConfig, DigitallySignedStruct, DistinguishedName, SignatureScheme,
 };
 
-use super::verify::{self, Trust, Verdict};
-use super::{Error, PROVIDER, pem};
+use super::error::Error;
+use super::pem;
+use super::provider::PROVIDER;
+use super::signature::{self, SignatureCheck};
+use super::trust::Trust;
 
-/// An exec plugin may mint a certificate for each kubectl call; the oldest are forgotten.
+/// An exec plugin may mint a certificate for each kubectl call, so the oldest are forgotten.
 const MAX_IDENTITIES: usize = 1024;
+
+const CERTIFICATE: &str = "the client certificate";
+const KEY: &str = "the client key";
 
 /// Who a client is to the upstream.
 pub struct Identity {
     /// Empty for a client with no certificate.
     pub certificate: CertificateDer<'static>,
     pub common_name: Option<String>,
+    /// The settings for a handshake with the upstream as this client.
     pub upstream: Arc<ClientConfig>,
 }
 
+/// The certificates whose keys we hold. A client that shows any other is refused.
 pub struct Identities {
     trust: Arc<Trust>,
     anonymous: Arc<Identity>,
+    /// The newest first.
     known: RwLock<VecDeque<Arc<Identity>>>,
 }
 
@@ -44,42 +53,20 @@ impl Identities {
         })
     }
 
+    /// Adds a certificate chain and its key, both in PEM.
     pub fn learn(&self, chain_pem: &[u8], key_pem: &[u8]) -> Result<(), Error> {
-        const KEY: &str = "the client key";
-        let chain = pem::certificates(chain_pem, "the client certificate")?;
-        let certificate = chain[0].clone();
-        if self.find(&certificate).is_some() {
+        let chain = pem::certificates(chain_pem, CERTIFICATE)?;
+        if self.find(&chain[0]).is_some() {
             return Ok(());
         }
-        let key = PROVIDER
-            .key_provider
-            .load_private_key(pem::private_key(key_pem, KEY)?)
-            .map_err(|_| Error::UnsupportedKey(KEY))?;
-        let parsed = verify::parse(&certificate)
-            .map_err(|_| Error::NoCertificate("the client certificate"))?;
-        if key
-            .public_key()
-            .is_some_and(|public| public.as_ref() != parsed.public_key().raw)
-        {
-            return Err(Error::KeyMismatch(KEY));
-        }
-        let common_name = parsed
-            .subject()
-            .iter_common_name()
-            .find_map(|name| Some(name.as_str().ok()?.to_owned()));
-        let upstream = self
-            .trust
-            .client_config(Some(CertifiedKey::new(chain, key)))?;
+        let identity = Identity::new(chain, key_pem, &self.trust)?;
         let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
         known.truncate(MAX_IDENTITIES - 1);
-        known.push_front(Arc::new(Identity {
-            certificate,
-            common_name,
-            upstream,
-        }));
+        known.push_front(Arc::new(identity));
         Ok(())
     }
 
+    /// The identity of a client with no certificate.
     pub fn anonymous(&self) -> Arc<Identity> {
         self.anonymous.clone()
     }
@@ -93,6 +80,40 @@ impl Identities {
     }
 }
 
+impl Identity {
+    /// `chain` must not be empty.
+    fn new(
+        chain: Vec<CertificateDer<'static>>,
+        key_pem: &[u8],
+        trust: &Arc<Trust>,
+    ) -> Result<Self, Error> {
+        let key = pem::private_key(key_pem, KEY)?;
+        let key = PROVIDER.key_provider.load_private_key(key);
+        let key = key.map_err(|cause| Error::UnsupportedKey {
+            what: KEY,
+            source: cause.into(),
+        })?;
+        let certificate = chain[0].clone();
+        let parsed = pem::parse_certificate(&certificate, CERTIFICATE)?;
+        if let Some(public) = key.public_key()
+            && public.as_ref() != parsed.public_key().raw
+        {
+            return Err(Error::KeyMismatch { what: KEY });
+        }
+        let common_name = parsed
+            .subject()
+            .iter_common_name()
+            .find_map(|name| name.as_str().ok())
+            .map(str::to_owned);
+        Ok(Self {
+            certificate,
+            common_name,
+            upstream: trust.client_config(Some(CertifiedKey::new(chain, key)))?,
+        })
+    }
+}
+
+/// rustls wants its verifiers to be `Debug`. This one shows nothing of what it holds.
 impl std::fmt::Debug for Identities {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str("Identities")
@@ -115,9 +136,10 @@ impl ClientCertVerifier for Identities {
         _: &[CertificateDer<'_>],
         _: UnixTime,
     ) -> Result<ClientCertVerified, rustls::Error> {
-        self.find(leaf)
-            .map(|_| ClientCertVerified::assertion())
-            .ok_or(CertificateError::UnknownIssuer.into())
+        match self.find(leaf) {
+            Some(_) => Ok(ClientCertVerified::assertion()),
+            None => Err(CertificateError::UnknownIssuer.into()),
+        }
     }
 
     fn verify_tls12_signature(
@@ -125,8 +147,8 @@ impl ClientCertVerifier for Identities {
         message: &[u8],
         leaf: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
-    ) -> Verdict {
-        verify::tls12_signature(message, leaf, signed)
+    ) -> SignatureCheck {
+        signature::check_tls12(message, leaf, signed)
     }
 
     fn verify_tls13_signature(
@@ -134,13 +156,11 @@ impl ClientCertVerifier for Identities {
         message: &[u8],
         leaf: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
-    ) -> Verdict {
-        verify::tls13_signature(message, leaf, signed)
+    ) -> SignatureCheck {
+        signature::check_tls13(message, leaf, signed)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        PROVIDER
-            .signature_verification_algorithms
-            .supported_schemes()
+        signature::supported_schemes()
     }
 }

@@ -1,4 +1,7 @@
 //! Certificates and TLS settings for both sides of the proxy.
+//!
+//! Clients meet the [`Front`], whose certificate comes from our [`Authority`]. The upstream is
+//! checked against a [`Trust`], and is shown the [`Identity`] that the client proved to us.
 
 mod authority;
 mod error;
@@ -6,12 +9,12 @@ mod front;
 mod identity;
 mod pem;
 mod provider;
-mod verify;
+mod signature;
+mod trust;
 
 pub use self::authority::{Authority, Flaw};
 pub use self::error::Error;
 pub use self::front::Front;
 pub use self::identity::{Identities, Identity};
-use self::provider::PROVIDER;
 pub use self::provider::Protocol;
-pub use self::verify::Trust;
+pub use self::trust::{Distrust, Trust};

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 use tokio_rustls::rustls::pki_types::ServerName;
-use tokio_rustls::rustls::{self, AlertDescription, CertificateError};
+use tokio_rustls::rustls::{self, AlertDescription};
 
 use crate::base::lock;
 use crate::k8s::kubeconfig::{Cluster, Kubeconfig, Url};
 use crate::profile::Mode;
 use crate::proxy::io::peer::{Peer, Transport};
 use crate::proxy::io::tls::tls_cause;
-use crate::tls::{self, Identities, Identity, Protocol, Trust};
+use crate::tls::{self, Distrust, Identities, Identity, Protocol, Trust};
 
 /// As long as client-go gives a dial. A handshake gets as long again.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -60,14 +60,14 @@ impl Upstream {
         };
         let identities = Identities::new(trust)?;
         if mode == Mode::Terminate
-            && let Some((chain, key)) = &config.user.identity
+            && let Some(certificate) = &config.user.certificate
         {
-            identities.learn(chain, key)?;
+            identities.learn(&certificate.chain, certificate.key.expose())?;
         }
         Ok(Self::new(cluster, Arc::new(identities)))
     }
 
-    pub fn new(cluster: &Cluster, identities: Arc<Identities>) -> Self {
+    fn new(cluster: &Cluster, identities: Arc<Identities>) -> Self {
         let proxy = match &cluster.proxy {
             Some(proxy) => Some(proxy.clone()),
             None => proxy_env::proxy_for(&cluster.server, |name| std::env::var(name).ok()),
@@ -227,17 +227,14 @@ fn may_demand_certificate(error: &io::Error) -> bool {
 
 /// Restates the handshake errors that a user can do something about.
 fn explain(error: &io::Error) -> String {
-    use CertificateError::{BadSignature, UnknownIssuer};
-    match tls_cause(error) {
-        Some(rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature)) => {
-            "its certificate is signed by an unknown authority; check the kubeconfig's \
-             certificate-authority, or give --upstream-ca"
-                .into()
-        }
-        Some(rustls::Error::InvalidMessage(_)) => {
-            "it does not speak TLS; write http:// before its address, or use --mode passthrough"
-                .into()
-        }
-        _ => error.to_string(),
+    let Some(cause) = tls_cause(error) else {
+        return error.to_string();
+    };
+    if let Some(reason) = Distrust::of(cause) {
+        return reason.to_string();
     }
+    if let rustls::Error::InvalidMessage(_) = cause {
+        return "it does not speak TLS; write http:// before its address, or use --mode passthrough".into();
+    }
+    cause.to_string()
 }
