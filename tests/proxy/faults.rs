@@ -1,6 +1,7 @@
 //! What each fault does on the wire.
 
 use std::io::ErrorKind::{ConnectionRefused, ConnectionReset, UnexpectedEof};
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use h2::Reason;
@@ -56,7 +57,8 @@ async fn exactly_n_bytes_arrive_over_http1_and_upgrades() {
         upgraded
             .get("/", "Connection: Upgrade\r\nUpgrade: SPDY/3.1\r\n")
             .await;
-        let ((reader, mut writer), data) = (tokio::io::split(upgraded.0), pattern(bytes + 100));
+        let (reader, mut writer) = tokio::io::split(upgraded.0);
+        let data = pattern(bytes + 100);
         let (_, (received, _)) = tokio::join!(
             async { writer.write_all(&data).await.and(writer.flush().await) },
             read_to_end(reader)
@@ -125,7 +127,8 @@ async fn thousands_of_resets_leave_the_connection_up() {
 async fn stalled_and_unread_streams_starve_no_neighbour_and_lose_nothing() {
     let rig =
         Rig::new("{match: {path: /blob/4000000}, at: stream, after: {bytes: 10}, fault: stall}");
-    let (client, mut held) = (rig.client.http2().await, Vec::new());
+    let client = rig.client.http2().await;
+    let mut held = Vec::new();
     for path in [
         "/blob/4000000",
         "/blob/4000000",
@@ -143,7 +146,8 @@ async fn stalled_and_unread_streams_starve_no_neighbour_and_lose_nothing() {
 #[tokio::test]
 async fn a_held_request_is_never_forwarded_once_its_client_leaves() {
     let rig = Rig::new("{fault: stall}");
-    let (mut http1, http2) = (rig.client.http1().await, rig.client.http2().await);
+    let mut http1 = rig.client.http1().await;
+    let http2 = rig.client.http2().await;
     http1
         .send(
             [
@@ -163,19 +167,15 @@ async fn a_held_request_is_never_forwarded_once_its_client_leaves() {
     .await;
     rig.proxy.switch("none").unwrap();
     assert!(http2.is_healthy().await);
-    assert_eq!(
-        (
-            rig.server.requests(),
-            rig.record("request").await["ended_by"].as_str()
-        ),
-        (1, Some("client"))
-    );
+    assert_eq!(rig.server.requests(), 1);
+    assert_eq!(rig.record("request").await["ended_by"], "client");
 }
 
 #[tokio::test]
 async fn a_hold_outlasts_an_upstream_that_closes_what_looks_idle() {
     let mut rig = Rig::new("{fault: stall}");
-    let (mut http1, mut http2) = (rig.client.http1().await, rig.client.http2().await);
+    let mut http1 = rig.client.http1().await;
+    let mut http2 = rig.client.http2().await;
     http1.send("GET / HTTP/1.1\r\nHost: x\r\n\r\n").await;
     let mut pending = http2.start("/").await;
     rig.fired(2).await;
@@ -201,17 +201,19 @@ async fn a_hold_outlasts_an_upstream_that_closes_what_looks_idle() {
 async fn a_delayed_answer_outlives_the_upstream_but_does_not_hide_its_death() {
     for with_watch in [false, true] {
         let mut rig = Rig::new("{match: {path: /blob/9}, at: response, fault: {delay: 1h}}");
-        let (client, _feed) = (rig.client.http2().await, rig.server.feed());
-        let watch = match with_watch {
-            true => Some(client.start("/api/v1/things?watch=1").await.await.unwrap()),
-            false => None,
-        };
+        let client = rig.client.http2().await;
+        let _feed = rig.server.feed();
+        let mut watch = None;
+        if with_watch {
+            watch = Some(client.start("/api/v1/things?watch=1").await.await.unwrap());
+        }
         let delayed = client.start("/blob/9").await;
         rig.fired(1).await;
         assert_eq!(client.get("/blob/1").await.0.len(), 1);
         rig.server.stop();
         if let Some(watch) = watch {
-            assert!(body(watch.into_body()).await.1.is_some() && delayed.await.is_err());
+            assert!(body(watch.into_body()).await.1.is_some());
+            assert!(delayed.await.is_err());
             continue;
         }
         until(|| client.sender.clone().ready().now_or_never()?.err()).await;
@@ -230,10 +232,8 @@ async fn an_edited_response_still_says_that_its_connection_closes() {
         .await
         .get("/blob/3", "Connection: close\r\n")
         .await;
-    assert!(
-        head.contains("Connection: close") && rig.proxy.firings().len() == 1,
-        "{head}"
-    );
+    assert!(head.contains("Connection: close"), "{head}");
+    assert_eq!(rig.proxy.firings().len(), 1);
 }
 
 #[tokio::test]
@@ -290,20 +290,28 @@ async fn rechunk_and_end_turn_a_length_into_chunks() {
 
 #[tokio::test]
 async fn shaping_delays_bytes_and_changes_none() {
-    for (mode, stage) in [
+    const SIZE: usize = 300_000;
+    // Only the least time is checked, and a busy machine cannot make anything early.
+    let shapes = [
+        ("{latency: 400ms}", Duration::from_millis(400)),
+        // The first twentieth of a second's bytes go at once.
+        ("{throttle: 600kB}", Duration::from_millis(400)),
+    ];
+    let places = [
         (Mode::Terminate, "stream"),
         (Mode::Terminate, "connection"),
         (Mode::Passthrough, "connection"),
-    ] {
-        let rig = Rig::in_mode(
-            mode,
-            &format!("{{at: {stage}, fault: [{{latency: 5ms}}, {{throttle: 2MB}}]}}"),
-        );
-        assert!(rig.client.http2().await.get("/blob/300000").await.0 == pattern(300_000));
-        assert_eq!(
-            rig.proxy.firings()[0].fault,
-            "latency 5ms, throttle 2000000"
-        );
+    ];
+    for (mode, stage) in places {
+        for (fault, least) in shapes {
+            let rig = Rig::in_mode(mode, &format!("{{at: {stage}, fault: {fault}}}"));
+            let mut connection = rig.client.http1().await;
+            let began = Instant::now();
+            connection.get(&format!("/blob/{SIZE}"), "").await;
+            let received = connection.take(SIZE).await;
+            assert!(began.elapsed() >= least, "{fault} at {stage} in {mode:?}");
+            assert!(received == pattern(SIZE), "{fault} at {stage} in {mode:?}");
+        }
     }
 }
 
@@ -316,10 +324,21 @@ async fn a_plain_goaway_lets_its_request_finish() {
 }
 
 #[tokio::test]
-async fn a_timed_blackhole_heals_by_itself() {
-    for stage in ["handshake", "connection", "request", "response", "stream"] {
-        let rig = Rig::new(&format!("{{at: {stage}, fault: {{blackhole: 20ms}}}}"));
-        assert!(rig.client.http2().await.is_healthy().await && rig.proxy.firings().len() == 1);
+async fn a_timed_blackhole_or_a_delay_lasts_its_time_and_then_heals() {
+    for fault in ["blackhole", "delay"] {
+        for stage in ["handshake", "connection", "request", "response", "stream"] {
+            let rig = Rig::new(&format!("{{at: {stage}, fault: {{{fault}: 200ms}}}}"));
+            let began = Instant::now();
+            assert!(
+                rig.client.http2().await.is_healthy().await,
+                "{fault} at {stage}"
+            );
+            assert!(
+                began.elapsed() >= Duration::from_millis(200),
+                "{fault} at {stage}"
+            );
+            assert_eq!(rig.proxy.firings().len(), 1, "{fault} at {stage}");
+        }
     }
 }
 
@@ -384,4 +403,27 @@ async fn connect_reaches_the_upstream_and_nothing_else() {
     }
     bystander.set_nonblocking(true).unwrap();
     assert!(bystander.accept().is_err());
+}
+
+#[tokio::test]
+async fn a_broken_handshake_shows_the_client_its_own_cause() {
+    for (fault, cause) in [
+        ("garbage", "InvalidContentType"),
+        ("{alert: access-denied}", "AccessDenied"),
+        ("{bad-cert: expired}", "expired"),
+    ] {
+        let rig = Rig::new(&format!("{{fault: {fault}}}"));
+        let error = rig.client.tls("h2").await.unwrap_err().to_string();
+        assert!(error.contains(cause), "{fault}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn strip_upgrade_leaves_an_ordinary_request() {
+    let rig = Rig::new("{fault: strip-upgrade}");
+    let mut connection = rig.client.http1().await;
+    let head = connection
+        .get("/", "Connection: Upgrade\r\nUpgrade: SPDY/3.1\r\n")
+        .await;
+    assert!(head.starts_with("HTTP/1.1 200"), "{head}");
 }

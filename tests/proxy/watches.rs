@@ -1,6 +1,7 @@
 //! Watches that the test cluster's apiserver cannot produce: oddly split, gzipped and huge.
 
 use std::io::{Read, Write};
+use std::time::{Duration, Instant};
 
 use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
 use hyper::Request;
@@ -22,9 +23,11 @@ fn gzip(text: &str) -> Vec<u8> {
 #[tokio::test]
 async fn a_switch_joins_an_open_watch_at_its_next_event() {
     let rig = Rig::new("[]");
-    let (mut connection, feed) = (rig.client.http1().await, rig.server.feed());
+    let mut connection = rig.client.http1().await;
+    let feed = rig.server.feed();
     connection.get(WATCH, "").await;
-    let (first, rest) = (event("a"), event("b") + &event("c"));
+    let first = event("a");
+    let rest = event("b") + &event("c");
     feed.send(first[..10].into()).unwrap();
     assert_eq!(connection.chunk().await, &first.as_bytes()[..10]);
     rig.proxy.switch_to_rules("{nth: 1, fault: drop}").unwrap();
@@ -38,7 +41,8 @@ async fn a_switch_joins_an_open_watch_at_its_next_event() {
 #[tokio::test]
 async fn a_gzipped_watch_is_edited_and_stays_gzipped() {
     let rig = Rig::new("[]");
-    let (client, feed) = (rig.client.http2().await, rig.server.feed());
+    let client = rig.client.http2().await;
+    let feed = rig.server.feed();
     let request =
         Request::get(format!("https://x{WATCH}")).header("reply-content-encoding", "gzip");
     let mut stream = client
@@ -52,10 +56,11 @@ async fn a_gzipped_watch_is_edited_and_stays_gzipped() {
     assert_eq!(stream.data().await.unwrap().unwrap(), gzip(&event("a")));
 
     rig.proxy.switch_to_rules("[{match: {name: b}, fault: drop}, {match: {name: c}, fault: duplicate}, {match: {name: d}, at: event, fault: expire}]").unwrap();
-    [gzip(&(event("b") + &event("c"))), gzip(&event("d"))]
-        .concat()
-        .chunks(7)
-        .for_each(|piece| _ = feed.send(piece.into()));
+    let members = [gzip(&(event("b") + &event("c"))), gzip(&event("d"))].concat();
+    for piece in members.chunks(7) {
+        _ = feed.send(piece.into());
+    }
+    drop(feed);
     let mut text = String::new();
     MultiGzDecoder::new(&body(stream).await.0[..])
         .read_to_string(&mut text)
@@ -70,11 +75,9 @@ async fn a_gzipped_watch_is_edited_and_stays_gzipped() {
 #[tokio::test]
 async fn an_event_over_16_mib_passes_untouched_with_a_note() {
     let rig = Rig::new("{fault: drop}");
-    let (client, feed, huge) = (
-        rig.client.http2().await,
-        rig.server.feed(),
-        event(&"x".repeat(17 << 20)),
-    );
+    let client = rig.client.http2().await;
+    let feed = rig.server.feed();
+    let huge = event(&"x".repeat(17 << 20));
     feed.send(
         [event("before"), huge.clone(), event("after")]
             .concat()
@@ -94,14 +97,17 @@ async fn an_event_over_16_mib_passes_untouched_with_a_note() {
 #[tokio::test]
 async fn a_delayed_event_keeps_its_place_and_an_ended_watch_frees_its_connection() {
     let rig = Rig::new(
-        "[{match: {name: a}, at: event, fault: {delay: 20ms}}, {match: {name: c}, at: event, fault: end}]",
+        "[{match: {name: a}, at: event, fault: {delay: 200ms}}, {match: {name: c}, at: event, fault: end}]",
     );
-    let (mut connection, feed) = (rig.client.http1().await, rig.server.feed());
+    let mut connection = rig.client.http1().await;
+    let feed = rig.server.feed();
     feed.send(["a", "b", "c"].map(event).concat().into())
         .unwrap();
+    let began = Instant::now();
     connection.get(WATCH, "").await;
     for expected in [event("a"), event("b"), String::new()] {
         assert_eq!(connection.chunk().await, expected.as_bytes());
     }
+    assert!(began.elapsed() >= Duration::from_millis(200));
     assert!(connection.get("/", "").await.contains("200"));
 }
