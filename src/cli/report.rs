@@ -38,10 +38,17 @@ pub fn report(args: &Args) -> Outcome {
     };
     match args.inputs.as_slice() {
         [path] if !Exploration::is_at(path) => {
-            let journal = Journal::read(path)?;
-            let report = Report::of(&journal);
-            write(&args.html, &|| html::of_run(&report, &journal))?;
-            write(&args.junit, &|| junit::of_run(&report))?;
+            let report = match &args.html {
+                // Only the page needs all the traffic in memory.
+                Some(page) => {
+                    let journal = Journal::read(path)?;
+                    let report = Report::of(&journal);
+                    file::write(page, html::of_run(&report, &journal))?;
+                    report
+                }
+                None => Report::read(path)?,
+            };
+            write(&args.junit, &|| junit::of_run(&report, false))?;
             print(if args.json {
                 serde_json::to_string_pretty(&report)? + "\n"
             } else {
@@ -60,7 +67,9 @@ pub fn report(args: &Args) -> Outcome {
                 .into());
             }
             let results = Exploration::merge(paths)?;
-            write(&args.html, &|| html::of_exploration(&results))?;
+            if let Some(page) = &args.html {
+                file::write(page, html::of_exploration(&results, page))?;
+            }
             write(&args.junit, &|| junit::of_exploration(&results))?;
             print(if args.json {
                 serde_json::to_string_pretty(&results)? + "\n"

@@ -1,8 +1,20 @@
 //! Holds a rule's `expect` against the verdicts on its firings.
 
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
 use super::verdict::{Finding, Verdict};
 use crate::base::text::{count, duration};
 use crate::profile::Rule;
+
+/// What a client can be expected to do after each firing.
+#[derive(Clone, Copy)]
+enum Conduct {
+    RecoverWithin(Duration),
+    /// In retries a second.
+    RetryAtMost(f64),
+    HonourRetryAfter,
+}
 
 /// A sentence for each part that does not hold.
 pub fn unmet(rule: &Rule, verdicts: &[&Verdict]) -> Vec<String> {
@@ -10,49 +22,67 @@ pub fn unmet(rule: &Rule, verdicts: &[&Verdict]) -> Vec<String> {
         return Vec::new();
     };
     let mut unmet = Vec::new();
-    if let Some(range) = expect
-        .fired
-        .as_ref()
-        .filter(|range| !range.contains(&(verdicts.len() as u64)))
+    let firings = verdicts.len() as u64;
+    if let Some(range) = &expect.fired
+        && !range.contains(&firings)
     {
-        let wanted = match (*range.start(), *range.end()) {
-            (least, u64::MAX) => format!("at least {}", count(least, "time")),
-            (least, most) if least == most => count(least, "time"),
-            (least, most) => format!("{least} to {most} times"),
-        };
         unmet.push(format!(
-            "{} was expected to fire {wanted}, and fired {}",
+            "{} was expected to fire {}, and fired {}",
             rule.name,
-            count(verdicts.len(), "time")
+            times(range),
+            count(firings, "time")
         ));
     }
-    let mut check = |wanted: String, fails: &dyn Fn(&Verdict) -> bool| {
-        if let Some(first) = verdicts.iter().find(|verdict| fails(verdict)) {
-            let (name, subject, what) = (&rule.name, &first.subject, first.sentence());
+
+    let mut expected = Vec::new();
+    expected.extend(expect.recovered.map(Conduct::RecoverWithin));
+    expected.extend(expect.max_rate.map(Conduct::RetryAtMost));
+    if expect.honours_retry_after {
+        expected.push(Conduct::HonourRetryAfter);
+    }
+    for conduct in expected {
+        if let Some(breach) = verdicts.iter().find(|verdict| !conduct.holds_for(verdict)) {
             unmet.push(format!(
-                "after {name} the client was expected to {wanted}, but on {subject}: {what}"
+                "after {} the client was expected to {}, but on {}: {}",
+                rule.name,
+                conduct.words(),
+                breach.target(),
+                breach.sentence()
             ));
         }
-    };
-    if let Some(within) = expect.recovered {
-        check(format!("recover within {}", duration(within)), &|verdict| {
-            verdict
-                .recovered_after
-                .is_none_or(|after| after > within.as_secs_f64())
-        });
-    }
-    if let Some(rate) = expect.max_rate {
-        // Under one a second, only the gaps between retries can tell.
-        let too_close =
-            |verdict: &Verdict| rate < 1.0 && verdict.gaps.iter().any(|gap| gap * rate < 1.0);
-        check(format!("retry at most {rate} times a second"), &|verdict| {
-            verdict.peak_rate as f64 > rate.max(1.0) || too_close(verdict)
-        });
-    }
-    if expect.honours_retry_after {
-        check("honour Retry-After".into(), &|verdict| {
-            verdict.findings.contains(&Finding::IgnoredRetryAfter)
-        });
     }
     unmet
+}
+
+impl Conduct {
+    fn holds_for(self, verdict: &Verdict) -> bool {
+        match self {
+            Self::RecoverWithin(limit) => verdict
+                .recovered_after
+                .is_some_and(|after| after <= limit.as_secs_f64()),
+            Self::RetryAtMost(rate) if rate >= 1.0 => verdict.peak_rate as f64 <= rate,
+            // Under one a second, only the gaps between retries can tell.
+            Self::RetryAtMost(rate) => {
+                verdict.peak_rate <= 1 && verdict.gaps.iter().all(|gap| gap * rate >= 1.0)
+            }
+            Self::HonourRetryAfter => !verdict.findings.contains(&Finding::IgnoredRetryAfter),
+        }
+    }
+
+    fn words(self) -> String {
+        match self {
+            Self::RecoverWithin(limit) => format!("recover within {}", duration(limit)),
+            Self::RetryAtMost(rate) => format!("retry at most {rate} times a second"),
+            Self::HonourRetryAfter => "honour Retry-After".into(),
+        }
+    }
+}
+
+fn times(range: &RangeInclusive<u64>) -> String {
+    let least = *range.start();
+    match *range.end() {
+        u64::MAX => format!("at least {}", count(least, "time")),
+        most if most == least => count(least, "time"),
+        most => format!("{least} to {most} times"),
+    }
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::exploration::Exploration;
-use super::{Report, is_real_error, text};
+use super::{Report, text};
 use crate::base::text::printable;
 use crate::journal::Journal;
 
@@ -26,7 +26,7 @@ pub fn of_run(report: &Report, journal: &Journal) -> String {
             agent,
             r.status,
             r.ended_by,
-            u8::from(is_real_error(r)),
+            u8::from(r.is_real_error()),
         ));
     }
     let connections: Vec<_> = journal
@@ -87,7 +87,7 @@ pub fn of_run(report: &Report, journal: &Journal) -> String {
     )
 }
 
-pub fn of_exploration(exploration: &Exploration) -> String {
+pub fn of_exploration(exploration: &Exploration, _page: &std::path::Path) -> String {
     let rows = exploration.trials.iter().map(|t| {
         [
             t.result.word(),

@@ -4,98 +4,135 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::exploration::{Exploration, TrialOutcome};
-use super::{Report, text};
+use super::exploration::{Exploration, TrialOutcome, TrialResult};
+use super::run::{Report, RuleReport};
+use super::text;
 use crate::base::text::printable;
 
 const VERDICTS_SHOWN: usize = 100;
 
-/// A case for the command, and one for each rule, which fails with its `expect`.
-pub fn of_run(report: &Report) -> String {
-    let ending = text::ending(report);
-    let failed = report.timed_out || report.exit.is_some_and(|code| code != 0);
-    let mut cases = vec![case(
-        "command",
-        status(failed.then_some(&ending)),
-        [text::headline(report), ending.clone()],
-    )];
-    cases[0].set_time(Duration::try_from_secs_f64(report.duration).unwrap_or_default());
-    cases.extend(
-        report
-            .unfired
-            .as_ref()
-            .map(|sentence| case("--must-fire", status(Some(sentence)), [])),
-    );
+/// A case for the command, and one for each rule, which fails with its `expect`. With `strict`,
+/// one more fails if the run tested less than it was meant to.
+pub fn of_run(report: &Report, strict: bool) -> String {
+    let mut cases = vec![command_case(report)];
+    if let Some(sentence) = &report.unfired {
+        cases.push(check_case("--must-fire", std::slice::from_ref(sentence)));
+    }
+    if strict {
+        cases.push(check_case("--strict", &report.untested()));
+    }
     for rule in &report.rules {
-        let verdicts = text::ranked(report, rule)
-            .into_iter()
-            .take(VERDICTS_SHOWN)
-            .map(|verdict| {
-                let client = verdict
-                    .user_agent
-                    .as_deref()
-                    .map_or(String::new(), |agent| format!(" from {agent}"));
-                format!("{}{client}: {}", verdict.subject, verdict.sentence())
-            });
-        let unmet = (!rule.unmet.is_empty()).then(|| rule.unmet.join("; "));
-        cases.push(case(
-            &text::label(rule),
-            status(unmet.as_ref()),
-            [text::rule_line(report, rule)].into_iter().chain(verdicts),
-        ));
+        cases.push(rule_case(report, rule));
     }
     document("kubefault run", cases)
 }
 
-/// A case for each trial.
+/// A case for each trial, and a failing one for each way in which the search is not whole.
 pub fn of_exploration(exploration: &Exploration) -> String {
-    let cases = exploration.trials.iter().map(|trial| {
-        let status = match trial.result {
-            TrialOutcome::NotReached => TestCaseStatus::skipped(),
-            result => status(
-                result
-                    .is_finding()
-                    .then(|| format!("{}: {}", result.word(), trial.detail))
-                    .as_ref(),
-            ),
-        };
-        let mut case = case(
-            &format!("{} at {}", trial.fault, trial.target),
-            status,
-            trial.profile.clone(),
-        );
-        case.set_time(Duration::try_from_secs_f64(trial.seconds).unwrap_or_default());
-        case
-    });
-    let missing = exploration
-        .missing_shards()
-        .map(|missing| case("shards", status(Some(&missing)), []));
-    document("kubefault explore", cases.chain(missing).collect())
+    let mut cases: Vec<_> = exploration.trials.iter().map(trial_case).collect();
+    if let Some(sentence) = exploration.missing_shards() {
+        cases.push(check_case("shards", &[sentence]));
+    }
+    if let Some(sentence) = exploration.cut_short().or_else(|| exploration.untested()) {
+        cases.push(check_case("exploration", &[sentence]));
+    }
+    document("kubefault explore", cases)
 }
 
-fn status(failure: Option<&String>) -> TestCaseStatus {
-    let Some(message) = failure else {
-        return TestCaseStatus::success();
+fn command_case(report: &Report) -> TestCase {
+    let ending = text::ending(report);
+    let output = [text::headline(report), ending.clone()];
+    let status = if report.timed_out || report.exit.is_some_and(|status| status != 0) {
+        let mut lines = vec![ending.clone()];
+        lines.extend(text::summary(report).lines().map(String::from));
+        failure(&ending, &lines)
+    } else {
+        TestCaseStatus::success()
     };
-    let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-    status.set_message(&*printable(message));
-    status
-}
-
-fn case(name: &str, status: TestCaseStatus, output: impl IntoIterator<Item = String>) -> TestCase {
-    let mut case = TestCase::new(&*printable(name), status);
-    case.set_classname("kubefault").set_system_out(
-        output
-            .into_iter()
-            .map(|line| format!("{}\n", printable(&line)))
-            .collect::<String>(),
-    );
+    let mut case = case("command", status, &output);
+    case.set_time(duration(report.duration));
     case
 }
 
+fn rule_case(report: &Report, rule: &RuleReport) -> TestCase {
+    let mut output = vec![text::rule_line(report, rule)];
+    for verdict in report.ranked_verdicts(rule).iter().take(VERDICTS_SHOWN) {
+        let mut line = verdict.target();
+        if let Some(user_agent) = &verdict.user_agent {
+            line += &format!(" from {user_agent}");
+        }
+        output.push(format!("{line}: {}", verdict.sentence()));
+    }
+    case(&rule.label(), status_of(&rule.unmet), &output)
+}
+
+fn trial_case(trial: &TrialResult) -> TestCase {
+    let mut message = trial.result.word().to_owned();
+    if let Some(sentence) = trial.evidence().first() {
+        message += &format!(": {sentence}");
+    }
+    let explanation = trial.explanation();
+    let status = if trial.result.is_finding() {
+        let mut lines = vec![format!("{}: after {}", trial.result.word(), trial.title())];
+        lines.extend_from_slice(&explanation);
+        failure(&message, &lines)
+    } else if matches!(trial.result, TrialOutcome::NotReached | TrialOutcome::Flaky) {
+        // Neither says anything about the fault.
+        let mut status = TestCaseStatus::skipped();
+        status.set_message(&*printable(&message));
+        status
+    } else {
+        TestCaseStatus::success()
+    };
+    let mut case = case(&trial.title(), status, &explanation);
+    case.set_time(duration(trial.seconds));
+    case
+}
+
+/// A case that fails if there are any `failures`.
+fn check_case(name: &str, failures: &[String]) -> TestCase {
+    case(name, status_of(failures), &[])
+}
+
+fn status_of(failures: &[String]) -> TestCaseStatus {
+    if failures.is_empty() {
+        TestCaseStatus::success()
+    } else {
+        failure(&failures.join("; "), failures)
+    }
+}
+
+/// Some CI systems show only the message, and others, such as GitLab, only the text.
+fn failure(message: &str, text: &[String]) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+    status.set_message(&*printable(message));
+    status.set_description(join_lines(text));
+    status
+}
+
+fn case(name: &str, status: TestCaseStatus, output: &[String]) -> TestCase {
+    let mut case = TestCase::new(&*printable(name), status);
+    case.set_classname("kubefault");
+    case.set_system_out(join_lines(output));
+    case
+}
+
+fn join_lines(lines: &[String]) -> String {
+    lines
+        .iter()
+        .map(|line| format!("{}\n", printable(line)))
+        .collect()
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}
+
 fn document(name: &str, cases: Vec<TestCase>) -> String {
-    let (mut report, mut suite) = (quick_junit::Report::new("kubefault"), TestSuite::new(name));
+    let mut suite = TestSuite::new(name);
     suite.add_test_cases(cases);
+    let mut report = quick_junit::Report::new("kubefault");
+    report.add_test_suite(suite);
     // Writing to a string cannot fail.
-    report.add_test_suite(suite).to_string().unwrap_or_default()
+    report.to_string().unwrap_or_default()
 }

@@ -1,10 +1,11 @@
 //! How a run ended, and the exit status that says so.
 
+use std::path::Path;
+
 use super::replay;
 use crate::base::text::count;
-use crate::journal::{EndRecord, Journal};
-use crate::report::{self, Report, RuleReport};
-use crate::schedule::Plan;
+use crate::journal::{self, EndRecord, Journal, Reader};
+use crate::report::{self, Report};
 
 /// The exit statuses that `run` and `replay` add to the command's own. Most are those of `timeout`.
 pub mod status {
@@ -41,26 +42,26 @@ pub enum CommandEnd {
 }
 
 impl RunOutcome {
-    /// `plan` is the one that was in effect at the end.
+    /// Reads the run's journal in memory that follows the firings, however long the run was.
     pub(super) fn judge(
         end: CommandEnd,
-        journal: &Journal,
-        plan: &Plan,
+        journal: &Path,
         recording: Option<&Journal>,
-    ) -> Self {
-        let report = Report::of(journal);
+    ) -> Result<Self, journal::Error> {
+        let report = Report::read(journal)?;
         let mut outcome = Self {
             end,
-            seed: journal.start().seed,
-            summary: summarise(&report, journal, plan),
+            seed: report.first_seed,
+            summary: report::text::summary(&report),
             unmet: Vec::new(),
             replayed: None,
         };
         if let Some(recording) = recording {
-            outcome.compare(recording, journal);
+            let replayed = Journal::outline(&mut Reader::open(journal)?)?;
+            outcome.compare(recording, &replayed);
         }
         outcome.unmet.extend(report.unmet().cloned());
-        outcome
+        Ok(outcome)
     }
 
     pub fn exit_status(&self) -> u8 {
@@ -114,21 +115,4 @@ impl CommandEnd {
             ..EndRecord::default()
         }
     }
-}
-
-fn summarise(report: &Report, journal: &Journal, plan: &Plan) -> String {
-    let matches = |rule: &RuleReport| {
-        if rule.epoch != plan.epoch {
-            return None;
-        }
-        let (_, matches, _) = plan.tallies().find(|tally| tally.0.name == rule.name)?;
-        Some(matches)
-    };
-    let unmatched = report.rules.iter().filter(|rule| matches(rule) == Some(0));
-    let unmatched_stages: Vec<_> = unmatched.map(|rule| rule.at).collect();
-    let mut summary = report::text::summary(report, matches);
-    if let Some(hint) = report::text::hint(journal, &unmatched_stages) {
-        summary += &format!("  {hint}\n");
-    }
-    summary
 }

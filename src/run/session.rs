@@ -141,10 +141,9 @@ impl Session {
             // If the control plane died, the command's status says nothing about the command.
             sandbox.check_alive()?;
         }
-        let journal = Journal::read(&self.instance.dir().path().join(JOURNAL))?;
-        let plan = self.instance.proxy().plan();
+        let journal = self.instance.dir().path().join(JOURNAL);
         let recording = self.recording.as_ref();
-        Ok(RunOutcome::judge(end, &journal, &plan, recording))
+        Ok(RunOutcome::judge(end, &journal, recording)?)
     }
 }
 

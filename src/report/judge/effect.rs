@@ -1,0 +1,54 @@
+//! What a fault means for the client that meets it.
+
+use crate::profile::Fault;
+
+/// From the mildest to the most severe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// The client gets what it asked for, if it waits.
+    Slows,
+    /// The client gets wrong data. Whether it noticed does not show on the wire.
+    Misleads,
+    /// The request goes on without its upgrade, so the client has to ask again.
+    Downgrades,
+    /// The request or connection is over, or will never go on.
+    Ends,
+    /// The client's process is killed, so only another can carry on.
+    Kills,
+}
+
+impl Effect {
+    /// The most severe effect of the faults of one firing.
+    pub fn of(faults: &[Fault]) -> Self {
+        faults.iter().map(Self::of_one).max().unwrap_or(Self::Slows)
+    }
+
+    fn of_one(fault: &Fault) -> Self {
+        match fault {
+            Fault::Delay(_) | Fault::Latency(_) | Fault::Throttle(_) | Fault::Rechunk(_) => {
+                Self::Slows
+            }
+            Fault::Drop | Fault::Duplicate | Fault::Stale | Fault::Patch(_) => Self::Misleads,
+            Fault::StripUpgrade => Self::Downgrades,
+            Fault::Eof
+            | Fault::Reset
+            | Fault::Stall
+            | Fault::Refuse
+            | Fault::Garbage
+            | Fault::Alert(_)
+            | Fault::BadCert(_)
+            | Fault::Status(_)
+            | Fault::RstStream(_)
+            | Fault::End
+            | Fault::Expire => Self::Ends,
+            // The effect of these depends on their settings.
+            Fault::Blackhole(_) | Fault::GoAway(_) => {
+                if fault.is_final() {
+                    Self::Ends
+                } else {
+                    Self::Slows
+                }
+            }
+        }
+    }
+}

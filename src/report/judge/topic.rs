@@ -1,0 +1,147 @@
+//! What makes two records tries at the same thing.
+
+use crate::journal::{EventRecord, RequestRecord, Text};
+use crate::k8s::request::Verb;
+
+type Request = RequestRecord<Text>;
+
+/// The attempts of one topic form a series.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Topic {
+    /// Every connection.
+    Connection,
+    /// The same request again.
+    Request {
+        path: Text,
+        user_agent: Text,
+        action: Action,
+        /// The object that a create names. `None` stands for any.
+        object: Option<Text>,
+    },
+    /// Gets and lists. A `user_agent` of `None` stands for any.
+    Read {
+        of: Address,
+        user_agent: Option<Text>,
+    },
+    /// Watch events.
+    Event(Address),
+    /// The creates that the upstream applied, of objects with one `generateName`.
+    Generated { path: Text, prefix: Text },
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Action {
+    Watch,
+    /// kubectl falls back from WebSocket's GET to SPDY's POST, and so these are one action.
+    Upgrade,
+    Method(Text),
+}
+
+/// An object, or a collection if `name` is empty.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Address {
+    group: Text,
+    resource: Text,
+    namespace: Text,
+    name: Text,
+}
+
+impl Topic {
+    /// The requests that would be retries of this one.
+    pub fn retries_of(request: &Request) -> Self {
+        Self::request(request, request.object.clone())
+    }
+
+    /// The same, for a create of any object in the collection.
+    pub fn retries_of_any_object(request: &Request) -> Self {
+        Self::request(request, None)
+    }
+
+    /// `None` unless the request is a create with a `generateName`.
+    pub fn generated_by(request: &Request) -> Option<Self> {
+        let prefix = request.object.as_ref()?;
+        if request.operation().verb != Verb::Create || !prefix.ends_with('*') {
+            return None;
+        }
+        Some(Self::Generated {
+            path: request.path.clone(),
+            prefix: prefix.clone(),
+        })
+    }
+
+    fn request(request: &Request, object: Option<Text>) -> Self {
+        let action = if request.operation().verb == Verb::Watch {
+            Action::Watch
+        } else if request.upgrade.is_some() {
+            Action::Upgrade
+        } else {
+            Action::Method(request.method.clone())
+        };
+        Self::Request {
+            path: request.path.clone(),
+            user_agent: request.user_agent.clone(),
+            action,
+            object,
+        }
+    }
+}
+
+impl Address {
+    /// What the request's URL names.
+    pub fn of_request(request: &Request) -> Self {
+        Self::new(
+            &request.group,
+            &request.resource,
+            &request.namespace,
+            &request.name,
+        )
+    }
+
+    pub fn of_event(event: &EventRecord<Text>) -> Self {
+        Self::new(&event.group, &event.resource, &event.namespace, &event.name)
+    }
+
+    /// The object that a write wrote, if the journal knows its name.
+    pub fn written_by(request: &Request) -> Option<Self> {
+        let name = request.created.as_deref().unwrap_or(request.object_name());
+        if name.is_empty() || name.ends_with('*') {
+            return None;
+        }
+        Some(Self {
+            name: name.into(),
+            ..Self::of_request(request)
+        })
+    }
+
+    /// Everything whose reading would show what a write wrote.
+    pub fn showing(write: &Request) -> Vec<Self> {
+        let collection = Self {
+            name: Text::default(),
+            ..Self::of_request(write)
+        };
+        let mut addresses = Vec::from_iter(Self::written_by(write));
+        if !collection.namespace.is_empty() {
+            addresses.push(Self {
+                namespace: Text::default(),
+                ..collection.clone()
+            });
+        }
+        addresses.push(collection);
+        addresses
+    }
+
+    fn new(group: &Text, resource: &Text, namespace: &Text, name: &Text) -> Self {
+        // A request for a namespace counts as being in it, but its create and its events do not.
+        let is_namespace = &**resource == "namespaces" && group.is_empty();
+        Self {
+            group: group.clone(),
+            resource: resource.clone(),
+            namespace: if is_namespace {
+                Text::default()
+            } else {
+                namespace.clone()
+            },
+            name: name.clone(),
+        }
+    }
+}
