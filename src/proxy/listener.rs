@@ -188,6 +188,10 @@ fn begin_epoch(shared: &Shared, spec: EpochSpec, previous: Option<&Plan>) -> Pla
         shared.clock.now(),
         spec.pins,
     );
+    if let Some(previous) = previous {
+        // A scenario's step goes on across a switch of profile.
+        plan.begin_step(&previous.step());
+    }
     shared.recorder.write(|| {
         let start = StartRecord {
             t: journal::seconds(plan.began),
@@ -206,5 +210,11 @@ fn begin_epoch(shared: &Shared, spec: EpochSpec, previous: Option<&Plan>) -> Pla
             Some(_) => Record::Switch(start),
         }
     });
+    if plan.needs_process()
+        && let Some(cause) = shared.owners.obstacle()
+    {
+        let message = format!("cannot tell which process makes a connection: {cause}");
+        shared.note(&plan, &message);
+    }
     plan
 }

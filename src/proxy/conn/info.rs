@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use crate::base::os::owner::Owner;
 use crate::fault::Caller;
 use crate::journal::{self, ConnectionRecord, Record};
 use crate::profile::Client;
@@ -38,7 +37,8 @@ enum ProcessSearch {
         from: SocketAddr,
     },
     Running(Lookup),
-    Done(Option<Owner>),
+    /// What was found, if anything, is in [`Connection::client`].
+    Done,
 }
 
 /// Tells a connection when the proxy's state changes, and whether the change is the end of it.
@@ -57,9 +57,7 @@ impl Connection {
         let state = changes.borrow_and_update().clone();
         Self {
             id: shared.counts.connections.next(),
-            client: Client {
-                ..Client::default()
-            },
+            client: Client::default(),
             identity: shared.upstream.identities.anonymous(),
             started: shared.clock.now(),
             lifeline: Lifeline {
@@ -99,11 +97,14 @@ impl Connection {
         let ProcessSearch::NotBegun { from } = self.process else {
             return;
         };
+        if !self.shared.recorder.has_journal() && !self.state.plan.needs_process() {
+            return;
+        }
         let server = client.socket().and_then(|socket| socket.local_addr().ok());
         let lookup = server.and_then(|server| self.shared.owners.look_up(from, server));
         self.process = match lookup {
             Some(lookup) => ProcessSearch::Running(lookup),
-            None => ProcessSearch::Done(None),
+            None => ProcessSearch::Done,
         };
     }
 
@@ -116,13 +117,10 @@ impl Connection {
         };
         let owner = lookup.owner().await;
         tracing::debug!(?owner, "looked for the client's process");
-        self.process = ProcessSearch::Done(owner);
-    }
-
-    fn owner(&self) -> Option<&Owner> {
-        match &self.process {
-            ProcessSearch::Done(owner) => owner.as_ref(),
-            ProcessSearch::NotBegun { .. } | ProcessSearch::Running(_) => None,
+        self.process = ProcessSearch::Done;
+        if let Some(owner) = owner {
+            self.client.pid = Some(owner.pid);
+            self.client.process = Some(owner.name);
         }
     }
 
@@ -181,8 +179,8 @@ impl Connection {
                 bytes_out: client.bytes_out,
                 ended_by: end.by,
                 at_stop: end.at_stop,
-                pid: self.owner().map(|owner| owner.pid),
-                process: self.owner().map(|owner| owner.name.as_str()),
+                pid: self.client.pid,
+                process: self.client.process.as_deref(),
             })
         });
         self.shared.counts.closed_connections.next();
