@@ -139,6 +139,10 @@ fn proxied_user(
         return User::service_account();
     }
     let mut user = real.user.clone();
+    let may_travel = settings.advertise.is_some() || settings.write_kubeconfig.is_some();
+    if may_travel {
+        user.inline_certificate();
+    }
     if let Some(executable) = executable {
         match settings.mode {
             Mode::Terminate => user.wrap_plugin(executable, Some(dir), &real.cluster),

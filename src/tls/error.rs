@@ -3,6 +3,8 @@
 use tokio_rustls::rustls;
 use x509_parser::error::X509Error;
 
+use crate::base::file;
+
 /// Each `what` names the certificate or key, as in "the client key".
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -27,6 +29,8 @@ pub enum Error {
     KeyMismatch { what: &'static str },
     #[error("the CA certificate is not marked as a CA; `kubefault certs` writes one that is")]
     NotAuthority,
+    #[error(transparent)]
+    File(#[from] file::Error),
     #[error("cannot make a certificate: {0}")]
     Issue(#[from] rcgen::Error),
     #[error("cannot set up TLS: {0}")]

@@ -1,6 +1,7 @@
 //! Client certificates. A key is used upstream only for a client that proved it holds the same one.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use tokio_rustls::rustls::pki_types::{CertificateDer, UnixTime};
@@ -15,9 +16,12 @@ use super::pem;
 use super::provider::PROVIDER;
 use super::signature::{self, SignatureCheck};
 use super::trust::Trust;
+use crate::base::file;
 
 /// An exec plugin may mint a certificate for each kubectl call, so the oldest are forgotten.
 const MAX_IDENTITIES: usize = 1024;
+/// The size limit of a certificate or key file that is read again.
+const FILE_LIMIT_MIB: u64 = 16;
 
 const CERTIFICATE: &str = "the client certificate";
 const KEY: &str = "the client key";
@@ -37,6 +41,15 @@ pub struct Identities {
     anonymous: Arc<Identity>,
     /// The newest first.
     known: RwLock<VecDeque<Arc<Identity>>>,
+    /// Where a renewed certificate may have appeared.
+    renewable: Option<CertificateFiles>,
+}
+
+/// The PEM files of a certificate chain and its key.
+#[derive(Clone, Debug)]
+pub struct CertificateFiles {
+    pub chain: PathBuf,
+    pub key: PathBuf,
 }
 
 impl Identities {
@@ -50,7 +63,13 @@ impl Identities {
             trust,
             anonymous: Arc::new(anonymous),
             known: RwLock::default(),
+            renewable: None,
         })
+    }
+
+    /// Has `files` read again whenever a client shows a certificate that is not known.
+    pub fn follow(&mut self, files: CertificateFiles) {
+        self.renewable = Some(files);
     }
 
     /// Adds a certificate chain and its key, both in PEM.
@@ -77,6 +96,15 @@ impl Identities {
             .iter()
             .find(|identity| *identity.certificate == *certificate)
             .cloned()
+    }
+
+    fn learn_renewal(&self) -> Result<(), Error> {
+        let Some(files) = &self.renewable else {
+            return Ok(());
+        };
+        let chain = file::read(&files.chain, FILE_LIMIT_MIB)?;
+        let key = file::read(&files.key, FILE_LIMIT_MIB)?;
+        self.learn(&chain, &key)
     }
 }
 
@@ -136,6 +164,11 @@ impl ClientCertVerifier for Identities {
         _: &[CertificateDer<'_>],
         _: UnixTime,
     ) -> Result<ClientCertVerified, rustls::Error> {
+        if self.find(leaf).is_none()
+            && let Err(cause) = self.learn_renewal()
+        {
+            tracing::warn!("cannot reload the kubeconfig's client certificate: {cause}");
+        }
         match self.find(leaf) {
             Some(_) => Ok(ClientCertVerified::assertion()),
             None => Err(CertificateError::UnknownIssuer.into()),

@@ -15,6 +15,6 @@ mod trust;
 pub use self::authority::{Authority, Flaw};
 pub use self::error::Error;
 pub use self::front::Front;
-pub use self::identity::{Identities, Identity};
+pub use self::identity::{CertificateFiles, Identities, Identity};
 pub use self::provider::Protocol;
 pub use self::trust::{Distrust, Trust};

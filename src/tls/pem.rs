@@ -26,7 +26,8 @@ pub fn private_key(pem: &[u8], what: &'static str) -> Result<PrivateKeyDer<'stat
     let Ok(Some(key)) = rustls_pemfile::private_key(&mut without_bom(pem)) else {
         return Err(Error::NoKey { what });
     };
-    Ok(key)
+    // Go goes by what the key is, whatever its PEM label says.
+    Ok(PrivateKeyDer::try_from(key.secret_der().to_vec()).unwrap_or(key))
 }
 
 pub fn parse_certificate<'a>(

@@ -11,6 +11,7 @@ use super::secret::Secret;
 use super::url::Url;
 use crate::base::file;
 use crate::base::node::{Invalid, Node};
+use crate::tls::CertificateFiles;
 
 /// The size limit of a kubeconfig, and of each file that it names.
 pub const LIMIT_MIB: u64 = 16;
@@ -100,7 +101,24 @@ fn read_certificate(node: &Node, folder: &Path) -> Result<Option<ClientCertifica
     Ok(Some(ClientCertificate {
         chain,
         key: Secret::new(key),
+        files: certificate_files(node, folder)?,
     }))
+}
+
+/// The files of the certificate and the key, if both can be read again, as a pipe cannot.
+fn certificate_files(node: &Node, folder: &Path) -> Result<Option<CertificateFiles>, Invalid> {
+    let Some(chain) = text_at(node, "client-certificate")? else {
+        return Ok(None);
+    };
+    let Some(key) = text_at(node, "client-key")? else {
+        return Ok(None);
+    };
+    let chain = folder.join(chain);
+    let key = folder.join(key);
+    if !chain.is_file() || !key.is_file() {
+        return Ok(None);
+    }
+    Ok(Some(CertificateFiles { chain, key }))
 }
 
 fn read_exec(node: &Node, folder: &Path) -> Result<Value, Invalid> {

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::secret::Secret;
 use super::url::Url;
+use crate::tls::CertificateFiles;
 
 /// Where a pod finds its service account.
 pub const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -50,6 +51,9 @@ pub struct User {
 pub struct ClientCertificate {
     pub chain: Vec<u8>,
     pub key: Secret<Vec<u8>>,
+    /// Where the two were read, if both are files. Go clients read such files again, so that they
+    /// can be renewed, and a written kubeconfig goes on naming them.
+    pub files: Option<CertificateFiles>,
 }
 
 impl Kubeconfig {
@@ -100,8 +104,19 @@ impl User {
     pub fn with_certificate(chain: Vec<u8>, key: Vec<u8>) -> Self {
         let key = Secret::new(key);
         Self {
-            certificate: Some(ClientCertificate { chain, key }),
+            certificate: Some(ClientCertificate {
+                chain,
+                key,
+                files: None,
+            }),
             fields: Secret::default(),
+        }
+    }
+
+    /// Has the certificate written as data, for a kubeconfig that will be used away from its files.
+    pub fn inline_certificate(&mut self) {
+        if let Some(certificate) = &mut self.certificate {
+            certificate.files = None;
         }
     }
 

@@ -64,7 +64,16 @@ fn cluster_entry(cluster: &Cluster) -> Value {
 
 fn user_entry(user: &User) -> Map<String, Value> {
     let mut fields = user.fields.expose().clone();
-    if let Some(certificate) = &user.certificate {
+    let Some(certificate) = &user.certificate else {
+        return fields;
+    };
+    if let Some(files) = &certificate.files {
+        fields.insert(
+            "client-certificate".into(),
+            json!(files.chain.to_string_lossy()),
+        );
+        fields.insert("client-key".into(), json!(files.key.to_string_lossy()));
+    } else {
         fields.insert(
             "client-certificate-data".into(),
             encoded(&certificate.chain),

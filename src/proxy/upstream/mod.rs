@@ -58,11 +58,14 @@ impl Upstream {
         } else {
             Trust::nobody()
         };
-        let identities = Identities::new(trust)?;
+        let mut identities = Identities::new(trust)?;
         if mode == Mode::Terminate
             && let Some(certificate) = &config.user.certificate
         {
             identities.learn(&certificate.chain, certificate.key.expose())?;
+            if let Some(files) = &certificate.files {
+                identities.follow(files.clone());
+            }
         }
         Ok(Self::new(cluster, Arc::new(identities)))
     }
