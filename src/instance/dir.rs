@@ -62,7 +62,7 @@ pub fn remove_leftovers(path: &Path) -> bool {
     }
     for name in [KUBECONFIG, DIRECT_KUBECONFIG] {
         let leftover = path.join(name);
-        if !file::holds_other_than(&leftover, kubeconfig::MARK.as_bytes()) {
+        if !kubeconfig::is_foreign(&leftover) {
             _ = fs::remove_file(leftover);
         }
     }

@@ -78,11 +78,13 @@ pub fn check_replaceable(path: &Path, real: &Kubeconfig) -> Result<(), file::Err
             "the kubeconfig being read",
         ));
     }
-    file::may_replace(
-        path,
-        kubeconfig::MARK.as_bytes(),
-        "not a file that kubefault wrote",
-    )
+    if kubeconfig::is_foreign(path) {
+        return Err(file::Error::WouldOverwrite(
+            path.into(),
+            "not a file that kubefault wrote",
+        ));
+    }
+    Ok(())
 }
 
 fn load(settings: &Settings) -> Result<Kubeconfig, kubeconfig::Error> {

@@ -12,4 +12,4 @@ pub use self::load::{Error, load};
 pub use self::model::{Cluster, Kubeconfig, User};
 pub use self::plugin::CLUSTER_VARIABLE;
 pub use self::url::{Url, host_port};
-pub use self::write::MARK;
+pub use self::write::is_foreign;

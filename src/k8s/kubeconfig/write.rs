@@ -1,14 +1,21 @@
 //! Writes one context as one file.
 
+use std::path::Path;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value, json};
 
+use super::entries::{LIMIT_MIB, extension};
 use super::model::{Cluster, Kubeconfig, PLUGIN_EXTENSION, User};
-use crate::base::yaml;
+use crate::base::file;
+use crate::base::node::Node;
+use crate::base::yaml::{self, Dialect, Document};
 
-/// The first line of every kubeconfig we write, which makes it ours to overwrite.
-pub const MARK: &str = "# Written by kubefault.\n";
+/// A kubeconfig of ours is marked twice. The first line is for people and for earlier releases. The
+/// extension, on the cluster, survives `kubectl config`, which drops comments.
+const MARK_LINE: &str = "# Written by kubefault.\n";
+const MARK_EXTENSION: &str = "kubefault";
 
 impl Kubeconfig {
     pub fn to_yaml(&self) -> String {
@@ -29,8 +36,37 @@ impl Kubeconfig {
             "contexts": [{"name": self.context, "context": context}],
             "users": [{"name": user_name, "user": user_entry(&self.user)}],
         });
-        format!("{MARK}{}", yaml::to_string(&document))
+        format!("{MARK_LINE}{}", yaml::to_string(&document))
     }
+}
+
+/// Whether `path` holds anything but a kubeconfig of ours, and so is not ours to replace or remove.
+pub fn is_foreign(path: &Path) -> bool {
+    if !file::holds_other_than(path, MARK_LINE.as_bytes()) {
+        return false;
+    }
+    let Ok(bytes) = file::read(path, LIMIT_MIB) else {
+        return true;
+    };
+    let Ok(document) = Document::parse("", &bytes, Dialect::Kubectl) else {
+        return true;
+    };
+    !document
+        .read(|root| Ok(holds_only_ours(&root)))
+        .unwrap_or(false)
+}
+
+/// A file into which ours was merged bears the mark too, but has other clusters or users beside it.
+fn holds_only_ours(root: &Node) -> bool {
+    let list = |key| root.get(key).map(|list| list.items()).unwrap_or_default();
+    let clusters = list("clusters");
+    let [only] = clusters.as_slice() else {
+        return false;
+    };
+    let mark = only
+        .get("cluster")
+        .and_then(|cluster| extension(&cluster, MARK_EXTENSION));
+    mark.is_some() && list("users").len() <= 1
 }
 
 /// The fields that say how to reach a cluster, which kubeconfigs and exec plugins name alike.
@@ -56,9 +92,12 @@ pub fn connection_fields(cluster: &Cluster) -> Value {
 
 fn cluster_entry(cluster: &Cluster) -> Value {
     let mut fields = connection_fields(cluster);
+    let mut extensions =
+        vec![json!({"name": MARK_EXTENSION, "extension": {"written-by": "kubefault"}})];
     if let Some(config) = &cluster.plugin_config {
-        fields["extensions"] = json!([{"name": PLUGIN_EXTENSION, "extension": config.expose()}]);
+        extensions.push(json!({"name": PLUGIN_EXTENSION, "extension": config.expose()}));
     }
+    fields["extensions"] = extensions.into();
     fields
 }
 
