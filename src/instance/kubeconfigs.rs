@@ -1,11 +1,12 @@
 //! The kubeconfig that comes in, and the ones that go out.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::Path;
 
 use super::error::Error;
 use super::settings::Settings;
 use crate::base::file;
+use crate::base::text::printable;
 use crate::k8s::kubeconfig::{self, Cluster, Kubeconfig, Url, User};
 use crate::profile::Mode;
 use crate::tls::Authority;
@@ -57,6 +58,8 @@ pub fn proxied(
 ) -> Kubeconfig {
     let mut cluster = match settings.mode {
         Mode::Terminate => terminated_cluster(&real.cluster, at, authority),
+        // The client asks for the real server in its CONNECT, so its Host header is right too.
+        Mode::Passthrough if settings.via_connect => real.cluster.clone(),
         Mode::Passthrough => passed_through_cluster(&real.cluster, at),
     };
     cluster.proxy = None;
@@ -116,6 +119,14 @@ fn terminated_cluster(real: &Cluster, at: &Url, authority: &Authority) -> Cluste
 
 /// In passthrough, the client dials us and still expects the real server's certificate.
 fn passed_through_cluster(real: &Cluster, at: &Url) -> Cluster {
+    let host = &real.server.host;
+    if *host != at.host && host.parse::<IpAddr>().is_err() {
+        tracing::info!(
+            "in passthrough, clients send our address as their Host; if {} routes by Host, add \
+             --via-connect",
+            printable(host)
+        );
+    }
     let mut cluster = real.clone();
     cluster.server = Url::new(&real.server.scheme, &at.host, at.port);
     cluster.server.path = real.server.path.clone();
