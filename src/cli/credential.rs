@@ -1,7 +1,7 @@
 //! `kubefault credential`, a hidden command that the kubeconfigs we write name as an exec plugin.
 //!
 //! It runs the user's own plugin, shows it the real cluster in place of the proxy, and tells the
-//! proxy of a certificate that it returns.
+//! proxy of a certificate that it returns. Or it stands in for `auth-provider: oidc`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Outcome;
 use super::terminal::print;
 use crate::control::Client;
-use crate::k8s::kubeconfig::CLUSTER_VARIABLE;
+use crate::k8s::kubeconfig::{CLUSTER_VARIABLE, oidc};
 
 /// The variable in which a client describes its request to an exec plugin.
 const EXEC_INFO: &str = "KUBERNETES_EXEC_INFO";
@@ -25,11 +25,26 @@ pub struct Args {
     /// The kubeconfig's `installHint`.
     #[arg(long, default_value = "")]
     hint: String,
-    #[arg(last = true, required = true)]
+    /// The context whose OIDC login to print, in place of running a plugin.
+    #[arg(long, requires = "oidc_kubeconfig")]
+    oidc_context: Option<String>,
+    /// The user's own kubeconfig files, which hold that login.
+    #[arg(long)]
+    oidc_kubeconfig: Vec<PathBuf>,
+    #[arg(last = true, required_unless_present = "oidc_context")]
     plugin: Vec<OsString>,
 }
 
 pub fn credential(args: &Args) -> Outcome {
+    let Some(context) = &args.oidc_context else {
+        return run_plugin(args);
+    };
+    let credential = oidc::exec_credential(&args.oidc_kubeconfig, context)?;
+    print(credential.expose().as_bytes())?;
+    Ok(0)
+}
+
+fn run_plugin(args: &Args) -> Outcome {
     let output = plugin_command(&args.plugin).output().map_err(|cause| {
         let program = args.plugin[0].display();
         let hint = args.hint.replace('\n', " ");

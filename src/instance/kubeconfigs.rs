@@ -28,6 +28,7 @@ pub fn real(settings: &Settings) -> Result<Kubeconfig, Error> {
         // kubectl sends no credentials to an http:// server, but it would send them to us.
         real.user = User::default();
     }
+    real.user.pin_plugin_kubeconfig();
     Ok(real)
 }
 
@@ -66,11 +67,25 @@ pub fn proxied(
     if settings.via_connect {
         cluster.proxy = Some(Url::new("http", &at.host, at.port));
     }
-    Kubeconfig {
+    let mut proxied = Kubeconfig {
         cluster,
         user: proxied_user(real, settings, executable, dir),
         ..real.clone()
+    };
+    if settings.advertise.is_some() {
+        // The client is elsewhere, where neither our executable nor the user's files are.
+        proxied.leave_oidc_login_at_home(None);
+    } else {
+        proxied.leave_oidc_login_at_home(executable);
     }
+    proxied
+}
+
+/// The kubeconfig that goes around the proxy.
+pub fn direct(real: &Kubeconfig, executable: Option<&Path>) -> Kubeconfig {
+    let mut direct = real.clone();
+    direct.leave_oidc_login_at_home(executable);
+    direct
 }
 
 /// Refuses to let `path` be written if it holds anything but an earlier kubeconfig of ours.
@@ -158,8 +173,12 @@ fn proxied_user(
     }
     if let Some(executable) = executable {
         match settings.mode {
+            // Any plugin may turn out to return a certificate, and then we need its key.
             Mode::Terminate => user.wrap_plugin(executable, Some(dir), &real.cluster),
-            Mode::Passthrough => user.wrap_plugin(executable, None, &real.cluster),
+            Mode::Passthrough if user.plugin_wants_cluster() => {
+                user.wrap_plugin(executable, None, &real.cluster);
+            }
+            Mode::Passthrough => {}
         }
     }
     user

@@ -159,7 +159,8 @@ impl Prepared {
             launch.executable.as_deref(),
             launch.dir.path(),
         );
-        launch.dir.write_kubeconfigs(&proxied, &self.real)?;
+        let direct = kubeconfigs::direct(&self.real, launch.executable.as_deref());
+        launch.dir.write_kubeconfigs(&proxied, &direct)?;
         if let Some(path) = &self.settings.write_kubeconfig {
             file::write_private(path, proxied.to_yaml())?;
         }

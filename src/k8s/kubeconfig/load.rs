@@ -61,6 +61,11 @@ pub fn load(explicit: Option<&Path>, context: Option<&str>) -> Result<Kubeconfig
     }
 }
 
+/// Loads `context` from exactly these files.
+pub fn load_from(paths: &[PathBuf], context: &str) -> Result<Kubeconfig, Error> {
+    Files::read(paths)?.resolve(context)
+}
+
 /// The files that kubectl reads when it is given no `--kubeconfig`.
 pub fn default_paths() -> Vec<PathBuf> {
     if let Some(list) = env::var_os("KUBECONFIG")

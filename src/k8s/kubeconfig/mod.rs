@@ -3,6 +3,7 @@
 mod entries;
 mod load;
 mod model;
+pub mod oidc;
 mod plugin;
 mod secret;
 mod url;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
+use super::load::default_paths;
 use super::model::{Cluster, User};
 use super::write::connection_fields;
 
@@ -11,6 +12,22 @@ use super::write::connection_fields;
 pub const CLUSTER_VARIABLE: &str = "KUBEFAULT_PLUGIN_CLUSTER";
 
 impl User {
+    /// Gives the exec plugin, if there is one, the `KUBECONFIG` that we were started with. It would
+    /// otherwise inherit the client's, which has one context and leads to the proxy.
+    pub fn pin_plugin_kubeconfig(&mut self) {
+        if let Some(exec) = self.exec_mut()
+            && let Ok(list) = std::env::join_paths(default_paths())
+        {
+            set_variable_unless_set(exec, "KUBECONFIG", &list.to_string_lossy());
+        }
+    }
+
+    /// Whether there is an exec plugin that asks to be told about the cluster.
+    pub fn plugin_wants_cluster(&self) -> bool {
+        let exec = self.fields.expose().get("exec");
+        exec.is_some_and(|exec| exec["provideClusterInfo"] == true)
+    }
+
     /// Has `kubefault credential` run the exec plugin, if there is one, and show it the `real`
     /// cluster. A certificate that the plugin returns is given to the proxy in the folder `tell`.
     pub fn wrap_plugin(&mut self, executable: &Path, tell: Option<&Path>, real: &Cluster) {
