@@ -13,6 +13,11 @@ inputs:
   seed: {description: Overrides the profile's seed., default: ''}
   probability: {description: Overrides every rule's probability., default: ''}
   mode: {description: terminate or passthrough., default: terminate}
+  strict:
+    description: >-
+      Whether `finish` fails a job that tested nothing: there was no traffic, nothing matched a rule,
+      a profile had a warning, or the proxy was killed. `false` on either step turns this off.
+    default: 'true'
   artifact: {description: The name of the uploaded report., default: kubefault-report}
 
 runs:
@@ -32,15 +37,23 @@ runs:
         SEED: ${{ inputs.seed }}
         PROBABILITY: ${{ inputs.probability }}
         MODE: ${{ inputs.mode }}
+        KUBEFAULT_STRICT: ${{ inputs.strict }}
       run: |
-        export KUBEFAULT_OUT="$RUNNER_TEMP/kubefault-report" KUBEFAULT_REAL_KUBECONFIG="${KUBECONFIG:-}"
+        export KUBEFAULT_OUT="$RUNNER_TEMP/kubefault-report" KUBEFAULT_REAL_KUBECONFIG="${KUBECONFIG:-$HOME/.kube/config}"
         eval "$("$GITHUB_ACTION_PATH/examples/ci/kubefault-ci" start -p "$PROFILE" --mode "$MODE" \
           ${RULE:+--rule "$RULE"} ${SEED:+--seed "$SEED"} ${PROBABILITY:+--probability "$PROBABILITY"})"
-        for name in KUBECONFIG KUBEFAULT_{DIRECT_KUBECONFIG,REAL_KUBECONFIG,DIR,OUT}; do echo "$name=${!name}"; done >>"$GITHUB_ENV"
+        for name in KUBECONFIG KUBEFAULT_{DIRECT_KUBECONFIG,REAL_KUBECONFIG,DIR,OUT,STRICT}; do echo "$name=${!name}"; done >>"$GITHUB_ENV"
     - name: Finish
       if: inputs.step == 'finish'
       shell: bash
+      env:
+        STRICT: ${{ inputs.strict }}
       run: |
+        if [[ -z ${KUBEFAULT_REAL_KUBECONFIG:-} ]]; then
+          echo "kubefault: there is nothing to finish, since the start step did not run or failed" >&2
+          exit 2
+        fi
+        if [[ $STRICT != true ]]; then export KUBEFAULT_STRICT=$STRICT; fi
         echo "KUBECONFIG=$KUBEFAULT_REAL_KUBECONFIG" >>"$GITHUB_ENV"
         "$GITHUB_ACTION_PATH/examples/ci/kubefault-ci" finish
     - name: Upload

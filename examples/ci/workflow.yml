@@ -27,12 +27,16 @@ jobs:
       - uses: helm/kind-action@v1
       - uses: OWNER/kubefault@main
         with: {step: install}
-      - run: kubefault explore -o findings --shard ${{ matrix.shard }}/4 --budget 20m --before ./reset.sh --check ./verify.sh -- ./e2e.sh
+      - run: kubefault explore --strict -o findings --shard ${{ matrix.shard }}/4 --budget 20m --before ./reset.sh --check ./verify.sh -- ./e2e.sh
       - uses: actions/upload-artifact@v4
         if: always()
         with:
           name: findings-${{ matrix.shard }}
-          path: findings
+          # A .log file is the raw output of your command, and may hold a Secret.
+          # Remove the second line only if you know that yours cannot.
+          path: |
+            findings
+            !findings/**/*.log
 
   findings:
     needs: explore
@@ -43,7 +47,7 @@ jobs:
         with: {step: install}
       - uses: actions/download-artifact@v4
         with: {pattern: findings-*, path: findings, merge-multiple: true}
-      - run: kubefault report findings --html findings.html --junit findings.xml
+      - run: kubefault report findings --strict --html findings.html --junit findings.xml
       - uses: actions/upload-artifact@v4
         if: always()
         with: {name: report, path: findings.*}
