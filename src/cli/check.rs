@@ -1,6 +1,6 @@
 //! `kubefault check`.
 
-use super::terminal::{print, say};
+use super::terminal::{print, say, warn};
 use super::{FINDING, Outcome};
 use crate::base::text::{count, printable};
 use crate::profile::{Mode, Profile};
@@ -13,23 +13,35 @@ pub struct Args {
     /// Also refuse rules that cannot work in this mode
     #[arg(long, value_enum, ignore_case = true)]
     mode: Option<Mode>,
+    /// Exit 1 on a warning too
+    #[arg(long)]
+    strict: bool,
 }
 
 pub fn check(args: &Args) -> Outcome {
     let mut status = 0;
     for file in &args.files {
-        match Profile::load(file, args.mode) {
-            Ok(profile) => {
-                _ = print(format!(
-                    "{}: ok, {}\n",
-                    printable(file),
-                    count(profile.rules.len(), "rule")
-                ))?
-            }
+        let profile = match Profile::load(file, args.mode) {
+            Ok(profile) => profile,
             Err(cause) => {
                 say(&printable(&cause.to_string()));
                 status = FINDING;
+                continue;
             }
+        };
+        warn(&profile.warnings);
+        let name = printable(file);
+        let rules = count(profile.rules.len(), "rule");
+        if profile.warnings.is_empty() {
+            print(format!("{name}: ok, {rules}\n"))?;
+            continue;
+        }
+        let warnings = count(profile.warnings.len(), "warning");
+        if args.strict {
+            print(format!("{name}: FAILED, {rules}, {warnings}\n"))?;
+            status = FINDING;
+        } else {
+            print(format!("{name}: ok, {rules}, {warnings}\n"))?;
         }
     }
     Ok(status)

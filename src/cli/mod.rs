@@ -68,7 +68,7 @@ enum Command {
     Status(steer::StatusArgs),
     /// Stop the running proxy
     #[command(after_help = "Example:\n  kubefault stop")]
-    Stop(options::Place),
+    Stop(steer::StopArgs),
     /// List the built-in profiles, print one, or find the one for an error
     #[command(
         after_help = "Examples:\n  kubefault profiles --for 'client connection lost'\n  kubefault profiles lost-write"
@@ -162,7 +162,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Serve(args) => serve::serve(args),
         Command::Switch(args) => steer::switch(args),
         Command::Status(args) => steer::status(&args),
-        Command::Stop(place) => steer::stop(&place),
+        Command::Stop(args) => steer::stop(&args),
         Command::Profiles(args) => profiles::profiles(args),
         Command::Check(args) => check::check(&args),
         Command::Report(args) => report::report(&args),

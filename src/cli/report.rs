@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::terminal::print;
+use super::terminal::{fail_on, print, print_json};
 use super::{FINDING, Outcome};
 use crate::base::file;
 use crate::journal::Journal;
@@ -23,66 +23,77 @@ pub struct Args {
     /// Also write JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Exit 1 if nothing was tested, an `expect` did not hold, or the record was cut short
+    #[arg(long)]
+    strict: bool,
 }
 
 pub fn report(args: &Args) -> Outcome {
-    args.html
-        .iter()
-        .try_for_each(|path| file::may_replace(path, b"<!doctype html>", "not a report"))?;
-    args.junit
-        .iter()
-        .try_for_each(|path| file::may_replace(path, b"<?xml", "not a report"))?;
-    let write = |path: &Option<PathBuf>, render: &dyn Fn() -> String| {
-        path.as_deref()
-            .map_or(Ok(()), |path: &Path| file::write(path, render()))
-    };
+    if let Some(path) = &args.html {
+        file::may_replace(path, b"<!doctype html>", "not a report")?;
+    }
+    if let Some(path) = &args.junit {
+        file::may_replace(path, b"<?xml", "not a report")?;
+    }
     match args.inputs.as_slice() {
-        [path] if !Exploration::is_at(path) => {
-            let report = match &args.html {
-                // Only the page needs all the traffic in memory.
-                Some(page) => {
-                    let journal = Journal::read(path)?;
-                    let report = Report::of(&journal);
-                    file::write(page, html::of_run(&report, &journal))?;
-                    report
-                }
-                None => Report::read(path)?,
-            };
-            write(&args.junit, &|| junit::of_run(&report, false))?;
-            print(if args.json {
-                serde_json::to_string_pretty(&report)? + "\n"
-            } else {
-                text::full(&report)
-            })
+        [path] if !Exploration::is_at(path) => report_journal(path, args),
+        _ => report_exploration(args),
+    }
+}
+
+fn report_journal(path: &Path, args: &Args) -> Outcome {
+    let report = match &args.html {
+        // Only the page needs all the traffic in memory.
+        Some(page) => {
+            let journal = Journal::read(path)?;
+            let report = Report::of(&journal);
+            file::write(page, html::of_run(&report, &journal))?;
+            report
         }
-        paths => {
-            if let Some(stray) = paths
-                .iter()
-                .find(|path| path.exists() && !Exploration::is_at(path))
-            {
-                return Err(format!(
-                    "{} is not a result of explore; journals are reported one at a time",
-                    stray.display()
-                )
-                .into());
-            }
-            let results = Exploration::merge(paths)?;
-            if let Some(page) = &args.html {
-                file::write(page, html::of_exploration(&results, page))?;
-            }
-            write(&args.junit, &|| junit::of_exploration(&results))?;
-            print(if args.json {
-                serde_json::to_string_pretty(&results)? + "\n"
-            } else {
-                results.to_text()
-            })?;
-            Ok(
-                if results.has_findings() || results.missing_shards().is_some() {
-                    FINDING
-                } else {
-                    0
-                },
+        None => Report::read(path)?,
+    };
+    if let Some(path) = &args.junit {
+        file::write(path, junit::of_run(&report, args.strict))?;
+    }
+    if args.json {
+        print_json(&report)?;
+    } else {
+        print(text::full(&report))?;
+    }
+    if args.strict {
+        return Ok(fail_on(&report.strict_failures()));
+    }
+    Ok(0)
+}
+
+fn report_exploration(args: &Args) -> Outcome {
+    for path in &args.inputs {
+        if path.exists() && !Exploration::is_at(path) {
+            let path = path.display();
+            return Err(format!(
+                "{path} is not a result of explore; journals are reported one at a time"
             )
+            .into());
         }
     }
+    let results = Exploration::merge(&args.inputs)?;
+    if let Some(page) = &args.html {
+        file::write(page, html::of_exploration(&results, page))?;
+    }
+    if let Some(path) = &args.junit {
+        file::write(path, junit::of_exploration(&results))?;
+    }
+    if args.json {
+        print_json(&results)?;
+    } else {
+        print(results.to_text())?;
+    }
+    let mut status = 0;
+    if args.strict {
+        status = fail_on(&results.strict_failures());
+    }
+    if results.has_findings() || results.missing_shards().is_some() {
+        status = FINDING;
+    }
+    Ok(status)
 }

@@ -8,7 +8,7 @@ use tracing::Level;
 
 use super::log::{self, Style};
 use super::sandbox::SandboxArgs;
-use super::terminal::{complain, say};
+use super::terminal::{complain, say, warn};
 use super::{Outcome, options};
 use crate::base::{redact, text};
 use crate::run::{CommandEnd, FaultSource, RunOutcome, RunSpec, Session};
@@ -44,6 +44,9 @@ struct Job {
     /// Exit 123 if the command passes and no fault fired
     #[arg(long)]
     must_fire: bool,
+    /// Exit 123 if the command passes and nothing was tested: no traffic, a rule that nothing matched, or a warning
+    #[arg(long)]
+    strict: bool,
     /// End the command after this long, and exit 124
     #[arg(long, value_name = "D", value_parser = text::parse_duration)]
     timeout: Option<Duration>,
@@ -61,8 +64,10 @@ struct Job {
     command: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Verbosity {
+    /// A search quotes the last line of a trial's output, which should be the command's.
+    Trial,
     Quiet,
     Normal,
     Verbose,
@@ -79,7 +84,7 @@ pub fn replay(args: ReplayArgs) -> Outcome {
 }
 
 pub fn trial(spec: &Path) -> Outcome {
-    execute(RunSpec::read(spec)?, Verbosity::Quiet)
+    execute(RunSpec::read(spec)?, Verbosity::Trial)
 }
 
 impl RunArgs {
@@ -109,6 +114,7 @@ impl Job {
             proxy: proxy.into(),
             limit: options::time_limit(self.timeout, self.lifetime),
             must_fire: self.must_fire,
+            strict: self.strict,
             sandbox: sandbox.spec(),
         }
     }
@@ -126,12 +132,17 @@ impl Job {
 
 fn execute(spec: RunSpec, verbosity: Verbosity) -> Outcome {
     let level = match verbosity {
-        Verbosity::Quiet => Level::ERROR,
+        Verbosity::Trial | Verbosity::Quiet => Level::ERROR,
         Verbosity::Normal => Level::WARN,
         Verbosity::Verbose => Level::INFO,
     };
     log::start(level, Style::Named)?;
-    let outcome = Session::start(spec.clone()).and_then(Session::run);
+    let outcome = Session::start(spec.clone()).and_then(|session| {
+        if verbosity > Verbosity::Trial {
+            warn(&session.warnings());
+        }
+        session.run()
+    });
     log::finish();
     match outcome {
         Ok(outcome) => {
@@ -146,7 +157,7 @@ fn execute(spec: RunSpec, verbosity: Verbosity) -> Outcome {
 }
 
 fn present(outcome: &RunOutcome, spec: RunSpec, verbosity: Verbosity) {
-    if verbosity != Verbosity::Quiet {
+    if verbosity > Verbosity::Quiet {
         let last_line = match &outcome.replayed {
             Some(line) => line.clone(),
             None => format!("to repeat: {}", repeat_line(spec, outcome.seed)),
@@ -156,8 +167,12 @@ fn present(outcome: &RunOutcome, spec: RunSpec, verbosity: Verbosity) {
             complain("the command ran out of time");
         }
     }
+    // The summary has these too.
+    if verbosity == Verbosity::Quiet {
+        warn(&outcome.warnings);
+    }
     // Even a quiet run says why its exit status is not the command's.
-    if verbosity != Verbosity::Quiet || outcome.end.passed() {
+    if verbosity > Verbosity::Quiet || outcome.end.passed() {
         for sentence in &outcome.unmet {
             complain(sentence);
         }

@@ -26,6 +26,9 @@ pub struct Args {
     /// Switch to the profile files again whenever they change
     #[arg(long)]
     reload: bool,
+    /// When it stops, exit 1 if nothing was tested or an `expect` did not hold; so does its `stop`
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     place: options::Place,
     #[command(flatten)]
@@ -48,8 +51,10 @@ pub fn serve(args: Args) -> Outcome {
         recipe: args.faults.into(),
         proxy: args.proxy.into(),
         reload: args.reload,
+        strict: args.strict,
         sandbox: args.sandbox.spec(),
     })?;
+    terminal::warn(&daemon.warnings());
     if args.detach {
         // The log is opened first, since the parent takes any output to mean success.
         let log = open_log(&dir)?;
@@ -58,8 +63,8 @@ pub fn serve(args: Args) -> Outcome {
     } else {
         announce(&daemon.status())?;
     }
-    daemon.run_until_stopped()?;
-    Ok(0)
+    let failures = daemon.run_until_stopped()?;
+    Ok(terminal::fail_on(&failures))
 }
 
 fn announce(status: &ProxyStatus) -> Outcome {

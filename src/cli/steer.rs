@@ -1,6 +1,6 @@
 //! `kubefault switch`, `status` and `stop`: thin clients of the control API.
 
-use super::terminal::{complain, print};
+use super::terminal::{complain, fail_on, print, print_json, warn};
 use super::{Outcome, options};
 use crate::base::scratch;
 use crate::base::text::{count, table};
@@ -28,12 +28,22 @@ pub struct StatusArgs {
     place: options::Place,
 }
 
+#[derive(clap::Args)]
+pub struct StopArgs {
+    /// Exit 1 if nothing was tested or an `expect` did not hold
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    place: options::Place,
+}
+
 pub fn switch(args: SwitchArgs) -> Outcome {
     let client = Client::new(&args.place.path());
     let mut recipe = Recipe::from(args.faults);
     recipe.profiles = [args.named, recipe.profiles].concat();
     // The profile is loaded here, where its files are, so that errors can point into them.
     let profile = recipe.compose(client.status()?.mode)?;
+    warn(&profile.warnings);
     let status = client.switch(&recipe.label(), &profile)?;
     let rules = count(status.rules.len(), "rule");
     complain(&format!(
@@ -46,7 +56,7 @@ pub fn switch(args: SwitchArgs) -> Outcome {
 pub fn status(args: &StatusArgs) -> Outcome {
     let status = Client::new(&args.place.path()).status()?;
     if args.json {
-        return print(serde_json::to_string_pretty(&status)? + "\n");
+        return print_json(&status);
     }
     let mut text = overview(&status);
     if !status.rules.is_empty() {
@@ -56,10 +66,10 @@ pub fn status(args: &StatusArgs) -> Outcome {
     print(text)
 }
 
-pub fn stop(place: &options::Place) -> Outcome {
-    let dir = place.path();
+pub fn stop(args: &StopArgs) -> Outcome {
+    let dir = args.place.path();
     scratch::remove_abandoned();
-    let stopped = match Client::new(&dir).stop() {
+    let stopped = match Client::new(&dir).stop(args.strict) {
         Err(ClientError::NotRunning(_)) if instance::remove_leftovers(&dir) => {
             let dir = dir.display();
             return Err(format!(
@@ -72,7 +82,7 @@ pub fn stop(place: &options::Place) -> Outcome {
     if stopped.exits {
         instance::wait_until_free(&dir);
     }
-    Ok(0)
+    Ok(fail_on(&stopped.failures))
 }
 
 fn overview(status: &ProxyStatus) -> String {

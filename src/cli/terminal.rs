@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use super::Outcome;
+use super::{FINDING, Outcome};
 use crate::base::text::printable;
 
 /// Writes a command's result. A reader that has left, as `head` does, is no error.
@@ -19,6 +19,10 @@ pub fn print(text: impl AsRef<[u8]>) -> Outcome {
     }
 }
 
+pub fn print_json(value: &impl serde::Serialize) -> Outcome {
+    print(serde_json::to_string_pretty(value)? + "\n")
+}
+
 /// Writes text that is already printable to standard error.
 pub fn say(text: &str) {
     _ = writeln!(io::stderr(), "{}", text.trim_end());
@@ -27,6 +31,20 @@ pub fn say(text: &str) {
 /// Writes one line to standard error, in our name.
 pub fn complain(message: &str) {
     say(&format!("kubefault: {}", printable(message)));
+}
+
+pub fn warn(warnings: &[String]) {
+    for warning in warnings {
+        complain(&format!("warning: {warning}"));
+    }
+}
+
+/// Gives each reason to fail, and returns the exit status that follows from them.
+pub fn fail_on(failures: &[String]) -> u8 {
+    for failure in failures {
+        complain(failure);
+    }
+    if failures.is_empty() { 0 } else { FINDING }
 }
 
 pub fn has_colour() -> bool {

@@ -14,6 +14,8 @@ use crate::profile::{self, Profile};
 use crate::wire::http1;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+/// A strict stop reads the whole journal before it answers.
+const STOP_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 pub struct Client {
     dir: PathBuf,
@@ -52,8 +54,8 @@ impl Client {
         self.call(Route::Profile, &[("label", label)], &body)
     }
 
-    pub fn stop(&self) -> Result<Stopped, Error> {
-        self.call(Route::Stop, &[], "")
+    pub fn stop(&self, strict: bool) -> Result<Stopped, Error> {
+        self.call(Route::Stop, &[("strict", &strict.to_string())], "")
     }
 
     /// Tells the proxy of the certificate and key in the `status` of an ExecCredential.
@@ -75,7 +77,14 @@ impl Client {
             route.method_and_path(),
             body.len()
         );
-        let (code, answer) = self.exchange(&request).map_err(|cause| self.error(cause))?;
+        let timeout = if route == Route::Stop {
+            STOP_TIMEOUT
+        } else {
+            ANSWER_TIMEOUT
+        };
+        let (code, answer) = self
+            .exchange(&request, timeout)
+            .map_err(|cause| self.error(cause))?;
         if code != 200 {
             let message = answer["error"].as_str().unwrap_or("the proxy refused");
             return Err(Error::Refused(message.into()));
@@ -84,9 +93,9 @@ impl Client {
     }
 
     /// Returns the answer's status code and body. The server closes the connection after one answer.
-    fn exchange(&self, request: &str) -> io::Result<(u16, Value)> {
+    fn exchange(&self, request: &str, timeout: Duration) -> io::Result<(u16, Value)> {
         let mut socket = socket::connect(&self.dir)?;
-        socket.set_read_timeout(Some(ANSWER_TIMEOUT))?;
+        socket.set_read_timeout(Some(timeout))?;
         socket.write_all(request.as_bytes())?;
         let mut answer = Vec::new();
         socket.read_to_end(&mut answer)?;

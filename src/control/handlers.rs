@@ -1,15 +1,21 @@
 //! What each route does.
 
 use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::metrics;
 use super::route::Route;
 use super::switchboard::Switchboard;
+use super::{judgement, metrics};
 use crate::base::text;
+use crate::fault::Firing;
 use crate::profile::{Profile, builtin};
+
+/// A wait looks at the counters this often, so that the traffic never has to wake anyone.
+const WAIT_INTERVAL: Duration = Duration::from_millis(5);
 
 pub struct Answer {
     pub code: u16,
@@ -23,8 +29,8 @@ pub struct Refusal {
     message: String,
 }
 
-pub fn handle(
-    board: &Switchboard,
+pub async fn handle(
+    board: &Arc<Switchboard>,
     route: Route,
     query: &str,
     body: &[u8],
@@ -32,8 +38,9 @@ pub fn handle(
     match route {
         Route::Status => Ok(Answer::json(&board.status())),
         Route::Profile => switch(board, query, body),
-        Route::Firings => Ok(Answer::json(&board.proxy().firings())),
-        Route::Stop => Ok(Answer::json(&board.stop())),
+        Route::Firings => firings(board, query).await,
+        Route::Report => report(board.clone()).await,
+        Route::Stop => stop(board, query),
         Route::Identity => learn_identity(board, body),
         Route::Metrics => Ok(Answer {
             code: 200,
@@ -78,6 +85,85 @@ fn as_builtin_name(body: &[u8]) -> Option<&str> {
     } else {
         None
     }
+}
+
+async fn firings(board: &Switchboard, query: &str) -> Result<Answer, Refusal> {
+    let mut wait = None;
+    let mut count = 1;
+    let mut rule = None;
+    for (key, value) in form_urlencoded::parse(query.as_bytes()) {
+        match &*key {
+            "wait" => wait = Some(text::parse_duration(&value).map_err(Refusal::bad_request)?),
+            "count" => count = whole_number("count", &value)?,
+            "rule" => rule = Some(value.into_owned()),
+            _ => return Err(unknown_parameter(&key, &["wait", "count", "rule"])),
+        }
+    }
+    let rule = rule.as_deref();
+    let Some(timeout) = wait else {
+        return Ok(Answer::json(&firings_of(board, rule, 0)));
+    };
+    let plan = board.proxy().plan();
+    let names = || plan.tallies().map(|(rule, _, _)| rule.name.as_str());
+    if let Some(rule) = rule
+        && !names().any(|name| name == rule)
+    {
+        let suggestion = text::suggestion(rule, names());
+        return Err(Refusal::bad_request(format!(
+            "the profile has no rule `{rule}`; {suggestion}"
+        )));
+    }
+    _ = tokio::time::timeout(timeout, wait_for_firings(board, rule, plan.epoch, count)).await;
+    Ok(Answer::json(&firings_of(board, rule, plan.epoch)))
+}
+
+/// Returns once `count` have fired from `epoch` on, or no more can.
+async fn wait_for_firings(board: &Switchboard, rule: Option<&str>, epoch: u64, count: u64) {
+    while !board.proxy().is_stopped() {
+        let plan = board.proxy().plan();
+        let mut fired = 0;
+        for (own, _, firings) in plan.tallies() {
+            if rule.is_none_or(|name| name == own.name) {
+                fired += firings;
+            }
+        }
+        // Copying the list holds up the traffic, so the counters are asked first.
+        if fired >= count && firings_of(board, rule, epoch).len() as u64 >= count {
+            return;
+        }
+        tokio::time::sleep(WAIT_INTERVAL).await;
+    }
+}
+
+/// The latest firings from `epoch` on, of one rule or of all.
+fn firings_of(board: &Switchboard, rule: Option<&str>, epoch: u64) -> Vec<Firing> {
+    let mut firings = board.proxy().firings();
+    firings.retain(|firing| firing.epoch >= epoch && rule.is_none_or(|name| name == firing.rule));
+    firings
+}
+
+async fn report(board: Arc<Switchboard>) -> Result<Answer, Refusal> {
+    // A long journal takes seconds to read, and other requests should not wait for that.
+    let reading = tokio::task::spawn_blocking(move || board.report());
+    match reading.await {
+        Ok(Ok(report)) => Ok(Answer::json(&report)),
+        Ok(Err(cause @ judgement::Error::NoJournal)) => Err(Refusal::new(409, cause)),
+        Ok(Err(cause)) => Err(Refusal::new(500, cause)),
+        Err(cause) => Err(Refusal::new(500, cause)),
+    }
+}
+
+fn stop(board: &Switchboard, query: &str) -> Result<Answer, Refusal> {
+    let mut strict = false;
+    for (key, value) in form_urlencoded::parse(query.as_bytes()) {
+        strict = match (&*key, value.to_lowercase().as_str()) {
+            ("strict", "" | "true" | "1") => true,
+            ("strict", "false" | "0") => false,
+            ("strict", _) => return Err(Refusal::bad_request("write strict=true or strict=false")),
+            _ => return Err(unknown_parameter(&key, &["strict"])),
+        };
+    }
+    Ok(Answer::json(&board.stop(strict)))
 }
 
 /// The body is the `status` of an ExecCredential.

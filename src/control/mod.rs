@@ -5,6 +5,7 @@
 
 mod client;
 mod handlers;
+mod judgement;
 mod metrics;
 mod route;
 mod server;
@@ -13,6 +14,7 @@ mod status;
 mod switchboard;
 
 pub use self::client::{Client, Error as ClientError};
+pub use self::judgement::History;
 pub use self::server::Server;
 pub use self::status::ProxyStatus;
 pub use self::switchboard::{BoardSetup, Switchboard};

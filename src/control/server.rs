@@ -170,7 +170,7 @@ impl Service {
             return Err(Refusal::new(413, profile::Error::TooLarge));
         };
         let query = head.uri.query().unwrap_or_default();
-        handlers::handle(&self.board, route, query, &body.to_bytes())
+        handlers::handle(&self.board, route, query, &body.to_bytes()).await
     }
 }
 

@@ -36,4 +36,7 @@ pub struct RuleStatus {
 pub struct Stopped {
     /// Whether the process now exits. That of `run` goes on until its command ends.
     pub exits: bool,
+    /// What `--strict` fails on, if the proxy or the request asked for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<String>,
 }

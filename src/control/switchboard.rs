@@ -5,9 +5,11 @@
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once};
+use std::sync::{Mutex, Once, OnceLock};
 
+use super::judgement::{self, History, LiveReport};
 use super::status::{ProxyStatus, RuleStatus, Stopped};
+use crate::base::text::printable;
 use crate::base::{file, lock};
 use crate::journal::{EndRecord, Record};
 use crate::profile::{self, Fault, Profile, Recipe};
@@ -20,6 +22,11 @@ pub struct Switchboard {
     kubeconfig: PathBuf,
     for_command: bool,
     recorded: Option<Mutex<VecDeque<EpochSpec>>>,
+    journal: Option<PathBuf>,
+    strict: bool,
+    history: Mutex<History>,
+    /// What `--strict` fails on, which is worked out at most once after the proxy has stopped.
+    failures: OnceLock<Vec<String>>,
     ended: Once,
 }
 
@@ -30,6 +37,12 @@ pub struct BoardSetup {
     pub for_command: bool,
     /// In a replay, the epochs still to come.
     pub recorded: Option<VecDeque<EpochSpec>>,
+    /// A journal of the proxy's that can be read back.
+    pub journal: Option<PathBuf>,
+    /// Whether every stop is judged as under `--strict`.
+    pub strict: bool,
+    /// It holds the warnings about the first profile.
+    pub history: History,
 }
 
 impl Switchboard {
@@ -40,6 +53,10 @@ impl Switchboard {
             kubeconfig: setup.kubeconfig,
             for_command: setup.for_command,
             recorded: setup.recorded.map(Mutex::new),
+            journal: setup.journal,
+            strict: setup.strict,
+            history: Mutex::new(setup.history),
+            failures: OnceLock::new(),
             ended: Once::new(),
         }
     }
@@ -95,12 +112,21 @@ impl Switchboard {
             self.replay_next();
             return;
         }
+        for warning in &profile.warnings {
+            tracing::warn!("{}", printable(warning));
+        }
+        let mut history = lock(&self.history);
+        history.note_warnings(&profile);
+        let old_plan = self.proxy.plan();
         self.proxy.switch(EpochSpec {
             label,
             profile,
             pins: None,
             by_command: self.for_command,
         });
+        if self.journal.is_none() {
+            history.note_matches(&old_plan);
+        }
     }
 
     /// Switches to the next recorded epoch. Past the end of the recording, nothing fires.
@@ -116,11 +142,36 @@ impl Switchboard {
         }));
     }
 
-    /// Stops the proxy at a client's request.
-    pub(super) fn stop(&self) -> Stopped {
-        self.proxy.stop();
-        Stopped {
-            exits: !self.for_command,
+    pub fn history(&self) -> History {
+        lock(&self.history).clone()
+    }
+
+    pub(super) fn report(&self) -> Result<LiveReport, judgement::Error> {
+        let journal = self.journal.as_ref().ok_or(judgement::Error::NoJournal)?;
+        LiveReport::read(journal, &self.proxy, &self.history())
+    }
+
+    /// Stops the proxy, and judges it if either it or the caller is `strict`.
+    pub fn stop(&self, strict: bool) -> Stopped {
+        let exits = !self.for_command;
+        if exits {
+            // The verdicts need to know when the journal ends. A failure to write it is judged below.
+            _ = self.end(EndRecord::default());
+        } else {
+            self.proxy.stop();
+        }
+        let mut failures = Vec::new();
+        if strict || self.strict {
+            failures = self.failures.get_or_init(|| self.strict_failures()).clone();
+        }
+        Stopped { exits, failures }
+    }
+
+    fn strict_failures(&self) -> Vec<String> {
+        match self.report() {
+            Ok(report) => report.strict,
+            Err(judgement::Error::NoJournal) => self.history().failures_by_counting(&self.proxy),
+            Err(cause) => vec![cause.to_string()],
         }
     }
 

@@ -16,7 +16,7 @@ use super::runtime::Runtime;
 use super::settings::Settings;
 use super::{address, kubeconfigs};
 use crate::base::file;
-use crate::control::{BoardSetup, Server, Switchboard};
+use crate::control::{BoardSetup, History, Server, Switchboard};
 use crate::fault::Recorder;
 use crate::journal::{self, Writer};
 use crate::k8s::kubeconfig::{self, Kubeconfig, Url};
@@ -51,6 +51,8 @@ pub struct Launch {
     pub executable: Option<PathBuf>,
     /// A journal that can be read back, which the user's may not be.
     pub own_journal: Option<PathBuf>,
+    /// Whether every stop is judged as under `--strict`.
+    pub strict: bool,
     /// Called when the control API has stopped the proxy.
     pub stopped: Arc<dyn Fn() + Send + Sync>,
 }
@@ -64,6 +66,7 @@ impl Launch {
             for_command: false,
             executable: None,
             own_journal: None,
+            strict: false,
             stopped: Arc::new(|| {}),
         }
     }
@@ -111,6 +114,13 @@ impl Prepared {
             recorder: self.recorder(&launch)?,
             upstream: self.upstream,
         };
+        let users_journal = settings
+            .journal
+            .clone()
+            .filter(|path| !file::is_stream(path));
+        let journal = launch.own_journal.or(users_journal);
+        let mut history = History::default();
+        history.note_warnings(&launch.first.profile);
         let mut first = launch.first;
         first.by_command = launch.for_command;
         if first.profile.seed.is_none() {
@@ -126,6 +136,9 @@ impl Prepared {
             kubeconfig: launch.dir.kubeconfig(),
             for_command: launch.for_command,
             recorded: launch.recorded,
+            journal,
+            strict: launch.strict,
+            history,
         };
         let board = Arc::new(Switchboard::new(proxy, board_setup));
         let server = Server::start(control_socket, metrics, board.clone(), launch.stopped)?;

@@ -6,8 +6,9 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use super::signals;
+use crate::base::scratch::{self, Scratch};
 use crate::base::text::printable;
-use crate::base::{file, process, scratch};
+use crate::base::{file, process};
 use crate::control::{Client, ProxyStatus};
 use crate::instance::{self, Dir, Instance, Launch, Prepared, Settings};
 use crate::journal::EndRecord;
@@ -28,6 +29,8 @@ pub struct DaemonSpec {
     pub proxy: Settings,
     /// Whether to switch to the profile files again whenever they change.
     pub reload: bool,
+    /// Whether to fail at the end if nothing was tested.
+    pub strict: bool,
     pub sandbox: Option<SandboxSpec>,
 }
 
@@ -52,6 +55,8 @@ pub struct Daemon {
     /// Receives a message for a signal, or for a stop through the control API.
     stop: mpsc::Receiver<()>,
     watched: Option<WatchedFiles>,
+    /// This holds a journal that is kept only to be judged.
+    _scratch: Option<Scratch>,
     _sandbox: Option<Sandbox>,
 }
 
@@ -89,6 +94,7 @@ impl Daemon {
             spec.proxy.kubeconfig = Some(started.kubeconfig().into());
             sandbox = Some(started);
         }
+        let needs_journal = needs_own_journal(&spec, &first);
         let prepared = Prepared::new(spec.proxy)?;
 
         let (sender, stop) = mpsc::channel();
@@ -97,7 +103,12 @@ impl Daemon {
         };
         let on_signal = ask_to_stop.clone();
         signals::catch(&signals::STOPPING, move |_| on_signal())?;
+        let scratch = needs_journal.then(Scratch::new).transpose()?;
         let instance = prepared.start(Launch {
+            own_journal: scratch
+                .as_ref()
+                .map(|scratch| scratch.path().join("journal.jsonl")),
+            strict: spec.strict,
             executable: Some(std::env::current_exe()?),
             stopped: Arc::new(ask_to_stop),
             ..Launch::new(Dir::claim(&spec.dir)?, first)
@@ -106,6 +117,7 @@ impl Daemon {
             instance,
             stop,
             watched,
+            _scratch: scratch,
             _sandbox: sandbox,
         })
     }
@@ -114,7 +126,13 @@ impl Daemon {
         self.instance.board().status()
     }
 
-    pub fn run_until_stopped(mut self) -> Result<(), Error> {
+    /// The warnings about its profiles.
+    pub fn warnings(&self) -> Vec<String> {
+        self.instance.board().history().warnings().to_vec()
+    }
+
+    /// Under `--strict`, returns a sentence for each reason to fail.
+    pub fn run_until_stopped(mut self) -> Result<Vec<String>, Error> {
         match &mut self.watched {
             Some(watched) => {
                 while self.stop.recv_timeout(RELOAD_INTERVAL).is_err() {
@@ -124,7 +142,7 @@ impl Daemon {
             None => _ = self.stop.recv(),
         }
         self.instance.end(EndRecord::default())?;
-        Ok(())
+        Ok(self.instance.board().stop(false).failures)
     }
 }
 
@@ -146,6 +164,15 @@ impl WatchedFiles {
             tracing::error!("{}; the old profile stays", printable(&cause.to_string()));
         }
     }
+}
+
+/// A journal costs time and grows for as long as the proxy runs, so one is kept only to be judged.
+fn needs_own_journal(spec: &DaemonSpec, first: &EpochSpec) -> bool {
+    let users_journal = spec.proxy.journal.as_deref();
+    if users_journal.is_some_and(|path| !file::is_stream(path)) {
+        return false;
+    }
+    spec.strict || first.profile.rules.iter().any(|rule| rule.expect.is_some())
 }
 
 fn read_all(recipe: &Recipe) -> Vec<Option<Vec<u8>>> {

@@ -4,6 +4,7 @@
 //! command, and returns a [`RunOutcome`] for the caller to print. A [`Daemon`] is the same with no command.
 
 mod daemon;
+mod earlier_journal;
 mod outcome;
 pub mod replay;
 mod script;

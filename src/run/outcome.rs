@@ -27,6 +27,8 @@ pub struct RunOutcome {
     pub summary: String,
     /// A sentence for each thing that was asked of the run and did not hold.
     pub unmet: Vec<String>,
+    /// A sentence for each `expect` that held only because it tested nothing, unless that is `unmet`.
+    pub warnings: Vec<String>,
     /// For a replay, a line that says how much of the recording happened again.
     pub replayed: Option<String>,
 }
@@ -47,6 +49,7 @@ impl RunOutcome {
         end: CommandEnd,
         journal: &Path,
         recording: Option<&Journal>,
+        strict: bool,
     ) -> Result<Self, journal::Error> {
         let report = Report::read(journal)?;
         let mut outcome = Self {
@@ -54,13 +57,19 @@ impl RunOutcome {
             seed: report.first_seed,
             summary: report::text::summary(&report),
             unmet: Vec::new(),
+            warnings: Vec::new(),
             replayed: None,
         };
         if let Some(recording) = recording {
             let replayed = Journal::outline(&mut Reader::open(journal)?)?;
             outcome.compare(recording, &replayed);
         }
-        outcome.unmet.extend(report.unmet().cloned());
+        if strict {
+            outcome.unmet.extend(report.strict_failures());
+        } else {
+            outcome.unmet.extend(report.unmet().cloned());
+            outcome.warnings = report.warnings();
+        }
         Ok(outcome)
     }
 

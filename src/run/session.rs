@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io;
 use std::time::Instant;
 
+use super::earlier_journal::EarlierJournal;
 use super::outcome::{CommandEnd, RunOutcome, status};
 use super::script::{self, Script};
 use super::spec::{FaultSource, RunSpec, TimeLimit};
@@ -11,7 +12,7 @@ use super::supervisor::{StartError, Supervisor, Waited};
 use crate::base::file;
 use crate::base::process::{self, Exit, Program};
 use crate::instance::{self, Dir, Instance, Launch, Prepared};
-use crate::journal::{self, Journal};
+use crate::journal::{self, EndRecord, Journal};
 use crate::proxy;
 use crate::sandbox::{self, Sandbox};
 
@@ -32,6 +33,8 @@ pub enum Error {
     Start(#[from] StartError),
     #[error(transparent)]
     Journal(#[from] journal::Error),
+    #[error(transparent)]
+    File(#[from] file::Error),
     #[error("the command exited {status}, but the journal is not whole: {source}")]
     JournalCutShort { status: u8, source: file::Error },
     #[error("cannot start the run: {0}")]
@@ -46,6 +49,7 @@ pub struct Session {
     pub(super) supervisor: Supervisor,
     pub(super) instance: Instance,
     recording: Option<Journal>,
+    earlier_journal: Option<EarlierJournal>,
     sandbox: Option<Sandbox>,
 }
 
@@ -67,6 +71,10 @@ impl Session {
         let prepared = Prepared::new(spec.proxy.clone())?;
         let supervisor = Supervisor::new()?;
         let dir = Dir::temporary()?;
+        let earlier_journal = match &spec.proxy.journal {
+            Some(path) => EarlierJournal::save(path, dir.path())?,
+            None => None,
+        };
         let instance = prepared.start(Launch {
             recorded: script.later,
             for_command: true,
@@ -82,14 +90,25 @@ impl Session {
             supervisor,
             instance,
             recording: script.recording,
+            earlier_journal,
             sandbox,
         })
     }
 
+    /// The warnings about its profiles.
+    pub fn warnings(&self) -> Vec<String> {
+        self.instance.board().history().warnings().to_vec()
+    }
+
     /// Runs the command, stops the proxy, and judges what happened.
     pub fn run(self) -> Result<RunOutcome, Error> {
-        let end = self.run_command()?;
-        self.finish(end)
+        match self.run_command() {
+            Ok(end) => self.finish(end),
+            Err(cause) => {
+                self.abandon()?;
+                Err(cause)
+            }
+        }
     }
 
     /// A background program whose kubeconfig leads through the proxy.
@@ -129,10 +148,25 @@ impl Session {
         })
     }
 
+    /// Ends a run that failed. If it recorded no traffic, the journal that it replaced is put back.
+    fn abandon(self) -> Result<(), file::Error> {
+        self.supervisor.stop_all();
+        // The caller has a more telling error than any from this.
+        _ = self.instance.end(EndRecord::default());
+        match self.earlier_journal {
+            Some(earlier) if self.instance.proxy().traffic().connections == 0 => earlier.restore(),
+            _ => Ok(()),
+        }
+    }
+
     fn finish(self, end: CommandEnd) -> Result<RunOutcome, Error> {
         self.supervisor.stop_all();
         let mut record = end.to_record();
         record.must_fire = self.spec.must_fire;
+        if let Some(began) = self.supervisor.stop_began() {
+            let time = self.instance.proxy().now().saturating_sub(began.elapsed());
+            record.stop_began = Some(journal::seconds(time));
+        }
         if let Err(source) = self.instance.end(record) {
             let status = end.status();
             return Err(Error::JournalCutShort { status, source });
@@ -143,7 +177,13 @@ impl Session {
         }
         let journal = self.instance.dir().path().join(JOURNAL);
         let recording = self.recording.as_ref();
-        Ok(RunOutcome::judge(end, &journal, recording)?)
+        let mut outcome = RunOutcome::judge(end, &journal, recording, self.spec.strict)?;
+        if self.spec.strict {
+            outcome
+                .unmet
+                .extend(self.instance.board().history().warning_failures());
+        }
+        Ok(outcome)
     }
 }
 

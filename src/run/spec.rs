@@ -23,6 +23,8 @@ pub struct RunSpec {
     pub limit: Option<TimeLimit>,
     /// Whether a run in which no fault fired has failed.
     pub must_fire: bool,
+    /// Whether a run that tested nothing has failed.
+    pub strict: bool,
     /// If given, the run starts a cluster of its own, in place of the one that `proxy` names.
     pub sandbox: Option<SandboxSpec>,
 }
@@ -82,6 +84,7 @@ impl RunSpec {
             proxy,
             limit,
             must_fire,
+            strict,
             sandbox,
         } = self;
         let mut line = Arguments::default();
@@ -96,6 +99,7 @@ impl RunSpec {
             None => {}
         }
         line.switch("--must-fire", *must_fire);
+        line.switch("--strict", *strict);
         line.word("--");
         for word in command {
             line.word(word.to_string_lossy());

@@ -51,6 +51,8 @@ struct State {
     /// The first signal that asked us to stop.
     interruption: Option<u8>,
     alarmed: bool,
+    /// When a child that was still running was first asked to end.
+    stop_began: Option<Instant>,
 }
 
 #[derive(Clone)]
@@ -148,14 +150,25 @@ impl Supervisor {
 
     /// Asks a child's whole tree to end, kills what has not after a moment, and says how the child ended.
     pub fn stop(&self, name: &str) -> Option<Exit> {
-        Some(self.child(name)?.tree.stop(GRACE))
+        let tree = self.child(name)?.tree;
+        if tree.exit().is_none() {
+            lock(&self.0.state)
+                .stop_began
+                .get_or_insert_with(Instant::now);
+        }
+        Some(tree.stop(GRACE))
     }
 
     pub fn stop_all(&self) {
         let children = lock(&self.0.state).children.clone();
-        for child in children.values() {
-            child.tree.stop(GRACE);
+        for name in children.keys() {
+            self.stop(name);
         }
+    }
+
+    /// When a child that was still running was first asked to end, by us or by a signal to us.
+    pub fn stop_began(&self) -> Option<Instant> {
+        lock(&self.0.state).stop_began
     }
 
     /// The signal that asked kubefault to stop, if one has. No child can be started after it.
@@ -183,6 +196,7 @@ impl Shared {
         }
         if !matches!(received.number, SIGUSR1 | SIGUSR2) {
             state.interruption.get_or_insert(received.number as u8);
+            state.stop_began.get_or_insert_with(Instant::now);
         }
         for child in state.children.values() {
             child.pass_on(received);

@@ -4,6 +4,8 @@
 mod commands;
 mod endurance;
 mod faults;
+mod housekeeping;
+mod strict;
 mod support;
 mod transparency;
 mod watches;
