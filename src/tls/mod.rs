@@ -10,6 +10,8 @@ mod identity;
 mod pem;
 mod provider;
 mod signature;
+#[cfg(test)]
+mod tests;
 mod trust;
 
 pub use self::authority::{Authority, Flaw};

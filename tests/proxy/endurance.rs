@@ -4,6 +4,11 @@ use tokio::io::AsyncWriteExt;
 
 use crate::support::{Rig, Server, read_to_end, until};
 
+/// Waits until the file `log` in the server's folder contains `text`.
+async fn logged(server: &Server, text: &str) {
+    until(|| server.sh("cat log").out.contains(text).then_some(())).await;
+}
+
 #[tokio::test]
 async fn it_raises_its_descriptor_limit_and_recovers_from_running_out() {
     let server = Server::start();
@@ -16,14 +21,7 @@ async fn it_raises_its_descriptor_limit_and_recovers_from_running_out() {
     for _ in 0..100 {
         silent.push(client.tcp().await.unwrap());
     }
-    until(|| {
-        server
-            .sh("cat log")
-            .out
-            .contains("Too many open files")
-            .then_some(())
-    })
-    .await;
+    logged(&server, "Too many open files").await;
     silent.clear();
     let at_rest = |status: String| {
         [" 0 open, 141 in all", " 1 open, 141 in all"]
@@ -40,21 +38,9 @@ async fn a_full_disk_is_reported_and_proxying_goes_on() {
     let server = Server::start();
     let (mut running, kubeconfig) =
         server.spawn("mkfifo go; exec kubefault run --journal /dev/full -- sh -c 'echo $KUBECONFIG; cat go' 2>log");
-    until(|| {
-        server
-            .sh("cat log")
-            .out
-            .contains("proxying goes on")
-            .then_some(())
-    })
-    .await;
-    assert!(
-        crate::support::Client::new(kubeconfig.as_ref())
-            .http2()
-            .await
-            .is_healthy()
-            .await
-    );
+    logged(&server, "proxying goes on").await;
+    let client = crate::support::Client::new(kubeconfig.as_ref());
+    assert!(client.http2().await.is_healthy().await);
     server.sh(": >go");
     assert_eq!(running.0.wait().unwrap().code(), Some(125));
     assert!(
@@ -76,7 +62,9 @@ async fn a_closed_or_unread_stderr_stops_nothing() {
                 "x".repeat(2000)
             ),
         );
-        drop(running.0.stderr.take_if(|_| closed));
+        if closed {
+            running.0.stderr = None;
+        }
         let connection = client.http2().await;
         for _ in 0..100 {
             assert!(connection.is_healthy().await);
@@ -90,15 +78,12 @@ async fn a_closed_or_unread_stderr_stops_nothing() {
 async fn it_starts_again_after_kill_9() {
     let server = Server::start();
     drop(server.serve("", ""));
-    assert!(
-        server.dir.path().join("state/control.sock").exists()
-            && server
-                .sh("kubefault status")
-                .err
-                .contains("no proxy is running")
-    );
+    assert!(server.dir.path().join("state/control.sock").exists());
+    let complaint = server.sh("kubefault status").err;
+    assert!(complaint.contains("no proxy is running"), "{complaint}");
     let (_running, client) = server.serve("", "");
-    assert!(client.http2().await.is_healthy().await && server.sh("kubefault status").code == 0);
+    assert!(client.http2().await.is_healthy().await);
+    assert_eq!(server.sh("kubefault status").code, 0);
 }
 
 #[tokio::test]

@@ -6,6 +6,8 @@ mod model;
 pub mod oidc;
 mod plugin;
 mod secret;
+#[cfg(test)]
+mod tests;
 mod url;
 mod write;
 

@@ -241,3 +241,43 @@ fn explain(error: &io::Error) -> String {
     }
     cause.to_string()
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncWriteExt;
+    use tokio::net::TcpListener;
+    use tokio_rustls::TlsAcceptor;
+
+    use super::*;
+    use crate::fault::handshake::alert;
+    use crate::proxy::io::socket;
+    use crate::tls::{Authority, Front};
+
+    #[tokio::test]
+    async fn one_refused_probe_does_not_rule_out_http2() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let authority = Authority::generate().unwrap();
+        let mut config = Kubeconfig::anonymous(Url::new("https", "127.0.0.1", port));
+        config.cluster.ca = Some(authority.certificate_pem().into());
+        let upstream = Upstream::for_cluster(&config, Mode::Terminate).unwrap();
+
+        let names = vec!["127.0.0.1".into()];
+        let front = Front::new(authority, names, upstream.identities.clone()).unwrap();
+        tokio::spawn(async move {
+            let (mut first, _) = listener.accept().await.unwrap();
+            let failure = u8::from(AlertDescription::HandshakeFailure);
+            first.write_all(&alert(failure.into())).await.unwrap();
+            socket::close(first).await;
+            let (second, _) = listener.accept().await.unwrap();
+            _ = TlsAcceptor::from(front.config(Protocol::Http2))
+                .accept(second)
+                .await;
+        });
+
+        assert!(!upstream.speaks_http2().await.unwrap());
+        assert!(upstream.speaks_http2().await.unwrap());
+        // The server takes no third connection, so this answer is the remembered one.
+        assert!(upstream.speaks_http2().await.unwrap());
+    }
+}
