@@ -72,7 +72,7 @@ fn switch(board: &Switchboard, query: &str, body: &[u8]) -> Result<Answer, Refus
             _ => return Err(unknown_parameter(&key, &["seed", "probability", "label"])),
         }
     }
-    board.switch(label, profile);
+    board.switch(label, profile).map_err(Refusal::bad_request)?;
     Ok(Answer::json(&board.status()))
 }
 

@@ -103,14 +103,16 @@ impl Switchboard {
     /// Loads a recipe and switches to it. If it does not load, the old profile stays.
     pub fn apply(&self, recipe: &Recipe) -> Result<(), profile::Error> {
         let profile = recipe.compose(self.proxy.mode())?;
-        self.switch(recipe.label(), profile);
-        Ok(())
+        self.switch(recipe.label(), profile)
     }
 
-    pub fn switch(&self, label: String, profile: Profile) {
+    pub fn switch(&self, label: String, profile: Profile) -> Result<(), profile::Error> {
         if self.recorded.is_some() {
             self.replay_next();
-            return;
+            return Ok(());
+        }
+        if !self.for_command {
+            profile.check_kills_nothing()?;
         }
         for warning in &profile.warnings {
             tracing::warn!("{}", printable(warning));
@@ -127,6 +129,7 @@ impl Switchboard {
         if self.journal.is_none() {
             history.note_matches(&old_plan);
         }
+        Ok(())
     }
 
     /// Switches to the next recorded epoch. Past the end of the recording, nothing fires.

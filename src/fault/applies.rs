@@ -11,6 +11,8 @@ pub struct ResponseTraits {
     pub upgraded: bool,
     /// The client has been promised a Content-Length.
     pub sized: bool,
+    /// It is a watch whose events we can read.
+    pub has_events: bool,
 }
 
 /// Whether `fault` can be done to this request.
@@ -23,6 +25,8 @@ pub fn applies(fault: &Fault, request: &Request, response: ResponseTraits) -> bo
         Fault::End if response.upgraded => request.upgrade() == Upgrade::WebSocket,
         Fault::End => !response.sized,
         Fault::Rechunk(_) => !response.upgraded && (request.http2 || !response.sized),
+        Fault::Hold(_) => response.has_events && !response.sized,
+        Fault::Behind(_) => false,
         // These depend on the body, and whoever holds the body answers for them.
         Fault::Stale | Fault::Patch(_) => false,
         Fault::Eof
@@ -34,7 +38,8 @@ pub fn applies(fault: &Fault, request: &Request, response: ResponseTraits) -> bo
         | Fault::Throttle(_)
         | Fault::Status(_)
         | Fault::Drop
-        | Fault::Duplicate => true,
+        | Fault::Duplicate
+        | Fault::Kill => true,
         // These strike before there is a request.
         Fault::Refuse | Fault::Garbage | Fault::Alert(_) | Fault::BadCert(_) => false,
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::{Recorder, stale};
+use super::{Commons, Recorder, stale};
 use crate::k8s::kubeconfig::Url;
 use crate::profile::{Client, Fault, Subject};
 use crate::schedule::{Pick, Plan};
@@ -19,6 +19,7 @@ pub struct ConnContext<'a> {
     pub upstream: &'a Url,
     pub stale: &'a stale::Cache,
     pub request_ids: &'a Counter,
+    pub commons: &'a Commons,
     pub conn: u64,
     /// The time since the proxy started.
     pub now: Duration,
@@ -77,6 +78,7 @@ pub struct Fixture {
     pub recorder: Recorder,
     pub client: Client,
     pub upstream: Url,
+    pub commons: Commons,
     stale: stale::Cache,
     request_ids: Counter,
 }
@@ -88,6 +90,7 @@ impl Fixture {
             recorder: Recorder::new(Vec::new()),
             client,
             upstream: Url::new("https", "localhost", 1),
+            commons: Commons::default(),
             stale: stale::Cache::default(),
             request_ids: Counter::default(),
         }
@@ -102,6 +105,7 @@ impl Fixture {
             upstream: &self.upstream,
             stale: &self.stale,
             request_ids: &self.request_ids,
+            commons: &self.commons,
             conn: 1,
             now,
         }

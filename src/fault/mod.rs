@@ -3,12 +3,15 @@
 // A new fault must fail to compile wherever it needs handling.
 #![deny(clippy::wildcard_enum_match_arm)]
 
+mod activity;
 mod applies;
 mod backlog;
+mod commons;
 mod context;
 mod gate;
 mod gzip;
 pub mod handshake;
+mod hold;
 pub mod patch;
 mod recent;
 mod recorder;
@@ -16,8 +19,10 @@ pub mod stale;
 pub mod status;
 mod watch;
 
+pub use self::activity::OpenWrite;
 pub use self::applies::{ResponseTraits, applies};
 pub use self::backlog::Backlog;
+pub use self::commons::{Commons, KillHook};
 #[cfg(any(test, fuzzing))]
 pub use self::context::Fixture;
 pub use self::context::{Caller, ConnContext, Counter};

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::base::file;
 use crate::k8s::kubeconfig;
+use crate::profile;
 use crate::proxy::UpstreamError;
 use crate::tls;
 
@@ -15,6 +16,8 @@ pub enum Error {
     Kubeconfig(#[from] kubeconfig::Error),
     #[error(transparent)]
     File(#[from] file::Error),
+    #[error(transparent)]
+    Profile(#[from] profile::Error),
     #[error(transparent)]
     Tls(#[from] tls::Error),
     #[error(transparent)]

@@ -95,6 +95,9 @@ impl Prepared {
     }
 
     pub fn start(self, mut launch: Launch) -> Result<Instance, Error> {
+        if !launch.for_command {
+            launch.first.profile.check_kills_nothing()?;
+        }
         self.check_outputs(&launch.dir)?;
         let settings = &self.settings;
         let advertised = kubeconfigs::advertised(settings, self.address)?;

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::error::{Error, LIMIT_MIB, MAX_BYTES, MAX_RULES};
+use super::fault::Fault;
 use super::matching::ServedResource;
 use super::rule::Rule;
 use super::stage::Mode;
@@ -108,6 +109,18 @@ impl Profile {
 
     pub fn rule(&self, name: &str) -> Option<&Rule> {
         self.rules.iter().find(|rule| rule.name == name)
+    }
+
+    /// Fails if a rule has `kill`, which a proxy can do only to a client that it started.
+    pub fn check_kills_nothing(&self) -> Result<(), Error> {
+        match self
+            .rules
+            .iter()
+            .find(|rule| rule.faults.contains(&Fault::Kill))
+        {
+            Some(rule) => Err(Error::NothingToKill(rule.name.clone())),
+            None => Ok(()),
+        }
     }
 
     pub fn set_probability(&mut self, probability: f64) {

@@ -1,5 +1,6 @@
 //! Why a profile cannot be loaded, and the limits on one.
 
+use crate::base::text::printable;
 use crate::base::{file, yaml};
 
 pub const LIMIT_MIB: u64 = 1;
@@ -22,4 +23,6 @@ pub enum Error {
     SeedsDiffer(u64, u64),
     #[error("two rules are called `{0}`; give one of them another `name`")]
     SameName(String),
+    #[error("rule `{}` has `kill`, but kubefault did not start the client; use `kubefault run -- COMMAND`", printable(.0))]
+    NothingToKill(String),
 }

@@ -24,7 +24,7 @@ pub use self::client::{Alpn, Client};
 pub use self::document::Profile;
 pub use self::error::{Error, MAX_BYTES};
 pub use self::expect::Expect;
-pub use self::fault::{Fault, GoAway, Need, Patch, Span, StatusSpec};
+pub use self::fault::{Behind, Fault, GoAway, HoldSpec, Need, Patch, Span, StatusSpec};
 pub use self::matching::{Field, Match, RequestFacts, ServedResource, Subject};
 pub use self::recipe::Recipe;
 pub use self::rule::Rule;

@@ -159,6 +159,8 @@ impl Rule {
         match need {
             Need::Http2 if !admits_http2 => Some("HTTP/2"),
             Need::Upgrade if !admits_upgrade => Some("an upgrade"),
+            Need::Watch if !admits(Field::Verb, &["watch"]) => Some("a watch"),
+            Need::List if !admits(Field::Verb, &["list"]) => Some("a list"),
             Need::WatchOrList if !admits(Field::Verb, &["watch", "list"]) => {
                 Some("a watch or a list")
             }

@@ -12,7 +12,7 @@ use super::listener::{Command, Listener, Order};
 use super::port::Port;
 use super::state::{ProxyState, Setup, Shared};
 use crate::base::{file, lock};
-use crate::fault::Firing;
+use crate::fault::{Firing, KillHook};
 use crate::journal::{self, Record};
 use crate::k8s::kubeconfig::Url;
 use crate::profile::Mode;
@@ -114,6 +114,39 @@ impl ProxyHandle {
     /// Has every connection advance its relay, as it must when something that it waits for changes.
     pub fn wake_connections(&self) {
         self.state.send_modify(|_| {});
+    }
+
+    /// Gives the `kill` fault its means. Only the first hook is kept.
+    pub fn on_kill(&self, hook: KillHook) {
+        _ = self.shared.commons.kill.set(hook);
+    }
+
+    /// Names the scenario's current step, for the journal and for rules. Call it before the step
+    /// changes anything.
+    pub fn begin_step(&self, name: &str) {
+        self.plan().begin_step(name);
+    }
+
+    /// Ends every `hold` and `behind` that has no time of its own. Their events follow shortly.
+    pub fn release_holds(&self) {
+        self.shared.commons.holds.release();
+        self.wake_connections();
+    }
+
+    /// Whether a `hold` or a `behind` is keeping a watch back.
+    pub fn is_holding(&self) -> bool {
+        self.shared.commons.holds.is_any_in_force()
+    }
+
+    /// When, by [`Self::now`], a write last began or ended. Leases, Events and access reviews do
+    /// not count.
+    pub fn last_write(&self) -> Option<Duration> {
+        self.shared.commons.activity.last_write()
+    }
+
+    /// Whether such a write is waiting for its answer, as it may under a `delay`.
+    pub fn has_open_write(&self) -> bool {
+        self.shared.commons.activity.has_open_write()
     }
 
     pub fn switch(&self, epoch: EpochSpec) {

@@ -133,7 +133,10 @@ fn outage_of(fault: &Fault) -> Option<(Outage, Option<Duration>)> {
         | Fault::Drop
         | Fault::Duplicate
         | Fault::Stale
-        | Fault::Patch(_) => None,
+        | Fault::Patch(_)
+        | Fault::Kill
+        | Fault::Hold(_)
+        | Fault::Behind(_) => None,
     }
 }
 

@@ -7,7 +7,7 @@ use super::io::socket::Blackholes;
 use super::outage::Outage;
 use super::owners::Owners;
 use super::upstream::Upstream;
-use crate::fault::{Counter, Recorder, stale};
+use crate::fault::{Commons, Counter, Recorder, stale};
 use crate::profile::Mode;
 use crate::schedule::Plan;
 use crate::tls::Front;
@@ -35,6 +35,7 @@ pub struct Shared {
     pub counts: Counts,
     pub blackholes: Blackholes,
     pub owners: Owners,
+    pub commons: Commons,
 }
 
 #[derive(Default)]
@@ -70,6 +71,7 @@ impl Shared {
             counts: Counts::default(),
             blackholes: Blackholes::default(),
             owners: Owners::default(),
+            commons: Commons::default(),
         }
     }
 

@@ -82,6 +82,7 @@ impl Session {
             own_journal: Some(dir.path().join(JOURNAL)),
             ..Launch::new(dir, script.first)
         })?;
+        instance.proxy().on_kill(supervisor.kill_hook(COMMAND));
         if let Some(recording) = &script.recording {
             script::schedule_switches(recording, instance.board());
         }

@@ -11,6 +11,7 @@ use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SI
 use super::signals::{self, Received};
 use crate::base::lock;
 use crate::base::process::{Exit, Program, Tree};
+use crate::fault::KillHook;
 
 /// The time between asking a child's processes to end and killing them.
 const GRACE: Duration = Duration::from_secs(2);
@@ -146,6 +147,15 @@ impl Supervisor {
             return None;
         }
         Some(tree.kill())
+    }
+
+    /// The hook for the `kill` fault. It does not keep the children alive once the supervisor has gone.
+    pub fn kill_hook(&self, name: &'static str) -> KillHook {
+        let shared = Arc::downgrade(&self.0);
+        Box::new(move |pid| match shared.upgrade() {
+            Some(shared) => Self(shared).kill_if_owner(name, pid).is_some(),
+            None => false,
+        })
     }
 
     /// Asks a child's whole tree to end, kills what has not after a moment, and says how the child ended.

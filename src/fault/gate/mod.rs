@@ -210,7 +210,10 @@ impl Active {
                 | Fault::Drop
                 | Fault::Duplicate
                 | Fault::Stale
-                | Fault::Patch(_) => return Step::Do(fault),
+                | Fault::Patch(_)
+                | Fault::Kill
+                | Fault::Hold(_)
+                | Fault::Behind(_) => return Step::Do(fault),
             }
         }
     }

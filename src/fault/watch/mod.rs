@@ -1,4 +1,4 @@
-//! The `event` stage: takes a watch apart into events, and drops, repeats or edits them.
+//! The `event` stage: takes a watch apart into events, and holds, drops, repeats or edits them.
 //!
 //! Bytes go from the upstream's backlog through [`Unzipping`], if the watch is gzipped, then through
 //! a [`Cutter`] that finds whole events, then through the gate of each event, and into `out`.
@@ -6,11 +6,14 @@
 mod cutter;
 mod unzipping;
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use self::cutter::{Cut, Cutter};
 use self::unzipping::{Unzipped, Unzipping};
-use super::{Backlog, ConnContext, Gate, MAX_EDITED_MIB, Step, gzip, patch};
+use super::hold::Hold;
+use super::{Backlog, ConnContext, Gate, MAX_EDITED_MIB, Step, earliest, gzip, patch};
+use crate::k8s::request::Request;
 use crate::k8s::status::Status;
 use crate::k8s::watch::Framing;
 use crate::profile::{Fault, Patch, Stage, Subject};
@@ -27,6 +30,13 @@ pub struct Watch {
     /// Whether a rule may match its events.
     editing: bool,
     at_gate: Option<GatedEvent>,
+    /// Whether a `sendInitialEvents` watch is still sending the existing objects. They stand for a
+    /// list, so no hold keeps them back.
+    is_listing: bool,
+    /// The holds that have fired, in order. No event goes on until they are all over.
+    holds: VecDeque<Hold>,
+    /// When to advance again, if a timed hold stopped the last advance.
+    wake: Option<Duration>,
 }
 
 /// A whole event that rules have been asked about.
@@ -48,14 +58,33 @@ impl Watch {
             cutter: Cutter::new(framing),
             editing: false,
             at_gate: None,
+            is_listing: false,
+            holds: VecDeque::new(),
+            wake: None,
         }
     }
 
-    /// Takes up the rules in effect and releases a held event. Returns whether any rule may match.
+    /// Tells it which request it answers.
+    pub fn of(mut self, request: &Request) -> Self {
+        self.is_listing = request.sends_initial_events();
+        self
+    }
+
+    /// Keeps back the event at the gate, if there is one, and all that follow.
+    pub fn hold(&mut self, hold: Hold) {
+        self.holds.push_back(hold);
+    }
+
+    pub fn is_holding(&self) -> bool {
+        !self.holds.is_empty()
+    }
+
+    /// Takes up the rules in effect and releases held events. Returns whether any rule may match.
     pub fn arm(&mut self, subject: &Subject, cx: &ConnContext) -> bool {
         if let Some(event) = &mut self.at_gate {
             event.gate = Gate::default();
         }
+        self.holds.clear();
         let mut rules = cx.plan.rules_at(Stage::Event);
         self.editing = rules.any(|(_, rule)| rule.matcher.may_hold(subject));
         self.editing
@@ -71,7 +100,21 @@ impl Watch {
         cx: &ConnContext,
         applies: impl Fn(&Fault) -> bool,
     ) -> Option<Fault> {
+        self.wake = None;
         while self.out.is_empty() {
+            if let Some(hold) = self.holds.front()
+                && self.can_pause()
+            {
+                if !cx.commons.holds.is_over(hold, cx.now) {
+                    self.wake = hold.deadline();
+                    break;
+                }
+                if hold.expires {
+                    return Some(Fault::Expire);
+                }
+                self.holds.pop_front();
+                continue;
+            }
             if let Some(event) = &mut self.at_gate {
                 match event.gate.step(cx) {
                     Step::Held => break,
@@ -107,6 +150,8 @@ impl Watch {
                     });
                 }
                 None if ended => {
+                    // There is nothing left for a hold that has not begun to keep back.
+                    self.holds.clear();
                     self.flush_partial_event(cx);
                     break;
                 }
@@ -121,10 +166,15 @@ impl Watch {
         Some(&self.at_gate.as_ref()?.gate)
     }
 
+    pub fn deadline(&self) -> Option<Duration> {
+        earliest(self.wake, self.gate().and_then(Gate::deadline))
+    }
+
     /// Whether nothing is held here.
     pub fn is_drained(&self) -> bool {
         self.out.is_empty()
             && self.at_gate.is_none()
+            && self.holds.is_empty()
             && self.cutter.is_empty()
             && self.unzipping.as_ref().is_none_or(Unzipping::is_empty)
     }
@@ -138,22 +188,42 @@ impl Watch {
         }
     }
 
+    /// Whether the client is between two events, so that a hold may begin and a 410 may follow it.
+    fn can_pause(&self) -> bool {
+        let client_is_mid_event = self.cutter.is_empty() && !self.cutter.between_events();
+        let client_is_mid_member = self
+            .unzipping
+            .as_ref()
+            .is_some_and(Unzipping::is_client_mid_member);
+        !self.is_listing && !client_is_mid_event && !client_is_mid_member
+    }
+
     /// Takes one step through `input`. Returns `None` if there is nothing to take.
     fn next_cut(&mut self, input: &mut Backlog, cx: &ConnContext) -> Option<Cut> {
-        let Some(unzipping) = &mut self.unzipping else {
-            if self.editing || !self.cutter.is_empty() {
-                return self.cutter.cut(input, self.editing);
+        let gather = self.editing || self.is_holding();
+        let framing = self.framing;
+        let peek = self.is_listing;
+        let mut see = |frame: &[u8]| {
+            if ends_listing(framing, frame) {
+                self.is_listing = false;
             }
-            self.cutter.follow(input.front()?.0);
+        };
+        let Some(unzipping) = &mut self.unzipping else {
+            if gather || !self.cutter.is_empty() {
+                return self.cutter.cut(input, gather, peek, &mut see);
+            }
+            self.cutter.follow(input.front()?.0, peek, &mut see);
             self.pass_piece(input);
             return Some(Cut::Partial);
         };
-        if self.editing && self.cutter.between_events() {
+        if gather && self.cutter.between_events() {
             unzipping.take_over();
         }
-        match unzipping.step(input, cx.now, |plain| self.cutter.follow(plain)) {
+        match unzipping.step(input, cx.now, |plain| {
+            self.cutter.follow(plain, peek, &mut see)
+        }) {
             Unzipped::NeedsInput => return None,
-            Unzipped::Plain(plain) => return self.cutter.cut(plain, self.editing),
+            Unzipped::Plain(plain) => return self.cutter.cut(plain, gather, peek, &mut see),
             Unzipped::Again => {}
             Unzipped::PassPiece => self.pass_piece(input),
             Unzipped::Invalid => {
@@ -184,6 +254,9 @@ impl Watch {
             if let Fault::Patch(patch) = fault {
                 return patched(self.framing, frame, patch).is_some();
             }
+            if matches!(fault, Fault::Hold(_)) && self.is_listing {
+                return false;
+            }
             applies(fault)
         });
         tracing::trace!(request = self.request, event = ?event.kind, name = ?event.name, picks = picks.len(), "event stage");
@@ -194,6 +267,9 @@ impl Watch {
         let Some(event) = self.at_gate.take() else {
             return;
         };
+        if self.is_listing && ends_listing(self.framing, &event.frame) {
+            self.is_listing = false;
+        }
         for _ in 0..event.copies {
             self.emit(&event.frame, event.arrived);
         }
@@ -221,6 +297,13 @@ impl Watch {
             None => self.out.push(plain, arrived),
         }
     }
+}
+
+/// The first bookmark of a `sendInitialEvents` watch says that every existing object has been sent.
+fn ends_listing(framing: Framing, frame: &[u8]) -> bool {
+    framing
+        .read(frame)
+        .is_some_and(|event| event.kind == "BOOKMARK")
 }
 
 /// The event with `patch` applied, or `None` if it is not JSON or the patch does not fit.

@@ -41,6 +41,11 @@ impl Unzipping {
         self.plain.is_empty()
     }
 
+    /// Whether the client has had part of one of the upstream's members, and needs the rest.
+    pub fn is_client_mid_member(&self) -> bool {
+        self.mode != Passage::Rewriting && !self.inflater.between_members()
+    }
+
     /// Starts rewriting, unless the client is in the middle of one of the upstream's members.
     pub fn take_over(&mut self) {
         if self.mode == Passage::Following && self.inflater.between_members() {

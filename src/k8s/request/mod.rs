@@ -156,6 +156,29 @@ impl Request {
         self.operation().is_endless()
     }
 
+    /// Whether it is about leases, Events or access reviews. Programs write those all the time, and
+    /// they say nothing of the work that a program does.
+    pub fn is_housekeeping(&self) -> bool {
+        matches!(
+            (self.group(), self.resource()),
+            ("coordination.k8s.io", "leases")
+                | ("" | "events.k8s.io", "events")
+                | ("authentication.k8s.io" | "authorization.k8s.io", _)
+        )
+    }
+
+    /// Whether this is a watch that begins with every existing object, in place of a list.
+    pub fn sends_initial_events(&self) -> bool {
+        self.is_watch() && self.flag("sendInitialEvents")
+    }
+
+    /// Whether this is a list or watch that lets the apiserver answer from a cache of any age.
+    pub fn allows_cached_answer(&self) -> bool {
+        matches!(self.verb, Verb::List | Verb::Watch)
+            && self.query("resourceVersion").next().as_deref() == Some("0")
+            && !self.flag("sendInitialEvents")
+    }
+
     /// Whether this is a watch that carries on from a known version rather than from scratch.
     pub fn resumes(&self) -> bool {
         if !self.is_watch() || self.flag("sendInitialEvents") {

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::behind::Behind;
 use super::codes;
 use super::goaway::GoAway;
+use super::hold::HoldSpec;
 use super::patch::Patch;
 use super::span::Span;
 use super::status::StatusSpec;
@@ -43,6 +45,9 @@ pub enum Fault {
     Duplicate,
     Stale,
     Patch(Arc<Patch>),
+    Kill,
+    Hold(HoldSpec),
+    Behind(Behind),
 }
 
 /// What traffic must be like for a fault to apply to it. Other traffic is not counted.
@@ -51,6 +56,8 @@ pub enum Need {
     Nothing,
     Http2,
     Upgrade,
+    Watch,
+    List,
     WatchOrList,
     GetOrList,
     /// Something that a match cannot express, such as an object that a patch fits.
@@ -83,6 +90,9 @@ impl Fault {
             Self::Duplicate => "duplicate",
             Self::Stale => "stale",
             Self::Patch(_) => "patch",
+            Self::Kill => "kill",
+            Self::Hold(_) => "hold",
+            Self::Behind(_) => "behind",
         }
     }
 
@@ -92,6 +102,7 @@ impl Fault {
         match self {
             Self::Blackhole(length) => length.is_none(),
             Self::GoAway(go_away) => go_away.close || go_away.unprocessed,
+            Self::Hold(hold) => hold.expires,
             Self::Delay(_)
             | Self::Latency(_)
             | Self::Throttle(_)
@@ -99,7 +110,8 @@ impl Fault {
             | Self::StripUpgrade
             | Self::Duplicate
             | Self::Stale
-            | Self::Patch(_) => false,
+            | Self::Patch(_)
+            | Self::Behind(_) => false,
             Self::Eof
             | Self::Reset
             | Self::Stall
@@ -111,7 +123,8 @@ impl Fault {
             | Self::RstStream(_)
             | Self::End
             | Self::Expire
-            | Self::Drop => true,
+            | Self::Drop
+            | Self::Kill => true,
         }
     }
 
@@ -120,6 +133,8 @@ impl Fault {
             Self::GoAway(_) | Self::RstStream(_) => Need::Http2,
             Self::StripUpgrade => Need::Upgrade,
             Self::Expire => Need::WatchOrList,
+            Self::Hold(_) => Need::Watch,
+            Self::Behind(_) => Need::List,
             Self::Stale => Need::GetOrList,
             Self::Patch(_) | Self::End | Self::Rechunk(_) => Need::SuitableBody,
             Self::Eof
@@ -135,7 +150,8 @@ impl Fault {
             | Self::BadCert(_)
             | Self::Status(_)
             | Self::Drop
-            | Self::Duplicate => Need::Nothing,
+            | Self::Duplicate
+            | Self::Kill => Need::Nothing,
         }
     }
 
@@ -154,6 +170,18 @@ impl Fault {
         let name = self.name();
         if let Self::Status(spec) = self {
             return format!("{name} {}", spec.code);
+        }
+        if let Self::Hold(hold) = self
+            && hold.expires
+        {
+            let waiting = Self::Hold(HoldSpec {
+                expires: false,
+                ..*hold
+            });
+            return format!("{} then expire", waiting.description());
+        }
+        if let Self::Behind(Behind::AtStep { step, .. }) = self {
+            return format!("{name} at step {step:?}");
         }
         match self.argument() {
             Value::String(text) => format!("{name} {text}"),
@@ -183,7 +211,8 @@ impl Fault {
             | Self::Expire
             | Self::Drop
             | Self::Duplicate
-            | Self::Stale => Value::Null,
+            | Self::Stale
+            | Self::Kill => Value::Null,
             Self::Blackhole(length) => json!(length.map(text::duration)),
             Self::Delay(span) | Self::Latency(span) => span.to_value(),
             Self::Throttle(bytes) | Self::Rechunk(bytes) => json!(bytes),
@@ -193,6 +222,8 @@ impl Fault {
             Self::GoAway(go_away) => go_away.to_value(),
             Self::RstStream(code) => codes::HTTP2_ERRORS.value_of(*code),
             Self::Patch(patch) => patch.to_value(),
+            Self::Hold(hold) => hold.to_value(),
+            Self::Behind(behind) => behind.to_value(),
         }
     }
 }

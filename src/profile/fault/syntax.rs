@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::behind::Behind;
 use super::codes::{self, HTTP2_ERRORS, TLS_ALERTS};
 use super::definition::Fault;
 use super::goaway::GoAway;
+use super::hold::HoldSpec;
 use super::patch::Patch;
 use super::span::Span;
 use super::status::StatusSpec;
@@ -108,6 +110,19 @@ pub const SYNTAX: &[Syntax] = &[
         example: "[{op: remove, path: /status}]",
         schema: Patch::schema,
         read: |node| Ok(Fault::Patch(Arc::new(Patch::read(node)?))),
+    }),
+    Syntax::new("kill", &[Request, Response, Event]).bare(|| Fault::Kill),
+    Syntax::new("hold", &[Stream, Event])
+        .bare(|| Fault::Hold(HoldSpec::default()))
+        .taking(Argument {
+            example: "5s",
+            schema: HoldSpec::schema,
+            read: |node| Ok(Fault::Hold(HoldSpec::read(node)?)),
+        }),
+    Syntax::new("behind", &[Request]).taking(Argument {
+        example: "10s",
+        schema: Behind::schema,
+        read: |node| Ok(Fault::Behind(Behind::read(node)?)),
     }),
 ];
 

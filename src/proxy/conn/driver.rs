@@ -295,7 +295,10 @@ impl Driver<'_> {
             | Fault::Drop
             | Fault::Duplicate
             | Fault::Stale
-            | Fault::Patch(_) => Continue(Progress::Moved),
+            | Fault::Patch(_)
+            | Fault::Kill
+            | Fault::Hold(_)
+            | Fault::Behind(_) => Continue(Progress::Moved),
         }
     }
 

@@ -136,6 +136,7 @@ impl Connection {
             upstream: &self.shared.upstream.url,
             stale: &self.state.stale,
             request_ids: &self.shared.counts.requests,
+            commons: &self.shared.commons,
             conn: self.id,
             now: self.shared.clock.now(),
         }

@@ -203,7 +203,10 @@ async fn perform(
         | Fault::Drop
         | Fault::Duplicate
         | Fault::Stale
-        | Fault::Patch(_) => return Ok(()),
+        | Fault::Patch(_)
+        | Fault::Kill
+        | Fault::Hold(_)
+        | Fault::Behind(_) => return Ok(()),
     }
     Err(INJECTED_EOF)
 }

@@ -1,9 +1,10 @@
 //! The part of an exchange that is the same in every phase: the request, and what the journal will
 //! say about it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::fault::{ConnContext, Gate, ResponseTraits};
+use crate::fault::{ConnContext, Gate, OpenWrite, ResponseTraits};
 use crate::journal::{self, EndedBy, Record, RequestRecord};
 use crate::k8s::request::{Request, Upgrade};
 use crate::profile::{Fault, Stage, Subject};
@@ -21,6 +22,9 @@ pub(super) struct Call {
     pub bytes_sent: u64,
     /// An `expire` fired at `request`. The watch gets its 410 once the upstream shows the encoding.
     pub expires: bool,
+    open_write: Option<OpenWrite>,
+    /// The scenario's step when the request began, if the journal will want it.
+    step: Option<Arc<str>>,
 }
 
 struct Told {
@@ -31,9 +35,12 @@ struct Told {
 
 impl Call {
     pub fn new(head: Head, cx: &ConnContext) -> Self {
+        let request = Request::new(head, cx.client.http2);
         Self {
             id: cx.request_ids.next(),
-            request: Request::new(head, cx.client.http2),
+            open_write: cx.commons.activity.begin(&request, cx.now),
+            step: cx.recorder.has_journal().then(|| cx.plan.step()),
+            request,
             started: cx.now,
             upstream_status: None,
             told: None,
@@ -50,11 +57,11 @@ impl Call {
         }
     }
 
-    /// What decides which faults apply. `sized` says that the client has been promised a length.
-    pub fn response_traits(&self, sized: bool) -> ResponseTraits {
+    /// What is known of the response before its body is looked at.
+    pub fn response_traits(&self) -> ResponseTraits {
         ResponseTraits {
             upgraded: self.upstream_status == Some(101),
-            sized,
+            ..ResponseTraits::default()
         }
     }
 
@@ -108,6 +115,9 @@ impl Call {
             ?ended_by,
             "request ended"
         );
+        if self.open_write.is_some() {
+            cx.commons.activity.note_write(cx.now);
+        }
         if !cx.recorder.has_journal() {
             return;
         }
@@ -134,6 +144,8 @@ impl Call {
             answered: told.map(|told| journal::seconds(told.at)),
             retry_after: told.and_then(|told| told.retry_after),
             resumed: request.resumes(),
+            cached: request.allows_cached_answer(),
+            step: self.step.as_deref().filter(|step| !step.is_empty()),
             at_stop,
             ..RequestRecord::default()
         };

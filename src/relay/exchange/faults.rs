@@ -24,6 +24,7 @@ pub(super) fn perform(
         Fault::Blackhole(length) => return Some(Effect::Connection(Signal::Blackhole(length))),
         Fault::GoAway(go_away) => return Some(Effect::GoAway(go_away)),
         Fault::RstStream(code) => return Some(Effect::ResetStream(ErrorCode::from(code))),
+        Fault::Kill => return Some(kill(cx)),
         Fault::Status(spec) => return refuse(&spec, phase, call, cx),
         Fault::StripUpgrade => {
             call.request.head.remove("connection");
@@ -35,6 +36,12 @@ pub(super) fn perform(
                 stream.end_early();
             }
         }
+        Fault::Hold(spec) => {
+            if let Phase::Streaming(stream) = phase {
+                stream.hold(spec, cx);
+            }
+        }
+        Fault::Behind(_) => {}
         Fault::Stale => {
             if let Phase::Answering(answering) = phase {
                 answering.edits.make_stale(&mut answering.reply, cx);
@@ -61,6 +68,20 @@ pub(super) fn perform(
 
 fn disconnect(how: CloseKind) -> Effect {
     Effect::Connection(Signal::Disconnect(Disconnect::injected(how)))
+}
+
+/// The hook returns only when the client has gone, and the connection is then reset with the reply
+/// still unsent. So the reply cannot escape, even to a process that the kill did not reach.
+fn kill(cx: &ConnContext) -> Effect {
+    let killed = cx
+        .commons
+        .kill
+        .get()
+        .is_some_and(|hook| hook(cx.client.pid));
+    if !killed {
+        cx.note("`kill` fired for a process that is no part of the running command, so it only reset the connection");
+    }
+    disconnect(CloseKind::Reset)
 }
 
 fn refuse(spec: &StatusSpec, phase: &mut Phase, call: &Call, cx: &ConnContext) -> Option<Effect> {

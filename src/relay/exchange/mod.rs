@@ -167,7 +167,7 @@ impl Exchange {
             || self
                 .phase
                 .stream()
-                .is_some_and(BodyStream::has_events_to_send)
+                .is_some_and(BodyStream::has_events_waiting)
     }
 
     pub fn deadline(&self) -> Option<Duration> {
@@ -179,7 +179,7 @@ impl Exchange {
 
     /// Whether a fault keeps it, or its next event, from moving.
     pub fn is_held(&self) -> bool {
-        self.gates().any(Gate::is_held)
+        self.gates().any(Gate::is_held) || self.phase.stream().is_some_and(BodyStream::is_holding)
     }
 
     /// Whether the client's body must wait.
@@ -298,7 +298,7 @@ fn admit(call: &Call, cx: &ConnContext) -> Phase {
 /// Enters the `response` stage.
 fn offer_response(reply: Reply, edits: Edits, call: &Call, cx: &ConnContext) -> Phase {
     let picks = call.select(Stage::Response, cx, |fault| {
-        applies(fault, &call.request, call.response_traits(false)) || edits.allow(fault)
+        applies(fault, &call.request, call.response_traits()) || edits.allow(fault)
     });
     let gate = call.gate(picks, cx);
     Phase::Answering(Answering { gate, reply, edits })

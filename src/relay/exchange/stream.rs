@@ -9,7 +9,7 @@ use crate::fault::{ConnContext, Gate, ResponseTraits, Step, Watch, applies, earl
 use crate::k8s::request::{Request, Upgrade};
 use crate::k8s::status::Status;
 use crate::k8s::watch::Framing;
-use crate::profile::{Fault, Stage};
+use crate::profile::{Fault, HoldSpec, Stage};
 use crate::wire::head::Head;
 use crate::wire::websocket::{Boundaries, NORMAL_CLOSE};
 
@@ -65,14 +65,15 @@ impl BodyStream {
 
     /// Takes up the rules in effect. Returns whether one may change the body's length or chunks.
     pub fn arm(&mut self, call: &Call, cx: &ConnContext) -> bool {
-        let traits = call.response_traits(self.length.is_some());
+        let traits = self.traits(call);
         let picks = call.select(Stage::Stream, cx, |fault| {
             applies(fault, &call.request, traits)
         });
         let mut faults = picks
             .iter()
             .flat_map(|pick| &cx.plan.rule(pick.rule).faults);
-        let mut may_resize = faults.any(|fault| matches!(fault, Fault::End | Fault::Rechunk(_)));
+        let mut may_resize =
+            faults.any(|fault| matches!(fault, Fault::End | Fault::Rechunk(_) | Fault::Hold(_)));
         self.gate = call.gate(picks, cx);
         if let Some(watch) = &mut self.watch
             && self.length.is_none()
@@ -125,6 +126,16 @@ impl BodyStream {
         self.ending_early = true;
     }
 
+    pub fn hold(&mut self, spec: HoldSpec, cx: &ConnContext) {
+        if let Some(watch) = &mut self.watch {
+            watch.hold(cx.commons.holds.begin(spec, cx.now));
+        }
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.watch.as_deref().is_some_and(Watch::is_holding)
+    }
+
     /// Ends a watch with the 410 that the apiserver sends when it has lost the client's version.
     pub fn expire(&mut self, call: &Call, cx: &ConnContext) {
         if let Some(watch) = &self.watch {
@@ -138,10 +149,13 @@ impl BodyStream {
         self.watch.as_ref()?.gate()
     }
 
-    pub fn has_events_to_send(&self) -> bool {
-        self.watch
-            .as_ref()
-            .is_some_and(|watch| !watch.out.is_empty())
+    /// Whether events wait for room at the client, or for a hold to be released.
+    pub fn has_events_waiting(&self) -> bool {
+        self.is_holding()
+            || self
+                .watch
+                .as_ref()
+                .is_some_and(|watch| !watch.out.is_empty())
     }
 
     pub fn deadline(&self) -> Option<Duration> {
@@ -151,8 +165,16 @@ impl BodyStream {
         }
         earliest(
             self.gate.deadline(),
-            self.event_gate().and_then(Gate::deadline),
+            self.watch.as_deref().and_then(Watch::deadline),
         )
+    }
+
+    fn traits(&self, call: &Call) -> ResponseTraits {
+        ResponseTraits {
+            sized: self.length.is_some(),
+            has_events: self.watch.is_some(),
+            ..call.response_traits()
+        }
     }
 
     /// Sets up whatever finds the frames and events in this response.
@@ -165,7 +187,7 @@ impl BodyStream {
             && let Some(framing) = Framing::of(request, head)
         {
             let gzipped = head.lists("content-encoding", "gzip");
-            self.watch = Some(Box::new(Watch::new(call.id, framing, gzipped)));
+            self.watch = Some(Box::new(Watch::new(call.id, framing, gzipped).of(request)));
         }
     }
 
@@ -186,6 +208,7 @@ impl BodyStream {
         let traits = ResponseTraits {
             upgraded: self.websocket.is_some(),
             sized: false,
+            has_events: true,
         };
         let ended = self.body.end.is_some();
         watch.advance(

@@ -28,7 +28,10 @@ impl Effect {
             Fault::Delay(_) | Fault::Latency(_) | Fault::Throttle(_) | Fault::Rechunk(_) => {
                 Self::Slows
             }
-            Fault::Drop | Fault::Duplicate | Fault::Stale | Fault::Patch(_) => Self::Misleads,
+            Fault::Drop | Fault::Duplicate | Fault::Stale | Fault::Patch(_) | Fault::Behind(_) => {
+                Self::Misleads
+            }
+            Fault::Kill => Self::Kills,
             Fault::StripUpgrade => Self::Downgrades,
             Fault::Eof
             | Fault::Reset
@@ -42,7 +45,7 @@ impl Effect {
             | Fault::End
             | Fault::Expire => Self::Ends,
             // The effect of these depends on their settings.
-            Fault::Blackhole(_) | Fault::GoAway(_) => {
+            Fault::Blackhole(_) | Fault::GoAway(_) | Fault::Hold(_) => {
                 if fault.is_final() {
                     Self::Ends
                 } else {
