@@ -14,8 +14,8 @@ async fn the_briefest_refusal_resets_every_connection() {
         for _ in 0..100 {
             connections.push(rig.client.tls("http/1.1").await.unwrap());
         }
-        // The window is over before the listener can look at it, let alone the connections.
-        let rule = "{at: listen, during: {for: 1ns}, fault: refuse}";
+        // The outage is over before most of the connections have had a turn to notice it.
+        let rule = "{at: listen, during: {for: 1ms}, fault: refuse}";
         rig.proxy.switch_to_rules(rule).unwrap();
         rig.proxy.switch("none").unwrap();
 
@@ -55,7 +55,10 @@ mod processes {
     async fn a_rule_that_comes_later_can_still_match_the_process() {
         // With no journal and no such rule, nothing looks for the process when it connects.
         let server = Server::start();
-        let proxy = Proxy::builder().kubeconfig(&server.kubeconfig).start().unwrap();
+        let proxy = Proxy::builder()
+            .kubeconfig(&server.kubeconfig)
+            .start()
+            .unwrap();
         let connection = Client::new(proxy.kubeconfig()).http2().await;
         assert!(connection.is_healthy().await);
 

@@ -2,6 +2,7 @@
 //! What needs a real apiserver is in `tests/cluster`.
 
 mod commands;
+mod connections;
 mod endurance;
 mod faults;
 mod housekeeping;
