@@ -1,58 +1,85 @@
-//! A cursor over a parsed document that knows its own path, for errors that point at a place.
+//! A cursor over a parsed document, whose complaints point at a line and column.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::text;
 
-#[derive(Clone, Debug)]
-pub enum Step {
-    Key(String),
-    Index(usize),
-}
-
-#[derive(Debug)]
-pub struct Invalid {
-    pub path: Vec<Step>,
-    /// Whether the key is at fault rather than its value.
-    pub at_key: bool,
-    pub message: String,
-}
-
+/// One value in a document.
 #[derive(Clone)]
 pub struct Node<'a> {
     pub value: &'a Value,
-    path: Vec<Step>,
+    /// `None` for a value that was not read from text.
+    source: Option<&'a Source>,
+}
+
+/// Where and how a value was written. It has the same shape as the value.
+#[derive(Debug, Default)]
+pub struct Source {
+    pub position: Position,
+    /// Where its key is, if it is in a map.
+    pub key_position: Option<Position>,
+    /// A number as it was typed, since `1.10` and `1e3` are good names.
+    pub spelling: Option<String>,
+    pub items: Vec<Source>,
+    pub entries: BTreeMap<String, Source>,
+}
+
+/// Both count from 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// A reader's complaint about a value.
+#[derive(Debug)]
+pub struct Invalid {
+    pub position: Position,
+    pub message: String,
 }
 
 impl<'a> Node<'a> {
+    /// A cursor over a value that has no text behind it.
     pub fn root(value: &'a Value) -> Self {
         Self {
             value,
-            path: Vec::new(),
+            source: None,
+        }
+    }
+
+    pub fn with_source(value: &'a Value, source: &'a Source) -> Self {
+        Self {
+            value,
+            source: Some(source),
         }
     }
 
     pub fn invalid(&self, message: impl Into<String>) -> Invalid {
+        let position = self.source.map(|source| source.position);
         Invalid {
-            path: self.path.clone(),
-            at_key: false,
+            position: position.unwrap_or_default(),
             message: message.into(),
         }
     }
 
+    /// A complaint that points at this value's key.
     pub fn invalid_key(&self, message: impl Into<String>) -> Invalid {
-        Invalid {
-            at_key: true,
-            ..self.invalid(message)
+        let mut invalid = self.invalid(message);
+        if let Some(position) = self.source.and_then(|source| source.key_position) {
+            invalid.position = position;
         }
+        invalid
     }
 
     /// The value under `key`. A null counts as absent.
     pub fn get(&self, key: &str) -> Option<Self> {
-        let value = self.value.get(key).filter(|value| !value.is_null())?;
-        Some(self.child(value, Step::Key(key.into())))
+        match self.value.get(key)? {
+            Value::Null => None,
+            value => Some(self.entry(key, value)),
+        }
     }
 
     /// Reads the value under `key`, if there is one.
@@ -65,14 +92,13 @@ impl<'a> Node<'a> {
     }
 
     pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, Invalid> {
-        let map = self
-            .value
-            .as_object()
-            .ok_or_else(|| self.invalid("expected a map of `key: value`"))?;
-        Ok(map
+        let Value::Object(map) = self.value else {
+            return Err(self.invalid("expected a map of `key: value`"));
+        };
+        let entries = map
             .iter()
-            .map(|(key, value)| (key.as_str(), self.child(value, Step::Key(key.clone()))))
-            .collect())
+            .map(|(key, value)| (key.as_str(), self.entry(key, value)));
+        Ok(entries.collect())
     }
 
     /// Checks that this is a map with no key but `known`.
@@ -80,33 +106,30 @@ impl<'a> Node<'a> {
         self.only_or(known, |_| false)
     }
 
-    pub fn only_or(&self, known: &[&str], allowed: impl Fn(&str) -> bool) -> Result<(), Invalid> {
+    /// The same, but lets through any other key that `is_allowed`.
+    pub fn only_or(&self, known: &[&str], is_allowed: impl Fn(&str) -> bool) -> Result<(), Invalid> {
         if !self.value.is_object() {
             return Err(self.invalid(format!("expected a map with the keys {}", known.join(", "))));
         }
-        match self
-            .entries()?
-            .into_iter()
-            .find(|(key, _)| !known.contains(key) && !allowed(key))
-        {
-            Some((key, node)) => {
+        for (key, node) in self.entries()? {
+            if !known.contains(&key) && !is_allowed(key) {
                 let hint = text::suggestion(key, known.iter().copied());
-                Err(node.invalid_key(format!("unknown key `{key}`; {hint}")))
+                return Err(node.invalid_key(format!("unknown key `{key}`; {hint}")));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
-    /// The items of a list; a single value is a list of one.
+    /// The items of a list. A single value is a list of one.
     pub fn items(&self) -> Vec<Self> {
-        match self.value {
-            Value::Array(items) => items
-                .iter()
-                .enumerate()
-                .map(|(i, item)| self.child(item, Step::Index(i)))
-                .collect(),
-            _ => vec![self.clone()],
-        }
+        let Value::Array(items) = self.value else {
+            return vec![self.clone()];
+        };
+        let item = |(index, value)| Self {
+            value,
+            source: self.source.and_then(|source| source.items.get(index)),
+        };
+        items.iter().enumerate().map(item).collect()
     }
 
     /// Reads each item of a list that must not be empty.
@@ -114,25 +137,24 @@ impl<'a> Node<'a> {
         &self,
         read: impl FnMut(&Self) -> Result<T, Invalid>,
     ) -> Result<Vec<T>, Invalid> {
-        match self.items() {
-            items if items.is_empty() => {
-                Err(self.invalid("this list is empty; give a value or remove the key"))
-            }
-            items => items.iter().map(read).collect(),
+        let items = self.items();
+        if items.is_empty() {
+            return Err(self.invalid("this list is empty; give a value or remove the key"));
         }
+        items.iter().map(read).collect()
     }
 
+    /// A scalar as text. One that looks like a number is given as it was typed.
     pub fn text(&self) -> Result<String, Invalid> {
-        match self.value {
-            Value::String(text) => Ok(text.clone()),
-            Value::Number(_) | Value::Bool(_) => Ok(self.value.to_string()),
-            Value::Null => Err(self.invalid("a value is missing here")),
-            _ => Err(self.invalid("expected a single value, not a list or a map")),
+        match self.source.and_then(|source| source.spelling.clone()) {
+            Some(spelling) => Ok(spelling),
+            None => self.scalar(),
         }
     }
 
+    /// Hands a scalar to `parser`. A number arrives in its usual form, so `0x10` is `16`.
     pub fn parse<T>(&self, parser: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Invalid> {
-        parser(&self.text()?).map_err(|message| self.invalid(message))
+        parser(&self.scalar()?).map_err(|message| self.invalid(message))
     }
 
     pub fn number(&self) -> Result<u64, Invalid> {
@@ -144,16 +166,17 @@ impl<'a> Node<'a> {
     }
 
     pub fn positive(&self) -> Result<u64, Invalid> {
-        self.number()
-            .ok()
-            .filter(|n| *n > 0)
-            .ok_or_else(|| self.invalid("write a whole number, 1 or more"))
+        match self.number() {
+            Ok(number) if number > 0 => Ok(number),
+            _ => Err(self.invalid("write a whole number, 1 or more")),
+        }
     }
 
     pub fn duration(&self) -> Result<Duration, Invalid> {
         self.parse(text::parse_duration)
     }
 
+    /// True or false, in any of the spellings of YAML 1.1.
     pub fn flag(&self) -> Result<bool, Invalid> {
         self.parse(|text| match text.to_lowercase().as_str() {
             "true" | "yes" | "y" | "on" => Ok(true),
@@ -162,16 +185,33 @@ impl<'a> Node<'a> {
         })
     }
 
-    /// One of `options`, whatever the letter case and with `_` for `-`.
+    /// See [`choose`].
     pub fn choice<T: Copy>(&self, what: &str, options: &[(&str, T)]) -> Result<T, Invalid> {
         self.parse(|given| choose(what, given, options))
     }
 
-    fn child(&self, value: &'a Value, step: Step) -> Self {
+    fn scalar(&self) -> Result<String, Invalid> {
+        match self.value {
+            Value::String(text) => Ok(text.clone()),
+            Value::Number(_) | Value::Bool(_) => Ok(self.value.to_string()),
+            Value::Null => Err(self.invalid("a value is missing here")),
+            Value::Array(_) | Value::Object(_) => {
+                Err(self.invalid("expected a single value, not a list or a map"))
+            }
+        }
+    }
+
+    fn entry(&self, key: &str, value: &'a Value) -> Self {
         Self {
             value,
-            path: self.path.iter().cloned().chain([step]).collect(),
+            source: self.source.and_then(|source| source.entries.get(key)),
         }
+    }
+}
+
+impl Default for Position {
+    fn default() -> Self {
+        Self { line: 1, column: 1 }
     }
 }
 
