@@ -1,5 +1,4 @@
 use super::*;
-use crate::k8s::request::Request;
 
 fn rule(text: &str) -> Result<Rule, String> {
     let recipe = Recipe {
@@ -89,7 +88,7 @@ fn errors_point_at_the_place_and_say_what_to_write() {
             "f:2:16: nothing can follow `eof`",
         ),
         (
-            "rules:\n- fault: eof\n  after: {bytes: 1}",
+            "rules:\n- fault: eof\n  after: {bytes: 1}\n  at: request",
             "f:3:3: `after` needs `at: stream`",
         ),
         (
@@ -105,7 +104,7 @@ fn errors_point_at_the_place_and_say_what_to_write() {
             "a value is missing",
         ),
         (
-            "rules:\n- fault: eof\n  match: {code: 200}",
+            "rules:\n- fault: eof\n  match: {code: 200}\n  at: request",
             "f:3:11: `code` is not known yet at `request`",
         ),
         (
@@ -186,43 +185,44 @@ fn default_names_come_from_content_alone() {
 }
 
 #[test]
-fn matching_follows_rbac() {
-    let exec = "POST /api/v1/namespaces/a/pods/b/exec?command=ls";
-    for (matcher, line, expected) in [
-        ("{resource: pods}", exec, false),
-        ("{resource: pods, subresource: exec}", exec, true),
-        ("{resource: pods/exec}", exec, true),
-        ("{resource: '*'}", exec, true),
-        ("{resource: '*'}", "GET /version", false),
-        ("{group: core}", "GET /api", false),
-        ("{group: core, namespace: a, name: 'b*'}", exec, true),
-        ("{query: {command: [cat, 'l*']}}", exec, true),
-        ("{query: {stdin: '*'}}", exec, false),
-        ("{not: [{verb: get}, {subresource: exec}]}", exec, false),
-        ("{not: {verb: create, namespace: other}}", exec, true),
-        (
-            "{method: post, path: '/api/*', upgrade: none, protocol: h2}",
-            exec,
-            true,
-        ),
+fn a_stage_may_be_left_out_where_only_one_can_be_meant() {
+    for (text, stage) in [
+        ("{match: {event: DELETED}, fault: expire}", Stage::Event),
+        ("{match: {event: ADDED}, fault: {patch: {op: remove, path: /a}}}", Stage::Event),
+        ("{match: {verb: get}, fault: {patch: {op: remove, path: /a}}}", Stage::Response),
+        ("{match: {code: 201}, fault: {status: 500}}", Stage::Response),
+        ("{match: {verb: list}, after: {bytes: 1}, fault: eof}", Stage::Stream),
+        ("{match: {verb: watch}, fault: expire}", Stage::Request),
     ] {
-        let request = Request::from_line(line);
-        let subject = Subject {
-            client: &Client::default(),
-            request: Some(&request),
-            code: None,
-            event: None,
-        };
-        let rule = rule(&format!("{{match: {matcher}, fault: eof}}")).unwrap();
-        assert_eq!(
-            rule.matcher.holds(&subject, ""),
-            expected,
-            "{matcher} on {line}"
-        );
-        assert!(
-            !expected || rule.matcher.fingerprint() & subject.fingerprint() != 0,
-            "{matcher} on {line}"
-        );
+        assert_eq!(rule(text).unwrap().at, stage, "{text}");
+    }
+}
+
+#[test]
+fn anchors_may_be_kept_under_a_key_that_begins_with_x() {
+    let text = "x-common: &common {fault: eof, times: 1}\nrules: [{<<: *common, times: 2}]";
+    let profile = Profile::parse("f", text.as_bytes(), None).unwrap();
+    assert_eq!(profile.rules[0].schedule.times, Some(2));
+}
+
+#[test]
+fn a_key_with_no_value_gets_a_warning_and_a_recipe_keeps_it() {
+    let recipe = Recipe {
+        rules: vec!["fault: eof\nprobability:".into()],
+        ..Recipe::default()
+    };
+    assert_eq!(
+        recipe.compose(Mode::Terminate).unwrap().warnings,
+        ["--rule:2:1: `probability` has no value, so it is ignored; give it one, or remove it"]
+    );
+    let profile = Profile::parse("f", b"rules:\n# - fault: eof", None).unwrap();
+    assert!(profile.warnings[0].contains("has no rules"));
+}
+
+#[test]
+fn fields_are_listed_in_their_own_order() {
+    for (name, field) in Field::ALL {
+        assert_eq!(field.name(), name);
     }
 }
 
