@@ -107,7 +107,11 @@ impl<'a> Node<'a> {
     }
 
     /// The same, but lets through any other key that `is_allowed`.
-    pub fn only_or(&self, known: &[&str], is_allowed: impl Fn(&str) -> bool) -> Result<(), Invalid> {
+    pub fn only_or(
+        &self,
+        known: &[&str],
+        is_allowed: impl Fn(&str) -> bool,
+    ) -> Result<(), Invalid> {
         if !self.value.is_object() {
             return Err(self.invalid(format!("expected a map with the keys {}", known.join(", "))));
         }

@@ -188,10 +188,22 @@ fn default_names_come_from_content_alone() {
 fn a_stage_may_be_left_out_where_only_one_can_be_meant() {
     for (text, stage) in [
         ("{match: {event: DELETED}, fault: expire}", Stage::Event),
-        ("{match: {event: ADDED}, fault: {patch: {op: remove, path: /a}}}", Stage::Event),
-        ("{match: {verb: get}, fault: {patch: {op: remove, path: /a}}}", Stage::Response),
-        ("{match: {code: 201}, fault: {status: 500}}", Stage::Response),
-        ("{match: {verb: list}, after: {bytes: 1}, fault: eof}", Stage::Stream),
+        (
+            "{match: {event: ADDED}, fault: {patch: {op: remove, path: /a}}}",
+            Stage::Event,
+        ),
+        (
+            "{match: {verb: get}, fault: {patch: {op: remove, path: /a}}}",
+            Stage::Response,
+        ),
+        (
+            "{match: {code: 201}, fault: {status: 500}}",
+            Stage::Response,
+        ),
+        (
+            "{match: {verb: list}, after: {bytes: 1}, fault: eof}",
+            Stage::Stream,
+        ),
         ("{match: {verb: watch}, fault: expire}", Stage::Request),
     ] {
         assert_eq!(rule(text).unwrap().at, stage, "{text}");

@@ -45,7 +45,8 @@ pub enum Dialect {
 impl Document {
     /// `origin` is what errors call it, such as the file's name.
     pub fn parse(origin: &str, bytes: &[u8], dialect: Dialect) -> Result<Self, Error> {
-        let (value, source) = parse(bytes, dialect).map_err(|invalid| Error::new(origin, invalid))?;
+        let (value, source) =
+            parse(bytes, dialect).map_err(|invalid| Error::new(origin, invalid))?;
         Ok(Self {
             origin: origin.into(),
             value,
@@ -167,7 +168,12 @@ fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Invali
 
 /// JSON is YAML, except that its strings may hold a few characters bare that YAML wants escaped.
 fn escape_json(text: String) -> String {
-    let needs_escape = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let needs_escape = |c| {
+        matches!(
+            c,
+            '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+    };
     if !text.contains(needs_escape) || serde_json::from_str::<IgnoredAny>(&text).is_err() {
         return text;
     }

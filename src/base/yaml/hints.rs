@@ -54,9 +54,10 @@ fn hint(text: &str, position: Position) -> Option<String> {
     let line = text.lines().nth(position.line - 1).unwrap_or_default();
     let culprit = line.chars().nth(position.column - 1);
     let indentation = &line[..line.len() - line.trim_start().len()];
-    let has_no_break_space = text.lines().take(position.line).any(|line| {
-        line.contains(":\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}')
-    });
+    let has_no_break_space = text
+        .lines()
+        .take(position.line)
+        .any(|line| line.contains(":\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}'));
     let open_brackets = line.chars().take(position.column);
     let open_brackets = open_brackets.filter(|c| matches!(c, '[' | '{')).count();
 

@@ -113,7 +113,8 @@ fn discovery_supplies_short_names_and_moves_no_rule_name() {
         assert!(holds(&profile, &Client::default(), &request));
         assert_eq!(profile.rules[0].name, name);
 
-        let mut replayed = Profile::parse("j", profile.to_value().to_string().as_bytes(), None).unwrap();
+        let mut replayed =
+            Profile::parse("j", profile.to_value().to_string().as_bytes(), None).unwrap();
         assert_eq!(replayed.rules, profile.rules);
         replayed.resolve(&served);
         assert_eq!(replayed.rules, profile.rules);
@@ -125,7 +126,11 @@ fn discovery_supplies_short_names_and_moves_no_rule_name() {
 fn what_is_plainly_meant_works() {
     check(&[
         ("{resource: 'pods,deployments'}", DEPLOYMENT, true),
-        ("{resource: 'pods, deployments', verb: 'list,get'}", POD, true),
+        (
+            "{resource: 'pods, deployments', verb: 'list,get'}",
+            POD,
+            true,
+        ),
         ("{resource: 'pods '}", POD, true),
         ("{resource: “pods”, name: ‘box’}", POD, true),
         ("{namespace: 'a,b'}", POD, true),
@@ -141,7 +146,11 @@ fn what_is_plainly_meant_works() {
 #[test]
 fn a_program_is_known_by_its_name_alone() {
     for (matcher, user_agent, expected) in [
-        ("{user-agent: kubectl}", "kubectl/v1.34.3 (linux/amd64)", true),
+        (
+            "{user-agent: kubectl}",
+            "kubectl/v1.34.3 (linux/amd64)",
+            true,
+        ),
         ("{user-agent: kubectl}", "kubectl-krew/v1", false),
         ("{user-agent: helm}", "Helm/4.0.0", true),
         ("{user-agent: mine}", "mine", true),
@@ -163,9 +172,18 @@ fn a_program_is_known_by_its_name_alone() {
 fn what_can_never_match_gets_a_warning_that_says_what_to_write() {
     for (matcher, expected) in [
         ("", "f:1:1: `match` has nothing under it"),
-        ("{resource: apps/deployments}", "f:1:19: `apps/deployments` names no resource; write `deployments.apps`"),
-        ("{resource: apps/v1/deployments}", "write `deployments.apps`"),
-        ("{resource: example.com/widgets}", "write `widgets.example.com`"),
+        (
+            "{resource: apps/deployments}",
+            "f:1:19: `apps/deployments` names no resource; write `deployments.apps`",
+        ),
+        (
+            "{resource: apps/v1/deployments}",
+            "write `deployments.apps`",
+        ),
+        (
+            "{resource: example.com/widgets}",
+            "write `widgets.example.com`",
+        ),
         ("{resource: v1/pods}", "write `pods`"),
         ("{resource: pod/box}", "write `resource: pod, name: box`"),
         ("{resource: exec}", "write `subresource: exec`"),
@@ -175,9 +193,18 @@ fn what_can_never_match_gets_a_warning_that_says_what_to_write() {
         ("{not: {kind: Deploymnt}}", "write `deployments`"),
         ("{resource: pods services}", "write [pods, services]"),
         ("{resource: pods.apps}", "in the group `core`"),
-        ("{resource: deployments, group: core}", "in the group `apps`"),
-        ("{resource: nodes, namespace: default}", "remove `namespace`"),
-        ("{subresource: pods/exec}", "write `resource: pods, subresource: exec`"),
+        (
+            "{resource: deployments, group: core}",
+            "in the group `apps`",
+        ),
+        (
+            "{resource: nodes, namespace: default}",
+            "remove `namespace`",
+        ),
+        (
+            "{subresource: pods/exec}",
+            "write `resource: pods, subresource: exec`",
+        ),
         ("{subresource: staus}", "write `status`"),
         ("{group: v1}", "write `core`"),
         ("{group: app}", "did you mean `apps`?"),
@@ -189,7 +216,10 @@ fn what_can_never_match_gets_a_warning_that_says_what_to_write() {
         ("{name: ^box$}", "write `box`"),
         ("{name: 'web-.*'}", "write `web-*`"),
         ("{name: 'a|b'}", "write a list"),
-        ("{name: default/box}", "write `namespace: default, name: box`"),
+        (
+            "{name: default/box}",
+            "write `namespace: default, name: box`",
+        ),
         ("{changes: spec.template.spec}", "write `spec.template`"),
     ] {
         let warnings = profile(matcher).warnings;
