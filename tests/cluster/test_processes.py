@@ -37,7 +37,9 @@ def read_terminal(terminal, wanted):
 
 
 def children(pid):
-    return [int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
+    return [
+        int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
+    ]
 
 
 def test_the_command_reads_the_terminal_and_gets_ctrl_c_once():
@@ -58,6 +60,7 @@ def test_a_sigkill_to_the_whole_group_ends_a_daemon_that_left_it(folder):
     with started(*words, env={"TMPDIR": str(folder)}, start_new_session=True) as process:
         daemon = int(read_until(process, "daemon").split()[-1])
         (keeper,) = children(process.pid)
+        assert Path(f"/proc/{keeper}/comm").read_text() == "kf-keeper\n"
         until(lambda: os.getpgid(keeper) != process.pid, "the keeper to leave the group")
         os.killpg(process.pid, signal.SIGKILL)
         until(lambda: not Path(f"/proc/{daemon}").exists(), "the daemon to die")

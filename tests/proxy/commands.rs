@@ -12,14 +12,17 @@ use crate::support::{Client, Server, records, until};
 #[test]
 fn the_demo_shows_four_failures_and_one_seed_twice() {
     let done = Server::start().sh("kubefault demo");
-    assert_eq!((done.code, done.out.matches("FAILED").count()), (0, 4));
+    assert_eq!(done.code, 0, "{}", done.err);
+    assert_eq!(done.out.matches("FAILED").count(), 4);
     let marks: Vec<_> = done
         .out
         .lines()
-        .filter_map(|line| line.split_once("a new proxy, seed "))
-        .map(|line| &line.1[3..])
+        .filter(|line| line.contains("a new proxy, seed "))
+        .map(|line| line.rsplit(' ').next().unwrap())
         .collect();
-    assert!(marks[0] == marks[1] && marks[1] != marks[2] && marks[0].contains('x'));
+    assert_eq!(marks[0], marks[1]);
+    assert_ne!(marks[1], marks[2]);
+    assert!(marks[0].contains('x'));
 }
 
 #[test]
@@ -68,16 +71,19 @@ fn each_failure_to_start_is_one_clear_line() {
     let mut server = Server::start();
     let taken = server.address;
     let one_line = |server: &Server, flags: &str, cause: &str| {
+        let any_port = if flags.contains("--listen") {
+            ""
+        } else {
+            "--listen 0"
+        };
         for command in [
             format!("run {flags} -- true"),
-            format!("serve --detach --listen 0 {flags}").replace("--listen 0 --listen", "--listen"),
+            format!("serve --detach {any_port} {flags}"),
         ] {
             let done = server.sh(&format!("kubefault {command}"));
-            assert!(
-                done.code != 0 && done.err.lines().count() == 1 && done.err.contains(cause),
-                "{command}: {}",
-                done.err
-            );
+            assert_ne!(done.code, 0, "{command}");
+            assert_eq!(done.err.lines().count(), 1, "{command}: {}", done.err);
+            assert!(done.err.contains(cause), "{command}: {}", done.err);
         }
     };
     one_line(
@@ -129,11 +135,9 @@ fn a_journal_on_stdout_joins_what_is_there() {
     let done = Server::start()
         .sh("{ echo before; kubefault run --journal /dev/stdout -- echo during; } >log; cat log");
     let lines: Vec<_> = done.out.lines().collect();
-    assert!(
-        lines.len() == 4 && lines[0] == "before" && lines.contains(&"during"),
-        "{}",
-        done.out
-    );
+    assert_eq!(lines.len(), 4, "{}", done.out);
+    assert_eq!(lines[0], "before", "{}", done.out);
+    assert!(lines.contains(&"during"), "{}", done.out);
 }
 
 #[test]
@@ -147,11 +151,13 @@ fn the_command_keeps_its_streams_and_the_summary_repeats_the_run() {
         done.err
             .contains("spdy-drop never fired: nothing matched it")
     );
-    assert!(done.err.contains("made no connection") && !done.err.contains("--journal"));
+    assert!(done.err.contains("made no connection"));
+    assert!(!done.err.contains("--journal"));
     let seed = done.err.split([' ', ':']).nth(3).unwrap();
     let again = server.sh(done.err.split_once("to repeat: ").unwrap().1);
+    assert_eq!(again.code, 0, "{}", again.err);
     assert!(
-        again.code == 0 && again.err.starts_with(&format!("kubefault: seed {seed}:")),
+        again.err.starts_with(&format!("kubefault: seed {seed}:")),
         "{}",
         again.err
     );
@@ -176,17 +182,15 @@ fn no_ending_leaves_a_process_a_port_or_a_credential() {
             0o600
         );
 
-        kill_process(
-            if target_is_command {
-                command
-            } else {
-                Pid::from_child(&running.0)
-            },
-            signal,
-        )
-        .unwrap();
+        let target = if target_is_command {
+            command
+        } else {
+            Pid::from_child(&running.0)
+        };
+        kill_process(target, signal).unwrap();
         assert_eq!(running.0.wait().unwrap().code(), Some(code));
-        assert!(test_kill_process(command).is_err() && test_kill_process(orphan).is_err());
+        assert!(test_kill_process(command).is_err());
+        assert!(test_kill_process(orphan).is_err());
         assert!(std::net::TcpStream::connect(address).is_err());
         assert_eq!(server.dir.path().join("tmp").read_dir().unwrap().count(), 0);
     }
@@ -203,16 +207,11 @@ fn a_detached_proxy_is_steered_and_keeps_its_ca() {
         test -s chaos.yaml; test ! -e state/kubeconfig; test ! -e state/control.sock; grep 'switched to throttled' state/log
         kubefault serve --detach --listen 0; cmp first.crt state/ca.crt",
     );
-    assert!(
-        done.code == 0 && done.err.contains("already running"),
-        "{}",
-        done.err
-    );
-    assert!(
-        done.out.starts_with("export KUBECONFIG=")
-            && done.out.contains("seed         5\n")
-            && done.out.contains("status 429")
-    );
+    assert_eq!(done.code, 0, "{}", done.err);
+    assert!(done.err.contains("already running"), "{}", done.err);
+    assert!(done.out.starts_with("export KUBECONFIG="));
+    assert!(done.out.contains("seed         5\n"));
+    assert!(done.out.contains("status 429"));
 }
 
 #[tokio::test]
@@ -220,10 +219,8 @@ async fn the_control_api_takes_yaml_json_and_names_and_refuses_the_rest() {
     let server = Server::start();
     let _running = server.serve("", "");
     let ask = |route: &str, body: &str| {
-        let (mut socket, mut answer) = (
-            UnixStream::connect(server.dir.path().join("state/control.sock")).unwrap(),
-            String::new(),
-        );
+        let mut socket = UnixStream::connect(server.dir.path().join("state/control.sock")).unwrap();
+        let mut answer = String::new();
         write!(
             socket,
             "{route} HTTP/1.1\r\nHost: x\r\nContent-Length: {}\r\n\r\n{body}",
@@ -246,12 +243,11 @@ async fn the_control_api_takes_yaml_json_and_names_and_refuses_the_rest() {
     );
     assert!(ask("PUT /v1/profile", "throttled\n").contains(r#""profile":"throttled""#));
     let refused = ask("PUT /v1/profile", "rules:\n- fault: oef");
-    assert!(refused.starts_with("HTTP/1.1 400") && refused.contains("profile:2:10"));
+    assert!(refused.starts_with("HTTP/1.1 400"));
+    assert!(refused.contains("profile:2:10"));
     assert!(ask("GET /v1/status", "").contains(r#""profile":"throttled""#));
-    assert!(
-        ask("GET /v1/stop", "").starts_with("HTTP/1.1 405")
-            && ask("GET /", "").starts_with("HTTP/1.1 404")
-    );
+    assert!(ask("GET /v1/stop", "").starts_with("HTTP/1.1 405"));
+    assert!(ask("GET /", "").starts_with("HTTP/1.1 404"));
     assert!(ask("GET /v1/firings", "").ends_with("[]\n"));
 }
 
@@ -299,17 +295,14 @@ fn a_journal_cut_anywhere_reads_and_a_later_format_is_refused() {
         let done = server.sh(&format!(
             "head -c {length} {released} >cut; kubefault report cut"
         ));
-        assert!(
-            done.code == 0 && done.out.contains("cut short"),
-            "{length}: {}",
-            done.err
-        );
+        assert_eq!(done.code, 0, "{length}: {}", done.err);
+        assert!(done.out.contains("cut short"), "{length}: {}", done.err);
     }
     let later = server
         .sh(r#"echo '{"type":"start","format":2,"seed":"new"}' >later; kubefault report later"#);
-    assert!(
-        later.code == 2 && later.err.contains("format 2") && later.err.contains("later release")
-    );
+    assert_eq!(later.code, 2);
+    assert!(later.err.contains("format 2"));
+    assert!(later.err.contains("later release"));
 }
 
 #[test]
@@ -318,12 +311,15 @@ fn certs_are_written_once_and_sign_what_is_served() {
         "set -e; kubefault certs ca; cp ca/ca.key key; kubefault certs ca; cmp key ca/ca.key
         kubefault run --ca-cert ca/ca.crt --ca-key ca/ca.key -- sh -c 'cat $KUBECONFIG' | sed -n 's/.*authority-data: //p' | base64 -d | cmp - ca/ca.crt",
     );
-    assert!(done.code == 0 && done.out.contains("Kept"), "{}", done.err);
+    assert_eq!(done.code, 0, "{}", done.err);
+    assert!(done.out.contains("Kept"), "{}", done.err);
 }
 
 #[test]
 fn output_survives_a_closed_pipe_and_has_no_colour_in_one() {
     let done = Server::start()
         .sh("kubefault completions zsh | head -c 8; kubefault schema | true; kubefault run --help");
-    assert!(done.out.starts_with("#compdef") && done.err.is_empty() && !done.out.contains('\x1b'));
+    assert!(done.out.starts_with("#compdef"));
+    assert!(done.err.is_empty());
+    assert!(!done.out.contains('\x1b'));
 }

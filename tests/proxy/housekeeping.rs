@@ -7,7 +7,7 @@ use rustix::process::{Pid, test_kill_process};
 
 use crate::support::{Client, Server, until};
 
-/// Prints its own pid and that of a daemon, and never ends.
+/// Writes its own pid and that of a daemon to a file, and ignores SIGTERM.
 const STUBBORN: &str =
     "sh -c 'trap \"\" TERM; setsid sleep 1000 & echo $$ $! >>pids; exec sleep 1000'";
 
@@ -60,6 +60,22 @@ async fn after_a_sigkill_the_command_dies_and_the_next_start_cleans_up() {
         })
         .await;
     }
+}
+
+#[tokio::test]
+async fn the_command_does_not_outlive_its_keeper() {
+    let server = Server::start();
+    let (mut running, line) =
+        server.spawn("exec kubefault run -- sh -c 'echo $PPID $$; exec sleep 1000'");
+    let (keeper, command) = line.split_once(' ').unwrap();
+    server.sh(&format!("kill -9 {keeper}"));
+    assert_eq!(running.0.wait().unwrap().code(), Some(137));
+    // An orphan stays a zombie until PID 1 reaps it, which in a container may be never.
+    until(|| {
+        let stat = std::fs::read_to_string(format!("/proc/{command}/stat")).unwrap_or_default();
+        (stat.is_empty() || stat.contains(") Z ")).then_some(())
+    })
+    .await;
 }
 
 #[test]

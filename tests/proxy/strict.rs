@@ -11,7 +11,7 @@ const MATCHED: &str = "--rule '{name: slow, fault: {delay: 1ms}}'";
 const NEVER_PICKED: &str = "--rule '{name: rare, probability: 0, fault: eof}'";
 const UNMATCHED: &str = "--rule '{name: idle, match: {verb: delete}, fault: eof}'";
 const UNMET: &str = "--rule '{name: twice, fault: {delay: 1ms}, expect: {fired: 2}}'";
-/// A glob that no namespace can match. Its `not` makes the rule match everything.
+/// The variable draws a warning, and the `not` makes the rule match even so.
 const DOUBTFUL: &str =
     "--rule '{name: doubt, match: {not: {namespace: \"${NS}\"}}, fault: {delay: 1ms}}'";
 

@@ -42,6 +42,7 @@ pub fn main() -> io::Result<()> {
     for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2] {
         signal_hook::flag::register(signal, Arc::default())?;
     }
+    system::rename(protocol::PROCESS_NAME);
     system::adopt_orphans();
     let pid = match spawn(&start) {
         Ok(pid) => pid,
@@ -50,8 +51,9 @@ pub fn main() -> io::Result<()> {
             return protocol::send(&socket, &Notice::CannotStart { errno });
         }
     };
-    // In a group of its own, the keeper survives a SIGKILL to kubefault's group and can clean up.
-    _ = rustix::process::setpgid(None, None);
+    // Out of kubefault's group, the keeper survives a SIGKILL to that group and can clean up. Out of
+    // its session, it has no bearing on job control. A background keeper has its own group already.
+    _ = rustix::process::setsid();
     let started = Notice::Started {
         pid: pid.as_raw_pid().unsigned_abs(),
     };

@@ -21,6 +21,8 @@ use super::program::Exit;
 
 /// The hidden subcommand that runs a keeper.
 pub const SUBCOMMAND: &str = "keeper";
+/// A keeper does not go by the name kubefault, so that it survives `pkill -9 kubefault` and can clean up.
+pub const PROCESS_NAME: &str = "kf-keeper";
 
 /// The program travels here and not in the keeper's arguments, so that a search of the process list
 /// for it does not find the keeper too.

@@ -33,6 +33,13 @@ pub(super) fn adopt_orphans() {
     }
 }
 
+/// Sets the name that `ps` shows and `pkill` matches, where that is possible.
+pub(super) fn rename(name: &str) {
+    if cfg!(target_os = "linux") {
+        _ = std::fs::write("/proc/self/comm", name);
+    }
+}
+
 /// Every process below `root`, parents before their children. It is empty where there is no `/proc`.
 pub fn descendants(root: Pid) -> Vec<Pid> {
     let Ok(entries) = std::fs::read_dir("/proc") else {

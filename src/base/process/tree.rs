@@ -11,7 +11,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal};
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::program::{Exit, Output, Program};
 use super::protocol::{self, Notice, Order, Start};
@@ -70,7 +70,10 @@ impl Tree {
         thread::Builder::new().name("tree".into()).spawn(move || {
             let exit = match protocol::receive(&mut notices) {
                 Some(Notice::Exited(exit)) => exit,
-                _ => Exit::KILLED,
+                _ => {
+                    kill_without_keeper(pid);
+                    Exit::KILLED
+                }
             };
             shared.set(Life::Exited(exit));
             on_exit();
@@ -149,6 +152,7 @@ impl Drop for Tree {
 /// The program inherits its environment, directory and output from the keeper.
 fn spawn_keeper(program: &Program, socket: UnixStream) -> io::Result<Child> {
     let mut keeper = Command::new(std::env::current_exe()?);
+    keeper.arg0(protocol::PROCESS_NAME);
     keeper.arg(protocol::SUBCOMMAND);
     keeper.stdin(OwnedFd::from(socket));
     keeper.envs(program.env.iter().cloned());
@@ -187,6 +191,18 @@ fn hand_over(
         Some(Notice::Started { pid }) => Ok(pid),
         Some(Notice::CannotStart { errno }) => Err(io::Error::from_raw_os_error(errno)),
         Some(Notice::Exited(_)) | None => Err(io::Error::other("its keeper process ended early")),
+    }
+}
+
+/// If the keeper itself is killed, this ends the program and those descendants that can still be found.
+fn kill_without_keeper(pid: u32) {
+    let Some(program) = Pid::from_raw(pid.cast_signed()) else {
+        return;
+    };
+    let descendants = system::descendants(program);
+    _ = kill_process(program, Signal::KILL);
+    for descendant in descendants {
+        _ = kill_process(descendant, Signal::KILL);
     }
 }
 
