@@ -2,6 +2,7 @@
 
 mod certs;
 mod check;
+mod controller;
 mod credential;
 mod explore;
 mod log;
@@ -92,6 +93,9 @@ enum Command {
         kubefault explore -o findings -p flaky-balancer --seeds 50 -- ./e2e.sh"
     )]
     Explore(explore::Args),
+    /// Within --scenario: end a step, once the cluster is quiet
+    #[command(after_help = "Example:\n  kubectl apply -f large.yaml && kubefault settle grow")]
+    Settle(controller::SettleArgs),
     /// See four faults and a repeated seed, with no cluster
     #[command(after_help = "Example:\n  kubefault demo")]
     Demo,
@@ -170,6 +174,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Shrink(args) => shrink::shrink(args),
         Command::Explore(args) => explore::explore(args),
         Command::Assets(args) => sandbox::assets(args),
+        Command::Settle(args) => controller::settle(&args),
         Command::Certs(args) => certs::certs(&args),
         Command::Credential(args) => credential::credential(&args),
         Command::Trial { spec } => run::trial(&spec),

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tracing::Level;
 
+use super::controller::ControllerArgs;
 use super::log::{self, Style};
 use super::sandbox::SandboxArgs;
 use super::terminal::{complain, say, warn};
@@ -62,6 +63,8 @@ struct Job {
     /// The command to run against the proxy
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    controller: ControllerArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -108,7 +111,7 @@ impl Job {
         proxy: options::ProxyOptions,
         sandbox: &SandboxArgs,
     ) -> RunSpec {
-        RunSpec {
+        let mut spec = RunSpec {
             command: self.command,
             faults,
             proxy: proxy.into(),
@@ -116,7 +119,10 @@ impl Job {
             must_fire: self.must_fire,
             strict: self.strict,
             sandbox: sandbox.spec(),
-        }
+            ..RunSpec::default()
+        };
+        self.controller.apply_to(&mut spec);
+        spec
     }
 
     fn verbosity(&self) -> Verbosity {

@@ -1,46 +1,132 @@
-//! When the client last wrote, which tells a scenario that a controller has gone quiet.
+//! What the client is doing just now, for a run that must know when it has come to rest.
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::base::lock;
 use crate::k8s::request::Request;
 
+/// A client chooses the names of leases, and an election needs only one or two.
+const LEASES_KEPT: usize = 64;
+
+/// Counts requests once [`ActivityMeter::read`] has been called. Until then they pay nothing for it.
 #[derive(Default)]
+pub struct ActivityMeter(OnceLock<Arc<Mutex<Activity>>>);
+
+/// Requests for leases, Events and the like are in none of the counts but `requests`.
+#[derive(Clone, Debug, Default)]
 pub struct Activity {
-    last_write: Mutex<Option<Duration>>,
-    /// Each open write has a clone, so the count of references tells whether there is any.
-    open_writes: Arc<()>,
+    pub requests: u64,
+    /// Each write is counted when it begins and again when it ends.
+    pub write_edges: u64,
+    pub watches: u64,
+    pub open_reads: u64,
+    pub open_writes: u64,
+    /// The lease that the client last asked for by name.
+    pub lease_wanted: Option<LeaseName>,
+    /// The leases that the apiserver has let the client write.
+    pub leases_held: BTreeSet<LeaseName>,
 }
 
-/// A write counts as open until this is dropped.
-pub struct OpenWrite {
-    _open: Arc<()>,
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LeaseName {
+    pub namespace: String,
+    pub name: String,
+}
+
+/// Counts one request as open, until it is dropped.
+pub struct OpenRequest {
+    activity: Arc<Mutex<Activity>>,
+    kind: Kind,
+}
+
+enum Kind {
+    Read,
+    Write,
+    LeaseWrite(LeaseName),
+}
+
+impl ActivityMeter {
+    pub fn read(&self) -> Activity {
+        lock(self.0.get_or_init(Arc::default)).clone()
+    }
+
+    /// Forgets the client's leases, as it has ended, and returns those that it held.
+    pub fn take_leases(&self) -> BTreeSet<LeaseName> {
+        let mut activity = lock(self.0.get_or_init(Arc::default));
+        activity.lease_wanted = None;
+        std::mem::take(&mut activity.leases_held)
+    }
+
+    pub fn begin(&self, request: &Request) -> Option<Box<OpenRequest>> {
+        let shared = self.0.get()?;
+        let kind = lock(shared).begin(request)?;
+        let activity = shared.clone();
+        Some(Box::new(OpenRequest { activity, kind }))
+    }
 }
 
 impl Activity {
-    /// Notes the start of a request. Returns `None` unless it is a write that counts as activity.
-    pub fn begin(&self, request: &Request, now: Duration) -> Option<OpenWrite> {
-        if !request.is_write() || request.is_housekeeping() {
+    fn begin(&mut self, request: &Request) -> Option<Kind> {
+        self.requests += 1;
+        match request.resource() {
+            "leases" => self.begin_lease(request),
+            "kopfpeerings" | "clusterkopfpeerings" => None,
+            _ if request.is_housekeeping() => None,
+            _ if request.is_watch() => {
+                self.watches += 1;
+                None
+            }
+            _ if request.is_endless() => None,
+            _ if request.is_write() => {
+                self.write_edges += 1;
+                self.open_writes += 1;
+                Some(Kind::Write)
+            }
+            _ => {
+                self.open_reads += 1;
+                Some(Kind::Read)
+            }
+        }
+    }
+
+    fn begin_lease(&mut self, request: &Request) -> Option<Kind> {
+        if !request.name().is_empty() {
+            self.lease_wanted = Some(LeaseName {
+                namespace: request.namespace().to_owned(),
+                name: request.name().to_owned(),
+            });
+        }
+        if !request.is_write() {
             return None;
         }
-        self.note_write(now);
-        Some(OpenWrite {
-            _open: self.open_writes.clone(),
-        })
+        // A create has no name in its URL, but follows a read that found nothing.
+        self.lease_wanted.clone().map(Kind::LeaseWrite)
     }
+}
 
-    pub fn note_write(&self, now: Duration) {
-        let mut last = lock(&self.last_write);
-        *last = Some(now).max(*last);
+impl OpenRequest {
+    /// Takes the upstream's status, whatever the client will be told.
+    pub fn note_answer(&self, status: u16) {
+        if let Kind::LeaseWrite(lease) = &self.kind {
+            let mut activity = lock(&self.activity);
+            if status < 300 && activity.leases_held.len() < LEASES_KEPT {
+                activity.leases_held.insert(lease.clone());
+            }
+        }
     }
+}
 
-    /// When a write last began or ended.
-    pub fn last_write(&self) -> Option<Duration> {
-        *lock(&self.last_write)
-    }
-
-    pub fn has_open_write(&self) -> bool {
-        Arc::strong_count(&self.open_writes) > 1
+impl Drop for OpenRequest {
+    fn drop(&mut self) {
+        let mut activity = lock(&self.activity);
+        match self.kind {
+            Kind::Read => activity.open_reads -= 1,
+            Kind::Write => {
+                activity.write_edges += 1;
+                activity.open_writes -= 1;
+            }
+            Kind::LeaseWrite(_) => {}
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::activity::Activity;
+use super::activity::ActivityMeter;
 use super::hold::Holds;
 
 /// Kills the client's whole process tree, and returns once it has gone. The argument is the process
@@ -12,7 +12,7 @@ pub type KillHook = Box<dyn Fn(Option<u32>) -> bool + Send + Sync>;
 #[derive(Default)]
 pub struct Commons {
     pub holds: Holds,
-    pub activity: Activity,
+    pub activity: ActivityMeter,
     /// It is set only where kubefault started the client.
     pub kill: OnceLock<KillHook>,
 }

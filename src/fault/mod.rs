@@ -19,7 +19,7 @@ pub mod stale;
 pub mod status;
 mod watch;
 
-pub use self::activity::OpenWrite;
+pub use self::activity::{Activity, ActivityMeter, OpenRequest};
 pub use self::applies::{ResponseTraits, applies};
 pub use self::backlog::Backlog;
 pub use self::commons::{Commons, KillHook};

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::base::text::printable;
@@ -19,6 +20,7 @@ pub struct Recorder {
     journals: Vec<Writer>,
     /// The latest firings, oldest first.
     recent: Mutex<VecDeque<Firing>>,
+    firing_count: AtomicU64,
 }
 
 /// One occurrence on which a rule fired.
@@ -44,6 +46,7 @@ impl Recorder {
         Self {
             journals,
             recent: Mutex::default(),
+            firing_count: AtomicU64::new(0),
         }
     }
 
@@ -108,12 +111,17 @@ impl Recorder {
         };
         log(&firing, conn);
         self.keep(firing);
+        self.firing_count.fetch_add(1, Ordering::SeqCst);
         Some(faults)
     }
 
     /// The latest firings, oldest first.
     pub fn firings(&self) -> Vec<Firing> {
         lock(&self.recent).iter().cloned().collect()
+    }
+
+    pub fn firing_count(&self) -> u64 {
+        self.firing_count.load(Ordering::SeqCst)
     }
 
     /// Reports a failure that is not one of our faults, or something we could not do as asked.

@@ -59,7 +59,7 @@ pub fn differences(
         differences.push(finding.describe(&step.name, naming));
     }
     if let Some(written) = &checkpoint.restless
-        && !step.restless
+        && !step.pace.restless
     {
         // What never stops changing differs too, in whatever way it was caught.
         let is_written =

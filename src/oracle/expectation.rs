@@ -1,6 +1,7 @@
 //! What the reference runs expect of one step.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,15 +12,23 @@ use super::state::{Key, Lineage};
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Step {
     pub name: String,
-    /// Whether the command wrote something in this step of every run.
+    pub pace: Pace,
+    /// The most times that the controller ended by itself.
+    pub crashes: usize,
+    /// What some run deleted.
+    pub deleted: BTreeSet<ObjectId>,
+    pub groups: Vec<(Key, Expectation)>,
+}
+
+/// How a step went in the reference runs, which says how long to wait for it in a trial.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct Pace {
+    /// Whether the command wrote something in every run.
     pub wrote: bool,
     /// Whether the writes never stopped in some run.
     pub restless: bool,
-    /// The most times that the controller ended by itself.
-    pub(super) crashes: usize,
-    /// What some run deleted.
-    pub(super) deleted: BTreeSet<ObjectId>,
-    pub(super) groups: Vec<(Key, Expectation)>,
+    /// The longest that any run took to reach its state.
+    pub busy_for: Duration,
 }
 
 /// What is expected of the objects that share a key.

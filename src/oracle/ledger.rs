@@ -1,6 +1,6 @@
 //! Follows the changes to a cluster, and takes snapshots of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
@@ -143,13 +143,37 @@ impl Ledger {
 
     /// Takes in an object that was deleted.
     pub fn remove(&mut self, resource: &Resource, value: &Value) -> Effect {
-        let id = identify(resource, value);
-        self.touch(&id);
-        let Some(entry) = self.present.remove(&id) else {
-            return Effect::Nothing;
-        };
-        self.note_departure(entry);
-        Effect::Changed(id)
+        self.remove_id(identify(resource, value))
+    }
+
+    /// Takes in a whole collection, after events of it may have been missed.
+    pub fn replace(&mut self, resource: &Resource, values: &[Value]) -> Vec<Effect> {
+        let listed: BTreeSet<&str> = values
+            .iter()
+            .map(|each| text_at(each, "/metadata/uid"))
+            .collect();
+        let untouched = self
+            .untouched
+            .iter()
+            .map(|(id, each)| (id, text_at(each, "/metadata/uid")));
+        let present = self
+            .present
+            .iter()
+            .map(|(id, each)| (id, each.object.uid.as_str()));
+        let mut gone = Vec::new();
+        for (id, uid) in untouched.chain(present) {
+            if id.group == resource.group && id.kind == resource.kind && !listed.contains(uid) {
+                gone.push(id.clone());
+            }
+        }
+        let mut effects: Vec<Effect> = gone.into_iter().map(|id| self.remove_id(id)).collect();
+        effects.extend(values.iter().map(|value| self.put(resource, value)));
+        effects
+    }
+
+    /// Whether an object of this name was there before the run.
+    pub fn is_initial(&self, id: &ObjectId) -> bool {
+        self.untouched.contains_key(id) || self.initial.contains_key(id)
     }
 
     /// The objects that the run has made or written and that still exist, in order of appearance.
@@ -216,6 +240,15 @@ impl Ledger {
 
     fn counts(&self, id: &ObjectId, object: &Value) -> bool {
         scope::counts(id, object) && !self.ignore.iter().any(|each| each.hides_object(id))
+    }
+
+    fn remove_id(&mut self, id: ObjectId) -> Effect {
+        self.touch(&id);
+        let Some(entry) = self.present.remove(&id) else {
+            return Effect::Nothing;
+        };
+        self.note_departure(entry);
+        Effect::Changed(id)
     }
 
     /// Starts to follow an object from before the run.
@@ -347,7 +380,7 @@ impl Ledger {
                 return format!("<{what} of a deleted {id}>");
             }
             // An object from before the run may have another random name in each sandbox.
-            if self.untouched.contains_key(id) || self.initial.contains_key(id) {
+            if self.is_initial(id) {
                 return format!("<{what} of a {}>", id.kind);
             }
             format!("<{what} of {id}>")

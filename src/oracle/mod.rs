@@ -24,8 +24,9 @@ mod wording;
 
 pub use compare::troubles;
 pub use difference::{Difference, DifferenceKind};
+pub use expectation::Pace;
 pub use ignore::Ignore;
 pub use ledger::{Effect, Ledger};
-pub use observation::{Checkpoint, END, Object, ObjectId, Observation};
+pub use observation::{Checkpoint, END, Object, ObjectId, Observation, Snapshot};
 pub use reference::Reference;
 pub use scope::is_state;

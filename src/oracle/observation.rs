@@ -1,6 +1,7 @@
 //! What one run saw of the cluster. No Secret's value is in any of these types.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,8 @@ pub struct Checkpoint {
     pub restless: Option<Vec<ObjectId>>,
     /// Whether the command wrote anything in this step.
     pub wrote: bool,
+    /// How long the step took until its last change.
+    pub busy_for: Duration,
 }
 
 /// How the cluster differs from what it was when the run began.

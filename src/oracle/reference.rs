@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compare;
 use super::difference::Difference;
-use super::expectation::{Expectation, Step};
+use super::expectation::{Expectation, Pace, Step};
 use super::ignore::Ignore;
 use super::names::Naming;
 use super::noise::Expected;
@@ -73,8 +73,17 @@ impl Reference {
         compare::differences(step, checkpoint, &state, &self.naming)
     }
 
-    /// What is expected of a step, if a reference run took it.
-    pub fn step(&self, name: &str) -> Option<&Step> {
+    /// How a step went, if a reference run took it.
+    pub fn pace(&self, step: &str) -> Option<Pace> {
+        Some(self.step(step)?.pace)
+    }
+
+    /// The name of the step that came after `taken` others.
+    pub fn step_after(&self, taken: usize) -> Option<&str> {
+        Some(&self.steps.get(taken)?.name)
+    }
+
+    fn step(&self, name: &str) -> Option<&Step> {
         self.steps.iter().find(|step| step.name == name)
     }
 
@@ -117,12 +126,13 @@ impl Learner {
         }
         let mut step = Step {
             name: name.to_owned(),
-            wrote: runs.iter().all(|run| run.checkpoint.wrote),
             ..Step::default()
         };
+        step.pace.wrote = runs.iter().all(|run| run.checkpoint.wrote);
         for run in runs {
             step.crashes = step.crashes.max(run.checkpoint.crashes.len());
-            step.restless |= run.checkpoint.restless.is_some();
+            step.pace.restless |= run.checkpoint.restless.is_some();
+            step.pace.busy_for = step.pace.busy_for.max(run.checkpoint.busy_for);
             step.deleted.extend(run.state.deleted.iter().cloned());
         }
         let keys: BTreeSet<&Key> = runs

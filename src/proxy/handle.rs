@@ -12,7 +12,7 @@ use super::listener::{Command, Listener, Order};
 use super::port::Port;
 use super::state::{ProxyState, Setup, Shared};
 use crate::base::{file, lock};
-use crate::fault::{Firing, KillHook};
+use crate::fault::{ActivityMeter, Firing, KillHook};
 use crate::journal::{self, Record};
 use crate::k8s::kubeconfig::Url;
 use crate::profile::Mode;
@@ -138,15 +138,14 @@ impl ProxyHandle {
         self.shared.commons.holds.is_any_in_force()
     }
 
-    /// When, by [`Self::now`], a write last began or ended. Leases, Events and access reviews do
-    /// not count.
-    pub fn last_write(&self) -> Option<Duration> {
-        self.shared.commons.activity.last_write()
+    /// What the client is doing, which tells a scenario that a controller has gone quiet.
+    pub fn activity(&self) -> &ActivityMeter {
+        &self.shared.commons.activity
     }
 
-    /// Whether such a write is waiting for its answer, as it may under a `delay`.
-    pub fn has_open_write(&self) -> bool {
-        self.shared.commons.activity.has_open_write()
+    /// How many faults have fired under every profile so far.
+    pub fn firing_count(&self) -> u64 {
+        self.shared.recorder.firing_count()
     }
 
     pub fn switch(&self, epoch: EpochSpec) {

@@ -5,6 +5,7 @@
 
 mod daemon;
 mod earlier_journal;
+mod observed;
 mod outcome;
 pub mod replay;
 mod script;

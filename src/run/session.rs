@@ -5,12 +5,14 @@ use std::io;
 use std::time::Instant;
 
 use super::earlier_journal::EarlierJournal;
+use super::observed::Ending;
 use super::outcome::{CommandEnd, RunOutcome, status};
 use super::script::{self, Script};
 use super::spec::{FaultSource, RunSpec, TimeLimit};
 use super::supervisor::{StartError, Supervisor, Waited};
 use crate::base::file;
 use crate::base::process::{self, Exit, Program};
+use crate::controller;
 use crate::instance::{self, Dir, Instance, Launch, Prepared};
 use crate::journal::{self, EndRecord, Journal};
 use crate::proxy;
@@ -19,7 +21,7 @@ use crate::sandbox::{self, Sandbox};
 /// The supervisor's name for the command under test.
 pub const COMMAND: &str = "command";
 /// The run's own journal, in its directory. The user's may be a pipe, which cannot be read back.
-const JOURNAL: &str = "journal.jsonl";
+pub const JOURNAL: &str = "journal.jsonl";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,6 +31,8 @@ pub enum Error {
     Sandbox(#[from] sandbox::Error),
     #[error(transparent)]
     Instance(#[from] instance::Error),
+    #[error(transparent)]
+    Controller(#[from] controller::Error),
     #[error(transparent)]
     Start(#[from] StartError),
     #[error(transparent)]
@@ -103,8 +107,8 @@ impl Session {
 
     /// Runs the command, stops the proxy, and judges what happened.
     pub fn run(self) -> Result<RunOutcome, Error> {
-        match self.run_command() {
-            Ok(end) => self.finish(end),
+        match self.run_observed() {
+            Ok(ending) => self.finish(ending),
             Err(cause) => {
                 self.abandon()?;
                 Err(cause)
@@ -132,7 +136,7 @@ impl Session {
     }
 
     /// Runs the command once, in the foreground, and ends whatever it leaves running.
-    fn run_command(&self) -> Result<CommandEnd, Error> {
+    pub(super) fn run_command(&self) -> Result<CommandEnd, Error> {
         let program = Program {
             foreground: true,
             ..self.proxied(&self.spec.command)
@@ -160,7 +164,8 @@ impl Session {
         }
     }
 
-    fn finish(self, end: CommandEnd) -> Result<RunOutcome, Error> {
+    fn finish(self, ending: Ending) -> Result<RunOutcome, Error> {
+        let Ending { end, differences } = ending;
         self.supervisor.stop_all();
         let mut record = end.to_record();
         record.must_fire = self.spec.must_fire;
@@ -183,6 +188,12 @@ impl Session {
             outcome
                 .unmet
                 .extend(self.instance.board().history().warning_failures());
+        }
+        for difference in differences {
+            let word = difference.kind.word();
+            outcome
+                .unmet
+                .push(format!("{word}: {}", difference.sentence));
         }
         Ok(outcome)
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{file, redact, text};
+use crate::controller::{ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 use crate::instance::Settings;
 use crate::profile::{Mode, Recipe};
 use crate::sandbox::SandboxSpec;
@@ -27,6 +28,10 @@ pub struct RunSpec {
     pub strict: bool,
     /// If given, the run starts a cluster of its own, in place of the one that `proxy` names.
     pub sandbox: Option<SandboxSpec>,
+    /// If given, the command is a controller, which runs for as long as this scenario does.
+    pub controller: Option<ControllerSpec>,
+    /// If given, the oracle observes the cluster. A controller's run is observed in any case.
+    pub observe: Option<ObserveSpec>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -86,12 +91,21 @@ impl RunSpec {
             must_fire,
             strict,
             sandbox,
+            controller,
+            observe,
         } = self;
         let mut line = Arguments::default();
         line.faults(faults);
         line.proxy(proxy);
         if let Some(sandbox) = sandbox {
             line.sandbox(sandbox);
+        }
+        if let Some(ControllerSpec { samples, scenario }) = controller {
+            line.paths("--sample", samples);
+            line.values("--scenario", scenario);
+        }
+        if let Some(observe) = observe {
+            line.observe(observe);
         }
         match *limit {
             Some(TimeLimit::Timeout(time)) => line.value("--timeout", text::duration(time)),
@@ -203,6 +217,27 @@ impl Arguments {
         self.paths("--assets", assets);
         self.switch("--offline", *offline);
         self.values("--webhook-port", webhook_port);
+    }
+
+    fn observe(&mut self, spec: &ObserveSpec) {
+        // The three files are a search's own, and are gone when it ends.
+        let ObserveSpec {
+            write_to: _,
+            reference: _,
+            continues: _,
+            ignore,
+            observe_command,
+            patience,
+            settle_time,
+        } = spec;
+        self.values("--observe", observe_command);
+        self.values("--ignore", ignore);
+        if *patience != DEFAULT_PATIENCE {
+            self.value("--patience", text::duration(*patience));
+        }
+        if *settle_time != DEFAULT_SETTLE_TIME {
+            self.value("--settle-time", text::duration(*settle_time));
+        }
     }
 
     fn word(&mut self, word: impl Into<String>) {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::fault::{ConnContext, Gate, OpenWrite, ResponseTraits};
+use crate::fault::{ConnContext, Gate, OpenRequest, ResponseTraits};
 use crate::journal::{self, EndedBy, Record, RequestRecord};
 use crate::k8s::request::{Request, Upgrade};
 use crate::profile::{Fault, Stage, Subject};
@@ -22,7 +22,7 @@ pub(super) struct Call {
     pub bytes_sent: u64,
     /// An `expire` fired at `request`. The watch gets its 410 once the upstream shows the encoding.
     pub expires: bool,
-    open_write: Option<OpenWrite>,
+    pub open: Option<Box<OpenRequest>>,
     /// The scenario's step when the request began, if the journal will want it.
     step: Option<Arc<str>>,
 }
@@ -38,7 +38,7 @@ impl Call {
         let request = Request::new(head, cx.client.http2);
         Self {
             id: cx.request_ids.next(),
-            open_write: cx.commons.activity.begin(&request, cx.now),
+            open: cx.commons.activity.begin(&request),
             step: cx.recorder.has_journal().then(|| cx.plan.step()),
             request,
             started: cx.now,
@@ -115,9 +115,6 @@ impl Call {
             ?ended_by,
             "request ended"
         );
-        if self.open_write.is_some() {
-            cx.commons.activity.note_write(cx.now);
-        }
         if !cx.recorder.has_journal() {
             return;
         }

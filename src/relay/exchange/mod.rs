@@ -65,6 +65,9 @@ impl Exchange {
             return;
         }
         self.call.upstream_status = Some(head.status());
+        if let Some(open) = &self.call.open {
+            open.note_answer(head.status());
+        }
         self.phase = Phase::Received(Reply {
             head,
             body: ReplyBody::default(),

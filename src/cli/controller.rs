@@ -1,0 +1,79 @@
+//! The options for controllers and the oracle, and `kubefault settle`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Outcome;
+use crate::base::text;
+use crate::controller::{self, ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
+use crate::oracle::Ignore;
+use crate::run::RunSpec;
+
+/// The command that this is flattened into must have a `lifetime`, for `--for`.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Controllers")]
+pub struct ControllerArgs {
+    /// CMD is a controller: create this manifest, update it to each later one, delete it and more (repeatable)
+    #[arg(long = "sample", value_name = "FILE", conflicts_with = "lifetime")]
+    samples: Vec<PathBuf>,
+    /// CMD is a controller: this shell command takes the steps, and ends each with `kubefault settle`
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["samples", "lifetime"])]
+    scenario: Option<String>,
+    /// A shell command whose output counts as state, for what is kept outside the cluster
+    #[arg(long, value_name = "CMD")]
+    observe: Option<String>,
+    /// Leave objects or fields out of the comparison (repeatable)
+    #[arg(long, value_name = "KIND[/NAME][:PATH]")]
+    ignore: Vec<Ignore>,
+    #[arg(long, value_name = "D", value_parser = text::parse_duration,
+        help = with_default("How long a state that differs may take to heal", DEFAULT_PATIENCE))]
+    patience: Option<Duration>,
+    #[arg(long, value_name = "D", value_parser = parse_settle_time,
+        help = with_default("The longest pause that the controller makes in its work", DEFAULT_SETTLE_TIME))]
+    settle_time: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+pub struct SettleArgs {
+    /// What findings call the step that this ends [default: step-N]
+    name: Option<String>,
+}
+
+impl ControllerArgs {
+    /// Sets `controller` if the command is one, and `observe` if any of these options was given.
+    pub fn apply_to(self, spec: &mut RunSpec) {
+        if !self.samples.is_empty() || self.scenario.is_some() {
+            spec.controller = Some(ControllerSpec {
+                samples: self.samples,
+                scenario: self.scenario,
+            });
+        }
+        let observe = ObserveSpec {
+            ignore: self.ignore,
+            observe_command: self.observe,
+            patience: self.patience.unwrap_or(DEFAULT_PATIENCE),
+            settle_time: self.settle_time.unwrap_or(DEFAULT_SETTLE_TIME),
+            ..ObserveSpec::default()
+        };
+        if spec.controller.is_some() || observe != ObserveSpec::default() {
+            spec.observe = Some(observe);
+        }
+    }
+}
+
+pub fn settle(args: &SettleArgs) -> Outcome {
+    controller::settle(args.name.as_deref())?;
+    Ok(0)
+}
+
+fn with_default(help: &str, default: Duration) -> String {
+    format!("{help} [default: {}]", text::duration(default))
+}
+
+fn parse_settle_time(given: &str) -> Result<Duration, String> {
+    let time = text::parse_duration(given)?;
+    if time.is_zero() {
+        return Err("with no time to settle, every step would end before it began".to_owned());
+    }
+    Ok(time)
+}

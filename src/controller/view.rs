@@ -1,0 +1,254 @@
+//! A live view of every collection in a cluster: one list at the start, and then only watches.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant, SystemTime};
+
+use serde_json::Value;
+
+use crate::cluster::{Client, Error, Event, Resource, Watch, is_true, text_at};
+use crate::oracle::{Effect, Ignore, Ledger, Snapshot, is_state};
+
+/// How long to wait before listing a collection whose watch has failed, and for how long to try.
+const RELIST_PAUSE: Duration = Duration::from_millis(200);
+const RELIST_LIMIT: Duration = Duration::from_secs(30);
+
+/// The most events that one call takes in, so that a storm of writes cannot keep it from returning.
+const BATCH: usize = 500;
+
+pub struct View {
+    pub ledger: Ledger,
+    client: Client,
+    collections: BTreeMap<Name, Collection>,
+    sender: Sender<Delivery>,
+    deliveries: Receiver<Delivery>,
+}
+
+/// A collection's group and plural.
+type Name = (String, String);
+type Delivery = (Name, Result<Event, Error>);
+
+struct Collection {
+    resource: Resource,
+    link: Link,
+}
+
+enum Link {
+    Watching { _watch: Watch },
+    Broken { since: Instant, retry_at: Instant },
+}
+
+impl View {
+    pub fn open(
+        client: Client,
+        ignore: Vec<Ignore>,
+        earlier: Option<&Snapshot>,
+    ) -> Result<Self, Error> {
+        let mut resources = client.discover()?;
+        resources.retain(|each| is_state(&each.group, &each.plural) && each.allows("watch"));
+        let mut objects = Vec::new();
+        let mut versions = Vec::new();
+        let mut definitions = Vec::new();
+        for (resource, listed) in resources.iter().zip(client.list_all(&resources)) {
+            let list = match listed {
+                Ok(list) => list,
+                // It may be forbidden, or need a conversion webhook that is not up yet.
+                Err(refusal) if refusal.code().is_some() => {
+                    tracing::debug!("cannot list {}: {refusal}", resource.plural);
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            if is_definitions(resource) {
+                definitions = list.items.iter().filter_map(defined_by).collect();
+            }
+            versions.push((resource, list.resource_version));
+            objects.extend(list.items.into_iter().map(|item| (resource, item)));
+        }
+
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let (sender, deliveries) = mpsc::channel();
+        let mut view = Self {
+            ledger: Ledger::new(ignore, now.as_secs(), objects, earlier),
+            client,
+            collections: BTreeMap::new(),
+            sender,
+            deliveries,
+        };
+        for (resource, version) in versions {
+            let is_same = |defined: &&Resource| name_of(defined) == name_of(resource);
+            let stored = definitions.iter().find(is_same);
+            view.watch(stored.unwrap_or(resource), &version);
+        }
+        for resource in definitions {
+            view.follow_new(resource);
+        }
+        Ok(view)
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Whether every collection is being watched, so that no change can be unseen for long.
+    pub fn is_whole(&self) -> bool {
+        let mut links = self.collections.values().map(|collection| &collection.link);
+        links.all(|link| matches!(link, Link::Watching { .. }))
+    }
+
+    /// The collection of a group and plural.
+    pub fn resource(&self, group: &str, plural: &str) -> Option<&Resource> {
+        let collection = self
+            .collections
+            .get(&(group.to_owned(), plural.to_owned()))?;
+        Some(&collection.resource)
+    }
+
+    /// Takes in what has happened, waiting up to `timeout` if nothing has.
+    pub fn update(&mut self, timeout: Duration) -> Result<Vec<Effect>, Error> {
+        let mut batch = Vec::from_iter(self.deliveries.recv_timeout(timeout));
+        batch.extend(self.deliveries.try_iter().take(BATCH));
+        let mut effects = Vec::new();
+        for (name, event) in batch {
+            effects.push(self.apply(&name, event));
+        }
+        effects.extend(self.mend()?);
+        effects.retain(|effect| *effect != Effect::Nothing);
+        Ok(effects)
+    }
+
+    fn apply(&mut self, name: &Name, event: Result<Event, Error>) -> Effect {
+        let Some(collection) = self.collections.get_mut(name) else {
+            return Effect::Nothing;
+        };
+        match event {
+            Ok(Event::Added(object) | Event::Modified(object)) => {
+                let effect = self.ledger.put(&collection.resource, &object);
+                if is_definitions(&collection.resource)
+                    && let Some(resource) = defined_by(&object)
+                {
+                    self.follow_new(resource);
+                }
+                effect
+            }
+            Ok(Event::Deleted(object)) => self.ledger.remove(&collection.resource, &object),
+            Err(error) => {
+                tracing::debug!("the watch of {} ended: {error}", collection.resource.plural);
+                collection.link = Link::broken_now();
+                Effect::Nothing
+            }
+        }
+    }
+
+    /// Has a collection listed at the next update, unless it is followed already.
+    fn follow_new(&mut self, resource: Resource) {
+        let link = Link::broken_now();
+        self.collections
+            .entry(name_of(&resource))
+            .or_insert(Collection { resource, link });
+    }
+
+    /// Lists the collections that have no watch, and watches them again.
+    fn mend(&mut self) -> Result<Vec<Effect>, Error> {
+        let mut due = Vec::new();
+        for collection in self.collections.values() {
+            if let Link::Broken { since, retry_at } = collection.link
+                && retry_at <= Instant::now()
+            {
+                due.push((collection.resource.clone(), since));
+            }
+        }
+        let mut effects = Vec::new();
+        for (resource, since) in due {
+            match self.client.list(&resource) {
+                Ok(list) => {
+                    effects.extend(self.ledger.replace(&resource, &list.items));
+                    self.watch(&resource, &list.resource_version);
+                    if is_definitions(&resource) {
+                        for defined in list.items.iter().filter_map(defined_by) {
+                            self.follow_new(defined);
+                        }
+                    }
+                }
+                Err(error) if self.is_lost(&resource, &error)? => {
+                    effects.extend(self.ledger.replace(&resource, &[]));
+                    self.collections.remove(&name_of(&resource));
+                }
+                Err(error) if since.elapsed() > RELIST_LIMIT => return Err(error),
+                Err(_) => {
+                    let retry_at = Instant::now() + RELIST_PAUSE;
+                    let link = Link::Broken { since, retry_at };
+                    self.collections
+                        .insert(name_of(&resource), Collection { resource, link });
+                }
+            }
+        }
+        Ok(effects)
+    }
+
+    /// Whether a collection is forbidden or gone for good. A new one too is not found for a moment.
+    fn is_lost(&self, resource: &Resource, error: &Error) -> Result<bool, Error> {
+        if error.code() != Some(404) {
+            return Ok(matches!(error.code(), Some(403 | 405)));
+        }
+        let path = format!(
+            "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{}",
+            resource.plural, resource.group
+        );
+        let definition = self.client.find(&path)?;
+        let served = definition.as_ref().and_then(defined_by);
+        Ok(served.is_none_or(|served| served.version != resource.version))
+    }
+
+    fn watch(&mut self, resource: &Resource, version: &str) {
+        let sender = self.sender.clone();
+        let name = name_of(resource);
+        let deliver = move |event| _ = sender.send((name.clone(), event));
+        let collection = Collection {
+            resource: resource.clone(),
+            link: Link::Watching {
+                _watch: self.client.watch(resource, version, deliver),
+            },
+        };
+        self.collections.insert(name_of(resource), collection);
+    }
+}
+
+impl Link {
+    fn broken_now() -> Self {
+        Self::Broken {
+            since: Instant::now(),
+            retry_at: Instant::now(),
+        }
+    }
+}
+
+fn name_of(resource: &Resource) -> Name {
+    (resource.group.clone(), resource.plural.clone())
+}
+
+fn is_definitions(resource: &Resource) -> bool {
+    resource.group == "apiextensions.k8s.io"
+}
+
+/// The collection that an established CRD serves. It is read in the version that is stored, as any
+/// other may need a conversion webhook, which is down whenever the controller is.
+fn defined_by(definition: &Value) -> Option<Resource> {
+    let spec = &definition["spec"];
+    let group = text_at(spec, "/group");
+    let plural = text_at(spec, "/names/plural");
+    if !is_true(definition, "Established") || !is_state(group, plural) {
+        return None;
+    }
+    let served = spec["versions"]
+        .as_array()?
+        .iter()
+        .filter(|each| each["served"] == true);
+    let version = served.max_by_key(|each| each["storage"] == true)?;
+    Some(Resource::known(
+        &format!("{group}/{}", text_at(version, "/name")),
+        text_at(spec, "/names/kind"),
+        plural,
+        spec["scope"] == "Namespaced",
+    ))
+}
