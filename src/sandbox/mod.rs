@@ -27,7 +27,7 @@ mod webhooks;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use self::baseline::Baseline;
 use self::caretaker::Caretaker;
@@ -62,6 +62,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// Returns once the cluster is at its baseline. `notify` gets a sentence for each thing that the user should know.
     pub fn start(spec: &SandboxSpec, notify: &dyn Fn(&str)) -> Result<Self, Error> {
+        let began = Instant::now();
         let mut contents = Contents::read(&spec.apply)?;
         let programs = Programs::find(spec, notify)?;
         let folder = Folder::new()?;
@@ -96,6 +97,7 @@ impl Sandbox {
             sandbox.check_programs()?;
             return Err(error);
         }
+        tracing::debug!("sandbox started in {} ms", began.elapsed().as_millis());
         Ok(sandbox)
     }
 
@@ -122,6 +124,7 @@ impl Sandbox {
     /// Puts the baseline back, and verifies it. The command under test must have ended. After an error, start another sandbox.
     pub fn reset(&mut self) -> Result<(), Error> {
         self.check_programs()?;
+        let began = Instant::now();
         self.caretaker = None;
         let mut changes = self.baseline.changes(&self.plane)?;
         for _ in 0..RESET_ROUNDS {
@@ -141,6 +144,7 @@ impl Sandbox {
             self.catch_up()?;
             changes = self.baseline.changes(&self.plane)?;
             if changes.is_empty() {
+                tracing::debug!("sandbox reset in {} ms", began.elapsed().as_millis());
                 return self.start_caretaker();
             }
         }

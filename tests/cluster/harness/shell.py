@@ -24,11 +24,12 @@ def need(*programs: str) -> None:
 
 
 def isolate(home: Path) -> None:
-    """Keeps this process and its children away from the developer's clusters, proxies and state."""
+    """Keeps this process and its children away from the developer's clusters, proxies and state, and from downloads."""
     for name in list(os.environ):
         if name.startswith(("KUBE", "HELM", "XDG_", "NO_COLOR")) or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ["HOME"] = str(home)
+    os.environ["KUBEFAULT_OFFLINE"] = "1"
 
 
 def call(*words: object, env: Env | None = None, ok: bool = True, **options: Any) -> Done:
