@@ -25,6 +25,8 @@ pub struct Resource {
     pub kind: String,
     pub namespaced: bool,
     pub verbs: Vec<String>,
+    /// Its singular and its short names.
+    pub aliases: Vec<String>,
 }
 
 impl Resource {
@@ -38,6 +40,7 @@ impl Resource {
             kind: kind.into(),
             namespaced,
             verbs: Vec::new(),
+            aliases: Vec::new(),
         }
     }
 
@@ -66,6 +69,9 @@ impl Resource {
             );
             let verbs = entry["verbs"].as_array().into_iter().flatten();
             resource.verbs = verbs.filter_map(Value::as_str).map(String::from).collect();
+            let short_names = entry["shortNames"].as_array().into_iter().flatten();
+            let aliases = short_names.chain(entry.get("singularName"));
+            resource.aliases = aliases.filter_map(Value::as_str).map(String::from).collect();
             resources.push(resource);
         }
         resources

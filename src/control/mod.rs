@@ -4,6 +4,7 @@
 //! the [`Switchboard`].
 
 mod client;
+mod discovery;
 mod handlers;
 mod judgement;
 mod metrics;
@@ -14,6 +15,7 @@ mod status;
 mod switchboard;
 
 pub use self::client::{Client, Error as ClientError};
+pub use self::discovery::resolve_names;
 pub use self::judgement::History;
 pub use self::server::Server;
 pub use self::status::ProxyStatus;

@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once, OnceLock};
 
+use super::discovery::resolve_names;
 use super::judgement::{self, History, LiveReport};
 use super::status::{ProxyStatus, RuleStatus, Stopped};
 use crate::base::text::printable;
@@ -20,6 +21,7 @@ pub struct Switchboard {
     proxy: ProxyHandle,
     address: SocketAddr,
     kubeconfig: PathBuf,
+    direct_kubeconfig: PathBuf,
     for_command: bool,
     recorded: Option<Mutex<VecDeque<EpochSpec>>>,
     journal: Option<PathBuf>,
@@ -33,6 +35,8 @@ pub struct Switchboard {
 pub struct BoardSetup {
     pub address: SocketAddr,
     pub kubeconfig: PathBuf,
+    /// The kubeconfig that leads past the proxy.
+    pub direct_kubeconfig: PathBuf,
     /// Whether the proxy serves one command, which is then the author of every switch.
     pub for_command: bool,
     /// In a replay, the epochs still to come.
@@ -51,6 +55,7 @@ impl Switchboard {
             proxy,
             address: setup.address,
             kubeconfig: setup.kubeconfig,
+            direct_kubeconfig: setup.direct_kubeconfig,
             for_command: setup.for_command,
             recorded: setup.recorded.map(Mutex::new),
             journal: setup.journal,
@@ -106,7 +111,7 @@ impl Switchboard {
         self.switch(recipe.label(), profile)
     }
 
-    pub fn switch(&self, label: String, profile: Profile) -> Result<(), profile::Error> {
+    pub fn switch(&self, label: String, mut profile: Profile) -> Result<(), profile::Error> {
         if self.recorded.is_some() {
             self.replay_next();
             return Ok(());
@@ -117,6 +122,7 @@ impl Switchboard {
         for warning in &profile.warnings {
             tracing::warn!("{}", printable(warning));
         }
+        resolve_names(&mut profile, &self.direct_kubeconfig);
         let mut history = lock(&self.history);
         history.note_warnings(&profile);
         let old_plan = self.proxy.plan();

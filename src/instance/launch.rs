@@ -16,7 +16,7 @@ use super::runtime::Runtime;
 use super::settings::Settings;
 use super::{address, kubeconfigs};
 use crate::base::file;
-use crate::control::{BoardSetup, History, Server, Switchboard};
+use crate::control::{BoardSetup, History, Server, Switchboard, resolve_names};
 use crate::fault::Recorder;
 use crate::journal::{self, Writer};
 use crate::k8s::kubeconfig::{self, Kubeconfig, Url};
@@ -126,6 +126,10 @@ impl Prepared {
         history.note_warnings(&launch.first.profile);
         let mut first = launch.first;
         first.by_command = launch.for_command;
+        // A journal holds its profile as it was resolved.
+        if launch.recorded.is_none() {
+            resolve_names(&mut first.profile, &launch.dir.direct_kubeconfig());
+        }
         if first.profile.seed.is_none() {
             first.profile.seed = Some(draw_seed()?);
         }
@@ -137,6 +141,7 @@ impl Prepared {
         let board_setup = BoardSetup {
             address,
             kubeconfig: launch.dir.kubeconfig(),
+            direct_kubeconfig: launch.dir.direct_kubeconfig(),
             for_command: launch.for_command,
             recorded: launch.recorded,
             journal,

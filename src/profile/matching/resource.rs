@@ -6,6 +6,10 @@ use super::glob::Glob;
 use super::pattern;
 use super::subject::RequestFacts;
 
+/// Short names such as `ks` and `certs` end as plurals do. A longer name that ends so is taken for
+/// a plural, which spares the cluster a request that the client under test did not make.
+const LONGEST_SHORT_NAME: usize = 5;
+
 /// A value such as `pods`, `Deployment`, `deploy/scale` or `widgets.example.com`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ResourcePattern {
@@ -124,7 +128,9 @@ impl<'a> ResourceName<'a> {
     }
 
     fn needs_discovery(&self) -> bool {
-        !self.name.is_empty() && !self.name.contains('*') && self.built_ins().is_empty()
+        let is_plainly_plural = self.name.len() > LONGEST_SHORT_NAME && self.name.ends_with('s');
+        let is_a_name = !self.name.is_empty() && !self.name.contains('*');
+        is_a_name && !is_plainly_plural && self.built_ins().is_empty()
     }
 
     fn admits_group(&self, group: &str) -> bool {

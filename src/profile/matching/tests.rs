@@ -119,7 +119,7 @@ fn discovery_supplies_short_names_and_moves_no_rule_name() {
         replayed.resolve(&served);
         assert_eq!(replayed.rules, profile.rules);
     }
-    assert!(!profile("{resource: [deploy, Pod, '*']}").needs_discovery());
+    assert!(!profile("{resource: [deploy, Pod, '*', widgets]}").needs_discovery());
 }
 
 #[test]
