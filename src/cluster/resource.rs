@@ -71,7 +71,10 @@ impl Resource {
             resource.verbs = verbs.filter_map(Value::as_str).map(String::from).collect();
             let short_names = entry["shortNames"].as_array().into_iter().flatten();
             let aliases = short_names.chain(entry.get("singularName"));
-            resource.aliases = aliases.filter_map(Value::as_str).map(String::from).collect();
+            resource.aliases = aliases
+                .filter_map(Value::as_str)
+                .map(String::from)
+                .collect();
             resources.push(resource);
         }
         resources

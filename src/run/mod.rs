@@ -3,6 +3,7 @@
 //! A [`RunSpec`] says what to run. A [`Session`] starts the proxy, has a [`Supervisor`] run the
 //! command, and returns a [`RunOutcome`] for the caller to print. A [`Daemon`] is the same with no command.
 
+pub mod aim;
 mod daemon;
 mod earlier_journal;
 mod observed;

@@ -6,8 +6,6 @@ use serde_json::{Map, Value, json};
 
 use crate::profile::{Per, RequestFacts, Stage, Subject};
 
-pub const EVERYTHING: Key = Key::Everything;
-
 /// What shares one counter. Decisions hash a key's text, so that may never change.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Key<'a> {
@@ -48,23 +46,24 @@ impl<'a> Key<'a> {
             return Self::Connection { alpn };
         };
         let key = Self::of_request(request);
-        let Self::Resource(resource) = key else {
-            return key;
-        };
         if per == Per::Resource {
             return key;
         }
         match subject.event {
-            Some(event) => Self::Object {
+            Some(event) => key.for_object(&event.namespace, &event.name),
+            None => key.for_object(request.namespace(), request.name()),
+        }
+    }
+
+    /// Narrows a resource's key to one object, and leaves any other as it is.
+    pub fn for_object(self, namespace: &'a str, name: &'a str) -> Self {
+        match self {
+            Self::Resource(resource) => Self::Object {
                 resource,
-                namespace: &event.namespace,
-                name: &event.name,
+                namespace,
+                name,
             },
-            None => Self::Object {
-                resource,
-                namespace: request.namespace(),
-                name: request.name(),
-            },
+            other => other,
         }
     }
 

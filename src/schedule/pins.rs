@@ -16,8 +16,9 @@ use crate::profile::{RequestFacts, Subject};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Pins {
     pub pins: Vec<Pin>,
-    /// All that the recording saw, of the kinds of request that the pins aim at.
-    pub known: BTreeSet<Target>,
+    /// All that the recording saw. A request for anything else may stand in for what a pin aims at.
+    /// `None` if every aim is known to have the same name in each run, so that nothing stands in.
+    pub known: Option<BTreeSet<Target>>,
 }
 
 /// One firing.
@@ -51,7 +52,7 @@ pub struct Target {
 pub struct Replay {
     /// By rule and key.
     by_key: BTreeMap<String, BTreeMap<String, KeyPins>>,
-    known: BTreeSet<Target>,
+    known: Option<BTreeSet<Target>>,
     aimed_requests: BTreeSet<String>,
 }
 
@@ -70,19 +71,38 @@ struct TargetPins {
     by_ordinal: BTreeMap<u64, u64>,
 }
 
+impl Pins {
+    pub fn new(pins: Vec<Pin>, known: Option<&BTreeSet<Target>>) -> Self {
+        let has_an_aim = pins.iter().any(|pin| pin.aim.is_some());
+        let known = if has_an_aim { known.cloned() } else { None };
+        Self { pins, known }
+    }
+}
+
 impl Target {
-    /// `None` for a connection.
-    pub fn of<R: RequestFacts>(subject: &Subject<R>) -> Option<Self> {
-        let request = subject.request?;
-        let (namespace, object) = match subject.event {
-            Some(event) => (&*event.namespace, &*event.name),
-            None => (request.namespace(), request.object()),
-        };
-        Some(Self {
-            request: Key::of_request(request).text(),
+    pub fn new(request: Key, namespace: &str, object: &str) -> Self {
+        Self {
+            request: request.text(),
             namespace: namespace.into(),
             object: object.into(),
+        }
+    }
+
+    /// `None` for a connection.
+    pub fn of(subject: &Subject) -> Option<Self> {
+        let request = subject.request?;
+        Some(match subject.event {
+            Some(event) => Self::new(Key::of_request(request), &event.namespace, &event.name),
+            None => Self::of_request(request),
         })
+    }
+
+    pub fn of_request(request: &impl RequestFacts) -> Self {
+        Self::new(
+            Key::of_request(request),
+            request.namespace(),
+            request.object(),
+        )
     }
 }
 
@@ -101,7 +121,11 @@ impl Replay {
                 continue;
             };
             replay.aimed_requests.insert(target.request.clone());
-            of_key.by_position.insert(pin.n, Some(target.clone()));
+            // Shrink can move a pin with no aim onto this position, and that one has no other way to fire.
+            of_key
+                .by_position
+                .entry(pin.n)
+                .or_insert(Some(target.clone()));
             let of_target = of_key.by_target.entry(target).or_default();
             of_target.by_ordinal.insert(ordinal, pin.n);
         }
@@ -118,7 +142,10 @@ impl Replay {
         target: Option<&Target>,
     ) -> Option<u64> {
         let pins = self.by_key.get_mut(rule)?.get_mut(key)?;
-        let mut is_known = target.is_some_and(|target| self.known.contains(target));
+        let mut is_known = match (&self.known, target) {
+            (Some(known), Some(target)) => known.contains(target),
+            _ => true,
+        };
         if let Some(target) = target
             && let Some(aimed) = pins.by_target.get_mut(target)
         {
@@ -171,7 +198,7 @@ mod tests {
         };
         let mut replay = Replay::new(Pins {
             pins: vec![pin],
-            known: ["a", "b", "c"].map(target).into(),
+            known: Some(["a", "b", "c"].map(target).into()),
         });
         let mut hits = Vec::new();
         for (object, n) in objects.split(' ').zip(1..) {

@@ -1,141 +1,156 @@
 //! Writes chosen firings as an ordinary profile, or as a journal to replay.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 
 use crate::base::text::printable;
+use crate::base::yaml;
 use crate::journal::{FaultRecord, Journal, Record, RecordedFiring};
 use crate::profile::{Expect, Rule, Stage};
-use crate::schedule::key;
+use crate::run::replay;
+use crate::schedule::{Key, Pin, Pins, Target};
 
-/// A firing, and the occurrence at which to make it.
-pub type Pinned<'a> = (&'a RecordedFiring, u64);
-
-/// A rule that fires on that occurrence of that key alone.
-pub fn rule(rule: &Rule, (firing, n): Pinned, name: &str) -> Value {
-    let mut fields = rule.to_value().as_object().cloned().unwrap_or_default();
-    let mut matcher = fields
-        .get("match")
-        .and_then(Value::as_object)
-        .cloned()
-        .unwrap_or_default();
-    matcher.extend(key::Key::from_journal(&firing.record.key).to_match());
-    // A plain resource leaves out subresources already.
-    matcher.retain(|field, value| field != "mode" && (field != "subresource" || *value != ""));
-    let timed = rule.at.lasts() || rule.at == Stage::Listen;
-    fields.retain(|field, _| {
-        matches!(field.as_str(), "per" | "at" | "after") || field == "during" && timed
-    });
-    let mut pinned = Map::from_iter([("name".into(), json!(name))]);
-    pinned.extend((!matcher.is_empty()).then(|| ("match".into(), matcher.into())));
-    pinned.insert("nth".into(), json!(n));
-    pinned.extend(fields);
-    pinned.insert("fault".into(), firing.record.fault.clone());
-    pinned.extend(
-        rule.expect
-            .as_ref()
-            .and_then(Expect::of_client)
-            .map(|expect| ("expect".into(), expect.to_value())),
-    );
-    pinned.into()
+/// A recorded firing, and where to make it now.
+#[derive(Clone, PartialEq)]
+pub struct Pinned {
+    /// Its index among the journal's firings.
+    pub firing: usize,
+    pub pin: Pin,
 }
 
-/// A profile as a person would write it: comments, and one line to a key.
-pub fn profile_text(comments: &[String], seed: Option<u64>, rules: &[(String, Value)]) -> String {
-    let mut text: String = comments
-        .iter()
-        .map(|line| format!("# {}\n", printable(line)))
-        .collect();
-    text.extend(seed.map(|seed| format!("seed: {seed}\n")));
-    text += if rules.is_empty() {
-        "rules: []\n"
-    } else {
-        "rules:\n"
+/// A rule that does what `original` did in `firing`, at `pin` and nowhere else.
+pub fn rule(original: &Rule, firing: &RecordedFiring, pin: &Pin, name: &str) -> Value {
+    let mut matcher = original.matcher.to_value();
+    let nth = match &pin.aim {
+        Some(aim) => {
+            narrow_to_target(&mut matcher, &aim.target);
+            aim.ordinal
+        }
+        None => {
+            matcher.extend(Key::from_journal(&pin.key).to_match());
+            pin.n
+        }
     };
+    // A plain resource leaves out subresources already.
+    if matcher.get("subresource") == Some(&json!("")) && matcher.contains_key("resource") {
+        matcher.shift_remove("subresource");
+    }
+
+    let written = original.to_value();
+    let mut rule = json!({"name": name});
+    if !matcher.is_empty() {
+        rule["match"] = matcher.into();
+    }
+    rule["nth"] = json!(nth);
+    // A match on one target has one key, however the rule counted.
+    if pin.aim.is_none()
+        && let Some(per) = written.get("per")
+    {
+        rule["per"] = per.clone();
+    }
+    // At the other stages a window only chose the occurrence, which `nth` now does.
+    let window_times_the_fault = original.at.lasts() || original.at == Stage::Listen;
+    if window_times_the_fault && let Some(during) = written.get("during") {
+        rule["during"] = during.clone();
+    }
+    rule["at"] = json!(original.at);
+    if let Some(after) = written.get("after") {
+        rule["after"] = after.clone();
+    }
+    rule["fault"] = firing.record.fault.clone();
+    if let Some(expect) = original.expect.as_ref().and_then(Expect::of_client) {
+        rule["expect"] = expect.to_value();
+    }
+    rule
+}
+
+/// A profile as a person would write it. Each rule comes after its comment, which may be empty.
+pub fn profile_text(comments: &[String], seed: Option<u64>, rules: &[(String, Value)]) -> String {
+    let mut text = String::new();
+    for comment in comments {
+        text += &format!("# {}\n", printable(comment));
+    }
+    if let Some(seed) = seed {
+        text += &format!("seed: {seed}\n");
+    }
+    if rules.is_empty() {
+        return text + "rules: []\n";
+    }
+    text += "rules:\n";
     for (comment, rule) in rules {
-        text.extend((!comment.is_empty()).then(|| format!("  # {}\n", printable(comment))));
-        for (index, (field, value)) in rule.as_object().into_iter().flatten().enumerate() {
-            text += &format!(
-                "  {} {field}: {}\n",
-                if index == 0 { '-' } else { ' ' },
-                flow(value)
-            );
+        if !comment.is_empty() {
+            text += &format!("  # {}\n", printable(comment));
+        }
+        for line in yaml::list_item(rule).lines() {
+            text += &format!("  {line}\n");
         }
     }
     text
 }
 
-/// The journal with no traffic and only these firings.
-pub fn journal_text(journal: &Journal, firings: &[Pinned]) -> String {
+/// The journal with no traffic and only these firings. With `known`, which is what the recording
+/// saw, a request for any other object may stand in for one that a pin aims at.
+pub fn journal_text(
+    journal: &Journal,
+    firings: &[Pinned],
+    known: Option<&BTreeSet<Target>>,
+) -> String {
+    let epoch_of = |pinned: &Pinned| journal.firings[pinned.firing].record.epoch;
     // Timed switches count from the first connection, which is left out.
-    let mut times = crate::run::replay::timed_switches(journal).into_iter();
-    let epochs = journal.epochs.iter().enumerate().map(|(index, epoch)| {
+    let mut switch_times = replay::timed_switches(journal).into_iter();
+    let mut text = String::new();
+    for (index, epoch) in journal.epochs.iter().enumerate() {
         let mut start = epoch.start.clone();
-        if index > 0 && !start.by_command {
-            start.t = times.next().unwrap_or_default().as_secs_f64();
-        }
+        let own = firings
+            .iter()
+            .filter(|pinned| epoch_of(pinned) == start.epoch);
+        let pins = own.map(|pinned| pinned.pin.clone()).collect();
+        start.pins = Some(json!(Pins::new(pins, known)));
         if index == 0 {
-            Record::Start(start)
-        } else {
-            Record::Switch(start)
+            add_line(&mut text, &Record::Start(start));
+            continue;
         }
-    });
-    let faults = firings.iter().map(|(RecordedFiring { record, .. }, n)| {
-        let (t, epoch, at, fault) = (record.t, record.epoch, record.at, record.fault.clone());
-        Record::Fault(FaultRecord {
-            t,
-            epoch,
-            rule: &record.rule,
-            key: &record.key,
-            n: *n,
-            at,
-            fault,
+        if !start.by_command {
+            start.t = switch_times.next().unwrap_or_default().as_secs_f64();
+        }
+        add_line(&mut text, &Record::Switch(start));
+    }
+    for Pinned { firing, pin } in firings {
+        let record = &journal.firings[*firing].record;
+        let fault = FaultRecord {
+            t: record.t,
+            epoch: record.epoch,
+            rule: &*pin.rule,
+            key: &*pin.key,
+            n: pin.n,
+            at: record.at,
+            fault: record.fault.clone(),
             conn: None,
             request: None,
-        })
-    });
-    epochs
-        .chain(faults)
-        .map(|record| format!("{}\n", json!(record)))
-        .collect()
+        };
+        add_line(&mut text, &Record::Fault(fault));
+    }
+    text
 }
 
-/// YAML's flow style, with quotes wherever there is any doubt.
-fn flow(value: &Value) -> String {
-    match value {
-        Value::Array(items) => format!(
-            "[{}]",
-            items.iter().map(flow).collect::<Vec<_>>().join(", ")
-        ),
-        Value::Object(map) => {
-            let entries: Vec<_> = map
-                .iter()
-                .map(|(key, value)| format!("{}: {}", flow(&json!(key)), flow(value)))
-                .collect();
-            format!("{{{}}}", entries.join(", "))
-        }
-        Value::String(text) => {
-            let word = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
-                && text
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "-./".contains(c))
-                && !["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
-                    .contains(&text.to_lowercase().as_str());
-            // JSON leaves some characters bare that YAML forbids.
-            let escape = |c: char| {
-                if c.is_ascii_graphic() || c == ' ' {
-                    c.into()
-                } else {
-                    format!("\\U{:08x}", u32::from(c))
-                }
-            };
-            if word {
-                text.clone()
-            } else {
-                value.to_string().chars().map(escape).collect()
-            }
-        }
-        scalar => scalar.to_string(),
+fn narrow_to_target(matcher: &mut Map<String, Value>, target: &Target) {
+    let key = Key::from_journal(&target.request);
+    matcher.extend(key.to_match());
+    if matches!(key, Key::Path(_)) {
+        return;
     }
+    // An object with a name and no namespace is of a kind that has none.
+    if !target.namespace.is_empty() || target.object.is_empty() {
+        matcher.insert("namespace".into(), json!(target.namespace));
+    }
+    matcher.insert("object".into(), json!(target.object));
+}
+
+fn add_line(text: &mut String, record: &Record) {
+    // A record holds only strings, numbers and JSON values, which always serialise.
+    *text += &serde_json::to_string(record).unwrap_or_default();
+    text.push('\n');
 }
 
 #[cfg(test)]
@@ -144,17 +159,22 @@ mod tests {
     use crate::profile::Profile;
 
     #[test]
-    fn hostile_text_stays_a_value_or_a_comment() {
+    fn any_text_stays_a_value_or_a_comment() {
         let hostile = "a\nrules: []\u{85}\u{2028}\x7f #'\"\\ é😀";
-        let rule = json!({"name": "null", "match": {"name": hostile, "query": {hostile: "1"}}, "at": "request", "fault": "eof"});
-        let text = profile_text(
-            &[hostile.into()],
-            Some(1),
-            &[(hostile.into(), rule.clone())],
-        );
-        assert_eq!(
-            Profile::parse("f", text.as_bytes(), None).unwrap().rules[0].to_value(),
-            rule
-        );
+        let long = "word ".repeat(300);
+        for text in [
+            hostile, &long, "null", "~", "no", "1.10", "1e3", "0x10", "007", "*", "a, b", "a: b",
+            "a]", "{a}", " a", "-", "<<", "\u{feff}",
+        ] {
+            let rule = json!({
+                "name": text,
+                "match": {"name": text, "query": {text.get(..20).unwrap_or(text): "1"}},
+                "at": "request",
+                "fault": "eof",
+            });
+            let written = profile_text(&[text.into()], Some(1), &[(text.into(), rule.clone())]);
+            let profile = Profile::parse("f", written.as_bytes(), None).expect(&written);
+            assert_eq!(profile.rules[0].to_value(), rule, "{written}");
+        }
     }
 }

@@ -3,69 +3,111 @@
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
 use std::collections::BTreeSet;
+use std::ops::Range;
+
+use siphasher::sip128::SipHasher13;
 
 /// Shrinks `0..size`, which fails, to a set that fails and from which no one item can go. Each of
-/// `suspects` is tried alone first.
+/// `suspects` is tried alone first. Every set that `fails` is given is in order.
 pub fn minimise<E>(
     size: usize,
     suspects: &[usize],
-    mut fails: impl FnMut(&[usize]) -> Result<bool, E>,
+    fails: impl FnMut(&[usize]) -> Result<bool, E>,
 ) -> Result<Vec<usize>, E> {
-    let mut passed = BTreeSet::new();
-    let mut first_failing = |candidates: &mut dyn Iterator<Item = Vec<usize>>| {
+    let mut tester = Tester {
+        fails,
+        tried: BTreeSet::new(),
+    };
+    let mut kept: Vec<usize> = (0..size).collect();
+    if size > 1
+        && let Some(alone) = tester.first_failing(suspects.iter().map(|suspect| vec![*suspect]))?
+    {
+        return Ok(alone);
+    }
+
+    let mut part_count = 2;
+    while kept.len() > 1 {
+        part_count = part_count.min(kept.len());
+        let parts = split(kept.len(), part_count);
+        let only = |part: &Range<usize>| kept[part.clone()].to_vec();
+        let without = |part: &Range<usize>| [&kept[..part.start], &kept[part.end..]].concat();
+        if let Some(part) = tester.first_failing(parts.iter().map(only))? {
+            kept = part;
+            part_count = 2;
+        } else if let Some(rest) = tester.first_failing(parts.iter().map(without))? {
+            kept = rest;
+            part_count = (part_count - 1).max(2);
+        } else if part_count == kept.len() {
+            break;
+        } else {
+            part_count *= 2;
+        }
+    }
+    Ok(kept)
+}
+
+/// Tries no set twice.
+struct Tester<F> {
+    fails: F,
+    /// Hashes, since a set may hold very many items.
+    tried: BTreeSet<u128>,
+}
+
+impl<E, F: FnMut(&[usize]) -> Result<bool, E>> Tester<F> {
+    fn first_failing(
+        &mut self,
+        candidates: impl Iterator<Item = Vec<usize>>,
+    ) -> Result<Option<Vec<usize>>, E> {
         for candidate in candidates {
-            if passed.insert(candidate.clone()) && fails(&candidate)? {
+            let is_new = self.tried.insert(hash(&candidate));
+            if is_new && (self.fails)(&candidate)? {
                 return Ok(Some(candidate));
             }
         }
         Ok(None)
-    };
-    let alone = first_failing(
-        &mut suspects
-            .iter()
-            .filter(|_| size > 1)
-            .map(|suspect| vec![*suspect]),
-    )?;
-    let (mut kept, mut parts) = (alone.unwrap_or_else(|| (0..size).collect()), 2);
-    while kept.len() > 1 {
-        parts = parts.min(kept.len());
-        // From the end, since a command tends to stop at what broke it.
-        let ranges = (0..parts)
-            .rev()
-            .map(|part| part * kept.len() / parts..(part + 1) * kept.len() / parts);
-        if let Some(part) = first_failing(&mut ranges.clone().map(|range| kept[range].to_vec()))? {
-            (kept, parts) = (part, 2);
-        } else if let Some(rest) = first_failing(
-            &mut ranges.map(|range| [&kept[..range.start], &kept[range.end..]].concat()),
-        )? {
-            (kept, parts) = (rest, (parts - 1).max(2));
-        } else if parts == kept.len() {
-            break;
-        } else {
-            parts *= 2;
-        }
     }
-    Ok(kept)
+}
+
+/// Parts of nearly equal size. The last comes first, since a command tends to stop at what broke it.
+fn split(length: usize, count: usize) -> Vec<Range<usize>> {
+    (0..count)
+        .rev()
+        .map(|part| part * length / count..(part + 1) * length / count)
+        .collect()
+}
+
+fn hash(items: &[usize]) -> u128 {
+    let bytes: Vec<u8> = items.iter().flat_map(|item| item.to_le_bytes()).collect();
+    SipHasher13::new().hash(&bytes).as_u128()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn search(size: usize, culprits: &[usize]) -> (Vec<usize>, usize) {
-        let mut runs = 0;
+    /// What was found, and the sizes of the sets that were tried.
+    fn search(size: usize, culprits: &[usize]) -> (Vec<usize>, Vec<usize>) {
+        let mut sizes = Vec::new();
         let found = minimise(size, &[size - 1], |kept| {
-            runs += 1;
+            sizes.push(kept.len());
             Ok::<_, ()>(culprits.iter().all(|culprit| kept.contains(culprit)))
         });
-        (found.unwrap(), runs)
+        (found.unwrap(), sizes)
     }
 
     #[test]
     fn one_culprit_in_64_takes_at_most_13_runs() {
         for culprit in 0..64 {
-            assert!(matches!(search(64, &[culprit]), (found, ..=13) if found == [culprit]));
+            let (found, sizes) = search(64, &[culprit]);
+            assert_eq!(found, [culprit]);
+            assert!(sizes.len() <= 13, "{sizes:?}");
         }
+    }
+
+    #[test]
+    fn the_sets_tried_for_one_culprit_add_up_to_twice_the_whole() {
+        let (_, sizes) = search(4096, &[0]);
+        assert!(sizes.iter().sum::<usize>() <= 2 * 4096, "{sizes:?}");
     }
 
     #[test]

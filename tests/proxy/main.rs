@@ -6,6 +6,7 @@ mod connections;
 mod endurance;
 mod faults;
 mod housekeeping;
+mod released;
 mod strict;
 mod support;
 mod transparency;

@@ -110,7 +110,10 @@ async fn a_seed_picks_the_same_requests_and_draws_the_same_times() {
     let server = Server::start();
     let requests = std::fs::read_to_string(format!("{RELEASED}/requests.txt")).unwrap();
     for vector in vectors("draws") {
-        let journal = server.dir.path().join(format!("journal-{}", vector["seed"]));
+        let journal = server
+            .dir
+            .path()
+            .join(format!("journal-{}", vector["seed"]));
         let proxy = Proxy::builder()
             .kubeconfig(&server.kubeconfig)
             .profile(format!("{RELEASED}/draws.yaml"))
@@ -132,7 +135,15 @@ async fn a_seed_picks_the_same_requests_and_draws_the_same_times() {
         drop(proxy);
         let firings: Vec<String> = records(&journal, "fault")
             .iter()
-            .map(|f| format!("{} {} #{} {}", text(&f["rule"]), text(&f["key"]), f["n"], f["fault"]))
+            .map(|f| {
+                format!(
+                    "{} {} #{} {}",
+                    text(&f["rule"]),
+                    text(&f["key"]),
+                    f["n"],
+                    f["fault"]
+                )
+            })
             .collect();
         assert_eq!(firings, texts(&vector["firings"]));
     }
@@ -148,7 +159,9 @@ fn a_released_journal_reports_and_replays() {
 
     let replay = server.sh(&format!("kubefault replay {JOURNAL} -- true"));
     assert!(
-        replay.err.contains("never reached: lost-write on create configmaps #1"),
+        replay
+            .err
+            .contains("never reached: lost-write on create configmaps #1"),
         "{}",
         replay.err
     );
