@@ -13,7 +13,7 @@ use crate::base::{file, text};
 use crate::instance::Settings;
 use crate::profile::{Profile, Recipe, Rule};
 use crate::search::explore::{Budget, Explore};
-use crate::search::targets::{self, Candidate, Probe};
+use crate::search::plan::{self, Candidate, Probe};
 use crate::search::trial::{Error, Faults};
 
 const MAX_SEEDS: u64 = 100_000;
@@ -93,7 +93,7 @@ pub fn explore(args: Args) -> Outcome {
                 )
             })
             .collect(),
-        None => targets::candidates(
+        None => plan::candidates(
             learnt,
             if args.probes.is_empty() {
                 Probe::value_variants()

@@ -4,7 +4,7 @@ pub mod explore;
 pub mod pin;
 mod reduce;
 pub mod shrink;
-pub mod targets;
+pub mod plan;
 pub mod trial;
 
 /// Where a search says how it is getting on.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::targets::Candidate;
+use super::plan::Candidate;
 use super::trial::{Ending, Error, Faults, Runner};
 use super::{Progress, pin};
 use crate::base::{file, lock};
