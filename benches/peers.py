@@ -95,14 +95,14 @@ class Peers:
         running = self.start(port, "mitmdump", "--mode", mode, "--certs", self.home / "both.pem", *options)
         return replace(running, is_slow=True)
 
-    def kubefault(self, *flags: object) -> Contender:
+    def kubefault(self, *flags: object, program: object = "kubefault") -> Contender:
         port = free_port()
         upstream = [] if "--kubeconfig" in flags else ["--upstream", self.upstream, "--upstream-ca", self.ca.cert]
         return self.start(
-            port, "kubefault", "serve", "--listen", port, "--dir", self.home / str(port), *upstream, *flags
+            port, program, "serve", "--listen", port, "--dir", self.home / str(port), *upstream, *flags
         )
 
-    def kubefault_with_rules(self) -> Contender:
+    def kubefault_with_rules(self, program: object = "kubefault") -> Contender:
         """A hundred rules that match nothing, four in five of them by resource, and the journal on."""
         stages, fields = ["request", "response", "stream"], ["resource"] * 4 + ["name"]
         rules = [
@@ -110,4 +110,5 @@ class Peers:
             for n in range(100)
         ]
         (self.home / "rules.json").write_text(json.dumps({"rules": rules}))
-        return self.kubefault("-p", self.home / "rules.json", "--journal", self.home / "journal")
+        journal = self.home / f"journal-{free_port()}"
+        return self.kubefault("-p", self.home / "rules.json", "--journal", journal, program=program)
