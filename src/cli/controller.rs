@@ -9,6 +9,9 @@ use crate::controller::{self, ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_T
 use crate::oracle::Ignore;
 use crate::run::RunSpec;
 
+/// Once a one-shot command has ended, only the sandbox's own controllers can heal anything.
+const ONE_SHOT_PATIENCE: Duration = Duration::from_secs(10);
+
 /// The command that this is flattened into must have a `lifetime`, for `--for`.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Controllers")]
@@ -26,7 +29,7 @@ pub struct ControllerArgs {
     #[arg(long, value_name = "KIND[/NAME][:PATH]")]
     ignore: Vec<Ignore>,
     #[arg(long, value_name = "D", value_parser = text::parse_duration,
-        help = with_default("How long a state that differs may take to heal", DEFAULT_PATIENCE))]
+        help = with_default("How long a state that differs may take to heal; 10s if CMD is no controller", DEFAULT_PATIENCE))]
     patience: Option<Duration>,
     #[arg(long, value_name = "D", value_parser = parse_settle_time,
         help = with_default("The longest pause that the controller makes in its work", DEFAULT_SETTLE_TIME))]
@@ -58,6 +61,16 @@ impl ControllerArgs {
         if spec.controller.is_some() || observe != ObserveSpec::default() {
             spec.observe = Some(observe);
         }
+    }
+
+    /// The same for runs that are compared with each other, which in a sandbox are always observed.
+    pub fn apply_for_comparing(mut self, spec: &mut RunSpec) {
+        let is_one_shot = self.samples.is_empty() && self.scenario.is_none();
+        if is_one_shot && spec.sandbox.is_some() {
+            self.patience.get_or_insert(ONE_SHOT_PATIENCE);
+            spec.observe = Some(ObserveSpec::default());
+        }
+        self.apply_to(spec);
     }
 }
 

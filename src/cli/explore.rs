@@ -2,163 +2,294 @@
 
 use std::path::PathBuf;
 
-use clap::ValueEnum;
+use clap::builder::PossibleValue;
 
 use super::progress::Bar;
-use super::shrink::interruptible;
-use super::terminal::{complain, print};
+use super::terminal::{complain, print, warn};
+use super::trials::{self, TrialArgs};
 use super::{FINDING, INTERRUPTED, Outcome, options};
-use crate::base::text::count;
-use crate::base::{file, text};
+use crate::base::text::{self, count, printable, table};
 use crate::instance::Settings;
-use crate::profile::{Profile, Recipe, Rule};
-use crate::search::explore::{Budget, Explore};
-use crate::search::plan::{self, Candidate, Probe};
-use crate::search::trial::{Error, Faults};
+use crate::profile::{Match, Profile, Recipe, Rule};
+use crate::search::explore::{
+    self, Background, Budget, DryRun, Error, Explore, Folder, PlanSource,
+};
+use crate::search::plan::{SearchPlan, Shard, TrialKind};
+use crate::search::trial::{self, Runner};
 
 const MAX_SEEDS: u64 = 100_000;
+/// With no seed anywhere, a search uses this one, so that it can be repeated.
+const FIRST_SEED: u64 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to write the results, and a profile, journal and log for each finding
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Try only these, separated by commas [default: all]
-    #[arg(
-        long = "faults",
-        value_name = "LIST",
-        value_enum,
-        value_delimiter = ',',
-        ignore_case = true,
-        conflicts_with = "seeds"
-    )]
-    probes: Vec<Probe>,
-    /// With -p or --rule: try this many seeds instead, until one fails
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_SEEDS))]
-    seeds: Option<u64>,
-    /// Stop after this many trials, or this long: 50 or 10m
-    #[arg(long, value_name = "N|D", value_parser = budget)]
-    budget: Option<Budget>,
-    /// Trials at a time; each has its own $KUBEFAULT_TRIAL to keep its objects apart
+    /// Trials at a time; each has a sandbox of its own, or else $KUBEFAULT_TRIAL to keep its objects apart
     #[arg(short, long, value_name = "N", default_value = "1", value_parser = options::positive)]
     jobs: usize,
-    /// Do only share I of N, counted from 0 or from 1
-    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
-    shard: (u64, u64),
+    /// Also fail on a warning, and on a rule of -p or --rule that nothing matched in any trial
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
-    trials: options::Trials,
+    plan: PlanArgs,
+    #[command(flatten)]
+    trials: TrialArgs,
     #[command(flatten)]
     faults: options::Faults,
     #[command(flatten)]
     proxy: options::ProxyOptions,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "The plan")]
+struct PlanArgs {
+    /// Try only these kinds, separated by commas
+    #[arg(
+        long = "faults",
+        value_name = "LIST",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    kinds: Vec<TrialKind>,
+    /// Aim only at requests that this matches, such as '{resource: secrets}' (repeatable)
+    #[arg(long, value_name = "MATCH")]
+    only: Vec<String>,
+    /// Do not aim at requests that this matches (repeatable)
+    #[arg(long, value_name = "MATCH")]
+    skip: Vec<String>,
+    /// With -p or --rule: try this many seeds instead, until one fails
+    #[arg(
+        long,
+        value_name = "N",
+        value_parser = clap::value_parser!(u64).range(1..=MAX_SEEDS),
+        conflicts_with_all = ["kinds", "only", "skip"]
+    )]
+    seeds: Option<u64>,
+    /// Print the trials and the time they should take, and write DIR/plan.json
+    #[arg(long, conflicts_with_all = ["plan", "resume"])]
+    dry_run: bool,
+    /// Run the plan that --dry-run wrote
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["kinds", "only", "skip", "seeds"])]
+    plan: Option<PathBuf>,
+    /// Do only share I of N, counted from 0 or from 1
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
+    shard: Shard,
+    /// Stop after this many trials, or this long: 50 or 10m
+    #[arg(long, value_name = "N|D", value_parser = budget)]
+    budget: Option<Budget>,
+    /// Stop at the first confirmed finding
+    #[arg(long)]
+    first: bool,
+    /// Go on with the search that DIR holds, without repeating its trials
+    #[arg(long)]
+    resume: bool,
+}
+
+impl clap::ValueEnum for TrialKind {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()).help(self.help()))
+    }
+}
+
 pub fn explore(args: Args) -> Outcome {
     let settings = Settings::from(args.proxy);
     let recipe = Recipe::from(args.faults);
     let profile = recipe.compose(settings.mode)?;
-    if args.seeds.is_some() == profile.rules.is_empty() {
-        return Err(
-            "to hunt for a failing seed, give both --seeds N and a profile; to try single faults, give neither".into(),
-        );
+    let runner = args.trials.into_runner(&settings)?;
+    if args.jobs > 1
+        && let Some(flag) = unshareable_flag(&runner)
+    {
+        return Err(format!(
+            "trials that run at once cannot share {flag}; leave out that or --jobs"
+        )
+        .into());
     }
-    file::create_dir(&args.output)?;
-    let (runner, progress) = (
-        interruptible(args.trials.into_runner(&settings)?)?,
-        Bar::new(),
-    );
-    progress.note("running the command with no faults");
-    let (baseline, limit) = match runner.baseline(Faults::None) {
-        Err(Error::Interrupted) => return Ok(INTERRUPTED),
-        baseline => baseline?,
-    };
-    let learnt = &baseline.journal;
-    if learnt.connections.is_empty() {
-        return Err(
-            "the command made no connection through the proxy; it must find its cluster through $KUBECONFIG".into()
-        );
+    let mut warnings = profile.warnings.clone();
+    let source = args
+        .plan
+        .source(&runner, &recipe, &profile, &mut warnings)?;
+    warn(&warnings);
+    if args.strict && !warnings.is_empty() {
+        return Ok(FINDING);
     }
-    progress.note(&format!(
-        "no faults: passed, with {} on {}",
-        count(learnt.requests.len(), "request"),
-        count(learnt.connections.len(), "connection")
-    ));
-    let candidates: Vec<_> = match args.seeds {
-        Some(seeds) => (0..seeds)
-            .map(|offset| {
-                seeded(
-                    &profile,
-                    &recipe,
-                    recipe.seed.unwrap_or(1).wrapping_add(offset),
-                )
-            })
-            .collect(),
-        None => plan::candidates(
-            learnt,
-            if args.probes.is_empty() {
-                Probe::value_variants()
-            } else {
-                &args.probes
-            },
-        ),
-    };
-    if candidates.is_empty() {
-        return Err(
-            "the command does nothing that those faults apply to; leave out --faults".into(),
-        );
+    let mut background = Background::default();
+    if args.plan.seeds.is_none() && !profile.rules.is_empty() {
+        background.rules = profile.rules.iter().map(Rule::to_value).collect();
+        background.seed = Some(profile.seed.unwrap_or(FIRST_SEED));
     }
-    match runner.check_repeatable(candidates.len() + 1, limit) {
-        Err(Error::Interrupted) => return Ok(INTERRUPTED),
-        checked => checked?,
-    }
+    let folder = Folder::open(&args.output, args.plan.shard)?;
+    let progress = Bar::new();
     let search = Explore {
         runner: &runner,
         progress: &progress,
-        output: &args.output,
+        folder: &folder,
+        source,
+        background,
         jobs: args.jobs,
-        budget: args.budget,
-        shard: args.shard,
-        stop_at_first: args.seeds.is_some(),
+        budget: args.plan.budget,
+        shard: args.plan.shard,
+        stop_at_first: args.plan.first || args.plan.seeds.is_some(),
+        resume: args.plan.resume,
+        strict: args.strict,
     };
-    let (results, failure) = search.run(candidates, limit);
-    drop(progress);
-    print(results.to_text())?;
-    match failure {
-        Some(Error::Interrupted) => {
-            complain(&format!(
-                "interrupted; what was found is in {}",
-                args.output.display()
-            ));
-            Ok(INTERRUPTED)
+
+    if args.plan.dry_run {
+        let planned = search.dry_run();
+        progress.finish();
+        return match planned {
+            Ok(planned) => print(describe(&planned, args.jobs)),
+            Err(cause) => fail(cause, &runner, &folder),
+        };
+    }
+    let searched = search.run();
+    progress.finish();
+    let searched = match searched {
+        Ok(searched) => searched,
+        Err(cause) => return fail(cause, &runner, &folder),
+    };
+    print(searched.results.to_text())?;
+    if let Some(cause) = searched.failure {
+        return fail(cause, &runner, &folder);
+    }
+    for sentence in &searched.untested {
+        complain(sentence);
+    }
+    if searched.results.has_findings() || !searched.untested.is_empty() {
+        return Ok(FINDING);
+    }
+    Ok(0)
+}
+
+impl PlanArgs {
+    fn source(
+        &self,
+        runner: &Runner,
+        recipe: &Recipe,
+        profile: &Profile,
+        warnings: &mut Vec<String>,
+    ) -> Result<PlanSource, Box<dyn std::error::Error>> {
+        if let Some(path) = &self.plan {
+            return Ok(PlanSource::File(explore::read_plan(path)?));
         }
-        Some(cause) => Err(cause.into()),
-        None => Ok(if results.has_findings() { FINDING } else { 0 }),
+        let Some(seeds) = self.seeds else {
+            return Ok(PlanSource::Requests {
+                kinds: self.kinds.clone(),
+                only: matches("--only", &self.only, warnings)?,
+                skip: matches("--skip", &self.skip, warnings)?,
+            });
+        };
+        if profile.rules.is_empty() {
+            return Err(
+                "--seeds tries a profile with one seed after another; give -p or --rule too".into(),
+            );
+        }
+        let rules: Vec<_> = profile.rules.iter().map(Rule::to_value).collect();
+        let first = recipe.seed.unwrap_or(FIRST_SEED);
+        let plan =
+            SearchPlan::of_seeds(runner.command_line(), &recipe.label(), &rules, first, seeds);
+        Ok(PlanSource::Seeds(plan))
     }
 }
 
-fn seeded(profile: &Profile, recipe: &Recipe, seed: u64) -> Candidate {
-    let rules = profile.rules.iter().map(Rule::to_value).collect();
-    Candidate {
-        name: format!("seed-{seed}"),
-        fault: recipe.label(),
-        target: format!("seed {seed}"),
-        seed: Some(seed),
-        rules,
+fn matches(
+    flag: &str,
+    texts: &[String],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Match>, Box<dyn std::error::Error>> {
+    let mut matches = Vec::new();
+    for text in texts {
+        let (matcher, doubts) = Match::parse(flag, text)?;
+        matches.push(matcher);
+        warnings.extend(doubts);
     }
+    Ok(matches)
+}
+
+/// A flag that names a port or a file, which only one trial at a time can have.
+fn unshareable_flag(runner: &Runner) -> Option<&'static str> {
+    let spec = runner.spec();
+    let is_fixed = |address: &Option<String>| {
+        address
+            .as_ref()
+            .is_some_and(|at| at != "0" && !at.ends_with(":0"))
+    };
+    if is_fixed(&spec.proxy.listen) {
+        Some("--listen")
+    } else if is_fixed(&spec.proxy.metrics_listen) {
+        Some("--metrics-listen")
+    } else if spec.proxy.write_kubeconfig.is_some() {
+        Some("--write-kubeconfig")
+    } else if spec
+        .sandbox
+        .as_ref()
+        .is_some_and(|sandbox| sandbox.webhook_port.is_some())
+    {
+        Some("--webhook-port")
+    } else {
+        None
+    }
+}
+
+fn fail(cause: Error, runner: &Runner, folder: &Folder) -> Outcome {
+    let Error::Trial(trial) = &cause else {
+        return Err(cause.into());
+    };
+    if let trial::Error::Interrupted = trial {
+        let place = folder.path().display();
+        complain(&format!(
+            "interrupted; what was found is in {place}, and --resume goes on from there"
+        ));
+        return Ok(INTERRUPTED);
+    }
+    if let Some(run) = trial.failed_run() {
+        trials::show_last_lines(trial);
+        let log = folder.keep_baseline(runner, run.number)?;
+        complain(&format!(
+            "its output is in {}, beside its journal",
+            log.display()
+        ));
+    }
+    Err(cause.into())
+}
+
+fn describe(planned: &DryRun, jobs: usize) -> String {
+    let mut rows = vec![["FAULT", "AT", "STEP"].map(String::from)];
+    for trial in &planned.plan.trials {
+        let step = trial.step.clone().unwrap_or_default();
+        rows.push([trial.fault.clone(), trial.target.clone(), step]);
+    }
+    let mut text = table(&rows) + "\n";
+    for sentence in &planned.plan.left_out {
+        text += &format!("Left out: {}\n", printable(sentence));
+    }
+    let trials = count(planned.plan.trials.len(), "trial");
+    let time = text::duration(std::time::Duration::from_secs(
+        planned.estimate.as_secs() + 1,
+    ));
+    let path = planned.path.to_string_lossy();
+    text += &format!(
+        "{trials} should take about {time} with --jobs {jobs}, and longer for each finding.\n"
+    );
+    text + &format!("The plan is in {}.\n", printable(&path))
 }
 
 fn budget(given: &str) -> Result<Budget, String> {
-    given
-        .parse()
-        .map(Budget::Trials)
-        .or_else(|_| text::parse_duration(given).map(Budget::Time))
+    match given.parse() {
+        Ok(trials) => Ok(Budget::Trials(trials)),
+        Err(_) => text::parse_duration(given).map(Budget::Time),
+    }
 }
 
-fn shard(given: &str) -> Result<(u64, u64), &'static str> {
-    let parsed = given
-        .split_once('/')
-        .and_then(|(index, shards)| index.parse().ok().zip(shards.parse().ok()));
-    parsed
-        .filter(|(index, shards)| index <= shards && *shards > 0)
-        .ok_or("write I/N with I at most N, such as 2/4")
+fn shard(given: &str) -> Result<Shard, &'static str> {
+    let (index, count) = given.split_once('/').unwrap_or_default();
+    match (index.parse(), count.parse()) {
+        (Ok(index), Ok(count @ 1..)) if index <= count => Ok(Shard { index, count }),
+        _ => Err("write I/N with I at most N, such as 2/4"),
+    }
 }

@@ -2,6 +2,7 @@
 
 mod certs;
 mod check;
+mod compare;
 mod controller;
 mod credential;
 mod explore;
@@ -19,6 +20,7 @@ mod steer;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod trials;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -7,8 +7,7 @@ use std::time::Duration;
 use crate::base::text;
 use crate::instance::{self, Settings};
 use crate::profile::{Mode, Recipe};
-use crate::run::{RunSpec, TimeLimit};
-use crate::search::trial::Runner;
+use crate::run::TimeLimit;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Faults")]
@@ -131,42 +130,6 @@ impl Place {
             Some(dir) if !dir.is_empty() => dir.into(),
             _ => instance::default_path(),
         }
-    }
-}
-
-/// The command that `shrink` and `explore` run many times.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Trials")]
-pub struct Trials {
-    /// A shell command to run before each trial, with no faults
-    #[arg(long, value_name = "CMD")]
-    before: Option<String>,
-    /// A shell command that must pass after each trial, with no faults
-    #[arg(long, value_name = "CMD")]
-    check: Option<String>,
-    /// When a trial has hung [default: derived from the run with no faults]
-    #[arg(long, value_name = "D", value_parser = text::parse_duration)]
-    timeout: Option<Duration>,
-    /// For a command that does not end: stop it after this long, then --check
-    #[arg(long = "for", value_name = "D", value_parser = text::parse_duration, conflicts_with = "timeout")]
-    lifetime: Option<Duration>,
-    /// The command under test
-    #[arg(last = true, required = true, value_name = "CMD", help_heading = None::<&str>)]
-    command: Vec<OsString>,
-}
-
-impl Trials {
-    pub fn into_runner(self, settings: &Settings) -> Result<Runner, Box<dyn std::error::Error>> {
-        if settings.journal.is_some() {
-            return Err("each trial has a journal of its own; leave out --journal".into());
-        }
-        let spec = RunSpec {
-            command: self.command,
-            proxy: settings.clone(),
-            limit: time_limit(self.timeout, self.lifetime),
-            ..RunSpec::default()
-        };
-        Ok(Runner::new(spec, self.before, self.check)?)
     }
 }
 

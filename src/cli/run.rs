@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tracing::Level;
 
+use super::compare::{self, CompareArgs};
 use super::controller::ControllerArgs;
 use super::log::{self, Style};
 use super::sandbox::SandboxArgs;
@@ -65,6 +66,8 @@ struct Job {
     command: Vec<OsString>,
     #[command(flatten)]
     controller: ControllerArgs,
+    #[command(flatten)]
+    compare: CompareArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -78,12 +81,14 @@ enum Verbosity {
 
 pub fn run(args: RunArgs) -> Outcome {
     let verbosity = args.job.verbosity();
-    execute(args.into_spec(), verbosity)
+    let compare = args.job.compare.clone();
+    start(args.into_spec(), compare, verbosity)
 }
 
 pub fn replay(args: ReplayArgs) -> Outcome {
     let verbosity = args.job.verbosity();
-    execute(args.into_spec(), verbosity)
+    let compare = args.job.compare.clone();
+    start(args.into_spec(), compare, verbosity)
 }
 
 pub fn trial(spec: &Path) -> Outcome {
@@ -121,7 +126,11 @@ impl Job {
             sandbox: sandbox.spec(),
             ..RunSpec::default()
         };
-        self.controller.apply_to(&mut spec);
+        if self.compare.compare {
+            self.controller.apply_for_comparing(&mut spec);
+        } else {
+            self.controller.apply_to(&mut spec);
+        }
         spec
     }
 
@@ -134,6 +143,13 @@ impl Job {
             Verbosity::Normal
         }
     }
+}
+
+fn start(spec: RunSpec, compare: CompareArgs, verbosity: Verbosity) -> Outcome {
+    if compare.compare {
+        return compare::compare(spec, compare, verbosity == Verbosity::Quiet);
+    }
+    execute(spec, verbosity)
 }
 
 fn execute(spec: RunSpec, verbosity: Verbosity) -> Outcome {

@@ -1,20 +1,20 @@
 //! `kubefault shrink`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use regex_lite::Regex;
 
 use super::progress::Bar;
 use super::terminal::{complain, print};
+use super::trials::TrialArgs;
 use super::{FINDING, INTERRUPTED, Outcome, options};
 use crate::base::file;
 use crate::base::text::{count, printable};
 use crate::instance::Settings;
 use crate::journal::{self, Journal};
-use crate::run::{self, signals};
+use crate::run;
 use crate::search::shrink::{self, Shrink};
-use crate::search::trial::{self, Runner};
+use crate::search::trial;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "5", value_parser = options::positive)]
     confirm: usize,
     #[command(flatten)]
-    trials: options::Trials,
+    trials: TrialArgs,
     #[command(flatten)]
     proxy: options::ProxyOptions,
 }
@@ -56,7 +56,7 @@ pub fn shrink(args: Args) -> Outcome {
     }
     file::create_dir(args.output.parent().unwrap_or(".".as_ref()))?;
     run::adopt_settings(&mut settings, &journal)?;
-    let runner = interruptible(args.trials.into_runner(&settings)?)?;
+    let runner = args.trials.into_runner(&settings)?;
     let (output, fails_with, tries, confirmations) =
         (&args.output, args.fails_with, args.tries, args.confirm);
     let shrunk = Shrink {
@@ -92,14 +92,4 @@ pub fn shrink(args: Args) -> Outcome {
         "It reproduced {reproduced} of {confirmations} times with:\n  {how}\n"
     ))?;
     Ok(if reproduced == 0 { FINDING } else { 0 })
-}
-
-/// Has Ctrl-C end the runner's trials, and not this process.
-pub fn interruptible(runner: Runner) -> std::io::Result<Arc<Runner>> {
-    let runner = Arc::new(runner);
-    let weak = Arc::downgrade(&runner);
-    signals::catch(&signals::STOPPING, move |_| {
-        weak.upgrade().iter().for_each(|runner| runner.interrupt())
-    })?;
-    Ok(runner)
 }

@@ -25,7 +25,7 @@ pub use self::document::Profile;
 pub use self::error::{Error, MAX_BYTES};
 pub use self::expect::Expect;
 pub use self::fault::{Behind, Fault, GoAway, HoldSpec, Need, Patch, Span, StatusSpec};
-pub use self::matching::{Field, Match, RequestFacts, ServedResource, Subject};
+pub use self::matching::{Field, Glob, Match, RequestFacts, ServedResource, Subject};
 pub use self::recipe::Recipe;
 pub use self::rule::Rule;
 pub use self::stage::{Mode, Stage};

@@ -4,6 +4,7 @@ mod findings;
 mod merge;
 mod text;
 
+pub use self::merge::Error;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 

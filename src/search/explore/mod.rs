@@ -1,17 +1,88 @@
-//! Runs the command under each candidate, and keeps what breaks it.
+//! A whole search: runs with no faults, a plan, a trial for each entry, and the confirmed findings.
 
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+mod finding;
+mod folder;
+mod workers;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Mutex, RwLock};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
-use super::plan::Candidate;
-use super::trial::{Ending, Error, Faults, Runner};
+pub use self::finding::Background;
+use self::finding::Examiner;
+pub use self::folder::{Folder, read_plan};
+use self::workers::{Numbered, Workers};
+use super::plan::{Recorded, Scope, SearchPlan, Shard, TrialKind};
+use super::trial::{self, Baseline, Ending, Faults, Runner};
 use super::{Progress, pin};
+use crate::base::text::count;
 use crate::base::{file, lock};
-use crate::report::exploration::{self, Exploration, TrialOutcome, TrialResult};
+use crate::profile::Match;
+use crate::report::exploration::{self, Exploration, TrialOutcome};
+
+/// A second run with no faults shows that the command can be repeated, and which names it makes up.
+const PLANNING_RUNS: usize = 2;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    File(#[from] file::Error),
+    #[error(transparent)]
+    Trial(#[from] trial::Error),
+    #[error(transparent)]
+    Results(#[from] exploration::Error),
+    #[error(
+        "the command made no connection through the proxy; it must find its cluster through $KUBECONFIG"
+    )]
+    NoTraffic,
+    #[error(
+        "the command does nothing that those faults apply to; leave out --faults, --only or --skip"
+    )]
+    NothingToTry,
+    #[error(
+        "no trial met its fault, so nothing was tested; the command must do the same on every run, and a profile must match what it does"
+    )]
+    NothingReached,
+    #[error("the command must pass under the background faults alone, and did not: {0}")]
+    Background(String),
+    #[error("{0} is not a plan that this kubefault can run: {1}; `explore --dry-run` writes one")]
+    BadPlan(PathBuf, String),
+    #[error(
+        "the plan was made for another command ({0}); make one for this command with --dry-run"
+    )]
+    PlanOfAnother(String),
+    #[error("the search to resume was of another command ({0}); leave out --resume to begin anew")]
+    ResultsOfAnother(String),
+}
+
+/// What the user asked for.
+pub struct Explore<'a> {
+    pub runner: &'a Runner,
+    pub progress: &'a dyn Progress,
+    pub folder: &'a Folder,
+    pub source: PlanSource,
+    pub background: Background,
+    pub jobs: usize,
+    pub budget: Option<Budget>,
+    pub shard: Shard,
+    pub stop_at_first: bool,
+    pub resume: bool,
+    pub strict: bool,
+}
+
+pub enum PlanSource {
+    /// Each of these kinds, or of the default ones, at each request that is chosen.
+    Requests {
+        kinds: Vec<TrialKind>,
+        only: Vec<Match>,
+        skip: Vec<Match>,
+    },
+    /// A plan of seeds, which every shard makes alike.
+    Seeds(SearchPlan),
+    /// A plan that `--dry-run` wrote.
+    File(SearchPlan),
+}
 
 #[derive(Clone, Copy)]
 pub enum Budget {
@@ -19,177 +90,220 @@ pub enum Budget {
     Time(Duration),
 }
 
-pub struct Explore<'a> {
-    pub runner: &'a Runner,
-    pub progress: &'a dyn Progress,
-    pub output: &'a Path,
-    pub jobs: usize,
-    pub budget: Option<Budget>,
-    pub shard: (u64, u64),
-    pub stop_at_first: bool,
+/// What a search did.
+pub struct Searched {
+    pub results: Exploration,
+    /// The error that cut it short, if one did.
+    pub failure: Option<Error>,
+    /// What `--strict` has against every one of its trials, such as a rule that nothing matched.
+    pub untested: Vec<String>,
+}
+
+/// What a search would do.
+pub struct DryRun {
+    pub plan: SearchPlan,
+    pub path: PathBuf,
+    /// How long the plan should take if nothing is found.
+    pub estimate: Duration,
 }
 
 impl Explore<'_> {
-    /// The results are saved after each trial, and returned with the error that stopped them, if one did.
-    pub fn run(&self, candidates: Vec<Candidate>, limit: Duration) -> (Exploration, Option<Error>) {
-        let (index, shards) = self.shard;
-        let mut own: Vec<_> = candidates
-            .iter()
-            .zip(1..)
-            .filter(|(candidate, _)| candidate.is_in_shard(self.shard))
-            .collect();
-        let results = Exploration {
-            exploration: exploration::FORMAT,
-            command: self.runner.command_line(),
-            done_shards: [index % shards].into(),
-            shards,
-            planned: own.len(),
-            ..Exploration::default()
-        };
-        if let Some(Budget::Trials(most)) = self.budget {
-            own.truncate(most);
-        }
-        self.progress.plan(own.len());
-        if let Err(cause) = self.save(&results) {
-            return (results, Some(cause));
-        }
-        let (began, next, stopped) = (Instant::now(), AtomicUsize::new(0), AtomicBool::new(false));
-        let state = Mutex::new((None, results));
-        let work = || {
-            let in_time =
-                || !matches!(self.budget, Some(Budget::Time(most)) if began.elapsed() >= most);
-            while let Some((candidate, number)) = own
-                .get(next.fetch_add(1, Relaxed))
-                .filter(|_| in_time() && !stopped.load(Relaxed))
-            {
-                let outcome = self.try_one(candidate, *number, limit);
-                let (failure, results) = &mut *lock(&state);
-                let saved = outcome.and_then(|trial| {
-                    self.progress.step(&format!(
-                        "{}: {} at {}",
-                        trial.result.word(),
-                        trial.fault,
-                        trial.target
-                    ));
-                    results.trials.push(trial);
-                    self.save(results)
-                });
-                *failure = failure.take().or(saved.err());
-                stopped.fetch_or(
-                    failure.is_some() || self.stop_at_first && results.has_findings(),
-                    Relaxed,
-                );
-            }
-        };
-        std::thread::scope(|scope| {
-            (0..self.jobs.min(own.len())).for_each(|_| _ = scope.spawn(work))
-        });
-        let (mut failure, mut results) = state.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if failure.is_none() {
-            results.complete = true;
-            failure = self.save(&results).err();
-        }
-        (results, failure)
-    }
-
-    fn try_one(
-        &self,
-        candidate: &Candidate,
-        number: usize,
-        limit: Duration,
-    ) -> Result<TrialResult, Error> {
-        let rules: Vec<_> = candidate
-            .rules
-            .iter()
-            .map(|rule| (String::new(), rule.clone()))
-            .collect();
-        let draft = self.runner.path(number, "yaml");
-        file::write(&draft, pin::profile_text(&[], candidate.seed, &rules))?;
-        let trial = self
-            .runner
-            .run(number, Faults::Profile(&draft), Some(limit))?;
-        let fired = !trial.journal.firings.is_empty();
-        let result = match trial.ending {
-            Ending::Passed if fired => TrialOutcome::Survived,
-            Ending::Passed => TrialOutcome::NotReached,
-            Ending::Exited(_) | Ending::Unmet => TrialOutcome::Failed,
-            Ending::Hung => TrialOutcome::Hung,
-            Ending::CheckFailed => TrialOutcome::Wrong,
-        };
-        let detail = trial.detail()
-            + if fired || !result.is_finding() {
-                ""
-            } else {
-                " (no fault had fired: the command is flaky, or needs --before)"
-            };
-        let kept = |extension| self.output.join(format!("{}.{extension}", candidate.name));
-        if result.is_finding() {
-            let comments = [
-                format!(
-                    "Found by kubefault explore: {} at {}.",
-                    candidate.fault, candidate.target
-                ),
-                format!("Result: {}; {detail}", result.word()),
-                format!(
-                    "  {}",
-                    self.runner.repeat(
-                        Faults::Profile(&kept("yaml")),
-                        (result == TrialOutcome::Hung).then_some(limit)
-                    )
-                ),
-            ];
-            file::write(
-                &kept("yaml"),
-                pin::profile_text(&comments, candidate.seed, &rules),
-            )?;
-        }
-        for extension in ["jsonl", "log"] {
-            let scratch = self.runner.path(number, extension);
-            if result.is_finding() {
-                std::fs::copy(&scratch, kept(extension))
-                    .map_err(|cause| file::Error::Write(kept(extension), cause))?;
-            }
-            _ = std::fs::remove_file(scratch);
-        }
-        let Candidate {
-            name,
-            fault,
-            target,
-            ..
-        } = candidate;
-        let profile = result
-            .is_finding()
-            .then(|| kept("yaml").display().to_string());
-        Ok(TrialResult {
-            name: name.clone(),
-            fault: fault.clone(),
-            target: target.clone(),
-            result,
-            detail,
-            seconds: trial.elapsed.as_secs_f64(),
-            profile,
-            ..TrialResult::default()
+    /// Plans, writes the plan, and runs none of it.
+    pub fn dry_run(&self) -> Result<DryRun, Error> {
+        let baseline = self.baseline()?;
+        let plan = self.plan(&baseline)?;
+        let quickest = baseline.runs.iter().map(|run| run.elapsed).min();
+        let rounds = plan.trials.len().div_ceil(self.jobs) as u32;
+        Ok(DryRun {
+            path: self.folder.save_plan(&plan)?,
+            estimate: quickest.unwrap_or_default().saturating_mul(rounds),
+            plan,
         })
     }
 
-    fn save(&self, results: &Exploration) -> Result<(), Error> {
-        file::may_replace(
-            &self.results_path(),
-            exploration::MARK,
-            "not a result of explore",
-        )?;
-        Ok(file::write(
-            &self.results_path(),
-            format!("{:#}\n", json!(results)),
-        )?)
+    pub fn run(&self) -> Result<Searched, Error> {
+        let mut results = self.begin()?;
+        let baseline = self.baseline()?;
+        self.try_background(baseline.limit)?;
+        let plan = self.plan(&baseline)?;
+
+        let mut trials = self.share_of(&plan);
+        let names: BTreeSet<&str> = trials
+            .iter()
+            .map(|(_, trial)| trial.name.as_str())
+            .collect();
+        results
+            .trials
+            .retain(|done| names.contains(done.name.as_str()));
+        results.planned = trials.len();
+        results.left_out = plan.left_out.clone();
+        results.notes = baseline
+            .disagreements
+            .iter()
+            .map(|sentence| format!("flaky: {sentence}"))
+            .collect();
+        if let PlanSource::File(_) = self.source {
+            results.plan_id = Some(plan.id());
+        }
+        self.folder.save(&results)?;
+        let done: BTreeSet<&str> = results
+            .trials
+            .iter()
+            .map(|done| done.name.as_str())
+            .collect();
+        trials.retain(|(_, trial)| !done.contains(trial.name.as_str()));
+
+        let examiner = Examiner {
+            runner: self.runner,
+            folder: self.folder,
+            background: &self.background,
+            limit: baseline.limit,
+            strict: self.strict,
+            machine: RwLock::default(),
+            known: Mutex::default(),
+            untested: Mutex::default(),
+        };
+        let (mut results, failure) = self.work_through(trials, results, &examiner);
+        let mut failure = failure.map(Error::from);
+        results.complete = failure.is_none();
+        self.folder.save(&results)?;
+        let is_unreached =
+            |trial: &exploration::TrialResult| trial.result == TrialOutcome::NotReached;
+        if results.complete && !results.trials.is_empty() && results.trials.iter().all(is_unreached)
+        {
+            failure = Some(Error::NothingReached);
+        }
+        let untested = lock(&examiner.untested).take().unwrap_or_default();
+        Ok(Searched {
+            results,
+            failure,
+            untested,
+        })
     }
 
-    fn results_path(&self) -> PathBuf {
-        match self.shard {
-            (_, 1) => self.output.join("results.json"),
-            (index, shards) => self
-                .output
-                .join(format!("results-{index}-of-{shards}.json")),
+    /// The results to add to, which hold the earlier trials only if the search is being resumed.
+    fn begin(&self) -> Result<Exploration, Error> {
+        let mut results = Exploration {
+            exploration: exploration::FORMAT,
+            command: self.runner.command_line(),
+            done_shards: [self.shard.index % self.shard.count].into(),
+            shards: self.shard.count,
+            ..Exploration::default()
+        };
+        if let PlanSource::File(plan) = &self.source
+            && plan.command != results.command
+        {
+            return Err(Error::PlanOfAnother(plan.command.clone()));
         }
+        if !self.resume {
+            self.folder.set_earlier_aside()?;
+        } else if let Some(earlier) = self.folder.earlier_results()? {
+            if earlier.command != results.command {
+                return Err(Error::ResultsOfAnother(earlier.command));
+            }
+            results.trials = earlier.trials;
+        }
+        Ok(results)
+    }
+
+    fn baseline(&self) -> Result<Baseline, Error> {
+        self.progress.note("running the command with no faults");
+        let baseline = self.runner.learn(Faults::None, PLANNING_RUNS)?;
+        let journal = &baseline.runs[0].journal;
+        if journal.connections.is_empty() {
+            return Err(Error::NoTraffic);
+        }
+        self.progress.note(&format!(
+            "no faults: passed {} times, with {} on {}",
+            baseline.runs.len(),
+            count(journal.requests.len(), "request"),
+            count(journal.connections.len(), "connection")
+        ));
+        Ok(baseline)
+    }
+
+    /// If the background broke the command by itself, every trial's own fault would get the blame.
+    fn try_background(&self, limit: Duration) -> Result<(), Error> {
+        let Background { rules, seed } = &self.background;
+        if rules.is_empty() {
+            return Ok(());
+        }
+        let number = self.runner.extra_number();
+        let profile = self.runner.path(number, "yaml");
+        let uncommented: Vec<_> = rules
+            .iter()
+            .map(|rule| (String::new(), rule.clone()))
+            .collect();
+        file::write(&profile, pin::profile_text(&[], *seed, &uncommented))?;
+        let trial = self
+            .runner
+            .run(number, Faults::Profile(&profile), Some(limit))?;
+        if trial.ending != Ending::Passed {
+            return Err(Error::Background(trial.detail()));
+        }
+        Ok(())
+    }
+
+    fn plan(&self, baseline: &Baseline) -> Result<SearchPlan, Error> {
+        let (kinds, only, skip) = match &self.source {
+            PlanSource::Seeds(plan) | PlanSource::File(plan) => return Ok(plan.clone()),
+            PlanSource::Requests { kinds, only, skip } => (kinds, only, skip),
+        };
+        let is_chosen = |request: &Recorded| {
+            let holds =
+                |matcher: &Match| baseline.runs[0].journal.matches(matcher, request) == Some(true);
+            (only.is_empty() || only.iter().any(holds)) && !skip.iter().any(holds)
+        };
+        let spec = self.runner.spec();
+        let observe = spec.observe.as_ref();
+        let scope = Scope {
+            kinds,
+            in_sandbox: spec.sandbox.is_some(),
+            is_controller: spec.controller.is_some(),
+            has_outside_state: observe.is_some_and(|observe| observe.observe_command.is_some()),
+            is_chosen: &is_chosen,
+        };
+        let journals: Vec<_> = baseline.runs.iter().map(|run| &run.journal).collect();
+        let plan = SearchPlan::of_runs(self.runner.command_line(), &journals, &scope);
+        if plan.trials.is_empty() {
+            return Err(Error::NothingToTry);
+        }
+        Ok(plan)
+    }
+
+    fn share_of<'p>(&self, plan: &'p SearchPlan) -> Vec<Numbered<'p>> {
+        let mut share = Vec::new();
+        for (place, trial) in plan.trials.iter().enumerate() {
+            let is_ours = match self.source {
+                PlanSource::File(_) => self.shard.has_place(place),
+                PlanSource::Requests { .. } | PlanSource::Seeds(_) => self.shard.has_trial(trial),
+            };
+            if is_ours {
+                share.push((place + 1, trial));
+            }
+        }
+        share
+    }
+
+    fn work_through(
+        &self,
+        mut trials: Vec<Numbered>,
+        results: Exploration,
+        examiner: &Examiner,
+    ) -> (Exploration, Option<trial::Error>) {
+        let mut deadline = None;
+        match self.budget {
+            Some(Budget::Trials(most)) => trials.truncate(most),
+            Some(Budget::Time(most)) => deadline = Some(Instant::now() + most),
+            None => {}
+        }
+        let workers = Workers {
+            examiner,
+            progress: self.progress,
+            jobs: self.jobs,
+            deadline,
+            stop_at_first: self.stop_at_first,
+        };
+        workers.run(trials, results)
     }
 }

@@ -1,220 +1,187 @@
-//! From a run with no faults, the list of faults worth trying, the most telling first.
+//! From runs with no faults, the list of trials worth making, the likeliest to find something first.
 
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
-use std::collections::BTreeMap;
+mod draft;
+mod kind;
+mod names;
+mod omission;
+mod requests;
+mod target;
+#[cfg(test)]
+mod tests;
+mod watches;
 
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use siphasher::sip::SipHasher24;
 
-use crate::journal::{Journal, RequestRecord, Text};
+use self::draft::Drafts;
+pub use self::kind::TrialKind;
+pub use self::target::Recorded;
+use crate::journal::Journal;
+use crate::profile::Profile;
 
-/// Writes to one object are tried this many times over, since each may be a different step.
-const REPEATED_WRITES: u64 = 3;
+/// How a plan's file begins.
+pub const MARK: &[u8] = b"{\n  \"plan\"";
+pub const FORMAT: u64 = 1;
 
-/// In the order that they are tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Probe {
-    /// A write is applied and its reply is lost
-    LostReply,
-    /// A read is cut in its body
-    CutBody,
-    #[value(name = "429")]
-    TooManyRequests,
-    #[value(name = "500")]
-    InternalError,
-    #[value(name = "503")]
-    Unavailable,
-    /// GOAWAY, and the connection closes
-    Goaway,
-    /// A watch gets the 410 event
-    ExpiredWatch,
-    /// A watch is answered and then silent
-    DeafWatch,
-    /// An exec, attach or port-forward is cut half way
-    CutExec,
-    /// A connection is closed in its TLS handshake
-    Handshake,
+/// What `--dry-run` writes and `--plan` reads.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SearchPlan {
+    /// The format. It comes first, so that it marks the file.
+    pub plan: u64,
+    /// The command that the plan was made for, with its credentials redacted.
+    pub command: String,
+    pub trials: Vec<PlannedTrial>,
+    /// A sentence for each sort of trial that was not planned.
+    pub left_out: Vec<String>,
 }
 
-/// One trial to run.
-pub struct Candidate {
-    /// Unique, and fit for a file name.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PlannedTrial {
+    /// Unique in its plan, and fit for a file name.
     pub name: String,
+    /// The kind of trial, or the profile that a seed is tried with.
     pub fault: String,
     pub target: String,
+    /// What happens, to follow "after": `a crash that follows "create secrets db-*"`.
+    pub cause: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
     pub rules: Vec<Value>,
 }
 
-impl Candidate {
-    /// By its name and not its place, since each shard has a baseline of its own.
-    pub fn is_in_shard(&self, (index, shards): (u64, u64)) -> bool {
-        self.seed
-            .unwrap_or_else(|| SipHasher24::new().hash(self.name.as_bytes()))
-            % shards
-            == index % shards
-    }
+/// What the user asked for, and what is known about the command.
+pub struct Scope<'a> {
+    /// Empty for the default kinds.
+    pub kinds: &'a [TrialKind],
+    pub in_sandbox: bool,
+    pub is_controller: bool,
+    /// Whether the command keeps state outside the cluster, which `--observe` shows.
+    pub has_outside_state: bool,
+    /// Whether `--only` and `--skip` let a request be a target.
+    pub is_chosen: &'a dyn Fn(&Recorded) -> bool,
 }
 
-pub fn candidates(baseline: &Journal, probes: &[Probe]) -> Vec<Candidate> {
-    let mut found = Vec::new();
-    let (mut by_key, mut by_path) = (BTreeMap::new(), BTreeMap::new());
-    for request in &baseline.requests {
-        let (matcher, key) = describe(request);
-        let n = *by_key
-            .entry(key.clone())
-            .and_modify(|n| *n += 1)
-            .or_insert(1);
-        let repeat = *by_path
-            .entry((&request.verb, &request.path))
-            .and_modify(|n| *n += 1)
-            .or_insert(1);
-        // Creates and execs differ in what the journal does not hold.
-        let distinct = repeat == 1
-            || &*request.verb == "create"
-            || request.upgrade.is_some()
-            || is_write(request) && repeat <= REPEATED_WRITES;
-        for probe in probes.iter().filter(|_| distinct) {
-            let Some(strike) = probe.strike(request) else {
-                continue;
-            };
-            let named = if request.name.is_empty() {
-                String::new()
-            } else {
-                format!(" {}", &*request.name)
-            };
-            let discovery = request.resource.is_empty();
-            found.push((
-                (discovery, *probe),
-                probe.candidate(&matcher, &key, n, &named, strike),
+/// Share `index` of `count`, where `index` may run from 0 or from 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    pub index: u64,
+    pub count: u64,
+}
+
+impl SearchPlan {
+    /// Plans from the first of `runs`. The others show which names change from run to run.
+    pub fn of_runs(command: String, runs: &[&Journal], scope: &Scope) -> Self {
+        let mut drafts = Drafts::default();
+        let targets = target::targets(runs);
+        requests::plan(&targets, scope, &mut drafts);
+        if let Some(journal) = runs.first() {
+            requests::plan_handshakes(journal, scope, &mut drafts);
+            watches::plan(journal, &targets, scope, &mut drafts);
+        }
+        let mut left_out = drafts.omissions.sentences();
+        if scope.kinds.is_empty() && scope.in_sandbox && watches::has_any(&targets) {
+            left_out.push(
+                "deaf-watch, since no real watch is silent for ever (--faults deaf-watch tries it)"
+                    .into(),
+            );
+        }
+        Self {
+            plan: FORMAT,
+            command,
+            trials: drafts.into_trials(),
+            left_out,
+        }
+    }
+
+    /// One trial of the same rules for each seed.
+    pub fn of_seeds(command: String, label: &str, rules: &[Value], first: u64, count: u64) -> Self {
+        let mut trials = Vec::new();
+        for offset in 0..count {
+            let seed = first.wrapping_add(offset);
+            trials.push(PlannedTrial {
+                name: format!("seed-{seed}"),
+                fault: label.into(),
+                target: format!("seed {seed}"),
+                cause: format!("{label} with seed {seed}"),
+                step: None,
+                seed: Some(seed),
+                rules: rules.to_vec(),
+            });
+        }
+        Self {
+            plan: FORMAT,
+            command,
+            trials,
+            left_out: Vec::new(),
+        }
+    }
+
+    /// Says what is wrong with a plan that was read from a file, which someone may have edited.
+    pub fn check(&self) -> Result<(), String> {
+        if self.plan > FORMAT {
+            return Err(format!(
+                "it is of format {}, from a later release",
+                self.plan
             ));
         }
-    }
-    for connection in baseline
-        .connections
-        .iter()
-        .filter(|_| probes.contains(&Probe::Handshake))
-    {
-        let key = format!("connection {}", &*connection.alpn);
-        let n = *by_key
-            .entry(key.clone())
-            .and_modify(|n| *n += 1)
-            .or_insert(1);
-        let strike = json!({"at": "handshake", "fault": "eof"});
-        found.push((
-            (false, Probe::Handshake),
-            Probe::Handshake.candidate(&json!({"alpn": connection.alpn}), &key, n, "", strike),
-        ));
-    }
-    found.sort_by_key(|entry| entry.0);
-    let mut names = BTreeMap::new();
-    let unique = |(_, mut candidate): (_, Candidate)| {
-        if let again @ 2.. = *names
-            .entry(candidate.name.clone())
-            .and_modify(|n| *n += 1)
-            .or_insert(1)
-        {
-            candidate.name += &format!("_{again}");
+        if self.trials.is_empty() {
+            return Err("it has no trials".into());
         }
-        candidate
-    };
-    found.into_iter().map(unique).collect()
-}
-
-/// The match that counts as this request's key does, and a name for it.
-fn describe(request: &RequestRecord<Text>) -> (Value, String) {
-    let RequestRecord {
-        verb,
-        group,
-        resource,
-        subresource,
-        path,
-        ..
-    } = request;
-    if resource.is_empty() {
-        return (json!({"path": path}), path.to_string());
-    }
-    let mut matcher = json!({"verb": verb, "group": if group.is_empty() { "core" } else { group }, "resource": resource});
-    if !subresource.is_empty() {
-        matcher["subresource"] = json!(subresource);
-    }
-    (
-        matcher,
-        crate::schedule::key::of_resource([verb, group, resource, subresource].map(|part| &**part)),
-    )
-}
-
-fn is_write(request: &RequestRecord<Text>) -> bool {
-    request.upgrade.is_none()
-        && matches!(
-            &*request.verb,
-            "create" | "update" | "patch" | "delete" | "deletecollection"
-        )
-}
-
-impl Probe {
-    fn name(self) -> String {
-        clap::ValueEnum::to_possible_value(&self)
-            .map(|value| value.get_name().into())
-            .unwrap_or_default()
-    }
-
-    /// The stage and fault, if this probe is relevant to `request`.
-    fn strike(self, request: &RequestRecord<Text>) -> Option<Value> {
-        let (watch, upgraded) = (&*request.verb == "watch", request.status == Some(101));
-        let status = |code: u16| json!({"at": "request", "fault": {"status": code}});
-        let cut = |after: Value| json!({"at": "stream", "after": after, "fault": "eof"});
-        let lasted_ms = (request.t - request.answered.unwrap_or(request.t)) * 1e3;
-        match self {
-            _ if request.verb.is_empty() => None,
-            Self::LostReply => (is_write(request) && request.applied())
-                .then(|| json!({"at": "response", "fault": "eof"})),
-            Self::CutBody => (!is_write(request) && request.applied() && request.bytes > 1)
-                .then(|| cut(json!({"bytes": (request.bytes / 2).min(256)}))),
-            Self::TooManyRequests => Some(status(429)),
-            Self::InternalError => Some(status(500)),
-            Self::Unavailable => Some(status(503)),
-            Self::Goaway => (&*request.protocol == "h2")
-                .then(|| json!({"at": "request", "fault": {"goaway": {"close": true}}})),
-            Self::ExpiredWatch => watch.then(|| json!({"at": "request", "fault": "expire"})),
-            Self::DeafWatch => watch.then(|| json!({"at": "stream", "fault": "stall"})),
-            Self::CutExec if watch || !upgraded => None,
-            Self::CutExec if lasted_ms >= 400.0 => {
-                Some(cut(json!({"time": format!("{:.0}ms", lasted_ms / 2.0)})))
+        let mut names = BTreeSet::new();
+        for PlannedTrial { name, rules, .. } in &self.trials {
+            if !is_file_name(name) || !names.insert(name) {
+                return Err(format!(
+                    "the name `{name}` is used twice, or has more in it than letters, digits, - and _"
+                ));
             }
-            Self::CutExec => Some(cut(json!({"bytes": request.bytes / 2}))),
-            Self::Handshake => None,
+            let profile = json!({"rules": rules}).to_string();
+            Profile::parse(name, profile.as_bytes(), None).map_err(|cause| cause.to_string())?;
         }
+        Ok(())
     }
 
-    fn candidate(
-        self,
-        matcher: &Value,
-        key: &str,
-        n: u64,
-        named: &str,
-        strike: Value,
-    ) -> Candidate {
-        let words = key
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty());
-        let slug: String = words
-            .collect::<Vec<_>>()
-            .join("-")
-            .to_lowercase()
-            .chars()
-            .take(100)
-            .collect();
-        let name = format!("{}-{slug}-{n}", self.name());
-        let mut rule = json!({"name": name, "match": matcher, "nth": n});
-        json_patch::merge(&mut rule, &strike);
-        Candidate {
-            name,
-            fault: self.name(),
-            target: format!("{key}{named} #{n}"),
-            seed: None,
-            rules: vec![rule],
+    /// Equal for equal plans, so that the results of different plans are never merged.
+    pub fn id(&self) -> String {
+        let content = json!(self.trials).to_string();
+        format!("{:016x}", SipHasher24::new().hash(content.as_bytes()))
+    }
+}
+
+impl Scope<'_> {
+    fn includes(&self, kind: TrialKind) -> bool {
+        if self.kinds.is_empty() {
+            kind.is_default(self.in_sandbox)
+        } else {
+            self.kinds.contains(&kind)
         }
     }
+}
+
+impl Shard {
+    /// For shards that read one plan, and so can take turns.
+    pub fn has_place(self, place: usize) -> bool {
+        place as u64 % self.count == self.index % self.count
+    }
+
+    /// For shards that each made their own plan, in which the order of trials may differ.
+    pub fn has_trial(self, trial: &PlannedTrial) -> bool {
+        let number = match trial.seed {
+            Some(seed) => seed,
+            None => SipHasher24::new().hash(trial.name.as_bytes()),
+        };
+        number % self.count == self.index % self.count
+    }
+}
+
+/// Whether a trial's name is safe to make a file name from.
+pub fn is_file_name(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
+    !name.is_empty() && name.chars().all(is_plain)
 }

@@ -1,27 +1,37 @@
-//! One run of the command. Each is a kubefault process of its own, so trials share nothing.
+//! One run of the command under test. Each is a kubefault process of its own, so trials share nothing.
 
-use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+mod baseline;
+mod clusters;
+mod ending;
+mod launcher;
+mod log;
+mod steps;
+
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use rustix::process::Signal;
-
-use crate::base::process::{Output, Program, Tree};
+pub use self::baseline::Baseline;
+use self::baseline::{FailedRun, Learned};
+pub use self::clusters::Freshness;
+use self::clusters::{Clusters, Lease};
+pub use self::ending::{Ending, Rerun, Trial};
+use self::launcher::Launcher;
+use self::steps::Steps;
 use crate::base::scratch::Scratch;
-use crate::base::text::{self, printable};
-use crate::base::{file, lock};
-use crate::journal::{self, Journal};
-use crate::profile::{Expect, Recipe};
-use crate::report::Report;
+use crate::base::{file, redact, text};
+use crate::profile::Recipe;
 use crate::run::{FaultSource, RunSpec, TimeLimit};
+use crate::{journal, sandbox};
 
-/// How much of the end of a run's output is looked at.
-const OUTPUT_KEPT: u64 = 4 << 20;
-/// How long `--before` or `--check` may take.
-const HOOK_LIMIT: Duration = Duration::from_secs(10 * 60);
+/// Runs that are not in the plan are numbered from here, so that `KUBEFAULT_TRIAL` stays unique.
+const FIRST_EXTRA_NUMBER: usize = 1_000_001;
+/// How often one trial is begun before a control plane that keeps dying ends the search.
+const MAX_ATTEMPTS: usize = 3;
+/// See [`Patience::Short`].
+const SHORT_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,56 +39,250 @@ pub enum Error {
     File(#[from] file::Error),
     #[error(transparent)]
     Journal(#[from] journal::Error),
+    #[error(transparent)]
+    Sandbox(#[from] sandbox::Error),
+    #[error("the sandbox died {MAX_ATTEMPTS} times in one trial: {0}")]
+    SandboxKeepsDying(#[source] sandbox::Error),
     #[error("cannot run a trial: {0}")]
     System(#[from] io::Error),
     #[error("{0}")]
     Proxy(String),
     #[error("--before failed with {0}")]
     Before(String),
-    #[error("the command must pass with no faults, and did not: {0}")]
-    Baseline(String),
+    #[error("the command must pass with no faults, and did not: {}", .0.detail)]
+    Baseline(FailedRun),
     #[error(
-        "with no faults the command passed once but not twice ({0}); give --before to reset what it changes"
+        "with no faults the command passed once but not twice ({}); give --before to reset what it changes",
+        .0.detail
     )]
-    NotRepeatable(String),
+    NeedsReset(FailedRun),
+    #[error(
+        "with no faults the command passed once but not every time ({}), so no fault could be blamed for a failure",
+        .0.detail
+    )]
+    NotRepeatable(FailedRun),
     #[error("interrupted")]
     Interrupted,
 }
 
+/// Makes trials of one command. It is shared by all the threads of a search.
 pub struct Runner {
     /// What every trial has in common. Each adds its faults, a journal and perhaps a time limit.
     spec: RunSpec,
     before: Option<String>,
     pub check: Option<String>,
+    launcher: Launcher,
+    clusters: Clusters,
+    /// Set once the reference runs have been made.
+    learned: OnceLock<Learned>,
+    /// How many objects the first run with no faults created.
+    usual_creates: OnceLock<usize>,
+    extra_numbers: AtomicUsize,
+    notify: fn(&str),
     /// For journals, output and profiles that may not be worth keeping.
     scratch: Scratch,
-    /// The runs under way, or `None` once interrupted.
-    running: Mutex<Option<Vec<Arc<Tree>>>>,
 }
 
+#[derive(Clone, Copy)]
 pub enum Faults<'a> {
     None,
     Profile(&'a Path),
     Replay(&'a Path),
+    Given(&'a FaultSource),
 }
 
-pub struct Trial {
-    pub ending: Ending,
-    pub output: String,
-    pub elapsed: Duration,
-    pub journal: Journal,
-    /// What `--check` or an `expect` had against it.
-    objection: String,
+/// How long the oracle waits for a difference to heal.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Patience {
+    /// As long as the user asked.
+    Full,
+    /// Long enough to see a difference again that has already outlasted the full patience once.
+    Short,
+    /// For a difference that is expected.
+    None,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
-    Passed,
-    Exited(u8),
-    Hung,
-    /// It passed, but the client did not behave as an `expect` says.
-    Unmet,
-    CheckFailed,
+/// One trial to make.
+pub struct Attempt<'a> {
+    /// The command can read it in `KUBEFAULT_TRIAL`.
+    pub number: usize,
+    pub faults: Faults<'a>,
+    pub limit: Duration,
+    pub freshness: Freshness,
+    pub patience: Patience,
+}
+
+impl Runner {
+    /// The oracle watches every trial if `spec` says how to observe. `notify` gets lines for the user.
+    pub fn new(
+        spec: RunSpec,
+        before: Option<String>,
+        check: Option<String>,
+        notify: fn(&str),
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            clusters: Clusters::new(spec.sandbox.clone(), notify),
+            spec,
+            before,
+            check,
+            launcher: Launcher::default(),
+            learned: OnceLock::new(),
+            usual_creates: OnceLock::new(),
+            extra_numbers: AtomicUsize::new(FIRST_EXTRA_NUMBER),
+            notify,
+            scratch: Scratch::new()?,
+        })
+    }
+
+    pub fn spec(&self) -> &RunSpec {
+        &self.spec
+    }
+
+    /// Runs trial `number`, and takes a failure of the command as it comes.
+    pub fn run(
+        &self,
+        number: usize,
+        faults: Faults,
+        limit: Option<Duration>,
+    ) -> Result<Trial, Error> {
+        let spec = self.spec_for(&faults, limit, Patience::Full);
+        let (trial, _) =
+            self.on_a_live_cluster(number, Freshness::Reset, |steps| steps.run(spec.clone()))?;
+        Ok(trial)
+    }
+
+    /// Runs a trial, and in a sandbox gives a one-shot command that failed a second chance.
+    pub fn attempt(&self, attempt: &Attempt) -> Result<Trial, Error> {
+        let spec = self.spec_for(&attempt.faults, Some(attempt.limit), attempt.patience);
+        let (trial, _) = self.on_a_live_cluster(attempt.number, attempt.freshness, |steps| {
+            let mut trial = steps.run(spec.clone())?;
+            if let (Ending::Exited(_), Some(learned)) = (trial.ending, self.learned.get())
+                && self.can_rerun()
+            {
+                let rerun = steps.heal(spec.clone(), |difference| learned.excuses(difference))?;
+                trial.rerun = Some(rerun);
+            }
+            Ok(trial)
+        })?;
+        Ok(trial)
+    }
+
+    /// A number for a run that is not in the plan.
+    pub fn extra_number(&self) -> usize {
+        self.extra_numbers.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// The command, with any credential in it redacted.
+    pub fn command_line(&self) -> String {
+        let words = self.spec.command.iter().map(|word| word.to_string_lossy());
+        text::shell_line(redact::words(words))
+    }
+
+    /// The shell line that makes such a trial again. `hung_after` is for one that would not end.
+    pub fn repeat(&self, faults: Faults, hung_after: Option<Duration>) -> String {
+        let spec = RunSpec {
+            faults: faults.source(),
+            limit: self.spec.limit.or(hung_after.map(TimeLimit::Timeout)),
+            ..self.spec.clone()
+        };
+        if self.spec.observe.is_some() {
+            return self.comparing_line(&spec);
+        }
+        let hook = |script: &String| text::shell_line(["sh", "-c", &redact::text(script)]);
+        let mut parts = Vec::new();
+        parts.extend(self.before.as_ref().map(hook));
+        parts.push(spec.to_command_line());
+        parts.extend(self.check.as_ref().map(hook));
+        parts.join(" && ")
+    }
+
+    /// Ends the runs under way and refuses more.
+    pub fn interrupt(&self) {
+        self.launcher.interrupt();
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.launcher.is_interrupted()
+    }
+
+    pub fn path(&self, number: usize, extension: &str) -> PathBuf {
+        self.scratch.path().join(format!("{number}.{extension}"))
+    }
+
+    /// Removes a trial's files, so that a long search does not fill the disk.
+    pub fn discard(&self, number: usize) {
+        let first_run = ["yaml", "log", "jsonl", "observation"];
+        let other_runs = ["hook-jsonl", "again-jsonl", "again-observation"];
+        for extension in first_run.into_iter().chain(other_runs) {
+            _ = std::fs::remove_file(self.path(number, extension));
+        }
+    }
+
+    /// A sandbox lasts only as long as one kubefault command, so the hooks go inside that command.
+    fn comparing_line(&self, spec: &RunSpec) -> String {
+        let mut flags = vec!["--compare".to_owned()];
+        for (flag, script) in [("--before", &self.before), ("--check", &self.check)] {
+            if let Some(script) = script {
+                flags.push(flag.into());
+                flags.push(redact::text(script));
+            }
+        }
+        let mut words = redact::words(spec.to_arguments());
+        words.splice(1..1, flags);
+        format!("kubefault {}", text::shell_line(words))
+    }
+
+    /// Whether a failed command can be run again and judged by where that leads.
+    fn can_rerun(&self) -> bool {
+        self.spec.sandbox.is_some() && self.spec.controller.is_none()
+    }
+
+    /// A time limit that the user gave comes before `limit`.
+    fn spec_for(&self, faults: &Faults, limit: Option<Duration>, patience: Patience) -> RunSpec {
+        let mut spec = self.spec.clone();
+        spec.faults = faults.source();
+        spec.limit = spec.limit.or(limit.map(TimeLimit::Timeout));
+        if let Some(observe) = &mut spec.observe {
+            observe.reference = self.learned.get().map(|learned| learned.reference.clone());
+            observe.patience = match patience {
+                Patience::Full => observe.patience,
+                Patience::Short => observe.patience.min(SHORT_PATIENCE),
+                Patience::None => observe.patience.min(observe.settle_time),
+            };
+        }
+        spec
+    }
+
+    /// Does `work`, and does it again in a new sandbox if the control plane died under it.
+    fn on_a_live_cluster(
+        &self,
+        number: usize,
+        freshness: Freshness,
+        work: impl Fn(&Steps) -> Result<Trial, Error>,
+    ) -> Result<(Trial, Lease<'_>), Error> {
+        let mut attempts = 0;
+        loop {
+            if self.is_interrupted() {
+                return Err(Error::Interrupted);
+            }
+            let mut lease = self.clusters.lease(freshness)?;
+            let result = work(&Steps {
+                runner: self,
+                lease: &lease,
+                number,
+            });
+            let Err(death) = lease.check_alive() else {
+                return Ok((result?, lease));
+            };
+            attempts += 1;
+            if attempts == MAX_ATTEMPTS {
+                return Err(Error::SandboxKeepsDying(death));
+            }
+            (self.notify)(&format!(
+                "running the trial again in a new sandbox: {death}"
+            ));
+        }
+    }
 }
 
 impl Faults<'_> {
@@ -90,275 +294,17 @@ impl Faults<'_> {
                 ..Recipe::default()
             }),
             Self::Replay(path) => FaultSource::Replay(path.into()),
+            Self::Given(source) => source.clone(),
         }
     }
 }
 
-impl Runner {
-    pub fn new(
-        spec: RunSpec,
-        before: Option<String>,
-        check: Option<String>,
-    ) -> Result<Self, Error> {
-        Ok(Self {
-            spec,
-            before,
-            check,
-            scratch: Scratch::new()?,
-            running: Mutex::new(Some(Vec::new())),
-        })
-    }
-
-    /// Runs trial `number`, which the command can read in `KUBEFAULT_TRIAL`.
-    pub fn run(
-        &self,
-        number: usize,
-        faults: Faults,
-        limit: Option<Duration>,
-    ) -> Result<Trial, Error> {
-        let log = self.path(number, "log");
-        File::create(&log)?;
-        if let Some(failure) = self.hook(number, self.before.as_deref())? {
-            return Err(Error::Before(failure));
-        }
-        // The output of --before is dropped.
-        File::create(&log)?;
-        let began = Instant::now();
-        let (mut journal, end) = self.kubefault(number, self.spec_for(&faults, limit), "jsonl")?;
-        let elapsed = began.elapsed();
-        let (ending, objection) = match end.exit {
-            _ if end.timed_out => (Ending::Hung, None),
-            Some(code @ 1..) => (Ending::Exited(code), None),
-            _ if let Some(failure) = self.hook(number, self.check.as_deref())? => {
-                (Ending::CheckFailed, Some(failure))
-            }
-            _ if let Some(sentence) = misbehaviour(&mut journal) => (Ending::Unmet, Some(sentence)),
-            _ => (Ending::Passed, None),
-        };
-        Ok(Trial {
-            ending,
-            output: read_tail(&log, 0)?,
-            elapsed,
-            journal,
-            objection: objection.unwrap_or_default(),
-        })
-    }
-
-    pub fn command_line(&self) -> String {
-        text::shell_line(self.spec.command.iter().map(|word| word.to_string_lossy()))
-    }
-
-    /// The shell line that makes such a trial again. `hung_after` is for one that would not end.
-    pub fn repeat(&self, faults: Faults, hung_after: Option<Duration>) -> String {
-        let hook = |script: &Option<String>| {
-            script
-                .as_deref()
-                .map(|script| text::shell_line(["sh", "-c", script]))
-        };
-        let run = self.spec_for(&faults, hung_after).to_command_line();
-        hook(&self.before)
-            .into_iter()
-            .chain([run])
-            .chain(hook(&self.check))
-            .collect::<Vec<_>>()
-            .join(" && ")
-    }
-
-    /// A time limit that the user gave comes before `limit`.
-    fn spec_for(&self, faults: &Faults, limit: Option<Duration>) -> RunSpec {
-        RunSpec {
-            faults: faults.source(),
-            limit: self.spec.limit.or(limit.map(TimeLimit::Timeout)),
-            ..self.spec.clone()
+impl Error {
+    /// The run with no faults that this error is about, if it is about one.
+    pub fn failed_run(&self) -> Option<&FailedRun> {
+        match self {
+            Self::Baseline(run) | Self::NeedsReset(run) | Self::NotRepeatable(run) => Some(run),
+            _ => None,
         }
     }
-
-    /// Runs with no faults, which must pass. Returns the run, and how long one may take before it has hung.
-    pub fn baseline(&self, none: Faults) -> Result<(Trial, Duration), Error> {
-        let trial = self.run(0, none, None)?;
-        // client-go's 10 s for a handshake, or its ten retries a second apart, must fit.
-        let limit = Duration::from_secs((trial.elapsed * 3).as_secs() + 16);
-        if trial.ending == Ending::Passed {
-            Ok((trial, limit))
-        } else {
-            Err(Error::Baseline(trial.detail()))
-        }
-    }
-
-    /// Unless something resets the cluster, a second run with no faults must pass too.
-    pub fn check_repeatable(&self, number: usize, limit: Duration) -> Result<(), Error> {
-        if self.before.is_some() {
-            return Ok(());
-        }
-        let trial = self.run(number, Faults::None, Some(limit))?;
-        if trial.ending == Ending::Passed {
-            Ok(())
-        } else {
-            Err(Error::NotRepeatable(trial.detail()))
-        }
-    }
-
-    /// Ends the runs under way and refuses more.
-    pub fn interrupt(&self) {
-        for tree in self.running().take().unwrap_or_default() {
-            // To a run, an alarm means that its time is up.
-            tree.signal(Signal::ALARM);
-        }
-    }
-
-    pub fn path(&self, number: usize, extension: &str) -> PathBuf {
-        self.scratch.path().join(format!("{number}.{extension}"))
-    }
-
-    /// Runs `--before` or `--check`, with no faults, and returns how it failed, if it did.
-    fn hook(&self, number: usize, script: Option<&str>) -> Result<Option<String>, Error> {
-        let Some(script) = script else {
-            return Ok(None);
-        };
-        let log = self.path(number, "log");
-        let start = fs::metadata(&log)?.len();
-        let spec = RunSpec {
-            command: ["sh", "-c", script].map(Into::into).into(),
-            proxy: self.spec.proxy.clone(),
-            limit: Some(TimeLimit::Timeout(HOOK_LIMIT)),
-            ..RunSpec::default()
-        };
-        let (_, end) = self.kubefault(number, spec, "hook.jsonl")?;
-        let ending = match end.exit.unwrap_or(0) {
-            _ if end.timed_out => format!("still running after {}", text::duration(HOOK_LIMIT)),
-            0 => return Ok(None),
-            code => format!("exit {code}"),
-        };
-        Ok(Some(with_last_line(ending, &read_tail(&log, start)?)))
-    }
-
-    fn kubefault(
-        &self,
-        number: usize,
-        mut spec: RunSpec,
-        extension: &str,
-    ) -> Result<(Journal, journal::EndRecord), Error> {
-        let journal = self.path(number, extension);
-        let log = self.path(number, "log");
-        let spec_file = self.path(number, "spec.json");
-        _ = fs::remove_file(&journal);
-        spec.proxy.journal = Some(journal.clone());
-        spec.write(&spec_file)?;
-        let words: [OsString; 3] = [
-            std::env::current_exe()?.into(),
-            "trial".into(),
-            spec_file.into(),
-        ];
-        // It runs in the background, so Ctrl-C reaches it only through `interrupt`.
-        let mut program = Program::new(words).with_env("KUBEFAULT_TRIAL", number.to_string());
-        program.output = Output::Append(log.clone());
-        let tree = {
-            let mut running = self.running();
-            let running = running.as_mut().ok_or(Error::Interrupted)?;
-            let tree = Arc::new(Tree::start(&program)?);
-            running.push(tree.clone());
-            tree
-        };
-        tree.wait(None);
-        self.running()
-            .as_mut()
-            .ok_or(Error::Interrupted)?
-            .retain(|other| !Arc::ptr_eq(other, &tree));
-        match Journal::read(&journal) {
-            Ok(
-                journal @ Journal {
-                    end: Some(end @ journal::EndRecord { exit: Some(_), .. }),
-                    ..
-                },
-            ) => Ok((journal, end)),
-            _ => Err(Error::Proxy(
-                last_line(&read_tail(&log, 0)?)
-                    .trim_start_matches("kubefault: ")
-                    .into(),
-            )),
-        }
-    }
-
-    fn running(&self) -> std::sync::MutexGuard<'_, Option<Vec<Arc<Tree>>>> {
-        lock(&self.running)
-    }
-}
-
-impl Trial {
-    /// How it ended and the last thing it said.
-    pub fn detail(&self) -> String {
-        let ending = match self.ending {
-            Ending::Passed => return "passed".into(),
-            Ending::Exited(code) => format!("exit {code}"),
-            Ending::Hung => format!(
-                "still running after {}",
-                text::seconds(self.elapsed.as_secs_f64())
-            ),
-            Ending::Unmet => return printable(&self.objection).into(),
-            Ending::CheckFailed => {
-                return format!("passed, but --check failed with {}", self.objection);
-            }
-        };
-        with_last_line(ending, &self.output)
-    }
-}
-
-/// The first thing expected of the client that did not hold.
-fn misbehaviour(journal: &mut Journal) -> Option<String> {
-    let mut expects = false;
-    for rule in journal
-        .epochs
-        .iter_mut()
-        .flat_map(|epoch| &mut epoch.profile.rules)
-    {
-        rule.expect = rule.expect.as_ref().and_then(Expect::of_client);
-        expects |= rule.expect.is_some();
-    }
-    if expects {
-        Report::of(journal).unmet().next().cloned()
-    } else {
-        None
-    }
-}
-
-fn with_last_line(ending: String, output: &str) -> String {
-    match last_line(output) {
-        line if line.is_empty() => ending,
-        line => format!("{ending}: {line}"),
-    }
-}
-
-fn read_tail(path: &Path, start: u64) -> io::Result<String> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    file.seek(SeekFrom::Start(
-        file.metadata()?
-            .len()
-            .saturating_sub(OUTPUT_KEPT)
-            .max(start),
-    ))?;
-    file.take(OUTPUT_KEPT).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into())
-}
-
-/// Without any URL's query, which may hold an exec's command.
-fn last_line(output: &str) -> String {
-    let line = output
-        .lines()
-        .map(str::trim)
-        .rfind(|line| !line.is_empty())
-        .unwrap_or("");
-    let without_query = |word: &str| match word.split_once('?') {
-        Some((url, _)) if url.contains("://") => format!("{url}?…"),
-        _ => word.into(),
-    };
-    printable(
-        &line
-            .split(' ')
-            .map(without_query)
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
-    .chars()
-    .take(300)
-    .collect()
 }

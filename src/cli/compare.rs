@@ -1,0 +1,118 @@
+//! `run --compare` and `replay --compare`: a finding's regression test.
+
+use std::path::Path;
+
+use super::terminal::{complain, print, say, warn};
+use super::{INTERRUPTED, Outcome, trials};
+use crate::base::file;
+use crate::base::text::{count, printable};
+use crate::journal::{self, Journal};
+use crate::report::exploration::TrialOutcome;
+use crate::run::{self, FaultSource, RunSpec, status};
+use crate::search::compare::{self, Comparison};
+use crate::search::trial::Error;
+
+const MAX_JOURNAL_MIB: u64 = 4096;
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Comparing")]
+pub struct CompareArgs {
+    /// Make runs with no faults first, and exit 123 if the run with faults ends otherwise
+    #[arg(long)]
+    pub compare: bool,
+    /// A shell command to run before each of those runs, with no faults
+    #[arg(long, value_name = "CMD", requires = "compare")]
+    before: Option<String>,
+    /// A shell command that must pass after each of them, with no faults
+    #[arg(long, value_name = "CMD", requires = "compare")]
+    check: Option<String>,
+}
+
+pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> Outcome {
+    if spec.sandbox.is_none() && spec.controller.is_none() {
+        return Err("--compare needs a cluster that it can reset; add --sandbox".into());
+    }
+    let journal = spec.proxy.journal.take();
+    if let Some(path) = &journal {
+        file::may_replace(path, journal::MARK, "not a journal")?;
+    }
+    // The faults are loaded now, so that a mistake in them does not wait for the reference runs.
+    let mut warnings = Vec::new();
+    match &spec.faults {
+        FaultSource::Recipe(recipe) => warnings = recipe.compose(spec.proxy.mode)?.warnings,
+        FaultSource::Replay(path) => run::adopt_settings(&mut spec.proxy, &Journal::read(path)?)?,
+    }
+    warn(&warnings);
+    // These are about the run with faults, and would fail every reference run.
+    let must_fire = std::mem::take(&mut spec.must_fire);
+    let strict = std::mem::take(&mut spec.strict);
+
+    let runner = trials::runner(spec, args.before, args.check)?;
+    let comparison = match compare::run(&runner) {
+        Ok(comparison) => comparison,
+        Err(Error::Interrupted) => return Ok(INTERRUPTED),
+        Err(cause) => {
+            trials::show_last_lines(&cause);
+            return Err(cause.into());
+        }
+    };
+    if let Some(path) = &journal {
+        keep_journal(&comparison.journal, path)?;
+    }
+    print(&comparison.trial.output)?;
+    present(&comparison, quiet);
+
+    let mut unmet = Vec::new();
+    if must_fire && comparison.trial.journal.firings.is_empty() {
+        unmet.push("no fault fired".into());
+    }
+    if strict {
+        unmet.extend(comparison.strict_failures());
+        unmet.extend(warnings);
+    }
+    for sentence in &unmet {
+        complain(sentence);
+    }
+    let outcome = comparison.judgement.outcome;
+    if outcome == TrialOutcome::Hung {
+        return Ok(status::TIMED_OUT);
+    }
+    if outcome.is_finding() || !unmet.is_empty() {
+        return Ok(status::DID_NOT_HOLD);
+    }
+    Ok(0)
+}
+
+fn keep_journal(from: &Path, to: &Path) -> Result<(), file::Error> {
+    file::write(to, file::read(from, MAX_JOURNAL_MIB)?)
+}
+
+fn present(comparison: &Comparison, quiet: bool) {
+    let judgement = &comparison.judgement;
+    let fired = count(comparison.trial.journal.firings.len(), "fault");
+    if !quiet {
+        for sentence in &comparison.disagreements {
+            complain(&format!("flaky: {sentence}"));
+        }
+    }
+    if judgement.outcome.is_finding() {
+        complain(&format!(
+            "{}: after {fired}, {}",
+            judgement.outcome.word(),
+            judgement.detail
+        ));
+        for difference in &judgement.differences {
+            if !judgement.detail.contains(&difference.sentence) {
+                say(&format!("  {}", printable(&difference.sentence)));
+            }
+        }
+    } else if !quiet && judgement.outcome == TrialOutcome::Healed {
+        complain(&format!(
+            "healed: after {fired} the command failed, and running it again got there"
+        ));
+    } else if !quiet {
+        complain(&format!(
+            "{fired} fired, and the cluster ended as it does with none"
+        ));
+    }
+}

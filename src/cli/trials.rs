@@ -1,0 +1,94 @@
+//! The options of the commands that run a command many times, and the runner that they make.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::controller::ControllerArgs;
+use super::options;
+use super::sandbox::SandboxArgs;
+use super::terminal::{complain, say};
+use crate::base::text;
+use crate::instance::Settings;
+use crate::run::{RunSpec, signals};
+use crate::search::trial::{self, Runner};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("each trial has a journal of its own; leave out --journal")]
+    Journal,
+    #[error(transparent)]
+    Trial(#[from] trial::Error),
+    #[error("cannot catch signals: {0}")]
+    Signals(#[from] std::io::Error),
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Trials")]
+pub struct TrialArgs {
+    /// A shell command to run before each trial, with no faults
+    #[arg(long, value_name = "CMD")]
+    before: Option<String>,
+    /// A shell command that must pass after each trial, with no faults
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// When a trial has hung [default: derived from the run with no faults]
+    #[arg(long, value_name = "D", value_parser = text::parse_duration)]
+    timeout: Option<Duration>,
+    /// For a command that does not end: stop it after this long, then --check
+    #[arg(long = "for", value_name = "D", value_parser = text::parse_duration, conflicts_with = "timeout")]
+    lifetime: Option<Duration>,
+    /// The command under test
+    #[arg(last = true, required = true, value_name = "CMD", help_heading = None::<&str>)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+    #[command(flatten)]
+    controller: ControllerArgs,
+}
+
+impl TrialArgs {
+    pub fn into_runner(self, settings: &Settings) -> Result<Arc<Runner>, Error> {
+        if settings.journal.is_some() {
+            return Err(Error::Journal);
+        }
+        let mut spec = RunSpec {
+            command: self.command,
+            proxy: settings.clone(),
+            limit: options::time_limit(self.timeout, self.lifetime),
+            sandbox: self.sandbox.spec(),
+            ..RunSpec::default()
+        };
+        self.controller.apply_for_comparing(&mut spec);
+        runner(spec, self.before, self.check)
+    }
+}
+
+/// A runner whose trials are ended by Ctrl-C, which this process then outlives.
+pub fn runner(
+    spec: RunSpec,
+    before: Option<String>,
+    check: Option<String>,
+) -> Result<Arc<Runner>, Error> {
+    let runner = Arc::new(Runner::new(spec, before, check, complain)?);
+    let weak = Arc::downgrade(&runner);
+    signals::catch(&signals::STOPPING, move |_| {
+        if let Some(runner) = weak.upgrade() {
+            runner.interrupt();
+        }
+    })?;
+    Ok(runner)
+}
+
+/// Shows how a run with no faults failed. Its last line alone is often only a clean-up's.
+pub fn show_last_lines(error: &trial::Error) {
+    let Some(run) = error.failed_run() else {
+        return;
+    };
+    if !run.last_lines.is_empty() {
+        say("The run with no faults ended with:");
+    }
+    for line in &run.last_lines {
+        say(&format!("  | {line}"));
+    }
+}

@@ -1,0 +1,240 @@
+//! Runs one planned trial, confirms what it finds, and keeps the evidence.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError, RwLock};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::folder::{FINDING_MARK, Folder};
+use crate::base::{file, lock};
+use crate::report::exploration::{TrialOutcome, TrialResult};
+use crate::report::{Report, story};
+use crate::search::judgement::Judgement;
+use crate::search::pin;
+use crate::search::plan::PlannedTrial;
+use crate::search::trial::{Attempt, Ending, Error, Faults, Freshness, Patience, Runner, Trial};
+
+/// How often a suspect is run again. One repeat makes it a finding.
+const CONFIRMATIONS: u32 = 2;
+
+/// Rules that are in effect in every trial, beside its own.
+#[derive(Default)]
+pub struct Background {
+    pub rules: Vec<Value>,
+    pub seed: Option<u64>,
+}
+
+pub struct Examiner<'a> {
+    pub runner: &'a Runner,
+    pub folder: &'a Folder,
+    pub background: &'a Background,
+    pub limit: Duration,
+    pub strict: bool,
+    /// Trials share this lock, and a confirmation takes it whole, so that it runs alone.
+    pub machine: RwLock<()>,
+    /// The signatures of the findings so far.
+    pub known: Mutex<BTreeSet<String>>,
+    /// What `--strict` has had against every trial so far. It is `None` before the first.
+    pub untested: Mutex<Option<Vec<String>>>,
+}
+
+/// What running a suspect again showed.
+enum Confirmation {
+    /// It went the same way in the first number of the second number of runs, its first included.
+    Repeated([u32; 2]),
+    NotRepeated([u32; 2]),
+    /// The command now fails with no faults too, as the text says.
+    FailsAnyway(String),
+    NoFaultFired,
+}
+
+impl Examiner<'_> {
+    pub fn examine(&self, planned: &PlannedTrial, number: usize) -> Result<TrialResult, Error> {
+        let profile = self.runner.path(number, "yaml");
+        file::write(&profile, self.profile_text(planned, &[]))?;
+        let attempt = Attempt {
+            number,
+            faults: Faults::Profile(&profile),
+            limit: self.limit,
+            freshness: Freshness::Reset,
+            patience: Patience::Full,
+        };
+        let trial = {
+            let _shared = self.machine.read().unwrap_or_else(PoisonError::into_inner);
+            self.runner.attempt(&attempt)?
+        };
+
+        if self.strict {
+            let failures = Report::of(&trial.journal).strict_failures();
+            let mut untested = lock(&self.untested);
+            let common = untested.get_or_insert_with(|| failures.clone());
+            common.retain(|sentence| failures.contains(sentence));
+        }
+
+        let judgement = Judgement::of(&trial);
+        let mut result = TrialResult {
+            name: planned.name.clone(),
+            fault: planned.fault.clone(),
+            target: planned.target.clone(),
+            result: judgement.outcome,
+            detail: judgement.detail.clone(),
+            seconds: trial.elapsed.as_secs_f64(),
+            step: planned.step.clone(),
+            folder: self.folder.path().into(),
+            ..TrialResult::default()
+        };
+        if judgement.outcome.is_finding() {
+            let confirmation = if was_reached(planned, &trial) {
+                self.confirm(planned, &attempt, &judgement)?
+            } else {
+                Confirmation::NoFaultFired
+            };
+            explain(planned, &trial, &judgement, &mut result);
+            weigh(confirmation, &mut result);
+            self.keep(planned, number, trial.ending, &mut result)?;
+        } else if !was_reached(planned, &trial) {
+            result.result = TrialOutcome::NotReached;
+        }
+        self.runner.discard(number);
+        Ok(result)
+    }
+
+    fn confirm(
+        &self,
+        planned: &PlannedTrial,
+        first: &Attempt,
+        suspect: &Judgement,
+    ) -> Result<Confirmation, Error> {
+        let _alone = self.machine.write().unwrap_or_else(PoisonError::into_inner);
+        // Once one trial has shown a difference three times, a second sighting is enough for others.
+        let is_known = lock(&self.known).contains(&suspect.signature);
+        let is_compared = self.runner.spec().observe.is_some();
+        let mut seen = 1;
+        let mut runs = 1;
+        let mut freshness = Freshness::NewlyStarted;
+        for _ in 0..CONFIRMATIONS {
+            let trial = self.run_extra(first.faults, freshness)?;
+            freshness = Freshness::Reset;
+            runs += 1;
+            if was_reached(planned, &trial) && suspect.is_repeated_by(&Judgement::of(&trial)) {
+                seen += 1;
+                if is_known || !is_compared {
+                    break;
+                }
+            }
+        }
+        if seen == 1 {
+            return Ok(Confirmation::NotRepeated([seen, runs]));
+        }
+        // Outside a sandbox, an earlier trial may have left something that breaks every run.
+        if self.runner.spec().sandbox.is_none() {
+            let control = self.run_extra(Faults::None, Freshness::Reset)?;
+            if control.ending != Ending::Passed {
+                return Ok(Confirmation::FailsAnyway(control.detail()));
+            }
+        }
+        lock(&self.known).insert(suspect.signature.clone());
+        Ok(Confirmation::Repeated([seen, runs]))
+    }
+
+    fn run_extra(&self, faults: Faults, freshness: Freshness) -> Result<Trial, Error> {
+        let number = self.runner.extra_number();
+        let trial = self.runner.attempt(&Attempt {
+            number,
+            faults,
+            limit: self.limit,
+            freshness,
+            patience: Patience::Short,
+        });
+        self.runner.discard(number);
+        trial
+    }
+
+    /// Writes the profile that repeats the trial, and keeps its journal and output beside it.
+    fn keep(
+        &self,
+        planned: &PlannedTrial,
+        number: usize,
+        ending: Ending,
+        result: &mut TrialResult,
+    ) -> Result<(), Error> {
+        let profile = self.folder.file(&planned.name, "yaml");
+        let hung_after = (ending == Ending::Hung).then_some(self.limit);
+        let repeat = self.runner.repeat(Faults::Profile(&profile), hung_after);
+        let comments = [
+            format!("{FINDING_MARK}: {} at {}.", planned.fault, planned.target),
+            format!("Result: {}; {}", result.result.word(), result.detail),
+            format!("  {repeat}"),
+        ];
+        file::write(&profile, self.profile_text(planned, &comments))?;
+        self.folder.keep_run(self.runner, number, &planned.name)?;
+        result.profile = Some(profile.display().to_string());
+        result.journal = Some(format!("{}.jsonl", planned.name));
+        result.log = Some(format!("{}.log", planned.name));
+        result.repeat = Some(repeat);
+        Ok(())
+    }
+
+    /// The trial's own rules come first, so that a background fault does not get in before them.
+    fn profile_text(&self, planned: &PlannedTrial, comments: &[String]) -> String {
+        let rules = planned.rules.iter().chain(&self.background.rules);
+        let uncommented: Vec<_> = rules.map(|rule| (String::new(), rule.clone())).collect();
+        pin::profile_text(
+            comments,
+            planned.seed.or(self.background.seed),
+            &uncommented,
+        )
+    }
+}
+
+/// Whether the trial met its own faults: any of a seed's, and otherwise every one.
+fn was_reached(planned: &PlannedTrial, trial: &Trial) -> bool {
+    let firings = &trial.journal.firings;
+    if planned.seed.is_some() {
+        return !firings.is_empty();
+    }
+    let fired = |rule: &Value| {
+        firings
+            .iter()
+            .any(|firing| rule["name"] == *firing.record.rule)
+    };
+    planned.rules.iter().all(fired)
+}
+
+/// Adds the difference, and the few requests and events that led to it.
+fn explain(planned: &PlannedTrial, trial: &Trial, judgement: &Judgement, result: &mut TrialResult) {
+    let mut objects = Vec::new();
+    if let Some(first) = judgement.differences.first() {
+        result.detail = format!("after {}, {}", planned.cause, judgement.detail);
+        if planned.step.is_some() {
+            result.step = Some(first.step.clone());
+        }
+        objects.extend(first.objects.iter().map(|object| object.name.clone()));
+    }
+    for difference in &judgement.differences {
+        result.differences.push(difference.sentence.clone());
+    }
+    result.group = Some(judgement.signature.clone());
+    result.story = story::tell(&trial.journal, &objects);
+}
+
+/// Calls a suspect flaky unless it was confirmed.
+fn weigh(confirmation: Confirmation, result: &mut TrialResult) {
+    let doubt = match confirmation {
+        Confirmation::Repeated(count) => {
+            result.repeated = Some(count);
+            return;
+        }
+        Confirmation::NotRepeated(count) => {
+            result.repeated = Some(count);
+            "it did not happen again when run alone".into()
+        }
+        Confirmation::FailsAnyway(failure) => format!(
+            "the command now fails with no faults too ({failure}); give --before to reset what it changes"
+        ),
+        Confirmation::NoFaultFired => "the fault had not fired".into(),
+    };
+    result.detail = format!("{}; but {doubt}", result.detail);
+    result.result = TrialOutcome::Flaky;
+}

@@ -1,0 +1,110 @@
+//! The kinds of trial that a plan can hold.
+
+/// In the order that they are tried, which puts the likeliest to find something first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TrialKind {
+    Crash,
+    LostReply,
+    Lag,
+    Gap,
+    TimeTravel,
+    Conflict,
+    SlowWrite,
+    CutBody,
+    TooManyRequests,
+    InternalError,
+    Unavailable,
+    GoAway,
+    ExpiredWatch,
+    DeafWatch,
+    CutExec,
+    Handshake,
+}
+
+impl TrialKind {
+    pub const ALL: [Self; 16] = [
+        Self::Crash,
+        Self::LostReply,
+        Self::Lag,
+        Self::Gap,
+        Self::TimeTravel,
+        Self::Conflict,
+        Self::SlowWrite,
+        Self::CutBody,
+        Self::TooManyRequests,
+        Self::InternalError,
+        Self::Unavailable,
+        Self::GoAway,
+        Self::ExpiredWatch,
+        Self::DeafWatch,
+        Self::CutExec,
+        Self::Handshake,
+    ];
+
+    /// The word for it in `--faults`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Crash => "crash",
+            Self::LostReply => "lost-reply",
+            Self::Lag => "lag",
+            Self::Gap => "gap",
+            Self::TimeTravel => "time-travel",
+            Self::Conflict => "conflict",
+            Self::SlowWrite => "slow-write",
+            Self::CutBody => "cut-body",
+            Self::TooManyRequests => "429",
+            Self::InternalError => "500",
+            Self::Unavailable => "503",
+            Self::GoAway => "goaway",
+            Self::ExpiredWatch => "expired-watch",
+            Self::DeafWatch => "deaf-watch",
+            Self::CutExec => "cut-exec",
+            Self::Handshake => "handshake",
+        }
+    }
+
+    pub fn help(self) -> &'static str {
+        match self {
+            Self::Crash => "The command is killed just after a write",
+            Self::LostReply => "A write is applied and its reply is lost",
+            Self::Lag => "One kind's watch is late",
+            Self::Gap => "A watch loses events to a 410",
+            Self::TimeTravel => "A controller restarts against an apiserver that lags",
+            Self::Conflict => "Another client writes the object first",
+            Self::SlowWrite => "A write lands late, or its reply does",
+            Self::CutBody => "A read is cut in its body",
+            Self::TooManyRequests => "A request is answered with 429",
+            Self::InternalError => "A request is answered with 500",
+            Self::Unavailable => "A request is answered with 503",
+            Self::GoAway => "GOAWAY, and the connection closes",
+            Self::ExpiredWatch => "A watch gets the 410 event",
+            Self::DeafWatch => "A watch is answered and then silent for ever",
+            Self::CutExec => "An exec, attach or port-forward is cut half way",
+            Self::Handshake => "A connection is closed in its TLS handshake",
+        }
+    }
+
+    /// Whether it is tried when `--faults` is not given.
+    pub fn is_default(self, in_sandbox: bool) -> bool {
+        match self {
+            // Only the oracle can judge these, and plans without a sandbox must not grow.
+            Self::Crash
+            | Self::Lag
+            | Self::Gap
+            | Self::TimeTravel
+            | Self::Conflict
+            | Self::SlowWrite => in_sandbox,
+            // No real watch is silent for ever, so the oracle would blame sound programs for it.
+            Self::DeafWatch => !in_sandbox,
+            Self::LostReply
+            | Self::CutBody
+            | Self::TooManyRequests
+            | Self::InternalError
+            | Self::Unavailable
+            | Self::GoAway
+            | Self::ExpiredWatch
+            | Self::CutExec
+            | Self::Handshake => true,
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Aims at what a request is, and not at its place in a race.
+//!
+//! A client that sends eight creates at once sends them in another order each time. So a target
+//! names the verb, resource and object, and for an object that is written many times, a field that
+//! this write changes. Only requests that are alike in all of that are told apart by counting.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value, json};
+
+use super::names::Names;
+use crate::journal::{Journal, RequestRecord, Text};
+use crate::profile::Glob;
+use crate::schedule::Key;
+
+pub type Recorded = RequestRecord<Text>;
+
+/// One request of the fault-free run, and how a rule finds it again.
+pub struct Target<'a> {
+    pub request: &'a Recorded,
+    pub aim: Aim,
+    /// Which of the requests that `aim` matches this one is, from 1.
+    pub nth: u64,
+}
+
+/// What a rule's `match` says about a request. Names may be patterns.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Aim {
+    /// `create configmaps`, or the path of a request that names no resource.
+    pub key: String,
+    pub object: String,
+    /// Given only where the object's name is not enough.
+    pub namespace: Option<String>,
+    pub changes: Option<String>,
+    /// Given only where clients of both protocols make this request.
+    pub protocol: Option<String>,
+    pub step: Option<String>,
+}
+
+/// Every request of the first run. The other runs show which names and fields can be relied on.
+pub fn targets<'a>(runs: &[&'a Journal]) -> Vec<Target<'a>> {
+    let mut groups: BTreeMap<(String, Option<&str>), Group> = BTreeMap::new();
+    for (run, journal) in runs.iter().enumerate() {
+        for request in journal.requests.iter().filter(|r| !r.verb.is_empty()) {
+            let group = groups.entry((Key::of_request(request).text(), request.step.as_deref()));
+            group.or_default().add(run, request);
+        }
+    }
+    let mut targets = Vec::new();
+    for ((key, _), group) in &groups {
+        targets.extend(group.targets(key));
+    }
+    targets.sort_by_key(|target| target.request.request);
+    targets
+}
+
+impl Target<'_> {
+    pub fn matcher(&self) -> Value {
+        let request = self.request;
+        let mut fields = Map::new();
+        if request.resource.is_empty() {
+            fields.insert("path".into(), json!(request.path));
+        } else {
+            fields.insert("verb".into(), json!(request.verb));
+            fields.extend(resource_fields(&request.group, &request.resource));
+            if !request.subresource.is_empty() {
+                fields.insert("subresource".into(), json!(request.subresource));
+            }
+            fields.insert("object".into(), json!(self.aim.object));
+        }
+        let optional = [
+            ("namespace", &self.aim.namespace),
+            ("changes", &self.aim.changes),
+            ("protocol", &self.aim.protocol),
+            ("step", &self.aim.step),
+        ];
+        for (field, value) in optional {
+            if let Some(value) = value {
+                fields.insert(field.into(), json!(value));
+            }
+        }
+        Value::Object(fields)
+    }
+
+    /// Such as `patch widgets/status db (status.phase) #2`. It is true of whatever the rule hits.
+    pub fn label(&self) -> String {
+        let Aim { key, object, .. } = &self.aim;
+        let mut label = match (self.aim.namespace.as_deref(), object.as_str()) {
+            (None | Some(""), "") => key.clone(),
+            (None | Some(""), object) => format!("{key} {object}"),
+            (Some(namespace), "") => format!("{key} in {namespace}"),
+            (Some(namespace), object) => format!("{key} {namespace}/{object}"),
+        };
+        if let Some(field) = &self.aim.changes {
+            label += &format!(" ({field})");
+        }
+        if let Some(protocol) = &self.aim.protocol {
+            label += &format!(" over {protocol}");
+        }
+        format!("{label} #{}", self.nth)
+    }
+}
+
+/// The fields of a `match` that name one resource.
+pub fn resource_fields(group: &str, resource: &str) -> Map<String, Value> {
+    let group = if group.is_empty() { "core" } else { group };
+    Map::from_iter([
+        ("group".into(), json!(group)),
+        ("resource".into(), json!(resource)),
+    ])
+}
+
+/// The requests of one key in one step.
+#[derive(Default)]
+struct Group<'a> {
+    /// Those of the first run, in the order that they began.
+    requests: Vec<&'a Recorded>,
+    objects: Names<'a>,
+    namespaces: Names<'a>,
+    /// The fields that each run changed.
+    fields: BTreeMap<usize, BTreeSet<&'a str>>,
+}
+
+impl<'a> Group<'a> {
+    fn add(&mut self, run: usize, request: &'a Recorded) {
+        if run == 0 {
+            self.requests.push(request);
+        }
+        self.objects.add(run, request.object_name());
+        self.namespaces.add(run, &request.namespace);
+        let changed = request.changes.iter().map(|field| &**field);
+        self.fields.entry(run).or_default().extend(changed);
+    }
+
+    fn targets(&self, key: &str) -> Vec<Target<'a>> {
+        let mut patterns = BTreeSet::new();
+        let mut own_pattern = BTreeMap::new();
+        for request in &self.requests {
+            let name = request.object_name();
+            if !own_pattern.contains_key(name) {
+                let pattern = self.objects.pattern(name);
+                patterns.insert(pattern.clone());
+                own_pattern.insert(name, pattern);
+            }
+        }
+        let mut targets = Vec::new();
+        for pattern in patterns {
+            // A pattern can match more requests than it was made from, and the rule counts them all.
+            let glob = Glob::new(pattern.clone());
+            let mut rivals = self.requests.clone();
+            rivals.retain(|request| glob.matches(request.object_name()));
+            let mut found = self.tell_apart(key, &pattern, &rivals);
+            found.retain(|target| own_pattern[target.request.object_name()] == pattern);
+            targets.extend(found);
+        }
+        targets
+    }
+
+    /// Makes a target of each of the requests that one object pattern matches.
+    fn tell_apart(&self, key: &str, object: &str, rivals: &[&'a Recorded]) -> Vec<Target<'a>> {
+        let needs_namespace = differ(rivals, |request| &request.namespace);
+        let needs_protocol = differ(rivals, |request| &request.protocol);
+        let mut writes_by_field = BTreeMap::new();
+        for field in rivals.iter().flat_map(|request| &request.changes) {
+            *writes_by_field.entry(&**field).or_insert(0) += 1;
+        }
+        // A field tells writes apart if some lack it, and can be relied on if every run changed it.
+        writes_by_field.retain(|field, writes| {
+            *writes < rivals.len() && self.fields.values().all(|run| run.contains(field))
+        });
+
+        let mut targets = Vec::new();
+        // For each aim, how far through the rivals it has been counted, and the count so far.
+        let mut counts: BTreeMap<Aim, (usize, u64)> = BTreeMap::new();
+        for (index, request) in rivals.iter().enumerate() {
+            let rarest_field = request
+                .changes
+                .iter()
+                .filter_map(|field| Some((writes_by_field.get(&**field)?, field)))
+                .min();
+            let aim = Aim {
+                key: key.into(),
+                object: object.into(),
+                namespace: needs_namespace.then(|| self.namespaces.pattern(&request.namespace)),
+                changes: rarest_field.map(|(_, field)| field.to_string()),
+                protocol: needs_protocol.then(|| request.protocol.to_string()),
+                step: request.step.as_deref().map(String::from),
+            };
+            let (counted, nth) = counts.entry(aim.clone()).or_default();
+            let uncounted = &rivals[*counted..=index];
+            *nth += uncounted.iter().filter(|rival| aim.admits(rival)).count() as u64;
+            *counted = index + 1;
+            let nth = *nth;
+            targets.push(Target { request, aim, nth });
+        }
+        targets
+    }
+}
+
+impl Aim {
+    /// Whether it matches a request that is known to have its key, step and object.
+    fn admits(&self, request: &Recorded) -> bool {
+        let in_namespace =
+            |pattern: &String| Glob::new(pattern.clone()).matches(&request.namespace);
+        let is_changed =
+            |field: &String| request.changes.iter().any(|changed| **changed == **field);
+        let is_spoken = |protocol: &String| **protocol == *request.protocol;
+        self.namespace.as_ref().is_none_or(in_namespace)
+            && self.changes.as_ref().is_none_or(is_changed)
+            && self.protocol.as_ref().is_none_or(is_spoken)
+    }
+}
+
+fn differ(requests: &[&Recorded], part: impl Fn(&Recorded) -> &str) -> bool {
+    requests
+        .windows(2)
+        .any(|pair| part(pair[0]) != part(pair[1]))
+}

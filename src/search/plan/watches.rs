@@ -1,0 +1,142 @@
+//! The trials that put a client's cache behind the cluster: `lag`, `gap` and `time-travel`.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::draft::{Draft, Drafts, Priority};
+use super::omission::Omission;
+use super::requests::{self, is_bookkeeping, is_effective_write};
+use super::target::{Recorded, Target, resource_fields};
+use super::{Scope, TrialKind};
+use crate::journal::{Journal, StepChange};
+
+/// How long a watch is late for a command that has no steps to measure by.
+const LAG: &str = "3s";
+/// How long a restarted controller sees the past, which must be enough for it to act on it.
+const TIME_IN_THE_PAST: &str = "5s";
+
+pub fn has_any(targets: &[Target]) -> bool {
+    targets
+        .iter()
+        .any(|target| &*target.request.verb == "watch")
+}
+
+pub fn plan(journal: &Journal, targets: &[Target], scope: &Scope, drafts: &mut Drafts) {
+    let mut seen = BTreeSet::new();
+    for event in &journal.events {
+        let Some(watch) = journal.request(event.request) else {
+            continue;
+        };
+        let is_change = matches!(&*event.event, "ADDED" | "MODIFIED" | "DELETED");
+        if !is_change || is_bookkeeping(&watch.group, &watch.resource) {
+            continue;
+        }
+        let step = step_at(journal, event.t);
+        // Before the first step a controller's watches only tell it what is in the baseline.
+        if scope.is_controller && step.is_none() {
+            continue;
+        }
+        if seen.insert((step, &watch.group, &watch.resource)) && (scope.is_chosen)(watch) {
+            plan_holds(watch, step, scope, drafts);
+        }
+    }
+    if scope.is_controller && scope.includes(TrialKind::TimeTravel) {
+        plan_time_travel(journal, targets, scope, drafts);
+    }
+}
+
+/// Holds one kind's events from the first of a step, and then releases or loses them.
+fn plan_holds(watch: &Recorded, step: Option<&str>, scope: &Scope, drafts: &mut Drafts) {
+    let mut matcher = resource_fields(&watch.group, &watch.resource);
+    if let Some(step) = step {
+        matcher.insert("step".into(), json!(step));
+    }
+    let resource = match &*watch.group {
+        "" => watch.resource.to_string(),
+        group => format!("{}.{group}", &*watch.resource),
+    };
+    // A scenario ends each hold itself, once the step is quiet.
+    let (lag, gap) = match step {
+        Some(_) => (json!("hold"), json!({"hold": {"then": "expire"}})),
+        None => (
+            json!({"hold": LAG}),
+            json!({"hold": {"for": LAG, "then": "expire"}}),
+        ),
+    };
+    let trials = [
+        (TrialKind::Lag, lag, format!("a late watch of {resource}")),
+        (
+            TrialKind::Gap,
+            gap,
+            format!("a gap in the watch of {resource}"),
+        ),
+    ];
+    for (kind, fault, cause) in trials {
+        if !scope.includes(kind) {
+            continue;
+        }
+        drafts.add(Draft {
+            kind,
+            priority: Priority::First,
+            key: format!("watch {resource}"),
+            step: step.map(String::from),
+            target: format!("watch {resource}"),
+            cause,
+            rules: vec![json!({"match": matcher, "nth": 1, "at": "event", "fault": fault})],
+        });
+    }
+}
+
+/// Kills the controller at its last write of a step, and shows its successor the step before.
+fn plan_time_travel(journal: &Journal, targets: &[Target], scope: &Scope, drafts: &mut Drafts) {
+    if !journal.requests.iter().any(|request| request.cached) {
+        drafts.omissions.add(Omission::ConsistentReads);
+        return;
+    }
+    let began = journal
+        .steps
+        .iter()
+        .filter(|step| step.what == StepChange::Began);
+    let steps: Vec<&str> = began.map(|step| step.name.as_str()).collect();
+    for pair in steps.windows(2) {
+        let (past, step) = (pair[0], pair[1]);
+        let last_write = targets.iter().rfind(|target| {
+            let request = target.request;
+            request.step.as_deref() == Some(step)
+                && is_effective_write(request)
+                && !is_bookkeeping(&request.group, &request.resource)
+                && (scope.is_chosen)(request)
+        });
+        let Some(last_write) = last_write else {
+            continue;
+        };
+        let crash = requests::rule(last_write, &json!({"at": "response", "fault": "kill"}));
+        drafts.add(Draft {
+            kind: TrialKind::TimeTravel,
+            priority: Priority::First,
+            key: format!("to {past}"),
+            step: Some(step.into()),
+            target: format!("a restart that sees step \"{past}\""),
+            cause: format!("a restart against an apiserver that is still in step \"{past}\""),
+            rules: vec![crash, behind(past, step)],
+        });
+    }
+}
+
+fn behind(past: &str, step: &str) -> Value {
+    json!({
+        "match": {"verb": ["list", "watch"], "step": step},
+        "at": "request",
+        "fault": {"behind": {"step": past, "for": TIME_IN_THE_PAST}},
+    })
+}
+
+/// The last step that had begun by `time`.
+fn step_at(journal: &Journal, time: f64) -> Option<&str> {
+    let step = journal
+        .steps
+        .iter()
+        .rfind(|step| step.what == StepChange::Began && step.t <= time)?;
+    Some(&step.name)
+}

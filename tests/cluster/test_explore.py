@@ -1,0 +1,138 @@
+"""explore aims at the right request, confirms what it finds, and says what it did not try."""
+
+import json
+import os
+import re
+import stat
+
+import pytest
+
+from harness.proxy import GET
+from harness.search import explore, findings, results, trials
+from harness.shell import call
+
+READY = "kubectl get --raw /readyz"
+
+
+@pytest.fixture
+def chart(folder):
+    """A chart of eight ConfigMaps, which helm sends all at once."""
+    (folder / "chart/templates").mkdir(parents=True)
+    (folder / "chart/Chart.yaml").write_text("{apiVersion: v2, name: eight, version: 1.0.0}")
+    for number in range(8):
+        manifest = f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: map-{number}\n"
+        (folder / f"chart/templates/{number}.yaml").write_text(manifest)
+    return folder / "chart"
+
+
+def test_each_finding_names_the_object_in_helms_own_error(chart, namespace):
+    reset = f"kubectl delete configmaps,secrets --all -n {namespace}"
+    only = "{verb: patch, resource: configmaps}"
+    install = ["helm", "install", "app", chart, "-n", namespace]
+    explore("-o", "found", "--faults", 500, "--only", only, "--before", reset, "--", *install)
+    named = {}
+    for finding in findings("found"):
+        log = (chart.parent / "found" / finding["log"]).read_text()
+        named[finding["target"].split()[2]] = set(re.findall(r"map-\d", log))
+    assert named == {f"map-{number}": {f"map-{number}"} for number in range(8)}
+
+
+def test_the_fourth_of_four_patches_is_tried_too(folder, cluster, namespace):
+    cluster.kubectl("create", "configmap", "c", "-n", namespace)
+    patch = f"""kubectl patch configmap c -n {namespace} -p '{{"data": {{"n": "'$n$KUBEFAULT_TRIAL'"}}}}'"""
+    script = f"for n in 1 2 3; do {patch} || {patch}; done; n=4; {patch}"
+    explore("-o", "found", "--faults", 500, "--only", "{verb: patch}", "--", "sh", "-c", script)
+    assert [finding["target"] for finding in findings("found")] == ["patch configmaps c #4"]
+
+
+def test_a_duplicate_is_a_finding_though_the_command_passes(folder, namespace):
+    manifest = {"apiVersion": "v1", "kind": "Secret", "metadata": {"generateName": "db-", "namespace": namespace}}
+    (folder / "retry.py").write_text(f"""
+from kubernetes import client, config
+config.load_kube_config()
+for attempt in range(2):
+    try:
+        client.CoreV1Api().create_namespaced_secret({namespace!r}, {manifest!r})
+        break
+    except Exception:
+        pass
+""")
+    explore("-o", "found", "--faults", "lost-reply", "--", "python", "retry.py")
+    assert [(each["result"], each["target"]) for each in findings("found")] == [("duplicate", "create secrets db-* #1")]
+
+
+@pytest.mark.parametrize(
+    ("script", "doubt"),
+    [
+        (f"echo >>n; [ $(wc -l <n) -le 2 ] && {READY}", "the fault had not fired"),
+        (f"{READY}; [ $KUBEFAULT_TRIAL != 1 ]", "did not happen again"),
+        (f"{READY} || touch broken; [ ! -e broken ]", "fails with no faults too"),
+    ],
+)
+def test_what_cannot_be_blamed_on_the_fault_is_flaky(folder, script, doubt):
+    done = explore("-o", "found", "--faults", 500, "--", "sh", "-c", script)
+    (trial,) = trials("found")
+    assert (done.returncode, trial["result"]) == (0, "flaky")
+    assert doubt in trial["detail"]
+
+
+def test_a_search_that_tested_nothing_is_an_error(folder):
+    rule = "{match: {resource: nodes}, fault: eof}"
+    done = call("kubefault", "explore", "-o", "found", "--rule", rule, "--seeds", 3, "--", *GET, ok=False)
+    assert done.returncode == 2
+    assert "nothing was tested" in done.stderr
+
+
+@pytest.mark.parametrize("flag", [("--listen", "127.0.0.1:1"), ("--write-kubeconfig", "k")])
+def test_what_trials_cannot_share_is_refused(folder, flag):
+    done = call("kubefault", "explore", "-o", "found", "-j", 2, *flag, "--", *GET, ok=False)
+    assert done.returncode == 2
+    assert f"cannot share {flag[0]}" in done.stderr
+
+
+def test_a_failed_baseline_is_kept_and_old_findings_are_set_aside(folder):
+    explore("-o", "found", "--faults", 500, "--", *GET)
+    script = "echo real cause; echo cleanup; exit 1"
+    done = call("kubefault", "explore", "-o", "found", "--", "sh", "-c", script, ok=False)
+    assert "| real cause" in done.stderr
+    assert sorted(os.listdir("found")) == ["baseline.jsonl", "baseline.log", "earlier"]
+    assert (folder / "found/earlier/500-list-pods-1.yaml").exists()
+
+
+def test_no_credential_is_kept_and_the_umask_holds(folder, cluster):
+    command = f"kubectl --token {cluster.token} get --raw /readyz"
+    hooks = f"--before '{command}' --check '{command}'"
+    call("sh", "-c", f"umask 077; kubefault explore -o found --faults 500 {hooks} -- {command}", ok=False)
+    assert len(findings("found")) == 1
+    for path in (folder / "found").iterdir():
+        assert cluster.token not in path.read_text(), path
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600, path
+
+
+def test_shards_divide_one_plan(folder):
+    planned = explore("-o", "plan", "--dry-run", "--skip", "{verb: watch}", "--", *GET)
+    names = [trial["name"] for trial in json.loads((folder / "plan/plan.json").read_text())["trials"]]
+    assert f"{len(names)} trials should take about" in planned.stdout
+    assert os.listdir("plan") == ["plan.json"]
+    for index in range(2):
+        explore("-o", "shards", "--plan", "plan/plan.json", "--shard", f"{index}/2", "--", *GET)
+    assert sorted(results("shards")) == sorted(names)
+    other = call("kubefault", "explore", "-o", "other", "--plan", "plan/plan.json", "--", "true", ok=False)
+    assert "made for another command" in other.stderr
+
+
+def test_first_stops_at_a_finding_and_resume_goes_on(folder):
+    command = ["sh", "-c", f"echo $KUBEFAULT_TRIAL >>runs; {READY}"]
+    explore("-o", "found", "--faults", "500,503", "--first", "--", *command)
+    assert list(results("found").values()) == ["failed"]
+    explore("-o", "found", "--faults", "500,503", "--resume", "--", *command)
+    assert list(results("found").values()) == ["failed", "survived"]
+    assert (folder / "runs").read_text().split().count("1") == 1
+
+
+def test_background_faults_are_in_every_trial_but_may_not_break_the_command_alone(folder):
+    slow = "{name: slow, fault: {delay: 1ms}}"
+    explore("-o", "found", "--faults", 500, "--rule", slow, "--", *GET)
+    assert "slow" in (folder / "found/500-list-pods-1.yaml").read_text()
+    done = call("kubefault", "explore", "-o", "found", "--rule", "{fault: {status: 500}}", "--", *GET, ok=False)
+    assert "under the background faults alone" in done.stderr
