@@ -245,8 +245,8 @@ fn every_flag_of_run_reaches_a_trial_and_the_line_that_repeats_it() {
     let scratch = tempfile::tempdir().unwrap();
     let file = scratch.path().join("spec.json");
     for long in run.get_arguments().filter_map(clap::Arg::get_long) {
-        // These change what is printed, and not what is run.
-        if ["verbose", "quiet"].contains(&long) {
+        // These change what is printed or where programs are downloaded from, and not what is run.
+        if ["verbose", "quiet", "mirror"].contains(&long) {
             continue;
         }
         let flag = format!("--{long}");
