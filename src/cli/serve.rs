@@ -12,7 +12,6 @@ use super::sandbox::SandboxArgs;
 use super::terminal::{self, complain, print};
 use super::{ERROR, Outcome, options};
 use crate::base::text;
-use crate::control::ProxyStatus;
 use crate::run::{Daemon, DaemonSpec};
 
 /// This variable marks the process that `--detach` starts.
@@ -58,16 +57,17 @@ pub fn serve(args: Args) -> Outcome {
     if args.detach {
         // The log is opened first, since the parent takes any output to mean success.
         let log = open_log(&dir)?;
-        announce(&daemon.status())?;
+        announce(&daemon)?;
         leave_terminal(&log)?;
     } else {
-        announce(&daemon.status())?;
+        announce(&daemon)?;
     }
     let failures = daemon.run_until_stopped()?;
     Ok(terminal::fail_on(&failures))
 }
 
-fn announce(status: &ProxyStatus) -> Outcome {
+fn announce(daemon: &Daemon) -> Outcome {
+    let status = daemon.status();
     complain(&format!(
         "listening on {} for {} ({}), profile {}, seed {}",
         status.listen,
@@ -77,7 +77,14 @@ fn announce(status: &ProxyStatus) -> Outcome {
         status.seed
     ));
     let kubeconfig = text::shell_line([&status.kubeconfig]);
-    print(format!("export KUBECONFIG={kubeconfig}\n"))
+    let mut exports = String::new();
+    for (name, value) in daemon.environment() {
+        // The user's shell outlives the sandbox, so it must keep its own TMPDIR.
+        if name != "TMPDIR" {
+            exports += &format!("export {name}={}\n", text::shell_line([value.to_string_lossy()]));
+        }
+    }
+    print(format!("{exports}export KUBECONFIG={kubeconfig}\n"))
 }
 
 /// Starts this command again as a child, which closes its output once it listens or has failed.

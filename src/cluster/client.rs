@@ -16,6 +16,9 @@ use super::resource::{Resource, name_of, namespace_of, text_at, version_path};
 
 /// Longer than the apiserver's own limit of a minute, whose error says more.
 const REQUEST_LIMIT: Duration = Duration::from_secs(70);
+/// A kind answers 429 while its watch cache fills, which takes a moment after its CRD is made.
+const BUSY_RETRIES: usize = 50;
+const BUSY_PAUSE: Duration = Duration::from_millis(100);
 const JSON: &str = "application/json";
 
 /// One thread serves the connections of every client, apart from the proxy's.
@@ -233,6 +236,22 @@ impl Client {
         content_type: &str,
         body: Option<&Value>,
     ) -> Result<Body, Error> {
+        for _ in 0..BUSY_RETRIES {
+            match self.open_once(&method, path, content_type, body).await {
+                Err(busy) if busy.code() == Some(429) => tokio::time::sleep(BUSY_PAUSE).await,
+                answer => return answer,
+            }
+        }
+        self.open_once(&method, path, content_type, body).await
+    }
+
+    async fn open_once(
+        &self,
+        method: &Method,
+        path: &str,
+        content_type: &str,
+        body: Option<&Value>,
+    ) -> Result<Body, Error> {
         let label = format!("{method} {path}");
         let bytes = body.map(Value::to_string).unwrap_or_default().into_bytes();
         let request = Request::builder()
@@ -292,6 +311,8 @@ async fn connect(path: &Path) -> Result<kube::Client, Cause> {
     let mut config =
         Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
     config.proxy_url = None;
+    // kube would retry a 503 for minutes, and an APIService with no server always answers so.
+    config.default_retry = false;
     Ok(kube::Client::try_from(config)?)
 }
 

@@ -8,7 +8,7 @@ use serde_saphyr::{DuplicateKeyPolicy, Options};
 
 use super::error::Error;
 use super::resource::{name_of, text_at};
-use crate::base::file;
+use crate::base::{file, yaml};
 
 const SIZE_LIMIT_MIB: u64 = 64;
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
@@ -82,12 +82,12 @@ fn read_file(path: &Path) -> Result<Vec<Manifest>, Error> {
 }
 
 fn parse(file_name: &str, bytes: &[u8]) -> Result<Vec<Manifest>, Error> {
-    let text = str::from_utf8(bytes).map_err(|_| Error::Manifest {
-        origin: file_name.into(),
-        message: "this is not UTF-8 text; save the file as UTF-8".into(),
+    let text = yaml::decode(bytes).map_err(|invalid| Error::Manifest {
+        origin: format!("{file_name}:{}", invalid.position.line),
+        message: invalid.message,
     })?;
     let mut manifests = Vec::new();
-    for (first_line, document) in documents(text.trim_start_matches('\u{feff}')) {
+    for (first_line, document) in documents(&text) {
         // Blank lines in front make the parser's line numbers those of the file.
         let padded = "\n".repeat(first_line - 1) + &document;
         let object = parse_document(&padded).map_err(|cause| Error::Manifest {
@@ -173,6 +173,12 @@ mod tests {
         assert_eq!(found[0].object["mode"], 420);
         assert_eq!(found[0].object["text"], "0644");
         assert_eq!(name_of(&found[1].object), "b");
+    }
+
+    #[test]
+    fn a_schema_as_deep_as_real_ones_fits_a_threads_stack() {
+        let text = format!("{MAP}deep: {}1{}", "{a: ".repeat(60), "}".repeat(60));
+        assert_eq!(parse("f", text.as_bytes()).unwrap().len(), 1);
     }
 
     #[test]

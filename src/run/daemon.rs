@@ -1,5 +1,6 @@
 //! A proxy with no command of its own, which runs until it is told to stop.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -57,7 +58,7 @@ pub struct Daemon {
     watched: Option<WatchedFiles>,
     /// This holds a journal that is kept only to be judged.
     _scratch: Option<Scratch>,
-    _sandbox: Option<Sandbox>,
+    sandbox: Option<Sandbox>,
 }
 
 struct WatchedFiles {
@@ -118,12 +119,17 @@ impl Daemon {
             stop,
             watched,
             _scratch: scratch,
-            _sandbox: sandbox,
+            sandbox,
         })
     }
 
     pub fn status(&self) -> ProxyStatus {
         self.instance.board().status()
+    }
+
+    /// What a program needs to serve the sandbox's webhooks.
+    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
+        self.sandbox.iter().flat_map(Sandbox::environment).collect()
     }
 
     /// The warnings about its profiles.

@@ -104,7 +104,12 @@ impl Controllers {
         };
         wait::until(CONTROLLER_MANAGER, || {
             self.check_running()?;
-            Ok(self.client.find(&path)?.is_none())
+            // Such a webhook may also appear meanwhile, and only a deletion shows that.
+            match self.client.delete_with(&path, &json!({"dryRun": ["All"]})) {
+                Ok(_) => Ok(false),
+                Err(gone_or_refused) if gone_or_refused.code().is_some() => Ok(true),
+                Err(error) => Err(error.into()),
+            }
         })
     }
 

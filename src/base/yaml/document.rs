@@ -146,7 +146,7 @@ fn options(length: usize, dialect: Dialect) -> Options {
 }
 
 /// Reads UTF-8, or the UTF-16 that PowerShell's `>` writes.
-fn decode(bytes: &[u8]) -> Result<String, Invalid> {
+pub fn decode(bytes: &[u8]) -> Result<String, Invalid> {
     match bytes {
         [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),

@@ -20,6 +20,8 @@ enum Behaviour {
     Unready,
     Pending,
     Fail,
+    /// The annotation has a value that is none of these.
+    Unknown,
 }
 
 /// What all of a pod's containers are doing.
@@ -71,12 +73,14 @@ pub fn next_write(pod: &Value, objects: &Objects) -> Option<Write> {
         }
         return None;
     }
-    let state = if is_deleted {
-        state_after_sigterm(pod)
+    let status = if is_deleted {
+        status(pod, state_after_sigterm(pod), objects)?
+    } else if behaviour == Behaviour::Unknown {
+        let message = format!("{ANNOTATION} must be fail, unready, pending or running");
+        json!({"reason": "UnknownAnnotation", "message": message})
     } else {
-        behaviour.state(pod)?
+        status(pod, behaviour.state(pod)?, objects)?
     };
-    let status = status(pod, state, objects)?;
     if is_contained(&status, &pod["status"]) {
         return None;
     }
@@ -93,7 +97,8 @@ impl Behaviour {
             "unready" => Self::Unready,
             "pending" => Self::Pending,
             "fail" => Self::Fail,
-            _ => Self::Normal,
+            "" => Self::Normal,
+            _ => Self::Unknown,
         }
     }
 
@@ -102,7 +107,7 @@ impl Behaviour {
         let has_started = pod["status"]["phase"] == "Running";
         let policy = text_at(pod, "/spec/restartPolicy");
         Some(match self {
-            Self::Pending => return None,
+            Self::Pending | Self::Unknown => return None,
             Self::Normal if has_started && policy != "Always" => State::Exited { code: 0 },
             Self::Normal | Self::Running => State::Running { ready: true },
             Self::Fail if has_started && policy == "Never" => State::Exited { code: 1 },
@@ -151,6 +156,8 @@ fn status(pod: &Value, state: State, objects: &Objects) -> Option<Value> {
     let containers = items(pod, "/spec/containers").map(|each| container_status(each, state, time));
     let mut status = json!({
         "phase": phase,
+        "reason": null,
+        "message": null,
         "conditions": conditions(pod, state),
         "hostIP": NODE_ADDRESS,
         "podIP": address,
@@ -295,6 +302,14 @@ mod tests {
                 "{policy} {behaviour}"
             );
         }
+    }
+
+    #[test]
+    fn a_misspelt_annotation_is_not_taken_for_success() {
+        let mut pod = pod("Never", "failed");
+        life(&mut pod);
+        assert_eq!(pod["status"]["reason"], "UnknownAnnotation");
+        assert!(!has_ended(&pod));
     }
 
     #[test]
