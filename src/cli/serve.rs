@@ -81,7 +81,10 @@ fn announce(daemon: &Daemon) -> Outcome {
     for (name, value) in daemon.environment() {
         // The user's shell outlives the sandbox, so it must keep its own TMPDIR.
         if name != "TMPDIR" {
-            exports += &format!("export {name}={}\n", text::shell_line([value.to_string_lossy()]));
+            exports += &format!(
+                "export {name}={}\n",
+                text::shell_line([value.to_string_lossy()])
+            );
         }
     }
     print(format!("{exports}export KUBECONFIG={kubeconfig}\n"))

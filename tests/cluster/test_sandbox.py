@@ -60,7 +60,7 @@ spec:
     spec: {restartPolicy: Never, containers: [{name: doomed, image: db}]}
 """
 
-# It serves where controller-runtime would look for its certificate, and denies everything.
+# It serves where controller-runtime would look for its certificate, converts any object, and denies any write.
 WEBHOOK_SERVER = """
 import json, os, ssl, subprocess, sys, tempfile, threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -70,6 +70,9 @@ class Deny(BaseHTTPRequestHandler):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         status = {"message": f"seen at {self.path}"}
         review["response"] = {"uid": review["request"]["uid"], "allowed": False, "status": status}
+        if wanted := review["request"].get("desiredAPIVersion"):
+            converted = [each | {"apiVersion": wanted} for each in review["request"]["objects"]]
+            review["response"] |= {"convertedObjects": converted, "result": {"status": "Success"}}
         body = json.dumps(review).encode()
         self.send_response(200)
         self.send_header("Content-Length", len(body))
@@ -173,10 +176,18 @@ def test_workloads_complete_with_no_kubelet(folder, scratch):
 def test_the_baseline_has_manifests_setup_and_webhooks_served_from_here(folder, scratch):
     Path("config/z").mkdir(parents=True)
     Path("config/a.yaml").write_text(documents(webhook("hook", "example.test", "widgets"), custom("Widget", "first")))
-    Path("config/z/crd.json").write_text(json.dumps(definition("Widget")))
+    crd = definition("Widget")
+    crd["spec"]["versions"].append(crd["spec"]["versions"][0] | {"name": "v1beta1", "storage": False})
+    converter = {"clientConfig": {"service": {"name": "hook", "namespace": "default", "path": "/convert"}}}
+    crd["spec"]["conversion"] = {"strategy": "Webhook", "webhook": converter | {"conversionReviewVersions": ["v1"]}}
+    Path("config/z/crd.json").write_text(json.dumps(crd))
     Path("server.py").write_text(WEBHOOK_SERVER)
     Path("not-a-kubeconfig").write_text("{")
-    script = "kubectl get widget/first configmap/made -o name; kubectl get crd -o json; kubectl delete widget first"
+    script = """
+        kubectl get widgets.v1beta1.example.test/first configmap/made -o name
+        kubectl get crd -o json
+        kubectl delete widget first
+    """
     done = run(
         *("--sandbox", "--apply", "config", "--setup", "kubectl create configmap made"),
         *("--", sys.executable, "server.py", "sh", "-c", script),
