@@ -150,7 +150,7 @@ fn hint(report: &Report) -> Option<String> {
     if stages.is_empty() {
         return None;
     }
-    if report.connections == 0 {
+    if report.connections == 0 && report.requests == 0 {
         return Some(
             "the command made no connection through the proxy; it must use $KUBECONFIG".into(),
         );
