@@ -78,11 +78,17 @@ struct TrialRow {
 
 /// `page` is where the page will be saved, since its links are relative to that.
 pub fn of_exploration(exploration: &Exploration, page: &Path) -> String {
-    let mut cards = CardMaker { page, journal_bytes_left: MAX_JOURNAL_BYTES };
+    let mut cards = CardMaker {
+        page,
+        journal_bytes_left: MAX_JOURNAL_BYTES,
+    };
     let groups = exploration.findings();
     let findings = groups.iter().map(|group| cards.of_group(group)).collect();
     let flaky = exploration.trials_that(TrialOutcome::Flaky);
-    let flaky = flaky.iter().map(|trial| cards.with_timeline(trial)).collect();
+    let flaky = flaky
+        .iter()
+        .map(|trial| cards.with_timeline(trial))
+        .collect();
     let healed = exploration.trials_that(TrialOutcome::Healed);
     let mut trials: Vec<_> = exploration.trials.iter().collect();
     trials.sort_by_key(|trial| trial.result);
@@ -180,7 +186,11 @@ fn trial_row(trial: &TrialResult) -> TrialRow {
 /// A relative URL, so that it still works when both files are moved. `None` if `file` is missing.
 fn link(page: &Path, file: &Path) -> Option<String> {
     let file = file.canonicalize().ok()?;
-    let folder = std::path::absolute(page).ok()?.parent()?.canonicalize().ok()?;
+    let folder = std::path::absolute(page)
+        .ok()?
+        .parent()?
+        .canonicalize()
+        .ok()?;
     let shared = folder.iter().zip(&file).take_while(|(a, b)| a == b).count();
     let mut parts = vec!["..".to_owned(); folder.iter().count() - shared];
     for name in file.iter().skip(shared) {

@@ -29,7 +29,10 @@ struct RunPage {
 
 /// `journal` is the whole journal that `report` is about.
 pub fn of_run(report: &Report, journal: &Journal) -> String {
-    let rules = report.rules.iter().map(|rule| text::rule_line(report, rule));
+    let rules = report
+        .rules
+        .iter()
+        .map(|rule| text::rule_line(report, rule));
     TEMPLATE.render(&RunPage {
         headline: text::headline(report),
         ending: text::ending(report),

@@ -24,7 +24,11 @@ pub struct Template {
 
 impl Template {
     pub fn render(&self, data: &impl Serialize) -> String {
-        let Self { title, body, script } = self;
+        let Self {
+            title,
+            body,
+            script,
+        } = self;
         // Our own structs cannot fail to serialise.
         let json = serde_json::to_string(data).unwrap_or_default();
         // With no `<` left, nothing in the data can close its element.

@@ -43,7 +43,10 @@ impl Table {
     fn push(&mut self, fields: serde_json::Map<String, Value>) {
         for (index, (name, value)) in fields.into_iter().enumerate() {
             if self.length == 0 {
-                self.columns.push(Column { name, ..Column::default() });
+                self.columns.push(Column {
+                    name,
+                    ..Column::default()
+                });
             }
             self.columns[index].push(value);
         }

@@ -126,7 +126,12 @@ fn request_row(request: &RequestRecord<Text>) -> RequestRow<'_> {
         conn: request.conn,
         start: request.started,
         end: request.t,
-        place: Place::new(&request.resource, &request.group, &request.namespace, object),
+        place: Place::new(
+            &request.resource,
+            &request.group,
+            &request.namespace,
+            object,
+        ),
         text: narration::request(request),
         path: &request.path,
         user_agent: &request.user_agent,
@@ -183,8 +188,17 @@ fn verdict_row(verdict: &Verdict) -> VerdictRow<'_> {
 impl<'a> Place<'a> {
     fn new(resource: &'a str, group: &'a str, namespace: &'a str, object: &'a str) -> Self {
         // A request for a namespace counts as being in it, but its create and its events do not.
-        let namespace = if resource == "namespaces" { "" } else { namespace };
-        Self { resource, group, namespace, object }
+        let namespace = if resource == "namespaces" {
+            ""
+        } else {
+            namespace
+        };
+        Self {
+            resource,
+            group,
+            namespace,
+            object,
+        }
     }
 }
 
@@ -200,7 +214,11 @@ fn markers(journal: &Journal) -> Vec<Marker> {
             text: shown(format!("the profile was switched to {}", start.label)),
         });
     }
-    for step in journal.steps.iter().filter(|step| step.what == StepChange::Began) {
+    for step in journal
+        .steps
+        .iter()
+        .filter(|step| step.what == StepChange::Began)
+    {
         markers.push(Marker {
             t: step.t,
             kind: MarkerKind::Step,
@@ -208,7 +226,11 @@ fn markers(journal: &Journal) -> Vec<Marker> {
             text: shown(narration::step(step)),
         });
     }
-    let last_generation = journal.processes.iter().map(|process| process.generation).max();
+    let last_generation = journal
+        .processes
+        .iter()
+        .map(|process| process.generation)
+        .max();
     for process in &journal.processes {
         let will_restart = Some(process.generation) < last_generation;
         let label = match process.what {
