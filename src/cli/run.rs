@@ -189,8 +189,7 @@ fn present(outcome: &RunOutcome, spec: RunSpec, verbosity: Verbosity) {
             complain("the command ran out of time");
         }
     }
-    // The summary has these too.
-    if verbosity == Verbosity::Quiet {
+    if verbosity > Verbosity::Trial {
         warn(&outcome.warnings);
     }
     // Even a quiet run says why its exit status is not the command's.

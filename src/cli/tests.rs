@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clap::{CommandFactory, Parser};
+use clap::{Args, CommandFactory, Parser};
 
+use super::compare::CompareArgs;
 use super::{Cli, Command};
 use crate::profile::{Mode, Profile, Recipe, builtin, schema};
 use crate::run::RunSpec;
@@ -63,22 +64,27 @@ fn check_commands(text: &str) -> usize {
     let mut checked = 0;
     for line in text.replace("\\\n", " ").lines() {
         let line = line.trim().trim_start_matches("$ ");
-        if line.starts_with("kubefault ") {
-            check_command(line);
-            checked += 1;
+        if !line.starts_with("kubefault ") && !line.contains("&& kubefault ") {
+            continue;
+        }
+        let words = shlex::split(line).unwrap_or_else(|| panic!("bad quoting: {line}"));
+        for command in words.split(|word| ["|", ">", "<", "&&"].contains(&word.as_str())) {
+            if command
+                .first()
+                .is_some_and(|program| program == "kubefault")
+            {
+                check_command(command);
+                checked += 1;
+            }
         }
     }
     checked
 }
 
-/// The line must parse, and its rules must load.
-fn check_command(line: &str) {
-    let mut words = shlex::split(line).unwrap_or_else(|| panic!("bad quoting: {line}"));
-    let is_operator = |word: &String| ["|", ">", "<", "&&"].contains(&word.as_str());
-    if let Some(end) = words.iter().position(is_operator) {
-        words.truncate(end);
-    }
-    if let Err(error) = Cli::try_parse_from(&words) {
+/// The command must parse, and its rules must load.
+fn check_command(words: &[String]) {
+    let line = words.join(" ");
+    if let Err(error) = Cli::try_parse_from(words) {
         panic!("{line}\n{error}");
     }
     let mut recipe = Recipe::default();
@@ -242,11 +248,19 @@ fn spec_with(flag: &str) -> RunSpec {
 fn every_flag_of_run_reaches_a_trial_and_the_line_that_repeats_it() {
     let cli = Cli::command();
     let run = cli.find_subcommand("run").unwrap();
+    let comparing = CompareArgs::augment_args(clap::Command::new("compare"));
     let scratch = tempfile::tempdir().unwrap();
     let file = scratch.path().join("spec.json");
     for long in run.get_arguments().filter_map(clap::Arg::get_long) {
         // These change what is printed or where programs are downloaded from, and not what is run.
         if ["verbose", "quiet", "mirror"].contains(&long) {
+            continue;
+        }
+        // A comparison is several runs, so no one spec describes it.
+        if comparing
+            .get_arguments()
+            .any(|argument| argument.get_long() == Some(long))
+        {
             continue;
         }
         let flag = format!("--{long}");

@@ -95,6 +95,9 @@ async fn even_a_quiet_run_warns_of_rules_that_test_nothing() {
         assert_eq!(code, 0, "{errors}");
         assert!(errors.starts_with("kubefault: warning: "), "{errors}");
         assert!(errors.contains(warning), "{errors}");
+
+        let (_, errors) = run_with_one_request(&server, rule).await;
+        assert_eq!(errors.matches(warning).count(), 1, "{errors}");
     }
 }
 
