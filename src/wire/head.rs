@@ -24,6 +24,8 @@ struct FieldSpan {
     name_start: u32,
     value_start: u32,
     end: u32,
+    /// The sender has asked that no HTTP/2 hop put this field in a compression table.
+    never_indexed: bool,
 }
 
 impl Head {
@@ -50,7 +52,20 @@ impl Head {
             name_start,
             value_start,
             end: self.text.len() as u32,
+            never_indexed: false,
         });
+    }
+
+    /// Adds a field that an intermediary must pass on as never indexed (RFC 7541, section 6.2.3).
+    pub fn push_never_indexed(&mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
+        let index = self.spans.len();
+        self.push(name, value);
+        self.spans[index].never_indexed = true;
+    }
+
+    /// `index` is the field's place in [`Self::fields`].
+    pub fn is_never_indexed(&self, index: usize) -> bool {
+        self.spans.get(index).is_some_and(|span| span.never_indexed)
     }
 
     /// Each field's name and value.

@@ -148,23 +148,20 @@ impl Connection {
         links: &mut Links,
     ) -> Result<Option<StreamId>, Error> {
         match frame {
-            Frame::Stream(id, frame) => {
-                if let StreamFrame::Data { cost, .. } = frame {
-                    links.to(side).receive_data(cost);
-                }
-                return match side {
-                    Side::Client => self.receive_on_client_stream(id, frame, links),
-                    Side::Upstream => self.receive_on_upstream_stream(id, frame, links),
-                };
+            Frame::Stream(id, frame) => return self.receive_on_stream(side, id, frame, links),
+            Frame::WindowUpdate(increment) => {
+                links.to(side).hop.receive_window_update(increment)?
             }
-            Frame::WindowUpdate(increment) => links.to(side).hop.receive_window_update(increment),
             Frame::Settings(settings) => {
-                links.to(side).receive_settings(&settings);
+                links.to(side).receive_settings(&settings)?;
+                for stream in self.streams.iter() {
+                    stream.check_window(side, links)?;
+                }
                 if side == Side::Upstream {
                     self.pass_on_limits(&settings, links);
                 }
             }
-            Frame::SettingsAck => links.to(side).hop.receive_settings_ack(),
+            Frame::SettingsAck => links.to(side).hop.receive_settings_ack()?,
             // A PING is left for the far end to answer, so that we do not hide a silent upstream.
             Frame::Ping(payload) => {
                 if side == Side::Client {
@@ -190,55 +187,72 @@ impl Connection {
         Ok(None)
     }
 
-    fn receive_on_client_stream(
+    fn receive_on_stream(
         &mut self,
-        id: StreamId,
+        side: Side,
+        hop_id: StreamId,
         frame: StreamFrame,
         links: &mut Links,
     ) -> Result<Option<StreamId>, Error> {
-        if let Some(stream) = self.streams.get_mut(id) {
-            let received = stream.receive_from_client(frame, links)?;
-            return Ok(self.close_if_ended(id, received, links));
+        if let StreamFrame::Data { cost, .. } = frame {
+            links.to(side).receive_data(cost);
         }
-        match frame {
-            StreamFrame::Headers { head, end } if id > links.client.hop.last_stream => {
-                self.open_stream(id, head, end, links)
-            }
-            // The frame was already on its way when we closed its stream.
-            _ => Ok(None),
-        }
-    }
-
-    fn receive_on_upstream_stream(
-        &mut self,
-        upstream_id: StreamId,
-        frame: StreamFrame,
-        links: &mut Links,
-    ) -> Result<Option<StreamId>, Error> {
-        if let Some(id) = self.streams.client_id(upstream_id)
+        let id = match side {
+            Side::Client => Some(hop_id),
+            Side::Upstream => self.streams.client_id(hop_id),
+        };
+        if let Some(id) = id
             && let Some(stream) = self.streams.get_mut(id)
         {
-            let received = stream.receive_from_upstream(frame, links)?;
-            return Ok(self.close_if_ended(id, received, links));
+            let Received::Ended(by) = stream.receive(side, frame, links) else {
+                return Ok(Some(id));
+            };
+            self.streams.close(id, by, links);
+            return Ok(None);
         }
-        // The frame was already on its way when we closed its stream.
-        Ok(None)
+        match side {
+            Side::Client => self.receive_without_stream(hop_id, frame, links),
+            // The frame was already on its way when we closed its stream.
+            Side::Upstream => Ok(None),
+        }
     }
 
-    /// Returns the stream's id if it is still open.
-    fn close_if_ended(
+    /// Takes a client's frame for a stream that is not open. Errors are answered as the apiserver
+    /// answers them, so that a client that it would refuse does not work through us.
+    fn receive_without_stream(
         &mut self,
         id: StreamId,
-        received: Received,
+        frame: StreamFrame,
         links: &mut Links,
-    ) -> Option<StreamId> {
-        match received {
-            Received::Continues => Some(id),
-            Received::Ended(by) => {
-                self.streams.close(id, by, links);
-                None
-            }
+    ) -> Result<Option<StreamId>, Error> {
+        // The client sent this before it had our GOAWAY.
+        if self.going_away.has_disowned(id) {
+            return Ok(None);
         }
+        let was_opened = id.is_client_initiated() && id <= links.client.hop.last_stream;
+        match frame {
+            StreamFrame::Malformed(cause) => {
+                links.note_error(Side::Client, &cause);
+                links.client.send_reset(id, cause.code());
+            }
+            StreamFrame::Headers { head, end } if !was_opened => {
+                return self.open_stream(id, head, end, links);
+            }
+            _ if !was_opened => {
+                return Err(Error::Protocol(
+                    "a frame on an HTTP/2 stream that it had not opened",
+                ));
+            }
+            StreamFrame::Headers { head, .. } if head.get(":method").is_some() => {
+                return Err(Error::Protocol(
+                    "an HTTP/2 stream id that is not above its last",
+                ));
+            }
+            StreamFrame::Data { .. } => links.client.send_reset(id, ErrorCode::STREAM_CLOSED),
+            // Trailers and these two may have been on their way when we closed the stream.
+            StreamFrame::Headers { .. } | StreamFrame::Reset(_) | StreamFrame::WindowUpdate(_) => {}
+        }
+        Ok(None)
     }
 
     fn open_stream(
@@ -252,9 +266,6 @@ impl Connection {
             return Err(Error::Protocol("an even HTTP/2 stream id"));
         }
         links.client.hop.last_stream = id;
-        if self.going_away.has_disowned(id) {
-            return Ok(None);
-        }
         if !self.has_room_for_a_stream() {
             links.client.send_reset(id, ErrorCode::REFUSED_STREAM);
             return Ok(None);
@@ -356,7 +367,8 @@ impl Connection {
             && let Ok(Some(frame)) = client.hop.next_frame(&mut input)
         {
             if matches!(frame, Frame::SettingsAck) {
-                client.hop.receive_settings_ack();
+                // This cannot fail, since an acknowledgement is still owed.
+                _ = client.hop.receive_settings_ack();
             }
         }
         let used = client.buffers.inbox.len() - input.len();
@@ -391,7 +403,7 @@ impl Connection {
 
 /// Tells the peer that broke the protocol, and the log, why the connection ends.
 fn connection_error(side: Side, cause: &Error, links: &mut Links) -> Signal {
-    links.cx.note(&format!("the {} sent {cause}", side.name()));
+    links.note_error(side, cause);
     match side {
         Side::Client => {
             links

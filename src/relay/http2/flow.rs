@@ -2,7 +2,7 @@
 
 use tracing::trace;
 
-use super::link::{Link, Side};
+use super::link::{Link, Side, check_window};
 use crate::wire::head::Head;
 use crate::wire::http2::{Error, ErrorCode, StreamId};
 
@@ -61,12 +61,18 @@ impl Flow {
         matches!(self.state, State::Open | State::HalfClosedLocal)
     }
 
+    /// How much the peer lets us send on this stream. A SETTINGS frame that shrinks the initial
+    /// window can make it negative.
+    pub fn send_window(&self, link: &Link) -> i64 {
+        link.hop.initial_stream_window + self.credit
+    }
+
     /// How much data the stream's window, the connection's window and the buffers allow now.
     pub fn room(&self, link: &Link) -> usize {
-        let stream_window = link.hop.initial_stream_window + self.credit;
-        // A SETTINGS frame that shrinks the initial window can make it negative.
-        let window = usize::try_from(stream_window.min(link.hop.send_window)).unwrap_or(0);
-        window.min(link.buffers.room())
+        let window = self.send_window(link).min(link.hop.send_window);
+        usize::try_from(window)
+            .unwrap_or(0)
+            .min(link.buffers.room())
     }
 
     pub fn send_headers(&mut self, head: &Head, end: bool, link: &mut Link) {
@@ -118,8 +124,9 @@ impl Flow {
         self.enter(State::Closed);
     }
 
-    pub fn receive_window_update(&mut self, increment: u32) {
+    pub fn receive_window_update(&mut self, increment: u32, link: &Link) -> Result<(), Error> {
         self.credit += i64::from(increment);
+        check_window(self.send_window(link))
     }
 
     /// Gives the peer back the window of all but the `queued` bytes that we still hold.

@@ -5,8 +5,8 @@ use tracing::trace;
 use crate::relay::{Buffers, ConnContext};
 use crate::wire::head::Head;
 use crate::wire::http2::{
-    DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, Error, ErrorCode, Frame, MAX_FRAME_SIZE, PREFACE, Reader,
-    Settings, StreamId, hpack, write,
+    DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, Error, ErrorCode, Frame, MAX_FRAME_SIZE, MAX_WINDOW,
+    PREFACE, Reader, Settings, StreamId, hpack, write,
 };
 
 /// The connection's window is given back as soon as data arrives, so that a stalled stream never
@@ -60,10 +60,16 @@ pub struct Hop {
 #[derive(Clone, Copy, PartialEq)]
 enum Opening {
     AwaitingPreface,
+    AwaitingSettings,
     Done,
 }
 
 impl<'a> Links<'a> {
+    /// Tells the log and the journal how a peer broke the protocol.
+    pub fn note_error(&self, side: Side, cause: &Error) {
+        self.cx.note(&format!("the {} sent {cause}", side.name()));
+    }
+
     pub fn to(&mut self, side: Side) -> &mut Link<'a> {
         match side {
             Side::Client => &mut self.client,
@@ -100,7 +106,7 @@ impl Hop {
     pub fn new(side: Side) -> Self {
         let opening = match side {
             Side::Client => Opening::AwaitingPreface,
-            Side::Upstream => Opening::Done,
+            Side::Upstream => Opening::AwaitingSettings,
         };
         Self {
             side,
@@ -125,25 +131,38 @@ impl Hop {
                 None if PREFACE.starts_with(input) => return Ok(None),
                 None => return Err(Error::Protocol("no HTTP/2 preface")),
             }
-            self.opening = Opening::Done;
+            self.opening = Opening::AwaitingSettings;
         }
         let Some(frame) = self.reader.next(input)? else {
             return Ok(None);
         };
         trace!(from = self.side.name(), "{frame}");
+        if self.opening == Opening::AwaitingSettings {
+            if !matches!(frame, Frame::Settings(_)) {
+                return Err(Error::Protocol("an HTTP/2 frame before its SETTINGS"));
+            }
+            self.opening = Opening::Done;
+        }
         Ok(Some(frame))
     }
 
-    pub fn receive_settings_ack(&mut self) {
-        self.unacknowledged_settings = self.unacknowledged_settings.saturating_sub(1);
+    pub fn receive_settings_ack(&mut self) -> Result<(), Error> {
+        if self.has_acknowledged_settings() {
+            return Err(Error::Protocol(
+                "an acknowledgement of HTTP/2 SETTINGS that were not sent",
+            ));
+        }
+        self.unacknowledged_settings -= 1;
+        Ok(())
     }
 
     pub fn has_acknowledged_settings(&self) -> bool {
         self.unacknowledged_settings == 0
     }
 
-    pub fn receive_window_update(&mut self, increment: u32) {
+    pub fn receive_window_update(&mut self, increment: u32) -> Result<(), Error> {
         self.send_window += i64::from(increment);
+        check_window(self.send_window)
     }
 }
 
@@ -166,7 +185,10 @@ impl<'a> Link<'a> {
     }
 
     /// Applies and acknowledges the peer's settings.
-    pub fn receive_settings(&mut self, settings: &Settings) {
+    pub fn receive_settings(&mut self, settings: &Settings) -> Result<(), Error> {
+        if settings.has_duplicates && self.hop.side == Side::Client {
+            return Err(Error::Protocol("an HTTP/2 setting twice in one frame"));
+        }
         if let Some(window) = settings.initial_window_size {
             self.hop.initial_stream_window = window.into();
         }
@@ -175,6 +197,7 @@ impl<'a> Link<'a> {
         }
         trace!(to = self.name(), "SETTINGS ack");
         write::settings_ack(&mut self.buffers.outbox);
+        Ok(())
     }
 
     /// Counts a DATA frame against the connection's window, and gives that back in large steps.
@@ -262,4 +285,12 @@ impl<'a> Link<'a> {
     pub fn name(&self) -> &'static str {
         self.hop.side.name()
     }
+}
+
+/// No window may grow beyond 31 bits (RFC 9113, section 6.9.1).
+pub fn check_window(window: i64) -> Result<(), Error> {
+    if window > i64::from(MAX_WINDOW) {
+        return Err(Error::FlowControl("an HTTP/2 window that overflows"));
+    }
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::ends::{Ends, Sink, UpstreamEnd};
 use super::flow::Flow;
-use super::link::Links;
+use super::link::{Links, Side, check_window};
 use crate::journal::EndedBy;
 use crate::relay::ConnContext;
 use crate::relay::exchange::{BodyEnd, Effect, Exchange};
@@ -51,26 +51,57 @@ impl Stream {
             && !self.exchange.is_held()
     }
 
-    pub fn receive_from_client(
+    /// Takes in a frame. One that breaks the protocol costs this stream, and no other.
+    pub fn receive(&mut self, side: Side, frame: StreamFrame, links: &mut Links) -> Received {
+        let received = match side {
+            Side::Client => self.receive_from_client(frame, links),
+            Side::Upstream => self.receive_from_upstream(frame, links),
+        };
+        match received {
+            Ok(received) => received,
+            Err(cause) => self.stream_error(side, &cause, links),
+        }
+    }
+
+    /// Checks the stream's window with a peer that has changed its initial window.
+    pub fn check_window(&self, side: Side, links: &Links) -> Result<(), Error> {
+        match (side, self.ends.upstream.flow()) {
+            (Side::Client, _) => check_window(self.ends.client.send_window(&links.client)),
+            (Side::Upstream, Some(upstream)) => check_window(upstream.send_window(&links.upstream)),
+            (Side::Upstream, None) => Ok(()),
+        }
+    }
+
+    fn receive_from_client(
         &mut self,
         frame: StreamFrame,
         links: &mut Links,
     ) -> Result<Received, Error> {
         let client = &mut self.ends.client;
         match frame {
-            StreamFrame::WindowUpdate(increment) => client.receive_window_update(increment),
+            StreamFrame::WindowUpdate(increment) => {
+                client.receive_window_update(increment, &links.client)?
+            }
+            StreamFrame::Malformed(cause) => return Err(cause),
             StreamFrame::Reset(code) => {
                 client.receive_reset();
                 self.reset_upstream(code, links);
                 return Ok(Received::Ended(EndedBy::Client));
             }
-            StreamFrame::Data { .. } | StreamFrame::Headers { .. } if !client.can_receive() => {}
+            StreamFrame::Data { .. } | StreamFrame::Headers { .. } if !client.can_receive() => {
+                return Err(Error::StreamClosed);
+            }
             StreamFrame::Data { data, cost, end } => {
                 client.receive_data(cost, end)?;
                 self.ends.upload.extend_from_slice(data);
                 self.exchange.note_activity(links.cx);
             }
-            StreamFrame::Headers { head, .. } => {
+            StreamFrame::Headers { end: false, .. } => {
+                return Err(Error::Protocol(
+                    "HTTP/2 trailers that do not end their stream",
+                ));
+            }
+            StreamFrame::Headers { head, end: true } => {
                 client.receive_end();
                 self.ends.upload_trailers = Some(head);
             }
@@ -78,7 +109,7 @@ impl Stream {
         Ok(Received::Continues)
     }
 
-    pub fn receive_from_upstream(
+    fn receive_from_upstream(
         &mut self,
         frame: StreamFrame,
         links: &mut Links,
@@ -89,7 +120,10 @@ impl Stream {
         };
         let cx = links.cx;
         match frame {
-            StreamFrame::WindowUpdate(increment) => upstream.receive_window_update(increment),
+            StreamFrame::WindowUpdate(increment) => {
+                upstream.receive_window_update(increment, &links.upstream)?
+            }
+            StreamFrame::Malformed(cause) => return Err(cause),
             // The client is reset too, but only after it has had all that came before.
             StreamFrame::Reset(code) => {
                 upstream.receive_reset();
@@ -163,6 +197,22 @@ impl Stream {
         }
         self.reset_upstream(ErrorCode::CANCEL, links);
         self.exchange.record(by, false, links.cx);
+    }
+
+    fn stream_error(&mut self, side: Side, cause: &Error, links: &mut Links) -> Received {
+        links.note_error(side, cause);
+        match side {
+            Side::Client => {
+                self.reset_client(cause.code(), links);
+                Received::Ended(EndedBy::Client)
+            }
+            Side::Upstream => {
+                self.reset_upstream(cause.code(), links);
+                self.exchange
+                    .on_end(BodyEnd::Broken(cause.code().0), links.cx);
+                Received::Continues
+            }
+        }
     }
 
     fn reset_upstream(&mut self, code: ErrorCode, links: &mut Links) {

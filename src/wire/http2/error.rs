@@ -12,6 +12,8 @@ pub enum Error {
     FlowControl(&'static str),
     #[error("an HTTP/2 frame of the wrong size")]
     FrameSize,
+    #[error("more on an HTTP/2 stream that it had ended")]
+    StreamClosed,
     #[error(transparent)]
     Compression(#[from] hpack::Error),
 }
@@ -23,6 +25,7 @@ impl Error {
             Self::Protocol(_) => ErrorCode::PROTOCOL_ERROR,
             Self::FlowControl(_) => ErrorCode::FLOW_CONTROL_ERROR,
             Self::FrameSize => ErrorCode::FRAME_SIZE_ERROR,
+            Self::StreamClosed => ErrorCode::STREAM_CLOSED,
             Self::Compression(_) => ErrorCode::COMPRESSION_ERROR,
         }
     }

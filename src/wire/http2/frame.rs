@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use super::error::Error;
 use super::error_code::ErrorCode;
 use super::settings::Settings;
 use super::stream_id::StreamId;
@@ -42,6 +43,8 @@ pub enum StreamFrame<'a> {
     },
     Reset(ErrorCode),
     WindowUpdate(u32),
+    /// A frame that is fatal to its stream, but not to the connection.
+    Malformed(Error),
 }
 
 impl fmt::Display for Frame<'_> {
@@ -63,6 +66,7 @@ impl fmt::Display for StreamFrame<'_> {
         match self {
             Self::Data { data, end, .. } => write!(f, "DATA length={} end={end}", data.len()),
             Self::Headers { head, end } => write!(f, "HEADERS names={head:?} end={end}"),
+            Self::Malformed(cause) => write!(f, "malformed ({cause})"),
             Self::Reset(code) => write!(f, "RST_STREAM code={code:?}"),
             Self::WindowUpdate(increment) => write!(f, "WINDOW_UPDATE increment={increment}"),
         }

@@ -14,7 +14,7 @@ pub use self::error::Error;
 pub use self::error_code::ErrorCode;
 pub use self::frame::{Frame, StreamFrame};
 pub use self::reader::{MAX_FRAME_SIZE, Reader};
-pub use self::settings::{DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, Settings};
+pub use self::settings::{DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, MAX_WINDOW, Settings};
 pub use self::stream_id::StreamId;
 
 /// What a client sends before its first frame.

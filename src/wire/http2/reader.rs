@@ -12,6 +12,7 @@ use super::stream_id::StreamId;
 pub const MAX_FRAME_SIZE: usize = 256 << 10;
 /// A priority is the id of the stream depended on, and a weight.
 const PRIORITY_SIZE: usize = 5;
+const DEPENDS_ON_ITSELF: Error = Error::Protocol("an HTTP/2 stream that depends on itself");
 
 /// Reads one peer's frames, joining and decompressing header blocks.
 #[derive(Default)]
@@ -22,9 +23,16 @@ pub struct Reader {
 
 /// A header block that awaits a CONTINUATION frame.
 struct UnfinishedBlock {
-    /// The header of the HEADERS frame that began it.
-    first: FrameHeader,
+    start: BlockStart,
     bytes: Vec<u8>,
+}
+
+/// What the HEADERS frame at the start of a block said.
+#[derive(Clone, Copy)]
+struct BlockStart {
+    stream: StreamId,
+    end: bool,
+    depends_on_itself: bool,
 }
 
 impl Reader {
@@ -68,7 +76,8 @@ impl Reader {
             kind::PING => read_ping(header, payload)?,
             kind::GOAWAY => read_go_away(payload)?,
             kind::WINDOW_UPDATE => read_window_update(header, payload)?,
-            // Priorities are deprecated, and extensions concern only one hop.
+            kind::PRIORITY => return read_priority(header, payload),
+            // An extension concerns only one hop.
             _ => return Ok(None),
         };
         Ok(Some(frame))
@@ -80,14 +89,21 @@ impl Reader {
         payload: &[u8],
     ) -> Result<Option<Frame<'static>>, Error> {
         let mut block = strip_padding(header, payload)?;
+        let mut start = BlockStart {
+            stream: header.stream,
+            end: header.has(flag::END_STREAM),
+            depends_on_itself: false,
+        };
         if header.has(flag::PRIORITY) {
-            block = block.get(PRIORITY_SIZE..).ok_or(Error::FrameSize)?;
+            let (priority, rest) = block.split_first_chunk().ok_or(Error::FrameSize)?;
+            start.depends_on_itself = dependency(*priority) == header.stream;
+            block = rest;
         }
         if header.has(flag::END_HEADERS) {
-            return self.finish_block(header, block).map(Some);
+            return self.finish_block(start, block).map(Some);
         }
         self.unfinished = Some(UnfinishedBlock {
-            first: header,
+            start,
             bytes: block.into(),
         });
         Ok(None)
@@ -101,7 +117,7 @@ impl Reader {
     ) -> Result<Option<Frame<'static>>, Error> {
         const OUT_OF_SEQUENCE: Error = Error::Protocol("an HTTP/2 header block out of sequence");
         let mut block = self.unfinished.take().ok_or(OUT_OF_SEQUENCE)?;
-        if header.kind != kind::CONTINUATION || header.stream != block.first.stream {
+        if header.kind != kind::CONTINUATION || header.stream != block.start.stream {
             return Err(OUT_OF_SEQUENCE);
         }
         block.bytes.extend_from_slice(payload);
@@ -109,25 +125,42 @@ impl Reader {
             return Err(hpack::Error::TooLarge.into());
         }
         if header.has(flag::END_HEADERS) {
-            return self.finish_block(block.first, &block.bytes).map(Some);
+            return self.finish_block(block.start, &block.bytes).map(Some);
         }
         self.unfinished = Some(block);
         Ok(None)
     }
 
-    fn finish_block(&mut self, first: FrameHeader, block: &[u8]) -> Result<Frame<'static>, Error> {
+    /// Even a block that is to be refused is decoded, to keep the table in step with the peer's.
+    ///
+    /// Most that can be wrong with a head is left for the far end to refuse. Letter case cannot be,
+    /// because our encoder lowers it.
+    fn finish_block(&mut self, start: BlockStart, block: &[u8]) -> Result<Frame<'static>, Error> {
         let head = self.decoder.decode(block)?;
-        let end = first.has(flag::END_STREAM);
-        Ok(Frame::Stream(
-            first.stream,
-            StreamFrame::Headers { head, end },
-        ))
+        let frame = if start.depends_on_itself {
+            StreamFrame::Malformed(DEPENDS_ON_ITSELF)
+        } else if head
+            .fields()
+            .any(|(name, _)| name.iter().any(u8::is_ascii_uppercase))
+        {
+            StreamFrame::Malformed(Error::Protocol(
+                "an HTTP/2 header name with an upper-case letter",
+            ))
+        } else {
+            StreamFrame::Headers {
+                head,
+                end: start.end,
+            }
+        };
+        Ok(Frame::Stream(start.stream, frame))
     }
 }
 
 fn check_stream_id(header: FrameHeader) -> Result<(), Error> {
     let allowed = match header.kind {
-        kind::DATA | kind::HEADERS | kind::RST_STREAM => header.stream != StreamId::ZERO,
+        kind::DATA | kind::HEADERS | kind::PRIORITY | kind::RST_STREAM => {
+            header.stream != StreamId::ZERO
+        }
         kind::SETTINGS | kind::PING | kind::GOAWAY => header.stream == StreamId::ZERO,
         // A client may never push, and we tell the upstream not to.
         kind::PUSH_PROMISE => false,
@@ -151,10 +184,30 @@ fn read_data(header: FrameHeader, payload: &[u8]) -> Result<Frame<'_>, Error> {
 }
 
 fn read_settings(header: FrameHeader, payload: &[u8]) -> Result<Frame<'_>, Error> {
-    if header.has(flag::ACK) {
-        return Ok(Frame::SettingsAck);
+    if !header.has(flag::ACK) {
+        return Ok(Frame::Settings(Settings::parse(payload)?));
     }
-    Ok(Frame::Settings(Settings::parse(payload)?))
+    if !payload.is_empty() {
+        return Err(Error::FrameSize);
+    }
+    Ok(Frame::SettingsAck)
+}
+
+/// Priorities are deprecated, so one is checked as the apiserver would check it, and then dropped.
+fn read_priority(header: FrameHeader, payload: &[u8]) -> Result<Option<Frame<'_>>, Error> {
+    let priority = payload.try_into().map_err(|_| Error::FrameSize)?;
+    if dependency(priority) == header.stream {
+        return Ok(Some(Frame::Stream(
+            header.stream,
+            StreamFrame::Malformed(DEPENDS_ON_ITSELF),
+        )));
+    }
+    Ok(None)
+}
+
+fn dependency(priority: [u8; PRIORITY_SIZE]) -> StreamId {
+    let [stream @ .., _weight] = priority;
+    StreamId::new(u32::from_be_bytes(stream))
 }
 
 fn read_ping(header: FrameHeader, payload: &[u8]) -> Result<Frame<'_>, Error> {
@@ -177,15 +230,18 @@ fn read_go_away(payload: &[u8]) -> Result<Frame<'_>, Error> {
 }
 
 fn read_window_update(header: FrameHeader, payload: &[u8]) -> Result<Frame<'_>, Error> {
+    const GRANTS_NOTHING: Error = Error::Protocol("an HTTP/2 WINDOW_UPDATE of zero");
     // The top bit is reserved, and must be ignored.
     let increment = read_u32(payload)? & MAX_WINDOW;
-    if header.stream == StreamId::ZERO {
-        return Ok(Frame::WindowUpdate(increment));
+    match (header.stream, increment) {
+        (StreamId::ZERO, 0) => Err(GRANTS_NOTHING),
+        (StreamId::ZERO, _) => Ok(Frame::WindowUpdate(increment)),
+        (stream, 0) => Ok(Frame::Stream(
+            stream,
+            StreamFrame::Malformed(GRANTS_NOTHING),
+        )),
+        (stream, _) => Ok(Frame::Stream(stream, StreamFrame::WindowUpdate(increment))),
     }
-    Ok(Frame::Stream(
-        header.stream,
-        StreamFrame::WindowUpdate(increment),
-    ))
 }
 
 fn read_u32(payload: &[u8]) -> Result<u32, Error> {

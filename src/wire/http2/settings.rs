@@ -1,5 +1,6 @@
 //! The payload of a SETTINGS frame (RFC 9113, section 6.5).
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::error::Error;
@@ -16,6 +17,7 @@ const MAX_CONCURRENT_STREAMS: u16 = 3;
 const INITIAL_WINDOW_SIZE: u16 = 4;
 const MAX_FRAME_SIZE: u16 = 5;
 const MAX_HEADER_LIST_SIZE: u16 = 6;
+const ENABLE_CONNECT_PROTOCOL: u16 = 8;
 
 /// The settings that a frame changes. The size of the header table is of no interest, since our
 /// encoder uses no table.
@@ -26,6 +28,8 @@ pub struct Settings {
     pub initial_window_size: Option<u32>,
     pub max_frame_size: Option<u32>,
     pub max_header_list_size: Option<u32>,
+    /// Whether the frame gave a setting twice. The RFC allows that, but the apiserver does not.
+    pub has_duplicates: bool,
 }
 
 impl Settings {
@@ -34,8 +38,13 @@ impl Settings {
             return Err(Error::FrameSize);
         };
         let mut settings = Self::default();
+        let mut seen = BTreeSet::new();
         for &[high, low, value @ ..] in entries {
-            settings.set(u16::from_be_bytes([high, low]), u32::from_be_bytes(value))?;
+            let id = u16::from_be_bytes([high, low]);
+            settings.set(id, u32::from_be_bytes(value))?;
+            if !seen.insert(id) {
+                settings.has_duplicates = true;
+            }
         }
         Ok(settings)
     }
@@ -61,9 +70,14 @@ impl Settings {
     fn set(&mut self, id: u16, value: u32) -> Result<(), Error> {
         const OUT_OF_RANGE: &str = "an HTTP/2 setting out of range";
         match id {
+            ENABLE_PUSH | ENABLE_CONNECT_PROTOCOL if value > 1 => {
+                return Err(Error::Protocol(OUT_OF_RANGE));
+            }
             ENABLE_PUSH => self.enable_push = Some(value == 1),
             MAX_CONCURRENT_STREAMS => self.max_concurrent_streams = Some(value),
-            INITIAL_WINDOW_SIZE if value > MAX_WINDOW => return Err(Error::Protocol(OUT_OF_RANGE)),
+            INITIAL_WINDOW_SIZE if value > MAX_WINDOW => {
+                return Err(Error::FlowControl(OUT_OF_RANGE));
+            }
             INITIAL_WINDOW_SIZE => self.initial_window_size = Some(value),
             MAX_FRAME_SIZE if !FRAME_SIZE_LIMITS.contains(&value) => {
                 return Err(Error::Protocol(OUT_OF_RANGE));

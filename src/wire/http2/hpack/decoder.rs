@@ -40,16 +40,21 @@ impl Decoder {
                     let name_length = name.len();
                     self.table.insert(&scratch, name_length);
                 }
-                // A new size for the table.
+                // A new size for the table, which must come before any field.
                 0x20..0x40 => {
                     let capacity = take_integer(&mut block, 5)?;
-                    if capacity > MAX_TABLE_SIZE {
+                    if capacity > MAX_TABLE_SIZE || !head.is_empty() {
                         return Err(Error::Malformed);
                     }
                     self.table.resize(capacity);
                 }
+                // A literal field, which no later hop may add to a table either.
+                0x10..0x20 => {
+                    let (name, value) = self.take_literal(&mut block, 4, &mut scratch)?;
+                    head.push_never_indexed(name, value);
+                }
                 // A literal field, which is not added to the table.
-                0x00..0x20 => {
+                0x00..0x10 => {
                     let (name, value) = self.take_literal(&mut block, 4, &mut scratch)?;
                     head.push(name, value);
                 }

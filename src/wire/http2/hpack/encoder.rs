@@ -7,6 +7,8 @@ use crate::wire::head::Head;
 
 /// Sets the size of the dynamic table to 0, which satisfies whatever limit the peer may set.
 const EMPTY_THE_TABLE: u8 = 0x20;
+/// Marks a literal field as one that no hop may put in a table.
+const NEVER_INDEXED: u8 = 0x10;
 
 /// Writes only literals, so that holding a request back cannot put the peer's table out of step.
 #[derive(Default)]
@@ -21,8 +23,12 @@ impl Encoder {
             out.put_u8(EMPTY_THE_TABLE);
             self.has_emptied_table = true;
         }
-        for (name, value) in head.fields() {
+        for (index, (name, value)) in head.fields().enumerate() {
+            let field_start = out.len();
             put_name(out, name);
+            if head.is_never_indexed(index) {
+                out[field_start] |= NEVER_INDEXED;
+            }
             put_string(out, value);
         }
     }

@@ -42,6 +42,24 @@ mod tests {
     }
 
     #[test]
+    fn a_never_indexed_field_is_passed_on_as_one() {
+        // The first field is the example in RFC 7541, C.2.3. The second is `authorization` by index.
+        let block = b"\x20\x10\x08password\x06secret\x1f\x08\x01t\x00\x01a\x01b";
+        let head = Decoder::default().decode(block).unwrap();
+        let mut again = BytesMut::new();
+        Encoder::default().encode(&head, &mut again);
+        assert_eq!(again, &block[..]);
+    }
+
+    #[test]
+    fn a_table_size_after_a_field_is_refused() {
+        assert_eq!(
+            Decoder::default().decode(b"\x82\x20"),
+            Err(Error::Malformed)
+        );
+    }
+
+    #[test]
     fn a_block_that_repeats_a_large_entry_is_refused() {
         let block = [&b"\x40\x01a\x7f\x80\x1e"[..], &[b'x'; 3967], &[0xbe; 1000]].concat();
         assert_eq!(Decoder::default().decode(&block), Err(Error::TooLarge));
