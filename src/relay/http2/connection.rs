@@ -86,9 +86,14 @@ impl Connection {
         }
         self.read(Side::Upstream, links)?;
         if self.is_open() {
+            // The requests that have just arrived are forwarded first, unless the GOAWAY is to
+            // disown them.
+            if let Some(fault) = self.go_away_due.take_if(|fault| fault.unprocessed) {
+                self.inject_go_away(&fault, None, links)?;
+            }
             self.read(Side::Client, links)?;
             if let Some(fault) = self.go_away_due.take() {
-                self.inject_go_away(&fault, links.client.hop.last_stream, links)?;
+                self.inject_go_away(&fault, None, links)?;
             }
         }
         for _ in 0..self.streams.begin_round() {
@@ -313,7 +318,7 @@ impl Connection {
                     self.streams
                         .reset(id, ErrorCode::from(code), EndedBy::Injected, links)
                 }
-                Effect::GoAway(fault) => self.inject_go_away(&fault, id, links)?,
+                Effect::GoAway(fault) => self.inject_go_away(&fault, Some(id), links)?,
                 Effect::Connection(signal) => return Break(signal),
             }
         }
@@ -323,7 +328,7 @@ impl Connection {
     fn inject_go_away(
         &mut self,
         fault: &GoAway,
-        subject: StreamId,
+        subject: Option<StreamId>,
         links: &mut Links,
     ) -> ControlFlow<Signal> {
         self.going_away

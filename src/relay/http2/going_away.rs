@@ -49,19 +49,24 @@ impl GoingAway {
         }
     }
 
-    /// Carries out a `goaway` fault that fired on the stream `subject`.
+    /// Carries out a `goaway` fault that fired on the stream `subject`, or on the connection.
+    ///
+    /// With `unprocessed`, the client is told that it may send the subject again. That must not be
+    /// said of any other request that the upstream has seen, or a write that no rule matched would
+    /// be made twice. If such a request lies above the subject, the last stream covers it, and the
+    /// subject alone is reset with REFUSED_STREAM, which makes the same promise about one stream.
     pub fn inject(
         &mut self,
         fault: &GoAway,
-        subject: StreamId,
+        subject: Option<StreamId>,
         streams: &mut Streams,
         links: &mut Links,
     ) {
-        let last = if fault.unprocessed {
-            subject.previous()
-        } else {
-            links.client.hop.last_stream
-        };
+        let mut last = links.client.hop.last_stream;
+        if fault.unprocessed {
+            let below_subject = subject.map_or(StreamId::ZERO, StreamId::previous);
+            last = below_subject.max(streams.last_processed(subject));
+        }
         let notice = Notice {
             last,
             code: ErrorCode::from(fault.code),
@@ -69,6 +74,11 @@ impl GoingAway {
             by: EndedBy::Injected,
         };
         self.send(notice, streams, links);
+        if fault.unprocessed
+            && let Some(subject) = subject
+        {
+            streams.reset(subject, ErrorCode::REFUSED_STREAM, EndedBy::Injected, links);
+        }
     }
 
     /// Passes on the upstream's GOAWAY, restating its last stream in the client's ids.

@@ -39,6 +39,11 @@ impl Stream {
         self.ends.upstream.flow().map(Flow::id)
     }
 
+    /// Whether the request has been forwarded, or answered by a fault in the upstream's place.
+    pub fn was_processed(&self) -> bool {
+        self.upstream_id().is_some() || self.exchange.is_injected()
+    }
+
     /// Whether it must be advanced again even if no frame arrives for it.
     pub fn is_waiting(&self) -> bool {
         self.exchange.is_waiting() || !self.ends.upload.is_empty()

@@ -24,6 +24,8 @@ pub struct Streams {
     /// The streams that wait for room or for a time. Some may have been closed since.
     waiting: VecDeque<StreamId>,
     deadline: Option<Duration>,
+    /// The highest stream that was processed and has been closed.
+    last_processed_and_closed: StreamId,
 }
 
 struct Entry {
@@ -62,6 +64,17 @@ impl Streams {
     pub fn ids_above(&self, last: StreamId) -> Vec<StreamId> {
         let above = self.open.range((Excluded(last), Unbounded));
         above.map(|(id, _)| *id).collect()
+    }
+
+    /// The highest stream, open or closed, that has been processed, leaving out the open `except`.
+    pub fn last_processed(&self, except: Option<StreamId>) -> StreamId {
+        let mut last = self.last_processed_and_closed;
+        for (id, entry) in &self.open {
+            if Some(*id) != except && entry.stream.was_processed() {
+                last = last.max(*id);
+            }
+        }
+        last
     }
 
     pub fn client_id(&self, upstream_id: StreamId) -> Option<StreamId> {
@@ -149,6 +162,9 @@ impl Streams {
         };
         if let Some(upstream_id) = entry.stream.upstream_id() {
             self.client_ids.remove(&upstream_id);
+        }
+        if entry.stream.was_processed() {
+            self.last_processed_and_closed = self.last_processed_and_closed.max(id);
         }
         entry.stream.close(by, links);
     }
