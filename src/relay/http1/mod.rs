@@ -133,7 +133,11 @@ impl Http1 {
             // This may be another protocol inside TLS. If it is bad HTTP instead, the client should
             // get the upstream's own complaint. A plain-text upstream is never sent unread bytes,
             // because they might hold a credential.
-            Err(_) if cx.upstream.is_tls() && !self.hung_up => {
+            Err(cause) if cx.upstream.is_tls() && !self.hung_up => {
+                cx.note(&format!(
+                    "the client sent {cause}, so the rest of this connection is relayed unread: \
+                     its requests meet no rules and are not in the journal"
+                ));
                 self.enter(State::Raw(Raw::plain()));
             }
             Err(cause) => return Break(malformed_request(&cause, cx)),
@@ -209,9 +213,10 @@ fn take_request(client: &mut Buffers) -> Result<Option<(Head, Body)>, http1::Err
     if client.inbox.is_empty() {
         return Ok(None);
     }
-    let Some((head, used)) = http1::parse_request(&client.inbox)? else {
+    let Some((mut head, used)) = http1::parse_request(&client.inbox)? else {
         return Ok(None);
     };
+    http1::use_origin_form(&mut head);
     let body = Body::declared(&head)?.unwrap_or(Body::EMPTY);
     client.inbox.advance(used);
     trace!(names = ?head, framing = ?body, "request head from the client");
