@@ -8,6 +8,7 @@ use crate::fault::{Backlog, Fixture, Watch};
 use crate::k8s::request::Request;
 use crate::k8s::watch::Framing;
 use crate::profile::{Client, Profile, Subject};
+use crate::relay::simulation;
 use crate::schedule::Plan;
 use crate::wire::hello::{Hello, RecordScanner};
 use crate::wire::http1::{self, Body, Piece};
@@ -35,9 +36,8 @@ pub fn check(name: &str, data: &[u8]) {
         "http1" => alike(&split, message),
         "frames" => alike(&split, frames),
         "watch" => alike(&split, |pieces| watch(variant, pieces)),
-        "relay" => {
-            crate::relay::converse(variant & 1 == 0, &plan(RELAY_RULES, variant.into()), bytes)
-        }
+        "relay" => simulation::converse(variant & 1 == 0, plan(RELAY_RULES, variant.into()), bytes),
+        "transparent" => simulation::check_transparency(variant, plan("rules: []", 0), &data[1..]),
         "profile" => {
             if let Ok(profile) = Profile::parse("f", bytes, None) {
                 assert_eq!(
@@ -259,6 +259,11 @@ mod tests {
     #[test]
     fn no_conversation_makes_a_relay_panic() {
         hold("relay");
+    }
+
+    #[test]
+    fn with_no_rules_what_comes_out_of_a_relay_is_what_went_in() {
+        hold("transparent");
     }
 
     #[test]

@@ -6,19 +6,19 @@
 //! `Exchange`, which is where faults happen.
 
 mod buffers;
-#[cfg(any(test, fuzzing))]
-mod conversation;
 mod exchange;
 pub mod http1;
 pub mod http2;
 pub mod raw;
 mod signal;
+#[cfg(any(test, fuzzing))]
+pub mod simulation;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
 pub use self::buffers::{Buffers, CloseKind};
-#[cfg(any(test, fuzzing))]
-pub use self::conversation::converse;
 pub use self::signal::{Disconnect, Signal};
 pub use crate::fault::ConnContext;
 use crate::profile::GoAway;

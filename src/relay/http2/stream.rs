@@ -214,7 +214,7 @@ impl Stream {
             Side::Upstream => {
                 self.reset_upstream(cause.code(), links);
                 self.exchange
-                    .on_end(BodyEnd::Broken(cause.code().0), links.cx);
+                    .on_end(BodyEnd::Broken(cause.code()), links.cx);
                 Received::Continues
             }
         }
