@@ -10,6 +10,7 @@ mod exchange;
 pub mod http1;
 pub mod http2;
 pub mod raw;
+mod request_body;
 mod signal;
 #[cfg(any(test, fuzzing))]
 pub mod simulation;

@@ -71,7 +71,9 @@ impl Download {
             101 => Body::UntilClose,
             // An interim response, such as 100 Continue, meets no fault. The real one follows it.
             100..200 => {
-                http1::write_response(&head, &mut sink.client.outbox);
+                if !sink.written.invitation.is_repeated_by(&head) {
+                    http1::write_response(&head, &mut sink.client.outbox);
+                }
                 return Ok(Read::Piece);
             }
             _ if sink.written.forbids_body(&head) => Body::EMPTY,

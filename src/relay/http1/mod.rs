@@ -4,6 +4,7 @@
 //! response. Pipelined requests wait in the client's inbox for their turn.
 
 mod download;
+mod preview;
 mod round_trip;
 mod sink;
 mod step;

@@ -3,20 +3,24 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::download::{Download, Read};
+use super::preview::{Preview, Previewed};
 use super::sink::{ResponseFraming, Sink, Written};
 use super::step::{Progress, Step, malformed_response};
 use super::upload::Upload;
 use crate::journal::EndedBy;
 use crate::relay::exchange::{Effect, Exchange};
+use crate::relay::request_body::Invitation;
 use crate::relay::{Buffers, CloseKind, ConnContext, Disconnect};
 use crate::wire::head::Head;
-use crate::wire::http1::Body;
+use crate::wire::http1::{self, Body};
 
 /// With this much waiting in the exchange, the upstream is left unread.
 const MAX_QUEUED: usize = 256 << 10;
 
 pub struct RoundTrip {
     pub exchange: Exchange,
+    /// Present while the exchange waits to see the request's body.
+    preview: Option<Preview>,
     upload: Upload,
     download: Download,
     written: Written,
@@ -46,11 +50,18 @@ pub enum Sequel {
 
 impl RoundTrip {
     pub fn new(request: Head, body: Body, cx: &ConnContext) -> Self {
+        let written = Written::new(&request);
+        let exchange = Exchange::new(request, cx);
+        let mut preview = None;
+        if exchange.wants_request_body() {
+            preview = Some(Preview::new(body));
+        }
         Self {
+            exchange,
+            preview,
             upload: Upload::new(body),
             download: Download::Unasked,
-            written: Written::new(&request),
-            exchange: Exchange::new(request, cx),
+            written,
         }
     }
 
@@ -66,6 +77,7 @@ impl RoundTrip {
             return Continue(Event::UpstreamClosedUnused);
         }
 
+        self.preview_request_body(client, cx);
         let read = self.read_response(client, upstream, cx)?;
         if read == Read::Finished {
             return Continue(Event::Finished(self.finish(client, upstream, cx)));
@@ -110,6 +122,30 @@ impl RoundTrip {
             }
             _ => Continue(()),
         }
+    }
+
+    /// Keeps the client sending until its whole body is here, and then shows that to the exchange.
+    fn preview_request_body(&mut self, client: &mut Buffers, cx: &ConnContext) {
+        // A switch of profile can end the exchange's interest.
+        if !self.exchange.wants_request_body() {
+            self.preview = None;
+        }
+        let Some(preview) = &mut self.preview else {
+            return;
+        };
+        match preview.read(client) {
+            Previewed::Whole(body) => self.exchange.on_request_body(Some(body), cx),
+            Previewed::Unavailable => self.exchange.on_request_body(None, cx),
+            Previewed::Partial => {
+                let request = &self.exchange.request().head;
+                if let Some(head) = self.written.invitation.for_gathering(request) {
+                    http1::write_response(&head, &mut client.outbox);
+                }
+                client.needs_input = true;
+                return;
+            }
+        }
+        self.preview = None;
     }
 
     /// Whether more of the response is due, and could be taken now.
@@ -199,7 +235,9 @@ impl RoundTrip {
         );
         // A client that was waiting for 100 Continue may or may not send its body now, so there is
         // no telling where its next request begins.
-        let body_in_doubt = !self.upload.is_complete() && request.get("expect").is_some();
+        let body_in_doubt = !self.upload.is_complete()
+            && request.get("expect").is_some()
+            && self.written.invitation != Invitation::SentByUs;
         if request.is_last() || ends_by_closing || body_in_doubt {
             return Sequel::Disconnect(Disconnect::injected(CloseKind::Clean));
         }

@@ -4,6 +4,7 @@ use tracing::trace;
 
 use crate::relay::Buffers;
 use crate::relay::exchange::ExchangeSink;
+use crate::relay::request_body::Invitation;
 use crate::wire::head::Head;
 use crate::wire::http1::{self, Body};
 
@@ -20,6 +21,7 @@ pub struct Written {
     pub forwarded: bool,
     /// `None` until the response's head has gone to the client.
     pub response: Option<ResponseFraming>,
+    pub invitation: Invitation,
     is_head_request: bool,
 }
 
@@ -39,6 +41,7 @@ impl Written {
         Self {
             forwarded: false,
             response: None,
+            invitation: Invitation::default(),
             is_head_request: request.text(":method") == "HEAD",
         }
     }

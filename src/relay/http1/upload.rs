@@ -55,7 +55,7 @@ impl Upload {
     /// Forwards or discards all of the body that has arrived.
     pub fn relay(
         &mut self,
-        exchange: Option<&mut Exchange>,
+        mut exchange: Option<&mut Exchange>,
         client: &mut Buffers,
         upstream: &mut Buffers,
         cx: &ConnContext,
@@ -76,6 +76,9 @@ impl Upload {
                         length = data.len(),
                         forwarding, "request body from the client"
                     );
+                    if let Some(exchange) = &mut exchange {
+                        exchange.on_upload(data);
+                    }
                     if forwarding {
                         http1::write_body(data, chunked, &mut upstream.outbox);
                     }

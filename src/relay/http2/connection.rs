@@ -310,14 +310,8 @@ impl Connection {
         while let Some(effect) = self.streams.advance(id, links) {
             match effect {
                 Effect::Finished => self.streams.close(id, EndedBy::Complete, links),
-                Effect::Broken(code) => {
-                    self.streams
-                        .reset(id, ErrorCode::from(code), EndedBy::Upstream, links)
-                }
-                Effect::ResetStream(code) => {
-                    self.streams
-                        .reset(id, ErrorCode::from(code), EndedBy::Injected, links)
-                }
+                Effect::Broken(code) => self.streams.reset(id, code, EndedBy::Upstream, links),
+                Effect::ResetStream(code) => self.streams.reset(id, code, EndedBy::Injected, links),
                 Effect::GoAway(fault) => self.inject_go_away(&fault, Some(id), links)?,
                 Effect::Connection(signal) => return Break(signal),
             }

@@ -5,6 +5,7 @@ use bytes::{Buf, BytesMut};
 use super::flow::Flow;
 use super::link::{Links, Side};
 use crate::relay::exchange::ExchangeSink;
+use crate::relay::request_body::Invitation;
 use crate::wire::head::Head;
 use crate::wire::http2::StreamId;
 
@@ -14,6 +15,7 @@ pub struct Ends {
     /// The part of the request's body that has not gone to the upstream yet.
     pub upload: BytesMut,
     pub upload_trailers: Option<Head>,
+    pub invitation: Invitation,
 }
 
 pub enum UpstreamEnd {
@@ -39,6 +41,7 @@ impl Ends {
             upstream: UpstreamEnd::Unasked,
             upload: BytesMut::new(),
             upload_trailers: None,
+            invitation: Invitation::default(),
         }
     }
 

@@ -6,6 +6,7 @@ use super::link::{Links, Side, check_window};
 use crate::journal::EndedBy;
 use crate::relay::ConnContext;
 use crate::relay::exchange::{BodyEnd, Effect, Exchange};
+use crate::relay::request_body::MAX_GATHERED;
 use crate::wire::head::Head;
 use crate::wire::http2::{Error, ErrorCode, StreamFrame, StreamId};
 
@@ -99,6 +100,7 @@ impl Stream {
             StreamFrame::Data { data, cost, end } => {
                 client.receive_data(cost, end)?;
                 self.ends.upload.extend_from_slice(data);
+                self.exchange.on_upload(data);
                 self.exchange.note_activity(links.cx);
             }
             StreamFrame::Headers { end: false, .. } => {
@@ -154,9 +156,11 @@ impl Stream {
             }
             // An interim response, such as 100 Continue, meets no fault. The real one follows it.
             StreamFrame::Headers { head, end: false } if matches!(head.status(), 100..200) => {
-                self.ends
-                    .client
-                    .send_headers(&head, false, &mut links.client);
+                if !self.ends.invitation.is_repeated_by(&head) {
+                    self.ends
+                        .client
+                        .send_headers(&head, false, &mut links.client);
+                }
             }
             StreamFrame::Headers { head, end } => {
                 self.exchange.on_response(head);
@@ -172,6 +176,9 @@ impl Stream {
 
     /// Does all that can be done now, up to the first thing that only the connection can do.
     pub fn advance(&mut self, links: &mut Links) -> Option<Effect> {
+        if self.exchange.wants_request_body() {
+            self.gather_request_body(links);
+        }
         let cx = links.cx;
         let ends = &mut self.ends;
         let effect = self.exchange.advance(&mut Sink { ends, links }, cx);
@@ -202,6 +209,24 @@ impl Stream {
         }
         self.reset_upstream(ErrorCode::CANCEL, links);
         self.exchange.record(by, false, links.cx);
+    }
+
+    /// Keeps the client sending until its whole body is here, and then shows that to the exchange.
+    fn gather_request_body(&mut self, links: &mut Links) {
+        let ends = &mut self.ends;
+        if ends.upload.len() > MAX_GATHERED {
+            self.exchange.on_request_body(None, links.cx);
+            return;
+        }
+        if !ends.client.can_receive() {
+            self.exchange.on_request_body(Some(&ends.upload), links.cx);
+            return;
+        }
+        if let Some(head) = ends.invitation.for_gathering(&self.exchange.request().head) {
+            ends.client.send_headers(&head, false, &mut links.client);
+        }
+        // Nothing moves on until all has come, so what we hold must not count against the window.
+        ends.client.give_back_window(0, &mut links.client);
     }
 
     fn stream_error(&mut self, side: Side, cause: &Error, links: &mut Links) -> Received {
