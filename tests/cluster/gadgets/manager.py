@@ -1,0 +1,217 @@
+"""An operator with switches for planted bugs. With none of them on, it is correct.
+
+Each Gadget in the namespace `default` gets a Secret with a generated name and a random password, a ConfigMap, and a
+record outside the cluster. The records are files, which `--observe 'ls "$KUBEFAULT_DIR/records"'` shows.
+"""
+
+import argparse
+import json
+import os
+import queue
+import secrets
+import ssl
+import threading
+import time
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from gadgets.kube import FAILURES, LOST, RETRY_PAUSE, Client, Informer, Object
+
+BUGS = {
+    "duplicate": "creates the Secret again when the reply is lost, without looking",
+    "lost-child": "says in the status that the ConfigMap is made, and then makes it",
+    "leak": "gives the record a random name, which only a later write of the status remembers",
+    "missed-delete": "has no finalizer, and removes the record when it sees the DELETED event",
+    "stale-cache": "asks its cache whether the Secret exists",
+    "early-finalizer": "drops the finalizer, and then removes the record",
+}
+
+GADGETS = "/apis/example.com/v1/namespaces/default/gadgets"
+SECRETS = "/api/v1/namespaces/default/secrets"
+CONFIGMAPS = "/api/v1/namespaces/default/configmaps"
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
+FINALIZER = "example.com/record"
+
+# The stale-cache bug gives the cache this long to catch up, which hides the bug unless the watch lags.
+CACHE_GRACE = 0.7
+
+
+class Operator:
+    def __init__(self, client: Client, bugs: list[str]) -> None:
+        self.client = client
+        self.bugs = bugs
+        self.records = Path(os.environ["KUBEFAULT_DIR"], "records")
+        self.records.mkdir(exist_ok=True)
+        self.work: queue.Queue[str] = queue.Queue()
+        self.secrets = Informer(client, SECRETS, self.on_child)
+
+    def run(self) -> None:
+        gadgets = Informer(self.client, GADGETS, self.on_gadget)
+        for informer in [self.secrets, Informer(self.client, CONFIGMAPS, self.on_child), gadgets]:
+            threading.Thread(target=informer.run, daemon=True).start()
+        while True:
+            name = self.work.get()
+            try:
+                self.reconcile(name)
+            except FAILURES as failure:
+                print(f"reconciling {name}: {failure!r}", flush=True)
+                threading.Timer(RETRY_PAUSE, self.work.put, [name]).start()
+
+    def on_gadget(self, event: str, gadget: Object) -> None:
+        if "missed-delete" in self.bugs and event == "DELETED":
+            self.remove_record(gadget)
+        self.work.put(gadget["metadata"]["name"])
+
+    def on_child(self, _event: str, child: Object) -> None:
+        for owner in child["metadata"].get("ownerReferences", []):
+            self.work.put(owner["name"])
+
+    def reconcile(self, name: str) -> None:
+        gadget = self.client.find(f"{GADGETS}/{name}")
+        if gadget is None:
+            return
+        if "deletionTimestamp" in gadget["metadata"]:
+            self.finalize(gadget)
+            return
+        if "missed-delete" not in self.bugs and FINALIZER not in gadget["metadata"].get("finalizers", []):
+            self.set_finalizers(gadget, [FINALIZER])
+        record = self.ensure_record(gadget)
+        secret = self.ensure_secret(gadget)
+        self.ensure_configmap(gadget)
+        self.set_status(
+            gadget, phase="Ready", record=record, secret=secret, observedGeneration=gadget["metadata"]["generation"]
+        )
+
+    def finalize(self, gadget: Object) -> None:
+        if FINALIZER not in gadget["metadata"].get("finalizers", []):
+            return
+        if "early-finalizer" in self.bugs:
+            self.set_finalizers(gadget, [])
+            self.remove_record(gadget)
+        else:
+            self.remove_record(gadget)
+            self.set_finalizers(gadget, [])
+
+    def record_name(self, gadget: Object) -> str:
+        if "leak" in self.bugs:
+            return str(gadget.get("status", {}).get("record", f"record-{secrets.token_hex(4)}"))
+        return f"record-{gadget['metadata']['uid'][:8]}"
+
+    def ensure_record(self, gadget: Object) -> str:
+        name = self.record_name(gadget)
+        (self.records / name).touch()
+        return name
+
+    def remove_record(self, gadget: Object) -> None:
+        (self.records / self.record_name(gadget)).unlink(missing_ok=True)
+
+    def ensure_secret(self, gadget: Object) -> str:
+        if "stale-cache" in self.bugs:
+            existing = self.cached_secrets(gadget)
+        else:
+            existing = owned_by(gadget, self.client.send("GET", SECRETS)["items"])
+        if existing:
+            return str(min(secret["metadata"]["name"] for secret in existing))
+
+        metadata = {"generateName": f"{gadget['metadata']['name']}-", "ownerReferences": [reference_to(gadget)]}
+        secret = {"metadata": metadata, "stringData": {"password": secrets.token_urlsafe()}}
+        try:
+            made = self.client.send("POST", SECRETS, secret)
+        except LOST:
+            if "duplicate" not in self.bugs:
+                raise
+            made = self.client.send("POST", SECRETS, secret)
+        if "stale-cache" in self.bugs:
+            deadline = time.monotonic() + CACHE_GRACE
+            while not self.cached_secrets(gadget) and time.monotonic() < deadline:
+                time.sleep(0.01)
+        return str(made["metadata"]["name"])
+
+    def cached_secrets(self, gadget: Object) -> list[Object]:
+        return owned_by(gadget, list(self.secrets.cache.values()))
+
+    def ensure_configmap(self, gadget: Object) -> None:
+        name = f"{gadget['metadata']['name']}-config"
+        data = {"size": str(gadget["spec"]["size"])}
+        existing = self.client.find(f"{CONFIGMAPS}/{name}")
+        if existing and existing["data"] == data and owned_by(gadget, [existing]):
+            return
+        if "lost-child" in self.bugs:
+            if existing is None and gadget.get("status", {}).get("configured"):
+                return
+            self.set_status(gadget, configured=True)
+        metadata = {"name": name, "ownerReferences": [reference_to(gadget)]}
+        configmap = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+        self.client.send("APPLY", f"{CONFIGMAPS}/{name}?fieldManager=gadgets&force=true", configmap)
+
+    def set_finalizers(self, gadget: Object, finalizers: list[str]) -> None:
+        self.patch(gadget, "", {"metadata": {"finalizers": finalizers}})
+
+    def set_status(self, gadget: Object, **status: object) -> None:
+        if any(gadget.get("status", {}).get(key) != value for key, value in status.items()):
+            self.patch(gadget, "/status", {"metadata": {}, "status": status})
+
+    def patch(self, gadget: Object, subresource: str, patch: Object) -> None:
+        """The version keeps a late write off a newer Gadget of the same name."""
+        patch["metadata"]["resourceVersion"] = gadget["metadata"]["resourceVersion"]
+        gadget.update(self.client.send("MERGE", f"{GADGETS}/{gadget['metadata']['name']}{subresource}", patch))
+
+
+def reference_to(gadget: Object) -> Object:
+    metadata = gadget["metadata"]
+    return {"apiVersion": "example.com/v1", "kind": "Gadget", "name": metadata["name"], "uid": metadata["uid"]}
+
+
+def owned_by(gadget: Object, children: list[Object]) -> list[Object]:
+    return [child for child in children if reference_to(gadget) in child["metadata"].get("ownerReferences", [])]
+
+
+def win_election(client: Client) -> None:
+    """Waits until the lease is free. It never runs out, so a successor gets it only if it is released."""
+    spec = {"holderIdentity": secrets.token_hex(4), "renewTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"}
+    while lease := client.find(f"{LEASES}/gadgets"):
+        if not lease["spec"].get("holderIdentity"):
+            client.send("PUT", f"{LEASES}/gadgets", {**lease, "spec": spec})
+            return
+        time.sleep(RETRY_PAUSE)
+    client.send("POST", LEASES, {"metadata": {"name": "gadgets"}, "spec": spec})
+
+
+class Admit(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        review["response"] = {"uid": review.pop("request")["uid"], "allowed": True}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(review).encode())
+
+
+def serve_webhook(delay: float) -> None:
+    time.sleep(delay)
+    folder = Path(os.environ["KUBEFAULT_WEBHOOK_CERT_DIR"])
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(folder / "tls.crt", folder / "tls.key")
+    server = ThreadingHTTPServer(("127.0.0.1", int(os.environ["KUBEFAULT_WEBHOOK_PORT"])), Admit)
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
+    server.serve_forever()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    described = "; ".join(f"{name} {effect}" for name, effect in BUGS.items())
+    parser.add_argument("--bug", action="append", default=[], choices=BUGS, help=described)
+    parser.add_argument("--leader-elect", action="store_true")
+    parser.add_argument("--webhook-after", type=float, metavar="SECONDS", help="serve webhook.yaml, this late")
+    options = parser.parse_args()
+    client = Client()
+    if options.webhook_after is not None:
+        threading.Thread(target=serve_webhook, args=[options.webhook_after], daemon=True).start()
+    if options.leader_elect:
+        win_election(client)
+    Operator(client, options.bug).run()
+
+
+if __name__ == "__main__":
+    main()
