@@ -136,7 +136,7 @@ fn terminated_cluster(real: &Cluster, at: &Url, authority: &Authority) -> Cluste
 fn passed_through_cluster(real: &Cluster, at: &Url) -> Cluster {
     let host = &real.server.host;
     if *host != at.host && host.parse::<IpAddr>().is_err() {
-        tracing::info!(
+        tracing::warn!(
             "in passthrough, clients send our address as their Host; if {} routes by Host, add \
              --via-connect",
             printable(host)

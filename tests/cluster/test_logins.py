@@ -99,7 +99,9 @@ def test_an_oidc_login_that_cannot_be_renewed_says_why(oidc):
 def test_renewed_certificate_files_are_used(cluster, folder, mode):
     for name in ("old", "new"):
         pki.issue(folder / name, f"/CN={name}", pki.CLIENT, cluster.ca)
-    config = cluster.write_kubeconfig(folder / "config", user={"client-certificate": "old.crt", "client-key": "old.key"})
+    config = cluster.write_kubeconfig(
+        folder / "config", user={"client-certificate": "old.crt", "client-key": "old.key"}
+    )
     script = f"{WHOAMI}; cp new.crt old.crt; cp new.key old.key; {WHOAMI}"
     done = run("--kubeconfig", config, "--mode", mode, "--", "sh", "-c", script)
     assert done.stdout == "oldnew", done.stderr
@@ -110,9 +112,9 @@ def test_a_certificate_that_is_not_in_those_files_is_still_refused(cluster, fold
         pki.issue(folder / name, f"/CN={name}", pki.CLIENT, cluster.ca)
     user = {"client-certificate": "ours.crt", "client-key": "ours.key"}
     flags = ["--client-certificate", "other.crt", "--client-key", "other.key"]
-    done = run("--kubeconfig", cluster.write_kubeconfig(folder / "config", user=user), "--", *GET, *flags)
-    assert done.returncode == 1
-    assert "refused a client certificate" in done.stderr
+    config = cluster.write_kubeconfig(folder / "config", user=user)
+    assert run("--kubeconfig", config, "--journal", "j", "--", *GET, *flags).returncode == 1
+    assert "refused a client certificate" in records(folder / "j", "note")[0]["message"]
 
 
 def test_a_key_with_the_wrong_label_works(cluster, folder):
