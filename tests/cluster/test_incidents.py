@@ -220,9 +220,7 @@ def test_lost_write(folder, cluster, namespace):
     done = run("-p", "lost-write", "--journal", "j", "--", "sh", "-c", f"{create} || {create}")
     fails_with(done, "(?s)unexpected EOF.*already exists")
     cluster.kubectl("get", "configmap", "lost", "-n", namespace)
-    assert [(v["outcome"], v["answer"], v["findings"]) for v in verdicts(folder / "j")] == [
-        ("rejected", 409, ["repeated-write"])
-    ]
+    assert [(v["outcome"], v["rerun"]["answer"]) for v in verdicts(folder / "j")] == [("gave-up", 409)]
 
 
 def test_throttled(folder):

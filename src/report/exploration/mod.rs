@@ -54,7 +54,7 @@ pub struct TrialResult {
     pub fault: String,
     pub target: String,
     pub result: TrialOutcome,
-    /// The exit status and the last line of output.
+    /// What happened, in one line: the first difference, or the exit status and the last output.
     pub detail: String,
     pub seconds: f64,
     /// For a finding, the path of the profile that reproduces it.
@@ -186,11 +186,16 @@ impl TrialResult {
         format!("{} at {}", self.fault, self.target)
     }
 
-    /// The differences from the reference runs, and how the command ended.
+    /// The detail, and each difference from the reference runs that it does not already tell.
     pub(super) fn evidence(&self) -> Vec<&str> {
-        let mut sentences: Vec<&str> = self.differences.iter().map(String::as_str).collect();
-        if !self.detail.is_empty() && !self.differences.contains(&self.detail) {
-            sentences.push(&self.detail);
+        let mut sentences = Vec::new();
+        if !self.detail.is_empty() {
+            sentences.push(self.detail.as_str());
+        }
+        for difference in &self.differences {
+            if !self.detail.contains(difference) {
+                sentences.push(difference);
+            }
         }
         sentences
     }

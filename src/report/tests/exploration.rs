@@ -34,7 +34,8 @@ fn merge(shards: &[Value]) -> Result<Exploration, String> {
 #[test]
 fn findings_come_first_and_grouped_across_shards() {
     let finding = |repeated: Value| {
-        json!({"group": "g", "differences": ["2 Secrets, not 1"], "step": "create", "repeated": repeated,
+        json!({"group": "g", "detail": "so, 2 Secrets", "differences": ["2 Secrets", "no Pod"],
+            "step": "create", "repeated": repeated,
             "repeat": "kubefault run …", "story": [{"t": 1.5, "text": "fault: kill", "fault": true}]})
     };
     let plan = json!({"plan_id": "p", "left_out": ["3 writes that change nothing"]});
@@ -58,7 +59,8 @@ fn findings_come_first_and_grouped_across_shards() {
     .unwrap();
     let expected = "\
 wrong: after crash at e   (3 of 3)
-  2 Secrets, not 1
+  so, 2 Secrets
+  no Pod
   >   1.500s  fault: kill
   step:    create
   repeat:  kubefault run …

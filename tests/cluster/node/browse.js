@@ -6,6 +6,8 @@ const args = ['--disable-gpu', '--disable-quic', '--disable-component-update', .
 const browser = await puppeteer.launch({ executablePath, args, pipe: true });
 try {
   const page = await browser.newPage(), trouble = [];
+  // The test that runs this has a time limit of its own.
+  page.setDefaultTimeout(0);
   page.on('pageerror', error => trouble.push(error.message));
   page.on('dialog', dialog => trouble.push(dialog.message()) && dialog.dismiss());
   page.on('request', request => request.url() === `file://${file}` || trouble.push(request.url()));
@@ -20,7 +22,8 @@ try {
     const style = getComputedStyle(document.body);
     const painted = ['ok', 'injected', 'real', 'retry'].filter(name => colours.has(parseInt(style.getPropertyValue(`--${name}`).slice(1), 16)));
     const count = selector => document.querySelectorAll(selector).length;
-    return { text: document.body.innerText, elements: count('*'), images: count('img'), rows: count('tbody tr'), painted };
+    const links = [...document.links].map(link => link.href);
+    return { links, text: document.body.innerText, elements: count('*'), images: count('img'), rows: count('tbody tr'), painted };
   });
   const loaded = await look();
   await page.type('#filter', filter);

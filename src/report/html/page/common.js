@@ -21,7 +21,9 @@ function addItems(list, texts, className = '') {
 
 /** The rows of a `Table` from table.rs, as objects. */
 function unpack(table) {
-  const rows = Array.from({ length: table.length }, () => ({}));
+  // Copying one blank row is several times quicker than adding each field to each row.
+  const blank = Object.fromEntries(table.columns.map(column => [column.name, null]));
+  const rows = Array.from({ length: table.length }, () => ({ ...blank }));
   for (const { name, cells, choices } of table.columns) {
     for (let index = 0; index < rows.length; index++) {
       const cell = cells[index];

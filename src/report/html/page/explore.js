@@ -10,7 +10,7 @@ function addFinding(card, index) {
   const article = add(byId('findings'), 'article', '', 'card finding');
   const heading = add(article, 'h2');
   add(heading, 'span', card.outcome, 'badge');
-  add(heading, 'span', `after ${card.title}`);
+  heading.append(` after ${card.title}`);
   addExplanation(article, card, index < OPEN_TIMELINES);
   if (card.others.length > 0) {
     const trials = card.others.length === 1 ? 'trial' : 'trials';

@@ -79,12 +79,11 @@ class Painter {
 
   traffic(lane) {
     const y = this.view.y(lane.row);
-    const thickness = request => (request.isEndless ? 3 : 10);
     const isInjected = request => request.endedBy === 'injected' && !request.atStop;
     this.bars('line', lane.connections, y, () => 3);
     this.bars('ok', lane.requests.filter(request => request.isEndless), y, thickness);
     this.bars('ok', lane.requests.filter(request => !request.isEndless && !request.isWrite), y, thickness);
-    this.bars('write', lane.requests.filter(request => request.isWrite), y, () => 14);
+    this.bars('write', lane.requests.filter(request => request.isWrite), y, thickness);
     this.bars('injected', lane.requests.filter(isInjected), y, thickness);
     this.use('event');
     for (const event of this.onePerPixel(lane.events, event => event.t)) {
@@ -234,6 +233,11 @@ class Painter {
     this.pen.fillStyle = value;
     this.pen.strokeStyle = value;
   }
+}
+
+function thickness(request) {
+  if (request.isEndless) return 3;
+  return request.isWrite ? 14 : 10;
 }
 
 function markerKinds(markers) {
