@@ -150,7 +150,7 @@ fn watch(variant: u8, pieces: &[&[u8]]) -> Vec<u8> {
         ..cx.subject()
     };
     let (mut watch, mut input, mut output) = (
-        Watch::new(1, framing, gzipped),
+        Watch::new(1, &request, framing, gzipped),
         Backlog::default(),
         Vec::new(),
     );

@@ -117,7 +117,7 @@ impl Switchboard {
             return Ok(());
         }
         if !self.for_command {
-            profile.check_kills_nothing()?;
+            profile.check_needs_no_run()?;
         }
         for warning in &profile.warnings {
             tracing::warn!("{}", printable(warning));

@@ -1,7 +1,7 @@
 //! Which faults mean something for which requests. A rule neither counts nor picks a request that
 //! one of its faults does not apply to, so these answers are part of what a seed means.
 
-use crate::k8s::request::{Request, Upgrade};
+use crate::k8s::request::{Request, Upgrade, Verb};
 use crate::profile::Fault;
 
 /// What is known about the response to a request.
@@ -26,6 +26,8 @@ pub fn applies(fault: &Fault, request: &Request, response: ResponseTraits) -> bo
         Fault::End => !response.sized,
         Fault::Rechunk(_) => !response.upgraded && (request.http2 || !response.sized),
         Fault::Hold(_) => response.has_events && !response.sized,
+        Fault::Conflict => (request.is(Verb::Update) || request.is(Verb::Patch)) && request.sends_object() && !request.name().is_empty(),
+        // This depends on what is known of the past. See `behind::past_version`.
         Fault::Behind(_) => false,
         // These depend on the body, and whoever holds the body answers for them.
         Fault::Stale | Fault::Patch(_) => false,

@@ -3,16 +3,43 @@
 use std::sync::OnceLock;
 
 use super::activity::ActivityMeter;
+use super::behind::PastLists;
+use super::budget::Budget;
+use super::conflict::RivalHook;
+use super::history::VersionHistory;
 use super::hold::Holds;
+use super::sightings::Sightings;
+
+/// The most that all the copies of bodies, taken to learn their objects, hold together.
+const COPIES_MIB: usize = 64;
 
 /// Kills the client's whole process tree, and returns once it has gone. The argument is the process
 /// behind the connection, if that is known. Returns false if that process is not ours to kill.
 pub type KillHook = Box<dyn Fn(Option<u32>) -> bool + Send + Sync>;
 
-#[derive(Default)]
 pub struct Commons {
     pub holds: Holds,
     pub activity: ActivityMeter,
-    /// It is set only where kubefault started the client.
+    pub sightings: Sightings,
+    pub history: VersionHistory,
+    pub past_lists: PastLists,
+    pub copies: Budget,
+    /// The two hooks are set only where kubefault started the client.
     pub kill: OnceLock<KillHook>,
+    pub rival: OnceLock<RivalHook>,
+}
+
+impl Default for Commons {
+    fn default() -> Self {
+        Self {
+            holds: Holds::default(),
+            activity: ActivityMeter::default(),
+            sightings: Sightings::default(),
+            history: VersionHistory::default(),
+            past_lists: PastLists::default(),
+            copies: Budget::of_mib(COPIES_MIB),
+            kill: OnceLock::new(),
+            rival: OnceLock::new(),
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use super::sightings::Sighting;
 use super::{Commons, Recorder, stale};
 use crate::k8s::kubeconfig::Url;
 use crate::profile::{Client, Fault, Subject};
@@ -52,6 +53,16 @@ impl<'a> ConnContext<'a> {
     pub fn note(&self, message: &str) {
         self.recorder
             .note(self.plan, self.now, Some(self.conn), message);
+    }
+
+    /// Whether the journal or a rule has a use for what bodies say about their objects.
+    pub fn observes_objects(&self) -> bool {
+        self.recorder.has_journal() || self.plan.needs_objects()
+    }
+
+    /// Remembers a body that the client has been shown.
+    pub fn remember(&self, sighting: Sighting) {
+        self.commons.sightings.add(sighting, self.plan.needs_changes());
     }
 
     /// Records that `pick` fires on this connection, and returns its faults. See [`Recorder::fire`].

@@ -1,7 +1,9 @@
 //! Reads and writes gzip. A gzipped watch is a run of members, one for each flush.
 
-use std::io::Write;
+use std::borrow::Cow;
+use std::io::{Read, Write};
 
+use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use flate2::{Compression, Decompress, DecompressError, FlushDecompress, Status};
 
@@ -48,6 +50,16 @@ impl Inflater {
         }
         Ok(Some(Inflated { used, plain }))
     }
+}
+
+/// The plain form of a whole body, unless it is not valid gzip or inflates to more than `limit`.
+pub fn plain(body: &[u8], gzipped: bool, limit: usize) -> Option<Cow<'_, [u8]>> {
+    if !gzipped {
+        return Some(body.into());
+    }
+    let mut plain = Vec::new();
+    MultiGzDecoder::new(body).take(limit as u64 + 1).read_to_end(&mut plain).ok()?;
+    (plain.len() <= limit).then_some(plain.into())
 }
 
 /// Compresses `plain` as one whole member.

@@ -6,10 +6,15 @@
 mod activity;
 mod applies;
 mod backlog;
+pub mod behind;
+mod budget;
 mod commons;
+pub mod conflict;
+mod history;
+pub mod sightings;
 mod context;
 mod gate;
-mod gzip;
+pub mod gzip;
 pub mod handshake;
 mod hold;
 pub mod patch;
@@ -22,6 +27,8 @@ mod watch;
 pub use self::activity::{Activity, ActivityMeter, OpenRequest};
 pub use self::applies::{ResponseTraits, applies};
 pub use self::backlog::Backlog;
+pub use self::budget::{Budget, Lease};
+pub use self::history::Evidence;
 pub use self::commons::{Commons, KillHook};
 #[cfg(any(test, fuzzing))]
 pub use self::context::Fixture;

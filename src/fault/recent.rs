@@ -52,6 +52,10 @@ impl<K: Copy + Eq + Hash, V> Recent<K, V> {
         replaced
     }
 
+    pub fn get(&self, key: K) -> Option<&V> {
+        Some(&self.entries.get(&key)?.value)
+    }
+
     pub fn remove(&mut self, key: K) -> Option<V> {
         let entry = self.entries.remove(&key)?;
         self.by_age.remove(&entry.serial);

@@ -96,7 +96,7 @@ impl Prepared {
 
     pub fn start(self, mut launch: Launch) -> Result<Instance, Error> {
         if !launch.for_command {
-            launch.first.profile.check_kills_nothing()?;
+            launch.first.profile.check_needs_no_run()?;
         }
         self.check_outputs(&launch.dir)?;
         let settings = &self.settings;

@@ -1,6 +1,7 @@
 //! What is particular to Kubernetes.
 
 pub mod kubeconfig;
+pub mod object;
 pub mod protobuf;
 pub mod request;
 pub mod status;

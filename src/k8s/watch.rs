@@ -1,8 +1,10 @@
 //! Finds, reads and writes the events of a watch, in each encoding that clients ask for.
 
-use serde::Deserialize;
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
+use super::object::{Encoded, Identity, Scanner};
 use super::protobuf::{self, Message, field};
 use super::request::Request;
 use super::status::Status;
@@ -30,6 +32,24 @@ pub struct Event {
     pub name: String,
 }
 
+/// An event where it lies in its frame.
+pub struct EventView<'a> {
+    pub kind: Cow<'a, str>,
+    pub identity: Identity<'a>,
+    /// The encoded object, as [`Encoded::new`] takes it.
+    pub object: &'a [u8],
+}
+
+impl EventView<'_> {
+    pub fn to_event(&self) -> Event {
+        Event {
+            kind: self.kind.to_string(),
+            namespace: self.identity.namespace.to_string(),
+            name: self.identity.name.to_string(),
+        }
+    }
+}
+
 impl Framing {
     /// The framing of a response to a watch, unless it is one we cannot read, such as CBOR.
     pub fn of(request: &Request, response: &Head) -> Option<Self> {
@@ -44,11 +64,13 @@ impl Framing {
     }
 
     /// Reads a whole frame. Returns `None` for what is no event, such as a WebSocket ping.
-    pub fn read(self, frame: &[u8]) -> Option<Event> {
-        match self.payload(frame)? {
-            Payload::Json(text) => read_json(text),
-            Payload::Protobuf(message) => read_protobuf(message),
-        }
+    pub fn view(self, frame: &[u8]) -> Option<EventView<'_>> {
+        let (kind, object) = match self.payload(frame)? {
+            Payload::Json(text) => split_json(text)?,
+            Payload::Protobuf(message) => split_protobuf(message)?,
+        };
+        let identity = Encoded::new(object)?.identity();
+        Some(EventView { kind, identity, object })
     }
 
     /// Parses a whole frame, if it holds JSON.
@@ -190,51 +212,21 @@ impl Countdown {
     }
 }
 
-fn read_json(payload: &[u8]) -> Option<Event> {
-    #[derive(Deserialize)]
-    struct Envelope {
-        r#type: String,
-        object: Object,
-    }
-    #[derive(Deserialize)]
-    struct Object {
-        kind: Option<String>,
-        metadata: Option<Metadata>,
-        rows: Option<Value>,
-    }
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Metadata {
-        name: String,
-        namespace: String,
-    }
-    let Envelope {
-        r#type: kind,
-        object,
-    } = serde_json::from_slice(payload).ok()?;
-    let in_table = object
-        .rows
-        .filter(|_| object.kind.as_deref() == Some("Table"));
-    let in_table =
-        in_table.and_then(|rows| Metadata::deserialize(rows.pointer("/0/object/metadata")?).ok());
-    let Metadata { name, namespace } = in_table.or(object.metadata).unwrap_or_default();
-    Some(Event {
-        kind,
-        namespace,
-        name,
-    })
+/// The type of an event, and the text from the start of its object on.
+fn split_json(event: &[u8]) -> Option<(Cow<'_, str>, &[u8])> {
+    let mut start = Scanner::new(event);
+    start.enter_object()?;
+    let mut at_type = start.clone();
+    at_type.find_key(b"type")?;
+    let mut at_object = start;
+    at_object.find_key(b"object")?;
+    Some((at_type.string()?, at_object.rest()))
 }
 
-fn read_protobuf(payload: &[u8]) -> Option<Event> {
-    let text =
-        |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
-    let envelope = field(field(payload, 2)?, 1)?.strip_prefix(protobuf::MAGIC)?;
-    let metadata = field(field(envelope, 2)?, 1).unwrap_or_default();
-    Some(Event {
-        kind: text(field(payload, 1)),
-        namespace: text(field(metadata, 3)),
-        name: text(field(metadata, 1)),
-    })
+/// The type of a `WatchEvent`, and the bytes in its `RawExtension`.
+fn split_protobuf(event: &[u8]) -> Option<(Cow<'_, str>, &[u8])> {
+    let kind = String::from_utf8_lossy(field(event, 1)?);
+    Some((kind, field(field(event, 2)?, 1)?))
 }
 
 #[cfg(test)]
@@ -249,7 +241,7 @@ mod tests {
             namespace: "n".into(),
             name: "a".into(),
         };
-        assert_eq!(Framing::Lines.read(line), Some(expected));
+        assert_eq!(Framing::Lines.view(line).unwrap().to_event(), expected);
     }
 
     #[test]
@@ -263,7 +255,7 @@ mod tests {
             let mut splitter = Splitter::new(framing);
             assert_eq!(splitter.advance(&frame), frame.len());
             assert!(splitter.between_events());
-            assert_eq!(framing.read(&frame).unwrap().kind, "ERROR");
+            assert_eq!(framing.view(&frame).unwrap().kind, "ERROR");
         }
     }
 }

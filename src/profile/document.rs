@@ -111,16 +111,15 @@ impl Profile {
         self.rules.iter().find(|rule| rule.name == name)
     }
 
-    /// Fails if a rule has `kill`, which a proxy can do only to a client that it started.
-    pub fn check_kills_nothing(&self) -> Result<(), Error> {
-        match self
-            .rules
-            .iter()
-            .find(|rule| rule.faults.contains(&Fault::Kill))
-        {
-            Some(rule) => Err(Error::NothingToKill(rule.name.clone())),
-            None => Ok(()),
+    /// Fails if a rule has `kill` or `conflict`. Those reach beyond the proxy, and only a run can.
+    pub fn check_needs_no_run(&self) -> Result<(), Error> {
+        let needs_run = |fault: &&Fault| matches!(fault, Fault::Kill | Fault::Conflict);
+        for rule in &self.rules {
+            if let Some(fault) = rule.faults.iter().find(needs_run) {
+                return Err(Error::NeedsRun { rule: rule.name.clone(), fault: fault.name() });
+            }
         }
+        Ok(())
     }
 
     pub fn set_probability(&mut self, probability: f64) {

@@ -23,6 +23,6 @@ pub enum Error {
     SeedsDiffer(u64, u64),
     #[error("two rules are called `{0}`; give one of them another `name`")]
     SameName(String),
-    #[error("rule `{}` has `kill`, but kubefault did not start the client; use `kubefault run -- COMMAND`", printable(.0))]
-    NothingToKill(String),
+    #[error("rule `{}` has `{fault}`, but kubefault did not start the client; use `kubefault run -- COMMAND`", printable(.rule))]
+    NeedsRun { rule: String, fault: &'static str },
 }

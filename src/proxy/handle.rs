@@ -10,9 +10,11 @@ use tokio::sync::{mpsc, watch};
 
 use super::listener::{Command, Listener, Order};
 use super::port::Port;
+use super::rival;
 use super::state::{ProxyState, Setup, Shared};
 use crate::base::{file, lock};
 use crate::fault::{ActivityMeter, Firing, KillHook};
+use crate::fault::conflict::RivalOutcome;
 use crate::journal::{self, Record};
 use crate::k8s::kubeconfig::Url;
 use crate::profile::Mode;
@@ -121,10 +123,19 @@ impl ProxyHandle {
         _ = self.shared.commons.kill.set(hook);
     }
 
+    /// Gives the `conflict` fault its means: a blocking call that writes the object at a path.
+    pub fn on_conflict(&self, write: impl FnMut(&str) -> RivalOutcome + Send + 'static) -> io::Result<()> {
+        let state = self.state.clone();
+        let hook = rival::start(write, move || state.send_modify(|_| {}))?;
+        _ = self.shared.commons.rival.set(hook);
+        Ok(())
+    }
+
     /// Names the scenario's current step, for the journal and for rules. Call it before the step
     /// changes anything.
     pub fn begin_step(&self, name: &str) {
         self.plan().begin_step(name);
+        self.shared.commons.history.begin_step(name);
     }
 
     /// Ends every `hold` and `behind` that has no time of its own. Their events follow shortly.

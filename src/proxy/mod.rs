@@ -14,6 +14,7 @@ mod listener;
 mod outage;
 mod owners;
 mod port;
+mod rival;
 mod state;
 mod upstream;
 

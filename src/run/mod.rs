@@ -9,6 +9,7 @@ mod earlier_journal;
 mod observed;
 mod outcome;
 pub mod replay;
+mod rival;
 mod script;
 mod session;
 pub mod signals;

@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::earlier_journal::EarlierJournal;
 use super::observed::Ending;
 use super::outcome::{CommandEnd, RunOutcome, status};
+use super::rival::Rival;
 use super::script::{self, Script};
 use super::spec::{FaultSource, RunSpec, TimeLimit};
 use super::supervisor::{StartError, Supervisor, Waited};
@@ -87,6 +88,8 @@ impl Session {
             ..Launch::new(dir, script.first)
         })?;
         instance.proxy().on_kill(supervisor.kill_hook(COMMAND));
+let mut rival = Rival::new(instance.dir().direct_kubeconfig());
+instance.proxy().on_conflict(move |path| rival.write(path))?;
         if let Some(recording) = &script.recording {
             script::schedule_switches(recording, instance.board());
         }

@@ -47,6 +47,8 @@ struct RuleIndex {
     /// The rules that match on something in a request's body.
     body_readers: Vec<usize>,
     uses_step: bool,
+    needs_changes: bool,
+    needs_history: bool,
     needs_process: bool,
 }
 
@@ -152,6 +154,21 @@ impl Plan {
             let matcher = &self.rule(*index).matcher;
             (is_named_in_body || matcher.uses(Field::Changes)) && matcher.may_hold(subject)
         })
+    }
+
+    /// Whether any decision may rest on what bodies say about their objects.
+    pub fn needs_objects(&self) -> bool {
+        !self.index.body_readers.is_empty() || self.replay.is_some() || self.needs_history()
+    }
+
+    /// Whether a rule matches on the fields that a write changes.
+    pub fn needs_changes(&self) -> bool {
+        self.index.needs_changes
+    }
+
+    /// Whether a rule has `behind`, which must know what version the cluster had when.
+    pub fn needs_history(&self) -> bool {
+        self.index.needs_history
     }
 
     /// Whether a rule needs to know which process made a connection, which takes time to find out.
@@ -271,6 +288,8 @@ impl RuleIndex {
             if reads_body && rule.at != Stage::Event {
                 index.body_readers.push(position);
             }
+            index.needs_changes |= matcher.uses(Field::Changes);
+            index.needs_history |= rule.faults.iter().any(|fault| matches!(fault, Fault::Behind(_)));
             index.uses_step |= matcher.uses(Field::Step);
             index.needs_process |= matcher.uses(Field::Process);
         }

@@ -213,7 +213,7 @@ impl Active {
                 | Fault::Patch(_)
                 | Fault::Kill
                 | Fault::Hold(_)
-                | Fault::Behind(_) => return Step::Do(fault),
+                | Fault::Behind(_) | Fault::Conflict => return Step::Do(fault),
             }
         }
     }

@@ -4,18 +4,21 @@
 //! a [`Cutter`] that finds whole events, then through the gate of each event, and into `out`.
 
 mod cutter;
+mod observer;
 mod unzipping;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use self::cutter::{Cut, Cutter};
+use self::observer::Observer;
 use self::unzipping::{Unzipped, Unzipping};
-use super::hold::Hold;
+use super::behind::Lag;
+use super::hold::{Hold, HoldEnd};
 use super::{Backlog, ConnContext, Gate, MAX_EDITED_MIB, Step, earliest, gzip, patch};
 use crate::k8s::request::Request;
 use crate::k8s::status::Status;
-use crate::k8s::watch::Framing;
+use crate::k8s::watch::{Event, Framing};
 use crate::profile::{Fault, Patch, Stage, Subject};
 
 /// Every watch has one, so that a later switch knows where its events begin. While no rule is about
@@ -27,12 +30,12 @@ pub struct Watch {
     framing: Framing,
     unzipping: Option<Unzipping>,
     cutter: Cutter,
+    observer: Observer,
     /// Whether a rule may match its events.
     editing: bool,
     at_gate: Option<GatedEvent>,
-    /// Whether a `sendInitialEvents` watch is still sending the existing objects. They stand for a
-    /// list, so no hold keeps them back.
-    is_listing: bool,
+    /// How late each event is to be, under a `behind`.
+    lag: Option<Duration>,
     /// The holds that have fired, in order. No event goes on until they are all over.
     holds: VecDeque<Hold>,
     /// When to advance again, if a timed hold stopped the last advance.
@@ -45,29 +48,35 @@ struct GatedEvent {
     arrived: Duration,
     /// How many times it is to be sent.
     copies: usize,
+    /// Whether it is one of the initial events of a `sendInitialEvents` watch. They stand for a
+    /// list, so no hold keeps them back.
+    is_listed: bool,
     gate: Gate,
 }
 
 impl Watch {
-    pub fn new(request: u64, framing: Framing, gzipped: bool) -> Self {
+    pub fn new(id: u64, request: &Request, framing: Framing, gzipped: bool) -> Self {
         Self {
             out: Backlog::default(),
-            request,
+            request: id,
+observer: Observer::new(id, request, framing),
             framing,
             unzipping: gzipped.then(Unzipping::default),
             cutter: Cutter::new(framing),
             editing: false,
             at_gate: None,
-            is_listing: false,
+            lag: None,
             holds: VecDeque::new(),
             wake: None,
         }
     }
 
-    /// Tells it which request it answers.
-    pub fn of(mut self, request: &Request) -> Self {
-        self.is_listing = request.sends_initial_events();
-        self
+    /// Keeps it as far behind as the list that it carries on from.
+    pub fn fall_behind(&mut self, lag: Lag, cx: &ConnContext) {
+        match lag {
+            Lag::Constant(time) => self.lag = Some(time),
+            Lag::Until(end) => self.hold(cx.commons.holds.begin_until(end)),
+        }
     }
 
     /// Keeps back the event at the gate, if there is one, and all that follow.
@@ -85,6 +94,7 @@ impl Watch {
             event.gate = Gate::default();
         }
         self.holds.clear();
+self.lag = None;
         let mut rules = cx.plan.rules_at(Stage::Event);
         self.editing = rules.any(|(_, rule)| rule.matcher.may_hold(subject));
         self.editing
@@ -101,6 +111,7 @@ impl Watch {
         applies: impl Fn(&Fault) -> bool,
     ) -> Option<Fault> {
         self.wake = None;
+let request = subject.request?;
         while self.out.is_empty() {
             if let Some(hold) = self.holds.front()
                 && self.can_pause()
@@ -131,7 +142,7 @@ impl Watch {
                 }
                 continue;
             }
-            match self.next_cut(input, cx) {
+            match self.next_cut(input, request, cx) {
                 Some(Cut::Partial) => {}
                 Some(Cut::Passing(bytes, arrived)) => self.emit(&bytes, arrived),
                 Some(Cut::TooLarge(bytes, arrived)) => {
@@ -140,15 +151,7 @@ impl Watch {
                     ));
                     self.emit(&bytes, arrived);
                 }
-                Some(Cut::Event(frame, arrived)) => {
-                    let gate = self.gate_for(&frame, subject, cx, &applies);
-                    self.at_gate = Some(GatedEvent {
-                        frame,
-                        arrived,
-                        copies: 1,
-                        gate,
-                    });
-                }
+                Some(Cut::Event(frame, arrived)) => self.admit(frame, arrived, subject, cx, &applies),
                 None if ended => {
                     // There is nothing left for a hold that has not begun to keep back.
                     self.holds.clear();
@@ -195,19 +198,18 @@ impl Watch {
             .unzipping
             .as_ref()
             .is_some_and(Unzipping::is_client_mid_member);
-        !self.is_listing && !client_is_mid_event && !client_is_mid_member
+        let is_listing = match &self.at_gate {
+Some(event) => event.is_listed,
+None => self.observer.is_listing(),
+};
+!is_listing && !client_is_mid_event && !client_is_mid_member
     }
 
     /// Takes one step through `input`. Returns `None` if there is nothing to take.
-    fn next_cut(&mut self, input: &mut Backlog, cx: &ConnContext) -> Option<Cut> {
-        let gather = self.editing || self.is_holding();
-        let framing = self.framing;
-        let peek = self.is_listing;
-        let mut see = |frame: &[u8]| {
-            if ends_listing(framing, frame) {
-                self.is_listing = false;
-            }
-        };
+    fn next_cut(&mut self, input: &mut Backlog, request: &Request, cx: &ConnContext) -> Option<Cut> {
+        let gather = self.editing || self.is_holding() || self.lag.is_some();
+        let peek = self.observer.is_looking(cx);
+        let mut see = |frame: &[u8]| _ = self.observer.see(frame, cx.now, request, cx);
         let Some(unzipping) = &mut self.unzipping else {
             if gather || !self.cutter.is_empty() {
                 return self.cutter.cut(input, gather, peek, &mut see);
@@ -236,26 +238,39 @@ impl Watch {
         Some(Cut::Partial)
     }
 
-    fn gate_for(
-        &self,
-        frame: &[u8],
-        watch: &Subject,
-        cx: &ConnContext,
-        applies: impl Fn(&Fault) -> bool,
-    ) -> Gate {
-        let Some(event) = self.framing.read(frame) else {
-            return Gate::default();
+    /// Enters the `event` stage with a whole frame.
+    fn admit(&mut self, frame: Vec<u8>, arrived: Duration, watch: &Subject, cx: &ConnContext, applies: impl Fn(&Fault) -> bool) {
+        let is_listed = self.observer.is_listing();
+        let mut gate = Gate::default();
+        if let Some(request) = watch.request
+            && let Some(event) = self.observer.see(&frame, arrived, request, cx)
+        {
+            self.keep_lag(&event.identity.version, arrived, cx);
+            gate = self.gate_for(&event.to_event(), &frame, watch, cx, |fault| {
+                applies(fault) && !(is_listed && matches!(fault, Fault::Hold(_)))
+            });
+        }
+        self.at_gate = Some(GatedEvent { frame, arrived, copies: 1, is_listed, gate });
+    }
+
+    /// Under a `behind`, holds the next event until the lag has passed since its version was made.
+    fn keep_lag(&mut self, version: &str, arrived: Duration, cx: &ConnContext) {
+        let Some(lag) = self.lag else {
+            return;
         };
+        let first_seen = version.parse().ok().and_then(|version| cx.commons.history.time_of(version));
+        let made = first_seen.unwrap_or(arrived).min(arrived);
+        self.hold(cx.commons.holds.begin_until(HoldEnd::At(made + lag)));
+    }
+
+    fn gate_for(&self, event: &Event, frame: &[u8], watch: &Subject, cx: &ConnContext, applies: impl Fn(&Fault) -> bool) -> Gate {
         let subject = Subject {
-            event: Some(&event),
+            event: Some(event),
             ..*watch
         };
         let picks = cx.plan.select(Stage::Event, &subject, cx.now, |fault| {
             if let Fault::Patch(patch) = fault {
                 return patched(self.framing, frame, patch).is_some();
-            }
-            if matches!(fault, Fault::Hold(_)) && self.is_listing {
-                return false;
             }
             applies(fault)
         });
@@ -267,9 +282,6 @@ impl Watch {
         let Some(event) = self.at_gate.take() else {
             return;
         };
-        if self.is_listing && ends_listing(self.framing, &event.frame) {
-            self.is_listing = false;
-        }
         for _ in 0..event.copies {
             self.emit(&event.frame, event.arrived);
         }
@@ -297,13 +309,6 @@ impl Watch {
             None => self.out.push(plain, arrived),
         }
     }
-}
-
-/// The first bookmark of a `sendInitialEvents` watch says that every existing object has been sent.
-fn ends_listing(framing: Framing, frame: &[u8]) -> bool {
-    framing
-        .read(frame)
-        .is_some_and(|event| event.kind == "BOOKMARK")
 }
 
 /// The event with `patch` applied, or `None` if it is not JSON or the patch does not fit.

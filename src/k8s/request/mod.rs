@@ -24,6 +24,9 @@ pub struct Request {
     parts: Parts,
     /// The one name that the field selector of a list or watch asks for.
     selected_name: Option<String>,
+    /// What the body says, once it has been read.
+    object_in_body: String,
+    changes: Vec<String>,
 }
 
 impl Request {
@@ -42,6 +45,8 @@ impl Request {
             path,
             parts: parts.unwrap_or_default(),
             selected_name: None,
+object_in_body: String::new(),
+changes: Vec::new(),
         };
         if names_resource {
             request.classify();
@@ -108,12 +113,21 @@ impl Request {
 
     /// The object that the request is about: the name in its URL, or else the one in its body.
     pub fn object(&self) -> &str {
-        self.name()
+        match self.name() {
+            "" => &self.object_in_body,
+            name => name,
+        }
     }
 
     /// The fields that a write changes, sorted. It is empty where they are not known.
     pub fn changes(&self) -> &[String] {
-        &[]
+        &self.changes
+    }
+
+    /// Gives it what has been read from its body.
+    pub fn describe(&mut self, object: String, changes: Vec<String>) {
+        self.object_in_body = object;
+        self.changes = changes;
     }
 
     pub fn method(&self) -> &str {
@@ -149,6 +163,27 @@ impl Request {
     pub fn is_write(&self) -> bool {
         // The first test saves reading the query of every read.
         self.verb.is_write() && self.operation().is_write()
+    }
+
+    /// Whether it is a write whose body is an object, or a patch of one.
+    pub fn sends_object(&self) -> bool {
+        matches!(self.verb, Verb::Create | Verb::Update | Verb::Patch)
+            && self.is_resource()
+            && self.is_write()
+            && !self.is_endless()
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.query("dryRun").next().is_some()
+    }
+
+    /// Whether it is a create that only asks a question, as an access review does.
+    pub fn stores_nothing(&self) -> bool {
+        matches!(self.group(), "authentication.k8s.io" | "authorization.k8s.io") || self.subresource() == "token"
+    }
+
+    pub fn is_about_secrets(&self) -> bool {
+        self.group().is_empty() && self.resource() == "secrets"
     }
 
     /// See [`Operation::is_endless`].

@@ -48,6 +48,7 @@ pub enum Fault {
     Kill,
     Hold(HoldSpec),
     Behind(Behind),
+    Conflict,
 }
 
 /// What traffic must be like for a fault to apply to it. Other traffic is not counted.
@@ -59,6 +60,7 @@ pub enum Need {
     Watch,
     List,
     WatchOrList,
+    UpdateOrPatch,
     GetOrList,
     /// Something that a match cannot express, such as an object that a patch fits.
     SuitableBody,
@@ -93,6 +95,7 @@ impl Fault {
             Self::Kill => "kill",
             Self::Hold(_) => "hold",
             Self::Behind(_) => "behind",
+Self::Conflict => "conflict",
         }
     }
 
@@ -111,7 +114,7 @@ impl Fault {
             | Self::Duplicate
             | Self::Stale
             | Self::Patch(_)
-            | Self::Behind(_) => false,
+            | Self::Behind(_) | Self::Conflict => false,
             Self::Eof
             | Self::Reset
             | Self::Stall
@@ -135,6 +138,7 @@ impl Fault {
             Self::Expire => Need::WatchOrList,
             Self::Hold(_) => Need::Watch,
             Self::Behind(_) => Need::List,
+Self::Conflict => Need::UpdateOrPatch,
             Self::Stale => Need::GetOrList,
             Self::Patch(_) | Self::End | Self::Rechunk(_) => Need::SuitableBody,
             Self::Eof
@@ -212,7 +216,7 @@ impl Fault {
             | Self::Drop
             | Self::Duplicate
             | Self::Stale
-            | Self::Kill => Value::Null,
+            | Self::Kill | Self::Conflict => Value::Null,
             Self::Blackhole(length) => json!(length.map(text::duration)),
             Self::Delay(span) | Self::Latency(span) => span.to_value(),
             Self::Throttle(bytes) | Self::Rechunk(bytes) => json!(bytes),

@@ -119,6 +119,7 @@ pub const SYNTAX: &[Syntax] = &[
             schema: HoldSpec::schema,
             read: |node| Ok(Fault::Hold(HoldSpec::read(node)?)),
         }),
+    Syntax::new("conflict", &[Request]).bare(|| Fault::Conflict),
     Syntax::new("behind", &[Request]).taking(Argument {
         example: "10s",
         schema: Behind::schema,

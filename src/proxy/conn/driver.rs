@@ -298,7 +298,7 @@ impl Driver<'_> {
             | Fault::Patch(_)
             | Fault::Kill
             | Fault::Hold(_)
-            | Fault::Behind(_) => Continue(Progress::Moved),
+            | Fault::Behind(_) | Fault::Conflict => Continue(Progress::Moved),
         }
     }
 

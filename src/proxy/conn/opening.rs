@@ -206,7 +206,7 @@ async fn perform(
         | Fault::Patch(_)
         | Fault::Kill
         | Fault::Hold(_)
-        | Fault::Behind(_) => return Ok(()),
+        | Fault::Behind(_) | Fault::Conflict => return Ok(()),
     }
     Err(INJECTED_EOF)
 }

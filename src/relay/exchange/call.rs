@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::witness::Witness;
 use crate::fault::{ConnContext, Gate, OpenRequest, ResponseTraits};
 use crate::journal::{self, EndedBy, Record, RequestRecord};
 use crate::k8s::request::{Request, Upgrade};
@@ -22,6 +23,9 @@ pub(super) struct Call {
     pub bytes_sent: u64,
     /// An `expire` fired at `request`. The watch gets its 410 once the upstream shows the encoding.
     pub expires: bool,
+    /// A `behind` fired, and the list is to be asked for at this version.
+    pub past_version: Option<u64>,
+    pub witness: Witness,
     pub open: Option<Box<OpenRequest>>,
     /// The scenario's step when the request began, if the journal will want it.
     step: Option<Arc<str>>,
@@ -40,12 +44,14 @@ impl Call {
             id: cx.request_ids.next(),
             open: cx.commons.activity.begin(&request),
             step: cx.recorder.has_journal().then(|| cx.plan.step()),
+            witness: Witness::new(&request, cx),
             request,
             started: cx.now,
             upstream_status: None,
             told: None,
             bytes_sent: 0,
             expires: false,
+past_version: None,
         }
     }
 
@@ -86,6 +92,12 @@ impl Call {
         picks
     }
 
+    /// Whether a rule at `stage` may yet match it.
+    pub fn may_meet_rule(&self, stage: Stage, cx: &ConnContext) -> bool {
+        let subject = self.subject(cx);
+        cx.plan.rules_at(stage).any(|(_, rule)| rule.matcher.may_hold(&subject))
+    }
+
     pub fn gate(&self, picks: Vec<Pick>, cx: &ConnContext) -> Gate {
         Gate::new(picks, Some(self.id), cx.now)
     }
@@ -104,7 +116,8 @@ impl Call {
         });
     }
 
-    pub fn record(&self, ended_by: EndedBy, at_stop: bool, cx: &ConnContext) {
+    pub fn record(&mut self, ended_by: EndedBy, at_stop: bool, cx: &ConnContext) {
+        self.witness.finish_upload(&mut self.request, cx);
         let request = &self.request;
         let told = self.told.as_ref();
         let status = told.map(|told| told.status);
@@ -143,11 +156,17 @@ impl Call {
             resumed: request.resumes(),
             cached: request.allows_cached_answer(),
             step: self.step.as_deref().filter(|step| !step.is_empty()),
+            created: self.witness.created(),
+            changed: self.witness.changed(request, self.upstream_status),
+            changes: request.changes().iter().map(String::as_str).collect(),
             at_stop,
             ..RequestRecord::default()
         };
         if self.upstream_status != status {
             record.upstream_status = self.upstream_status;
+        }
+        if request.object() != request.name() {
+            record.object = Some(request.object());
         }
         if request.upgrade() != Upgrade::None {
             record.upgrade = Some(request.upgrade().name());

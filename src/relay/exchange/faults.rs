@@ -4,9 +4,10 @@ use super::call::Call;
 use super::phase::{Answering, Phase};
 use super::reply::{Reply, ReplyBody};
 use super::sink::Effect;
+use crate::fault::behind::{self, Lag};
 use crate::fault::{ConnContext, status};
 use crate::k8s::status::Status;
-use crate::profile::{Fault, GoAway, StatusSpec};
+use crate::profile::{Behind, Fault, GoAway, StatusSpec};
 use crate::relay::{CloseKind, Disconnect, Signal};
 use crate::wire::http2::ErrorCode;
 
@@ -41,7 +42,9 @@ pub(super) fn perform(
                 stream.hold(spec, cx);
             }
         }
-        Fault::Behind(_) => {}
+        Fault::Behind(behind) => fall_behind(&behind, call, cx),
+        // The other client has written by the time that this fires.
+        Fault::Conflict => {}
         Fault::Stale => {
             if let Phase::Answering(answering) = phase {
                 answering.edits.make_stale(&mut answering.reply, cx);
@@ -82,6 +85,19 @@ fn kill(cx: &ConnContext) -> Effect {
         cx.note("`kill` fired for a process that is no part of the running command, so it only reset the connection");
     }
     disconnect(CloseKind::Reset)
+}
+
+fn fall_behind(behind: &Behind, call: &mut Call, cx: &ConnContext) {
+    let commons = cx.commons;
+    let Some(version) = behind::past_version(behind, &call.request, &commons.history, cx.now) else {
+        return;
+    };
+    let lag = match behind {
+        Behind::By(time) => Lag::Constant(*time),
+        Behind::AtStep { length, .. } => Lag::Until(commons.holds.end_after(*length, cx.now)),
+    };
+    commons.past_lists.add(&call.request, version, cx.plan.epoch, lag);
+    call.past_version = Some(version);
 }
 
 fn refuse(spec: &StatusSpec, phase: &mut Phase, call: &Call, cx: &ConnContext) -> Option<Effect> {

@@ -1,12 +1,13 @@
-//! Readies a request's head for the upstream.
+//! Sends a request's head to the upstream.
 
 use super::call::Call;
-use crate::fault::{ConnContext, patch};
+use super::sink::ExchangeSink;
+use crate::fault::{ConnContext, behind, patch};
 use crate::k8s::kubeconfig::Url;
 use crate::k8s::request::Request;
 use crate::profile::{Fault, Stage};
 
-pub(super) fn prepare(call: &mut Call, cx: &ConnContext) {
+pub(super) fn forward(call: &mut Call, sink: &mut impl ExchangeSink, cx: &ConnContext) {
     let stage = if call.request.is_watch() {
         Stage::Event
     } else {
@@ -17,6 +18,12 @@ pub(super) fn prepare(call: &mut Call, cx: &ConnContext) {
         patch::prefer_json(&mut call.request.head);
     }
     readdress(&mut call.request, cx.upstream);
+    call.witness.on_forward(&call.request, cx);
+    // Later stages and the journal still see the query that the client sent.
+    match call.past_version {
+        Some(version) => sink.forward(&behind::at_version(&call.request.head, version)),
+        None => sink.forward(&call.request.head),
+    }
 }
 
 /// Addresses a request to the upstream as the client would have without us.

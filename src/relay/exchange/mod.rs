@@ -4,7 +4,10 @@
 // A new fault must fail to compile wherever it needs handling.
 #![deny(clippy::wildcard_enum_match_arm)]
 
+mod admission;
 mod call;
+mod capture;
+mod witness;
 mod edits;
 mod faults;
 mod forward;
@@ -23,7 +26,7 @@ use self::phase::{Answering, Phase};
 use self::reply::{Reply, ReplyBody};
 pub use self::sink::{BodyEnd, Effect, ExchangeSink};
 use self::stream::{BodyStream, Stop};
-use crate::fault::{ConnContext, Gate, MAX_EDITED, ResponseTraits, Step, applies};
+use crate::fault::{ConnContext, Gate, MAX_EDITED, Step, applies};
 use crate::journal::EndedBy;
 use crate::k8s::request::Request;
 use crate::profile::{Fault, Stage};
@@ -43,15 +46,24 @@ impl Exchange {
         let call = Call::new(head, cx);
         // The query is left out because an exec's command is in it.
         tracing::debug!(request = call.id, verb = ?call.request.verb(), path = ?call.request.path(), "request began");
-        let phase = admit(&call, cx);
+        let phase = admission::begin(&call, cx);
         Self { call, phase }
     }
 
     /// Gives the whole body of the request, or `None` if it is too large to gather.
-    pub fn on_request_body(&mut self, _body: Option<&[u8]>, _cx: &ConnContext) {}
+    pub fn on_request_body(&mut self, body: Option<&[u8]>, cx: &ConnContext) {
+        if !self.wants_request_body() {
+            return;
+        }
+        let call = &mut self.call;
+        call.witness.read_body(body.unwrap_or_default(), &mut call.request, cx);
+        self.phase = admission::admit(call, cx);
+    }
 
     /// Shows a piece of the request's body on its way to the upstream.
-    pub fn on_upload(&mut self, _data: &[u8]) {}
+    pub fn on_upload(&mut self, data: &[u8]) {
+self.call.witness.on_upload(data);
+}
 
     /// Notes bytes from the client.
     pub fn note_activity(&mut self, cx: &ConnContext) {
@@ -68,6 +80,7 @@ impl Exchange {
         if let Some(open) = &self.call.open {
             open.note_answer(head.status());
         }
+        self.call.witness.on_response(&head, &self.call.request);
         self.phase = Phase::Received(Reply {
             head,
             body: ReplyBody::default(),
@@ -83,6 +96,10 @@ impl Exchange {
         sink: &mut impl ExchangeSink,
         cx: &ConnContext,
     ) -> bool {
+        self.call.witness.on_data(data, cx);
+        if end {
+            self.call.witness.on_end(&mut self.call.request, cx);
+        }
         if self.phase.stream().is_some_and(BodyStream::is_clear) && data.len() <= sink.room() {
             self.call.bytes_sent += data.len() as u64;
             sink.send(data, end);
@@ -100,6 +117,9 @@ impl Exchange {
     }
 
     pub fn on_end(&mut self, end: BodyEnd, cx: &ConnContext) {
+        if matches!(end, BodyEnd::Complete(_)) {
+            self.call.witness.on_end(&mut self.call.request, cx);
+        }
         if let (Phase::Forwarded, BodyEnd::Broken(code)) = (&self.phase, &end) {
             self.phase = Phase::Broken(*code);
         } else if let Some(body) = self.phase.body_mut()
@@ -111,6 +131,9 @@ impl Exchange {
 
     /// Releases what the old profile held, and lets the new one at an open stream.
     pub fn rearm(&mut self, cx: &ConnContext) {
+        if let Phase::Competing(competing) = &mut self.phase {
+            competing.picks.clear();
+        }
         if let Some(gate) = self.phase.gate_mut() {
             *gate = Gate::default();
         }
@@ -131,7 +154,7 @@ impl Exchange {
     }
 
     /// Writes the exchange's line in the journal.
-    pub fn record(&self, mut ended_by: EndedBy, at_stop: bool, cx: &ConnContext) {
+    pub fn record(&mut self, mut ended_by: EndedBy, at_stop: bool, cx: &ConnContext) {
         if self.is_injected() && ended_by == EndedBy::Complete {
             ended_by = EndedBy::Injected;
         }
@@ -147,7 +170,7 @@ impl Exchange {
 
     /// Whether the relay must gather the request's body and call [`Self::on_request_body`].
     pub fn wants_request_body(&self) -> bool {
-        false
+        matches!(self.phase, Phase::ReadingBody)
     }
 
     /// Whether we made up the end of the response, so that the upstream's may be unread.
@@ -165,7 +188,7 @@ impl Exchange {
 
     /// Whether it must be advanced again even if nothing arrives for it.
     pub fn is_waiting(&self) -> bool {
-        self.deadline().is_some()
+        self.deadline().is_some() || matches!(self.phase, Phase::Competing(_))
             || self.unsent() > 0
             || self
                 .phase
@@ -221,11 +244,19 @@ impl Exchange {
                 Step::Do(fault) => self.perform(fault, cx),
                 Step::Open => self.forward(sink, cx),
             },
-            Phase::Forwarded => Break(None),
+            Phase::ReadingBody | Phase::Forwarded => Break(None),
+            Phase::Competing(competing) => {
+                let Some(next) = admission::after_rival(competing, &self.call, cx) else {
+                    return Break(None);
+                };
+                self.phase = next;
+                Continue(())
+            }
             Phase::Broken(code) => Break(Some(Effect::Broken(*code))),
             Phase::Received(reply) => {
                 let reply = mem::take(reply);
-                self.phase = if Edits::may_be_wanted(&self.call, &reply, cx) {
+                self.call.witness.finish_upload(&mut self.call.request, cx);
+                self.phase = if must_gather(&self.call, &reply, cx) {
                     tracing::trace!(request = self.call.id, "gathering the response");
                     Phase::Gathering(reply)
                 } else {
@@ -265,8 +296,7 @@ impl Exchange {
     }
 
     fn forward(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Progress {
-        forward::prepare(&mut self.call, cx);
-        sink.forward(&self.call.request.head);
+        forward::forward(&mut self.call, sink, cx);
         tracing::trace!(request = self.call.id, "forwarded");
         self.phase = Phase::Forwarded;
         Continue(())
@@ -290,12 +320,12 @@ impl Exchange {
     }
 }
 
-/// Enters the `request` stage.
-fn admit(call: &Call, cx: &ConnContext) -> Phase {
-    let picks = call.select(Stage::Request, cx, |fault| {
-        applies(fault, &call.request, ResponseTraits::default())
-    });
-    Phase::Admitting(call.gate(picks, cx))
+/// Whether the `response` stage has to wait for the whole body.
+fn must_gather(call: &Call, reply: &Reply, cx: &ConnContext) -> bool {
+    // The journal tells what a write did even if a fault then keeps the answer from the client.
+    let may_lose_result = call.witness.awaits_result()
+        && (call.may_meet_rule(Stage::Response, cx) || call.may_meet_rule(Stage::Stream, cx));
+    may_lose_result || Edits::may_be_wanted(call, reply, cx)
 }
 
 /// Enters the `response` stage.

@@ -1,19 +1,32 @@
 //! The phases of an exchange.
 //!
 //! ```text
-//! Admitting -> Forwarded -> Received -> [Gathering] -> Answering -> Streaming
-//!     |            |                                       ^
-//!     |            +-> Broken                              |
-//!     +------------------- a fault answers ----------------+
+//! [ReadingBody] -> [Competing] -> Admitting -> Forwarded -> Broken
+//!                                     |            |
+//!                              a fault answers  Received -> [Gathering]
+//!                                     |                          |
+//!                                     +------> Answering <-------+
+//!                                                  |
+//!                                              Streaming
 //! ```
+//!
+//! The phases in brackets are passed over unless a rule needs them.
+
+use std::sync::Arc;
 
 use super::edits::Edits;
 use super::reply::{Reply, ReplyBody};
 use super::stream::BodyStream;
 use crate::fault::Gate;
+use crate::fault::conflict::RivalWrite;
+use crate::schedule::Pick;
 use crate::wire::http2::ErrorCode;
 
 pub(super) enum Phase {
+    /// The relay is gathering the request's body, because a rule needs it.
+    ReadingBody,
+    /// A `conflict` has picked the request, and the other client's write is under way.
+    Competing(Competing),
     /// At the `request` stage. Nothing has gone to the upstream.
     Admitting(Gate),
     /// The upstream has the request's head, and has not answered.
@@ -30,6 +43,12 @@ pub(super) enum Phase {
     Streaming(BodyStream),
 }
 
+pub(super) struct Competing {
+    pub write: Arc<RivalWrite>,
+    /// The rules that picked the request, none of which has fired yet.
+    pub picks: Vec<Pick>,
+}
+
 #[derive(Default)]
 pub(super) struct Answering {
     pub gate: Gate,
@@ -44,7 +63,7 @@ impl Phase {
             Self::Admitting(gate) => Some(gate),
             Self::Answering(answering) => Some(&answering.gate),
             Self::Streaming(stream) => Some(&stream.gate),
-            Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
+            Self::ReadingBody | Self::Competing(_) | Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
         }
     }
 
@@ -53,7 +72,7 @@ impl Phase {
             Self::Admitting(gate) => Some(gate),
             Self::Answering(answering) => Some(&mut answering.gate),
             Self::Streaming(stream) => Some(&mut stream.gate),
-            Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
+            Self::ReadingBody | Self::Competing(_) | Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
         }
     }
 
@@ -63,7 +82,7 @@ impl Phase {
             Self::Received(reply) | Self::Gathering(reply) => Some(&reply.body),
             Self::Answering(answering) => Some(&answering.reply.body),
             Self::Streaming(stream) => Some(&stream.body),
-            Self::Admitting(_) | Self::Forwarded | Self::Broken(_) => None,
+            Self::ReadingBody | Self::Competing(_) | Self::Admitting(_) | Self::Forwarded | Self::Broken(_) => None,
         }
     }
 
@@ -72,7 +91,7 @@ impl Phase {
             Self::Received(reply) | Self::Gathering(reply) => Some(&mut reply.body),
             Self::Answering(answering) => Some(&mut answering.reply.body),
             Self::Streaming(stream) => Some(&mut stream.body),
-            Self::Admitting(_) | Self::Forwarded | Self::Broken(_) => None,
+            Self::ReadingBody | Self::Competing(_) | Self::Admitting(_) | Self::Forwarded | Self::Broken(_) => None,
         }
     }
 

@@ -54,6 +54,12 @@ impl BodyStream {
                 stream.expire(call, cx);
             }
         }
+        if let Some(watch) = &mut stream.watch
+            && cx.plan.needs_history()
+            && let Some(lag) = cx.commons.past_lists.lag_of(&call.request, cx.plan.epoch)
+        {
+            watch.fall_behind(lag, cx);
+        }
         stream.length = head.content_length();
         (head, stream)
     }
@@ -187,7 +193,7 @@ impl BodyStream {
             && let Some(framing) = Framing::of(request, head)
         {
             let gzipped = head.lists("content-encoding", "gzip");
-            self.watch = Some(Box::new(Watch::new(call.id, framing, gzipped).of(request)));
+            self.watch = Some(Box::new(Watch::new(call.id, request, framing, gzipped)));
         }
     }
 

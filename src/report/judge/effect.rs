@@ -31,6 +31,8 @@ impl Effect {
             Fault::Drop | Fault::Duplicate | Fault::Stale | Fault::Patch(_) | Fault::Behind(_) => {
                 Self::Misleads
             }
+            // Whether the request then fails is the apiserver's decision, as it is after a delay.
+            Fault::Conflict => Self::Slows,
             Fault::Kill => Self::Kills,
             Fault::StripUpgrade => Self::Downgrades,
             Fault::Eof
