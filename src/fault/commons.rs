@@ -12,6 +12,8 @@ use super::sightings::Sightings;
 
 /// The most that all the copies of bodies, taken to learn their objects, hold together.
 const COPIES_MIB: usize = 64;
+/// The most that waits out a `latency`, over all connections and streams.
+const IN_FLIGHT_MIB: usize = 256;
 
 /// Kills the client's whole process tree, and returns once it has gone. The argument is the process
 /// behind the connection, if that is known. Returns false if that process is not ours to kill.
@@ -24,6 +26,7 @@ pub struct Commons {
     pub history: VersionHistory,
     pub past_lists: PastLists,
     pub copies: Budget,
+    pub in_flight: Budget,
     /// The two hooks are set only where kubefault started the client.
     pub kill: OnceLock<KillHook>,
     pub rival: OnceLock<RivalHook>,
@@ -38,6 +41,7 @@ impl Default for Commons {
             history: VersionHistory::default(),
             past_lists: PastLists::default(),
             copies: Budget::of_mib(COPIES_MIB),
+in_flight: Budget::of_mib(IN_FLIGHT_MIB),
             kill: OnceLock::new(),
             rival: OnceLock::new(),
         }

@@ -140,6 +140,21 @@ impl Gate {
         }
     }
 
+    /// Works out how much of `backlog` is only serving a latency, as far as the memory for that
+    /// allows. Those bytes are on a long wire and not in a full buffer, so they must not hold the
+    /// sender back. If they did, a latency would be a throttle too.
+    pub fn absorb(&mut self, backlog: &Backlog, cx: &ConnContext) -> usize {
+        if let Some(active) = &mut self.0 {
+            active.shaper.absorb(backlog, &mut active.wake, cx);
+        }
+        self.absorbed()
+    }
+
+    /// The result of the last [`Self::absorb`].
+    pub fn absorbed(&self) -> usize {
+        self.0.as_ref().map_or(0, |active| active.shaper.in_flight())
+    }
+
     /// Counts bytes that went to the client.
     pub fn passed(&mut self, count: usize, cx: &ConnContext) {
         if let Some(active) = &mut self.0

@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use super::wake::Wake;
-use crate::fault::{Backlog, ConnContext};
+use crate::fault::{Backlog, ConnContext, Lease};
 
 /// A throttled second is sent in this many slices.
 const SLICES_PER_SECOND: u64 = 20;
 /// How late a timer may be without costing a throttle any of its rate.
 const TIMER_SLACK: Duration = Duration::from_millis(10);
+
+/// The most of one connection or stream that waits out a latency. Under 200 ms, that lets through
+/// 160 MiB a second.
+const MAX_IN_FLIGHT: usize = 32 << 20;
 
 pub(super) enum Shape {
     Latency(Duration),
@@ -25,6 +29,9 @@ pub(super) struct Shaper {
     shapes: Vec<(Shape, usize)>,
     /// When the throttle next lets anything through.
     next_send: Duration,
+    /// The bytes that are serving a latency, as of the last [`Shaper::absorb`].
+    in_flight: usize,
+    lease: Lease,
 }
 
 /// The shapes in effect, taken together.
@@ -75,6 +82,20 @@ impl Shaper {
             wake.by(due);
         }
         due <= cx.now
+    }
+
+    pub fn absorb(&mut self, backlog: &Backlog, wake: &mut Wake, cx: &ConnContext) {
+        let latency = self.in_effect(wake, cx).latency;
+        let mut wanted = 0;
+        if !latency.is_zero() {
+            wanted = MAX_IN_FLIGHT.min(backlog.len() - backlog.waited(latency, cx.now));
+        }
+        self.lease.resize(&cx.commons.in_flight, wanted);
+        self.in_flight = wanted.min(self.lease.bytes());
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.in_flight
     }
 
     /// Makes the throttle wait for as long as `count` bytes take at its rate.

@@ -52,6 +52,24 @@ fn play(rules: &str, arrivals: &[(u64, usize)]) -> String {
 }
 
 #[test]
+fn bytes_that_serve_a_latency_are_absorbed_up_to_a_limit_and_until_they_are_due() {
+    let plan = plan("{fault: {latency: 200ms}}");
+    let fixture = Fixture::new(Client::default());
+    let mut cx = fixture.context(&plan, Duration::ZERO);
+    let picks = plan.select(Stage::Connection, &cx.subject(), cx.now, |_| true);
+    let mut gate = Gate::new(picks, None, cx.now);
+    gate.step(&cx);
+    let mut backlog = Backlog::default();
+    backlog.push(&vec![0; 20 << 20], cx.now);
+    assert_eq!(gate.absorb(&backlog, &cx), 20 << 20);
+    cx.now = Duration::from_millis(100);
+    backlog.push(&vec![0; 15 << 20], cx.now);
+    assert_eq!(gate.absorb(&backlog, &cx), 32 << 20);
+    cx.now = Duration::from_millis(200);
+    assert_eq!(gate.absorb(&backlog, &cx), 15 << 20);
+}
+
+#[test]
 fn latency_caps_no_rate() {
     let arrivals = [(0, 4_000_000), (1, 4_000_000), (2, 4_000_000)];
     assert_eq!(

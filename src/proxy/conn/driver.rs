@@ -358,7 +358,11 @@ impl Driver<'_> {
         let allowance = self.gate.allowance(&self.client.outgoing, false, cx);
         let to_client = self.client.write(task, allowance);
         self.gate.passed(to_client, cx);
-        if to_upstream + to_client > 0 {
+        let absorbed_before = self.gate.absorbed();
+        let absorbed = self.gate.absorb(&self.client.outgoing, cx);
+        self.client.buffers.unsent = self.client.outgoing.len() - absorbed;
+        // Absorbing makes room for the relay, just as writing does.
+        if to_upstream + to_client > 0 || absorbed > absorbed_before {
             Progress::Moved
         } else {
             Progress::Idle

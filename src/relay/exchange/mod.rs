@@ -183,7 +183,7 @@ impl Exchange {
         if matches!(self.phase, Phase::Gathering(_)) {
             return 0;
         }
-        self.unsent()
+        self.unsent().saturating_sub(self.phase.gate().map_or(0, Gate::absorbed))
     }
 
     /// Whether it must be advanced again even if nothing arrives for it.

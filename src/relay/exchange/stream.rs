@@ -256,6 +256,7 @@ impl BodyStream {
 
     /// Nothing can be sent now. Ends the response if that is because all of it has been sent.
     fn conclude(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Stop {
+        self.gate.absorb(&self.body.unsent, cx);
         self.body.unsent.shrink();
         if let Some(watch) = &mut self.watch {
             watch.out.shrink();
