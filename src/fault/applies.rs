@@ -26,7 +26,11 @@ pub fn applies(fault: &Fault, request: &Request, response: ResponseTraits) -> bo
         Fault::End => !response.sized,
         Fault::Rechunk(_) => !response.upgraded && (request.http2 || !response.sized),
         Fault::Hold(_) => response.has_events && !response.sized,
-        Fault::Conflict => (request.is(Verb::Update) || request.is(Verb::Patch)) && request.sends_object() && !request.name().is_empty(),
+        Fault::Conflict => {
+            (request.is(Verb::Update) || request.is(Verb::Patch))
+                && request.sends_object()
+                && !request.name().is_empty()
+        }
         // This depends on what is known of the past. See `behind::past_version`.
         Fault::Behind(_) => false,
         // These depend on the body, and whoever holds the body answers for them.

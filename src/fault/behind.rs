@@ -48,7 +48,12 @@ impl PastLists {
 
 /// The version to show `request`. Returns `None` if a real apiserver could not answer it from the
 /// past, or if that past is not known.
-pub fn past_version(behind: &Behind, request: &Request, history: &VersionHistory, now: Duration) -> Option<u64> {
+pub fn past_version(
+    behind: &Behind,
+    request: &Request,
+    history: &VersionHistory,
+    now: Duration,
+) -> Option<u64> {
     if !request.is(Verb::List) || !request.allows_cached_answer() || request.is_later_page() {
         return None;
     }
@@ -78,9 +83,20 @@ pub fn at_version(list: &Head, version: u64) -> Head {
 /// What a list and its watch have in common.
 fn key(request: &Request, version: u64, epoch: u64) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (request.group(), request.resource(), request.namespace(), version, epoch).hash(&mut hasher);
+    (
+        request.group(),
+        request.resource(),
+        request.namespace(),
+        version,
+        epoch,
+    )
+        .hash(&mut hasher);
     for selector in ["labelSelector", "fieldSelector"] {
-        request.query(selector).next().unwrap_or_default().hash(&mut hasher);
+        request
+            .query(selector)
+            .next()
+            .unwrap_or_default()
+            .hash(&mut hasher);
     }
     hasher.finish()
 }

@@ -36,7 +36,10 @@ impl Lease {
         let left = &budget.bytes_left;
         if wanted > self.bytes {
             let take = |left: usize| left.checked_sub(wanted - self.bytes);
-            if left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_err() {
+            if left
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
+                .is_err()
+            {
                 return false;
             }
             self.source.get_or_insert_with(|| left.clone());

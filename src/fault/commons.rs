@@ -41,7 +41,7 @@ impl Default for Commons {
             history: VersionHistory::default(),
             past_lists: PastLists::default(),
             copies: Budget::of_mib(COPIES_MIB),
-in_flight: Budget::of_mib(IN_FLIGHT_MIB),
+            in_flight: Budget::of_mib(IN_FLIGHT_MIB),
             kill: OnceLock::new(),
             rival: OnceLock::new(),
         }

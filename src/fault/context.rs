@@ -62,7 +62,9 @@ impl<'a> ConnContext<'a> {
 
     /// Remembers a body that the client has been shown.
     pub fn remember(&self, sighting: Sighting) {
-        self.commons.sightings.add(sighting, self.plan.needs_changes());
+        self.commons
+            .sightings
+            .add(sighting, self.plan.needs_changes());
     }
 
     /// Records that `pick` fires on this connection, and returns its faults. See [`Recorder::fire`].

@@ -58,7 +58,10 @@ pub fn plain(body: &[u8], gzipped: bool, limit: usize) -> Option<Cow<'_, [u8]>> 
         return Some(body.into());
     }
     let mut plain = Vec::new();
-    MultiGzDecoder::new(body).take(limit as u64 + 1).read_to_end(&mut plain).ok()?;
+    MultiGzDecoder::new(body)
+        .take(limit as u64 + 1)
+        .read_to_end(&mut plain)
+        .ok()?;
     (plain.len() <= limit).then_some(plain.into())
 }
 

@@ -125,11 +125,21 @@ impl Sightings {
         if !memory.written.contains(&resource) {
             memory.begin_parsing(resource);
         }
-        memory.objects.get(resource.key_of(write)).cloned().unwrap_or_default()
+        memory
+            .objects
+            .get(resource.key_of(write))
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// Remembers the result of a write that succeeded, and what it applied if it was an apply.
-    pub fn after_write(&self, resource: ResourceId, write: &Request, result: Arc<Version>, applied: Option<Arc<Digest>>) {
+    pub fn after_write(
+        &self,
+        resource: ResourceId,
+        write: &Request,
+        result: Arc<Version>,
+        applied: Option<Arc<Digest>>,
+    ) {
         lock(&self.0).update(resource.key_of(write), |known| {
             known.add(result);
             if applied.is_some() {

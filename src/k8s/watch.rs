@@ -70,7 +70,11 @@ impl Framing {
             Payload::Protobuf(message) => split_protobuf(message)?,
         };
         let identity = Encoded::new(object)?.identity();
-        Some(EventView { kind, identity, object })
+        Some(EventView {
+            kind,
+            identity,
+            object,
+        })
     }
 
     /// Parses a whole frame, if it holds JSON.

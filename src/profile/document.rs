@@ -116,7 +116,10 @@ impl Profile {
         let needs_run = |fault: &&Fault| matches!(fault, Fault::Kill | Fault::Conflict);
         for rule in &self.rules {
             if let Some(fault) = rule.faults.iter().find(needs_run) {
-                return Err(Error::NeedsRun { rule: rule.name.clone(), fault: fault.name() });
+                return Err(Error::NeedsRun {
+                    rule: rule.name.clone(),
+                    fault: fault.name(),
+                });
             }
         }
         Ok(())

@@ -161,7 +161,9 @@ impl Rule {
             Need::Upgrade if !admits_upgrade => Some("an upgrade"),
             Need::Watch if !admits(Field::Verb, &["watch"]) => Some("a watch"),
             Need::List if !admits(Field::Verb, &["list"]) => Some("a list"),
-Need::UpdateOrPatch if !admits(Field::Verb, &["update", "patch"]) => Some("an update or a patch"),
+            Need::UpdateOrPatch if !admits(Field::Verb, &["update", "patch"]) => {
+                Some("an update or a patch")
+            }
             Need::WatchOrList if !admits(Field::Verb, &["watch", "list"]) => {
                 Some("a watch or a list")
             }

@@ -13,8 +13,8 @@ use super::port::Port;
 use super::rival;
 use super::state::{ProxyState, Setup, Shared};
 use crate::base::{file, lock};
-use crate::fault::{ActivityMeter, Firing, KillHook};
 use crate::fault::conflict::RivalOutcome;
+use crate::fault::{ActivityMeter, Firing, KillHook};
 use crate::journal::{self, Record};
 use crate::k8s::kubeconfig::Url;
 use crate::profile::Mode;
@@ -124,7 +124,10 @@ impl ProxyHandle {
     }
 
     /// Gives the `conflict` fault its means: a blocking call that writes the object at a path.
-    pub fn on_conflict(&self, write: impl FnMut(&str) -> RivalOutcome + Send + 'static) -> io::Result<()> {
+    pub fn on_conflict(
+        &self,
+        write: impl FnMut(&str) -> RivalOutcome + Send + 'static,
+    ) -> io::Result<()> {
         let state = self.state.clone();
         let hook = rival::start(write, move || state.send_modify(|_| {}))?;
         _ = self.shared.commons.rival.set(hook);

@@ -136,7 +136,8 @@ fn outage_of(fault: &Fault) -> Option<(Outage, Option<Duration>)> {
         | Fault::Patch(_)
         | Fault::Kill
         | Fault::Hold(_)
-        | Fault::Behind(_) | Fault::Conflict => None,
+        | Fault::Behind(_)
+        | Fault::Conflict => None,
     }
 }
 

@@ -12,14 +12,16 @@ pub fn start(
     wake: impl Fn() + Send + 'static,
 ) -> io::Result<RivalHook> {
     let (sender, orders) = mpsc::channel::<Arc<RivalWrite>>();
-    std::thread::Builder::new().name("rival".into()).spawn(move || {
-        for order in orders {
-            let request_has_gone = Arc::strong_count(&order) == 1;
-            if !request_has_gone {
-                _ = order.outcome.set(write(&order.path));
-                wake();
+    std::thread::Builder::new()
+        .name("rival".into())
+        .spawn(move || {
+            for order in orders {
+                let request_has_gone = Arc::strong_count(&order) == 1;
+                if !request_has_gone {
+                    _ = order.outcome.set(write(&order.path));
+                    wake();
+                }
             }
-        }
-    })?;
+        })?;
     Ok(Box::new(move |order| _ = sender.send(order)))
 }

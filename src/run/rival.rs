@@ -19,7 +19,10 @@ pub struct Rival {
 impl Rival {
     /// `kubeconfig` must lead straight to the cluster, and not through the proxy.
     pub fn new(kubeconfig: PathBuf) -> Self {
-        Self { kubeconfig, client: None }
+        Self {
+            kubeconfig,
+            client: None,
+        }
     }
 
     pub fn write(&mut self, path: &str) -> RivalOutcome {
@@ -33,7 +36,9 @@ impl Rival {
     fn label_and_unlabel(&mut self, path: &str) -> Result<(), cluster::Error> {
         let client = match &self.client {
             Some(client) => client,
-            None => self.client.insert(Client::from_kubeconfig(&self.kubeconfig)?),
+            None => self
+                .client
+                .insert(Client::from_kubeconfig(&self.kubeconfig)?),
         };
         for value in [json!("true"), Value::Null] {
             client.patch(path, &json!({"metadata": {"labels": {LABEL: value}}}))?;

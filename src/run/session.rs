@@ -88,8 +88,10 @@ impl Session {
             ..Launch::new(dir, script.first)
         })?;
         instance.proxy().on_kill(supervisor.kill_hook(COMMAND));
-let mut rival = Rival::new(instance.dir().direct_kubeconfig());
-instance.proxy().on_conflict(move |path| rival.write(path))?;
+        let mut rival = Rival::new(instance.dir().direct_kubeconfig());
+        instance
+            .proxy()
+            .on_conflict(move |path| rival.write(path))?;
         if let Some(recording) = &script.recording {
             script::schedule_switches(recording, instance.board());
         }

@@ -289,7 +289,10 @@ impl RuleIndex {
                 index.body_readers.push(position);
             }
             index.needs_changes |= matcher.uses(Field::Changes);
-            index.needs_history |= rule.faults.iter().any(|fault| matches!(fault, Fault::Behind(_)));
+            index.needs_history |= rule
+                .faults
+                .iter()
+                .any(|fault| matches!(fault, Fault::Behind(_)));
             index.uses_step |= matcher.uses(Field::Step);
             index.needs_process |= matcher.uses(Field::Process);
         }

@@ -152,7 +152,9 @@ impl Gate {
 
     /// The result of the last [`Self::absorb`].
     pub fn absorbed(&self) -> usize {
-        self.0.as_ref().map_or(0, |active| active.shaper.in_flight())
+        self.0
+            .as_ref()
+            .map_or(0, |active| active.shaper.in_flight())
     }
 
     /// Counts bytes that went to the client.
@@ -228,7 +230,8 @@ impl Active {
                 | Fault::Patch(_)
                 | Fault::Kill
                 | Fault::Hold(_)
-                | Fault::Behind(_) | Fault::Conflict => return Step::Do(fault),
+                | Fault::Behind(_)
+                | Fault::Conflict => return Step::Do(fault),
             }
         }
     }

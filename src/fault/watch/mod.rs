@@ -59,7 +59,7 @@ impl Watch {
         Self {
             out: Backlog::default(),
             request: id,
-observer: Observer::new(id, request, framing),
+            observer: Observer::new(id, request, framing),
             framing,
             unzipping: gzipped.then(Unzipping::default),
             cutter: Cutter::new(framing),
@@ -94,7 +94,7 @@ observer: Observer::new(id, request, framing),
             event.gate = Gate::default();
         }
         self.holds.clear();
-self.lag = None;
+        self.lag = None;
         let mut rules = cx.plan.rules_at(Stage::Event);
         self.editing = rules.any(|(_, rule)| rule.matcher.may_hold(subject));
         self.editing
@@ -111,7 +111,7 @@ self.lag = None;
         applies: impl Fn(&Fault) -> bool,
     ) -> Option<Fault> {
         self.wake = None;
-let request = subject.request?;
+        let request = subject.request?;
         while self.out.is_empty() {
             if let Some(hold) = self.holds.front()
                 && self.can_pause()
@@ -151,7 +151,9 @@ let request = subject.request?;
                     ));
                     self.emit(&bytes, arrived);
                 }
-                Some(Cut::Event(frame, arrived)) => self.admit(frame, arrived, subject, cx, &applies),
+                Some(Cut::Event(frame, arrived)) => {
+                    self.admit(frame, arrived, subject, cx, &applies)
+                }
                 None if ended => {
                     // There is nothing left for a hold that has not begun to keep back.
                     self.holds.clear();
@@ -199,14 +201,19 @@ let request = subject.request?;
             .as_ref()
             .is_some_and(Unzipping::is_client_mid_member);
         let is_listing = match &self.at_gate {
-Some(event) => event.is_listed,
-None => self.observer.is_listing(),
-};
-!is_listing && !client_is_mid_event && !client_is_mid_member
+            Some(event) => event.is_listed,
+            None => self.observer.is_listing(),
+        };
+        !is_listing && !client_is_mid_event && !client_is_mid_member
     }
 
     /// Takes one step through `input`. Returns `None` if there is nothing to take.
-    fn next_cut(&mut self, input: &mut Backlog, request: &Request, cx: &ConnContext) -> Option<Cut> {
+    fn next_cut(
+        &mut self,
+        input: &mut Backlog,
+        request: &Request,
+        cx: &ConnContext,
+    ) -> Option<Cut> {
         let gather = self.editing || self.is_holding() || self.lag.is_some();
         let peek = self.observer.is_looking(cx);
         let mut see = |frame: &[u8]| _ = self.observer.see(frame, cx.now, request, cx);
@@ -239,7 +246,14 @@ None => self.observer.is_listing(),
     }
 
     /// Enters the `event` stage with a whole frame.
-    fn admit(&mut self, frame: Vec<u8>, arrived: Duration, watch: &Subject, cx: &ConnContext, applies: impl Fn(&Fault) -> bool) {
+    fn admit(
+        &mut self,
+        frame: Vec<u8>,
+        arrived: Duration,
+        watch: &Subject,
+        cx: &ConnContext,
+        applies: impl Fn(&Fault) -> bool,
+    ) {
         let is_listed = self.observer.is_listing();
         let mut gate = Gate::default();
         if let Some(request) = watch.request
@@ -250,7 +264,13 @@ None => self.observer.is_listing(),
                 applies(fault) && !(is_listed && matches!(fault, Fault::Hold(_)))
             });
         }
-        self.at_gate = Some(GatedEvent { frame, arrived, copies: 1, is_listed, gate });
+        self.at_gate = Some(GatedEvent {
+            frame,
+            arrived,
+            copies: 1,
+            is_listed,
+            gate,
+        });
     }
 
     /// Under a `behind`, holds the next event until the lag has passed since its version was made.
@@ -258,12 +278,22 @@ None => self.observer.is_listing(),
         let Some(lag) = self.lag else {
             return;
         };
-        let first_seen = version.parse().ok().and_then(|version| cx.commons.history.time_of(version));
+        let first_seen = version
+            .parse()
+            .ok()
+            .and_then(|version| cx.commons.history.time_of(version));
         let made = first_seen.unwrap_or(arrived).min(arrived);
         self.hold(cx.commons.holds.begin_until(HoldEnd::At(made + lag)));
     }
 
-    fn gate_for(&self, event: &Event, frame: &[u8], watch: &Subject, cx: &ConnContext, applies: impl Fn(&Fault) -> bool) -> Gate {
+    fn gate_for(
+        &self,
+        event: &Event,
+        frame: &[u8],
+        watch: &Subject,
+        cx: &ConnContext,
+        applies: impl Fn(&Fault) -> bool,
+    ) -> Gate {
         let subject = Subject {
             event: Some(event),
             ..*watch

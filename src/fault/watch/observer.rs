@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use crate::fault::ConnContext;
 use crate::fault::history::Evidence;
 use crate::fault::sightings::{Content, MAX_SIGHTING, ResourceId, Sighting};
-use crate::fault::ConnContext;
 use crate::journal::{self, EventRecord, Record};
 use crate::k8s::request::Request;
 use crate::k8s::watch::{EventView, Framing};
@@ -43,7 +43,13 @@ impl Observer {
     }
 
     /// Takes note of one event. Returns `None` if the frame holds none.
-    pub fn see<'a>(&mut self, frame: &'a [u8], arrived: Duration, request: &Request, cx: &ConnContext) -> Option<EventView<'a>> {
+    pub fn see<'a>(
+        &mut self,
+        frame: &'a [u8],
+        arrived: Duration,
+        request: &Request,
+        cx: &ConnContext,
+    ) -> Option<EventView<'a>> {
         let event = self.framing.view(frame)?;
         if cx.observes_objects() {
             self.record(&event, request, cx);
@@ -80,7 +86,9 @@ impl Observer {
             "ADDED" if !self.is_listing && !self.replays_unmarked => Evidence::Change,
             _ => Evidence::State,
         };
-        cx.commons.history.note(&event.identity.version, evidence, arrived);
+        cx.commons
+            .history
+            .note(&event.identity.version, evidence, arrived);
     }
 
     fn remember_object(&self, event: &EventView, cx: &ConnContext) {
@@ -89,7 +97,9 @@ impl Observer {
             "DELETED" => Content::DeletedObject,
             _ => return,
         };
-        if let Some(resource) = self.resource && event.object.len() <= MAX_SIGHTING {
+        if let Some(resource) = self.resource
+            && event.object.len() <= MAX_SIGHTING
+        {
             cx.remember(Sighting {
                 resource,
                 content,

@@ -30,7 +30,11 @@ impl Digest {
                 let mut parser = serde_json::Deserializer::from_slice(json);
                 Some(Self::of_json(&Value::deserialize(&mut parser).ok()?))
             }
-            Encoded::Protobuf { api_version, kind, message } => Self::of_protobuf(api_version, kind, message),
+            Encoded::Protobuf {
+                api_version,
+                kind,
+                message,
+            } => Self::of_protobuf(api_version, kind, message),
         }
     }
 
@@ -41,7 +45,10 @@ impl Digest {
                 fields.insert(path, hash);
             }
         }
-        Self { is_protobuf: false, fields }
+        Self {
+            is_protobuf: false,
+            fields,
+        }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {
@@ -59,7 +66,13 @@ impl Digest {
         }
         let differs = |path: &&String| self.fields.get(*path) != other.fields.get(*path);
         let only_in_other = other.paths().filter(|path| !self.has(path));
-        Some(self.paths().filter(differs).chain(only_in_other).cloned().collect())
+        Some(
+            self.paths()
+                .filter(differs)
+                .chain(only_in_other)
+                .cloned()
+                .collect(),
+        )
     }
 
     /// Roughly how many bytes it takes.
@@ -69,7 +82,10 @@ impl Digest {
 
     fn of_protobuf(api_version: &str, kind: &str, message: &[u8]) -> Option<Self> {
         let sections = fields::sections_of(api_version, kind)?;
-        let mut digest = Self { is_protobuf: true, fields: BTreeMap::new() };
+        let mut digest = Self {
+            is_protobuf: true,
+            fields: BTreeMap::new(),
+        };
         for field in protobuf::fields(message) {
             let section = match field.number {
                 METADATA => fields::metadata(),
@@ -123,7 +139,9 @@ fn hash_json(value: &Value) -> Option<u64> {
         Value::Array(items) if items.is_empty() => None,
         Value::Array(items) => Some(hash_of(Vec::from_iter(items.iter().map(hash_json)))),
         Value::Object(members) => {
-            let hashes = members.iter().filter_map(|(key, value)| Some(hash_of((key, hash_json(value)?))));
+            let hashes = members
+                .iter()
+                .filter_map(|(key, value)| Some(hash_of((key, hash_json(value)?))));
             hashes.reduce(u64::wrapping_add)
         }
     }

@@ -78,10 +78,20 @@ impl<'a> Encoded<'a> {
     pub fn items(self) -> Vec<Self> {
         match self {
             Self::Json(json) => json_items(json).unwrap_or_default(),
-            Self::Protobuf { api_version, kind, message } => {
+            Self::Protobuf {
+                api_version,
+                kind,
+                message,
+            } => {
                 let kind = kind.strip_suffix("List").unwrap_or(kind);
                 let items = protobuf::fields(message).filter(|field| field.number == ITEMS);
-                items.map(|item| Self::Protobuf { api_version, kind, message: item.value }).collect()
+                items
+                    .map(|item| Self::Protobuf {
+                        api_version,
+                        kind,
+                        message: item.value,
+                    })
+                    .collect()
             }
         }
     }
@@ -131,7 +141,10 @@ fn read_metadata(mut scanner: Scanner<'_>) -> Option<Identity<'_>> {
             _ => _ = scanner.skip_value()?,
         }
         // What follows, such as managedFields, is often most of the object.
-        if !identity.name.is_empty() && !identity.namespace.is_empty() && !identity.version.is_empty() {
+        if !identity.name.is_empty()
+            && !identity.namespace.is_empty()
+            && !identity.version.is_empty()
+        {
             break;
         }
     }

@@ -85,7 +85,10 @@ pub(super) fn tidy(paths: Vec<String>, of_secret: bool) -> Vec<String> {
         }
     }
     if kept.len() > MAX_PATHS {
-        kept = kept.iter().map(|path| section_of(path).to_owned()).collect();
+        kept = kept
+            .iter()
+            .map(|path| section_of(path).to_owned())
+            .collect();
     }
     kept.into_iter().take(MAX_PATHS).collect()
 }
@@ -102,10 +105,16 @@ pub(super) fn section_of(path: &str) -> &str {
 /// The path of a JSON Pointer. An index into a list is left out.
 fn of_pointer(pointer: &Value) -> Option<String> {
     let unescape = |token: &str| token.replace("~1", "/").replace("~0", "~");
-    let mut tokens = pointer.as_str()?.strip_prefix('/')?.split('/').map(unescape);
+    let mut tokens = pointer
+        .as_str()?
+        .strip_prefix('/')?
+        .split('/')
+        .map(unescape);
     let section = tokens.next()?;
     match tokens.next() {
-        Some(field) if field != "-" && field.parse::<usize>().is_err() => Some(join(&section, &field)),
+        Some(field) if field != "-" && field.parse::<usize>().is_err() => {
+            Some(join(&section, &field))
+        }
         _ => Some(shorten(&section).into()),
     }
 }

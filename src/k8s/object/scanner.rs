@@ -85,7 +85,12 @@ impl<'a> Scanner<'a> {
             b'"' => _ = self.raw_string()?,
             b'{' | b'[' => self.skip_container()?,
             b',' | b'}' | b']' => return None,
-            _ => self.at += self.rest().iter().position(|byte| matches!(byte, b',' | b'}' | b']'))?,
+            _ => {
+                self.at += self
+                    .rest()
+                    .iter()
+                    .position(|byte| matches!(byte, b',' | b'}' | b']'))?
+            }
         }
         Some(start..self.at)
     }

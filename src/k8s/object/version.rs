@@ -57,21 +57,27 @@ impl KnownObject {
         }
         self.versions.push(version);
         // A cache can show an old version after a new one. Of two numbers the longer is the greater.
-        self.versions.sort_by(|a, b| (a.number.len(), &a.number).cmp(&(b.number.len(), &b.number)));
+        self.versions
+            .sort_by(|a, b| (a.number.len(), &a.number).cmp(&(b.number.len(), &b.number)));
         if self.versions.len() > VERSIONS_KEPT {
             self.versions.remove(0);
         }
     }
 
     pub fn version(&self, number: &str) -> Option<&Version> {
-        self.versions.iter().map(Arc::as_ref).find(|version| version.number == number)
+        self.versions
+            .iter()
+            .map(Arc::as_ref)
+            .find(|version| version.number == number)
     }
 
     /// Roughly how many bytes it takes.
     pub fn weight(&self) -> usize {
         let mut weight = VERSION_OVERHEAD + self.applied.as_deref().map_or(0, Digest::weight);
         for version in &self.versions {
-            weight += VERSION_OVERHEAD + version.number.len() + version.digest.as_ref().map_or(0, Digest::weight);
+            weight += VERSION_OVERHEAD
+                + version.number.len()
+                + version.digest.as_ref().map_or(0, Digest::weight);
         }
         weight
     }
@@ -82,7 +88,10 @@ impl KnownObject {
 
     /// The digests of one version, which may have been seen in both encodings.
     pub(super) fn digests(&self, number: &str) -> impl Iterator<Item = &Digest> {
-        let versions = self.versions.iter().filter(move |version| version.number == number);
+        let versions = self
+            .versions
+            .iter()
+            .filter(move |version| version.number == number);
         versions.filter_map(|version| version.digest.as_ref())
     }
 }

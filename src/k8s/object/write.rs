@@ -71,23 +71,41 @@ impl WriteBody {
             return Some(false);
         }
         // The version is new, but that may be somebody else's doing, unless a field of ours moved.
-        let differences = known.latest()?.digest.as_ref()?.differences(result.digest.as_ref()?)?;
+        let differences = known
+            .latest()?
+            .digest
+            .as_ref()?
+            .differences(result.digest.as_ref()?)?;
         let is_ours = |path: &String| self.sets.iter().any(|set| paths::overlap(set, path));
-        paths::tidy(differences, false).iter().any(is_ours).then_some(true)
+        paths::tidy(differences, false)
+            .iter()
+            .any(is_ours)
+            .then_some(true)
     }
 
     /// An update holds the whole object, so it is compared with the version that it was made from.
-    fn compare_update(&mut self, object: Option<Encoded>, known: &KnownObject) -> Option<Vec<String>> {
+    fn compare_update(
+        &mut self,
+        object: Option<Encoded>,
+        known: &KnownObject,
+    ) -> Option<Vec<String>> {
         let digest = Digest::of(object?)?;
         let base = match self.precondition.as_str() {
             "" => &known.latest()?.number,
             number => number,
         };
-        self.sets = known.digests(base).find_map(|seen| seen.differences(&digest))?;
+        self.sets = known
+            .digests(base)
+            .find_map(|seen| seen.differences(&digest))?;
         Some(self.sets.clone())
     }
 
-    fn read_patch(&mut self, request: &Request, body: &[u8], known: &KnownObject) -> Option<Vec<String>> {
+    fn read_patch(
+        &mut self,
+        request: &Request,
+        body: &[u8],
+        known: &KnownObject,
+    ) -> Option<Vec<String>> {
         let patch: Value = serde_json::from_slice(body).ok()?;
         let media_type = request.head.text("content-type");
         if media_type.starts_with("application/apply-patch") {
@@ -105,7 +123,10 @@ impl WriteBody {
     /// differs both from the object and from the last apply, which lacks the server's defaults too.
     fn compare_apply(&mut self, digest: Digest, known: &KnownObject) -> Vec<String> {
         self.sets = digest.paths().cloned().collect();
-        let since_last_apply = known.applied.as_ref().and_then(|last| last.differences(&digest));
+        let since_last_apply = known
+            .applied
+            .as_ref()
+            .and_then(|last| last.differences(&digest));
         let mut changes = since_last_apply.unwrap_or_else(|| self.sets.clone());
         let seen = known.latest().and_then(|version| version.digest.as_ref());
         if let Some(from_object) = seen.and_then(|seen| seen.differences(&digest)) {

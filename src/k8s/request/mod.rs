@@ -45,8 +45,8 @@ impl Request {
             path,
             parts: parts.unwrap_or_default(),
             selected_name: None,
-object_in_body: String::new(),
-changes: Vec::new(),
+            object_in_body: String::new(),
+            changes: Vec::new(),
         };
         if names_resource {
             request.classify();
@@ -179,7 +179,10 @@ changes: Vec::new(),
 
     /// Whether it is a create that only asks a question, as an access review does.
     pub fn stores_nothing(&self) -> bool {
-        matches!(self.group(), "authentication.k8s.io" | "authorization.k8s.io") || self.subresource() == "token"
+        matches!(
+            self.group(),
+            "authentication.k8s.io" | "authorization.k8s.io"
+        ) || self.subresource() == "token"
     }
 
     pub fn is_about_secrets(&self) -> bool {

@@ -95,7 +95,7 @@ impl Fault {
             Self::Kill => "kill",
             Self::Hold(_) => "hold",
             Self::Behind(_) => "behind",
-Self::Conflict => "conflict",
+            Self::Conflict => "conflict",
         }
     }
 
@@ -114,7 +114,8 @@ Self::Conflict => "conflict",
             | Self::Duplicate
             | Self::Stale
             | Self::Patch(_)
-            | Self::Behind(_) | Self::Conflict => false,
+            | Self::Behind(_)
+            | Self::Conflict => false,
             Self::Eof
             | Self::Reset
             | Self::Stall
@@ -138,7 +139,7 @@ Self::Conflict => "conflict",
             Self::Expire => Need::WatchOrList,
             Self::Hold(_) => Need::Watch,
             Self::Behind(_) => Need::List,
-Self::Conflict => Need::UpdateOrPatch,
+            Self::Conflict => Need::UpdateOrPatch,
             Self::Stale => Need::GetOrList,
             Self::Patch(_) | Self::End | Self::Rechunk(_) => Need::SuitableBody,
             Self::Eof
@@ -216,7 +217,8 @@ Self::Conflict => Need::UpdateOrPatch,
             | Self::Drop
             | Self::Duplicate
             | Self::Stale
-            | Self::Kill | Self::Conflict => Value::Null,
+            | Self::Kill
+            | Self::Conflict => Value::Null,
             Self::Blackhole(length) => json!(length.map(text::duration)),
             Self::Delay(span) | Self::Latency(span) => span.to_value(),
             Self::Throttle(bytes) | Self::Rechunk(bytes) => json!(bytes),

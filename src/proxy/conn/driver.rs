@@ -298,7 +298,8 @@ impl Driver<'_> {
             | Fault::Patch(_)
             | Fault::Kill
             | Fault::Hold(_)
-            | Fault::Behind(_) | Fault::Conflict => Continue(Progress::Moved),
+            | Fault::Behind(_)
+            | Fault::Conflict => Continue(Progress::Moved),
         }
     }
 

@@ -206,7 +206,8 @@ async fn perform(
         | Fault::Patch(_)
         | Fault::Kill
         | Fault::Hold(_)
-        | Fault::Behind(_) | Fault::Conflict => return Ok(()),
+        | Fault::Behind(_)
+        | Fault::Conflict => return Ok(()),
     }
     Err(INJECTED_EOF)
 }

@@ -38,11 +38,17 @@ pub(super) fn admit(call: &Call, cx: &ConnContext) -> Phase {
 
 /// The phase that follows the other client's write, once that is over. A `conflict` fires only
 /// now, so that one whose write was not made is not counted.
-pub(super) fn after_rival(competing: &mut Competing, call: &Call, cx: &ConnContext) -> Option<Phase> {
+pub(super) fn after_rival(
+    competing: &mut Competing,
+    call: &Call,
+    cx: &ConnContext,
+) -> Option<Phase> {
     let outcome = competing.write.outcome.get()?;
     let mut picks = std::mem::take(&mut competing.picks);
     if let RivalOutcome::Failed(cause) = outcome {
-        cx.note(&format!("`conflict` did not fire, because its own write failed: {cause}"));
+        cx.note(&format!(
+            "`conflict` did not fire, because its own write failed: {cause}"
+        ));
     }
     if !matches!(outcome, RivalOutcome::Written) {
         picks.retain(|pick| !has_conflict(pick, cx));

@@ -51,7 +51,7 @@ impl Call {
             told: None,
             bytes_sent: 0,
             expires: false,
-past_version: None,
+            past_version: None,
         }
     }
 
@@ -95,7 +95,9 @@ past_version: None,
     /// Whether a rule at `stage` may yet match it.
     pub fn may_meet_rule(&self, stage: Stage, cx: &ConnContext) -> bool {
         let subject = self.subject(cx);
-        cx.plan.rules_at(stage).any(|(_, rule)| rule.matcher.may_hold(&subject))
+        cx.plan
+            .rules_at(stage)
+            .any(|(_, rule)| rule.matcher.may_hold(&subject))
     }
 
     pub fn gate(&self, picks: Vec<Pick>, cx: &ConnContext) -> Gate {

@@ -89,14 +89,17 @@ fn kill(cx: &ConnContext) -> Effect {
 
 fn fall_behind(behind: &Behind, call: &mut Call, cx: &ConnContext) {
     let commons = cx.commons;
-    let Some(version) = behind::past_version(behind, &call.request, &commons.history, cx.now) else {
+    let Some(version) = behind::past_version(behind, &call.request, &commons.history, cx.now)
+    else {
         return;
     };
     let lag = match behind {
         Behind::By(time) => Lag::Constant(*time),
         Behind::AtStep { length, .. } => Lag::Until(commons.holds.end_after(*length, cx.now)),
     };
-    commons.past_lists.add(&call.request, version, cx.plan.epoch, lag);
+    commons
+        .past_lists
+        .add(&call.request, version, cx.plan.epoch, lag);
     call.past_version = Some(version);
 }
 

@@ -7,7 +7,6 @@
 mod admission;
 mod call;
 mod capture;
-mod witness;
 mod edits;
 mod faults;
 mod forward;
@@ -15,6 +14,7 @@ mod phase;
 mod reply;
 mod sink;
 mod stream;
+mod witness;
 
 use std::mem;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -56,14 +56,15 @@ impl Exchange {
             return;
         }
         let call = &mut self.call;
-        call.witness.read_body(body.unwrap_or_default(), &mut call.request, cx);
+        call.witness
+            .read_body(body.unwrap_or_default(), &mut call.request, cx);
         self.phase = admission::admit(call, cx);
     }
 
     /// Shows a piece of the request's body on its way to the upstream.
     pub fn on_upload(&mut self, data: &[u8]) {
-self.call.witness.on_upload(data);
-}
+        self.call.witness.on_upload(data);
+    }
 
     /// Notes bytes from the client.
     pub fn note_activity(&mut self, cx: &ConnContext) {
@@ -183,12 +184,14 @@ impl Exchange {
         if matches!(self.phase, Phase::Gathering(_)) {
             return 0;
         }
-        self.unsent().saturating_sub(self.phase.gate().map_or(0, Gate::absorbed))
+        self.unsent()
+            .saturating_sub(self.phase.gate().map_or(0, Gate::absorbed))
     }
 
     /// Whether it must be advanced again even if nothing arrives for it.
     pub fn is_waiting(&self) -> bool {
-        self.deadline().is_some() || matches!(self.phase, Phase::Competing(_))
+        self.deadline().is_some()
+            || matches!(self.phase, Phase::Competing(_))
             || self.unsent() > 0
             || self
                 .phase

@@ -63,7 +63,12 @@ impl Phase {
             Self::Admitting(gate) => Some(gate),
             Self::Answering(answering) => Some(&answering.gate),
             Self::Streaming(stream) => Some(&stream.gate),
-            Self::ReadingBody | Self::Competing(_) | Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
+            Self::ReadingBody
+            | Self::Competing(_)
+            | Self::Forwarded
+            | Self::Broken(_)
+            | Self::Received(_)
+            | Self::Gathering(_) => None,
         }
     }
 
@@ -72,7 +77,12 @@ impl Phase {
             Self::Admitting(gate) => Some(gate),
             Self::Answering(answering) => Some(&mut answering.gate),
             Self::Streaming(stream) => Some(&mut stream.gate),
-            Self::ReadingBody | Self::Competing(_) | Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
+            Self::ReadingBody
+            | Self::Competing(_)
+            | Self::Forwarded
+            | Self::Broken(_)
+            | Self::Received(_)
+            | Self::Gathering(_) => None,
         }
     }
 
@@ -82,7 +92,11 @@ impl Phase {
             Self::Received(reply) | Self::Gathering(reply) => Some(&reply.body),
             Self::Answering(answering) => Some(&answering.reply.body),
             Self::Streaming(stream) => Some(&stream.body),
-            Self::ReadingBody | Self::Competing(_) | Self::Admitting(_) | Self::Forwarded | Self::Broken(_) => None,
+            Self::ReadingBody
+            | Self::Competing(_)
+            | Self::Admitting(_)
+            | Self::Forwarded
+            | Self::Broken(_) => None,
         }
     }
 
@@ -91,7 +105,11 @@ impl Phase {
             Self::Received(reply) | Self::Gathering(reply) => Some(&mut reply.body),
             Self::Answering(answering) => Some(&mut answering.reply.body),
             Self::Streaming(stream) => Some(&mut stream.body),
-            Self::ReadingBody | Self::Competing(_) | Self::Admitting(_) | Self::Forwarded | Self::Broken(_) => None,
+            Self::ReadingBody
+            | Self::Competing(_)
+            | Self::Admitting(_)
+            | Self::Forwarded
+            | Self::Broken(_) => None,
         }
     }
 

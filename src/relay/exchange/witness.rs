@@ -107,10 +107,16 @@ impl Witness {
             return;
         }
         let media_type = head.text("content-type");
-        if !media_type.starts_with("application/json") && !media_type.starts_with(protobuf::MEDIA_TYPE) {
+        if !media_type.starts_with("application/json")
+            && !media_type.starts_with(protobuf::MEDIA_TYPE)
+        {
             return;
         }
-        let limit = if self.write.is_some() { MAX_WRITE } else { MAX_SIGHTING };
+        let limit = if self.write.is_some() {
+            MAX_WRITE
+        } else {
+            MAX_SIGHTING
+        };
         self.download = Some(Download {
             copy: Capture::new(limit),
             gzipped: head.lists("content-encoding", "gzip"),
@@ -183,8 +189,15 @@ impl Write {
             return;
         }
         if !request.is_housekeeping() {
-            let is_new = self.before.as_ref().is_some_and(|before| before.version(&identity.version).is_none());
-            let evidence = if is_new { Evidence::Change } else { Evidence::State };
+            let is_new = self
+                .before
+                .as_ref()
+                .is_some_and(|before| before.version(&identity.version).is_none());
+            let evidence = if is_new {
+                Evidence::Change
+            } else {
+                Evidence::State
+            };
             cx.commons.history.note(&identity.version, evidence, cx.now);
         }
         if request.is(Verb::Create) {
@@ -197,7 +210,9 @@ impl Write {
         let result = Arc::new(Version::new(&identity.version, object));
         if let Some(resource) = ResourceId::of(request) {
             let applied = self.body.applied.take();
-            cx.commons.sightings.after_write(resource, request, result.clone(), applied);
+            cx.commons
+                .sightings
+                .after_write(resource, request, result.clone(), applied);
         }
         self.result = Some(result);
     }
@@ -206,7 +221,9 @@ impl Write {
 /// What has been seen of the object that a write names in its URL.
 fn look_up(write: &Request, cx: &ConnContext) -> KnownObject {
     match ResourceId::of(write) {
-        Some(resource) if !write.name().is_empty() => cx.commons.sightings.before_write(resource, write),
+        Some(resource) if !write.name().is_empty() => {
+            cx.commons.sightings.before_write(resource, write)
+        }
         _ => KnownObject::default(),
     }
 }

@@ -78,7 +78,7 @@ impl Relay for Http1 {
     }
 
     fn finish(&mut self, disconnect: Disconnect, cx: &ConnContext) {
-        if let State::Busy(round_trip) = std::mem::take(&mut self.state) {
+        if let State::Busy(mut round_trip) = std::mem::take(&mut self.state) {
             round_trip
                 .exchange
                 .record(disconnect.by, disconnect.at_stop, cx);

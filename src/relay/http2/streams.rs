@@ -171,8 +171,9 @@ impl Streams {
 
     /// Records every stream as having ended with the connection.
     pub fn abandon_all(&mut self, disconnect: Disconnect, cx: &ConnContext) {
-        for stream in std::mem::take(self).iter() {
-            stream
+        for mut entry in std::mem::take(self).open.into_values() {
+            entry
+                .stream
                 .exchange
                 .record(disconnect.by, disconnect.at_stop, cx);
         }
