@@ -6,4 +6,5 @@ mod http2_errors;
 mod http2_going_away;
 mod http2_support;
 mod raw;
+mod request_body;
 mod support;
