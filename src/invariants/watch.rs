@@ -30,7 +30,7 @@ pub fn edited(variant: u8, pieces: &[&[u8]]) -> Vec<u8> {
         request: Some(&request),
         ..cx.subject()
     };
-    let mut watch = Watch::new(1, framing, gzipped);
+    let mut watch = Watch::new(1, &request, framing, gzipped);
     assert!(watch.arm(&subject, &cx));
 
     let mut input = Backlog::default();

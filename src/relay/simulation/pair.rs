@@ -48,6 +48,8 @@ pub struct Peer {
     closed: Option<CloseKind>,
     /// What the relay has written, and it has not read.
     unsent: BytesMut,
+    /// The relay has asked to stop sending to it, so whatever the relay writes later is lost.
+    is_shut_off: bool,
 }
 
 impl Pair {
@@ -161,8 +163,11 @@ impl Peer {
     /// Returns a count of the bytes that moved.
     fn flush(&mut self) -> usize {
         let mut moved = self.buffers.outbox.len();
-        self.unsent.extend_from_slice(&self.buffers.outbox);
+        if !self.is_shut_off {
+            self.unsent.extend_from_slice(&self.buffers.outbox);
+        }
         self.buffers.outbox.clear();
+        self.is_shut_off = self.buffers.close.is_some();
         if !self.stalled {
             moved += self.unsent.len();
             self.received.extend_from_slice(&self.unsent);
