@@ -1,6 +1,6 @@
 //! One run of a command against a proxy of its own.
 //!
-//! A [`RunSpec`] says what to run. A [`Session`] starts the proxy, has a [`Supervisor`] run the
+//! A [`RunSpec`] says what to run. A [`Session`] starts the proxy, has a `Supervisor` run the
 //! command, and returns a [`RunOutcome`] for the caller to print. A [`Daemon`] is the same with no command.
 
 pub mod aim;
@@ -21,4 +21,3 @@ pub use self::outcome::{CommandEnd, RunOutcome, status};
 pub use self::script::adopt_settings;
 pub use self::session::Session;
 pub use self::spec::{FaultSource, RunSpec, TimeLimit};
-pub use self::supervisor::{StartError, Supervisor, Waited};

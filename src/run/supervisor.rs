@@ -75,7 +75,7 @@ impl Supervisor {
         Ok(Self(shared))
     }
 
-    /// Starts a child and returns its pid. What is left of an earlier child of that name is killed.
+    /// Starts or restarts a child, and returns its pid. What is left of an earlier one of that name is killed.
     pub fn start(&self, name: &str, program: Program) -> Result<u32, StartError> {
         self.kill(name);
         // The lock is held throughout, so a signal either prevents the start or reaches the child.
@@ -102,12 +102,6 @@ impl Supervisor {
         let tree = Arc::new(tree);
         state.children.insert(name.into(), Child { program, tree });
         Ok(pid)
-    }
-
-    /// Kills what is left of a child, starts its program again, and returns the new pid.
-    pub fn restart(&self, name: &str) -> Result<u32, StartError> {
-        let program = self.child(name).map(|child| child.program);
-        self.start(name, program.unwrap_or_default())
     }
 
     /// Waits for the child that has this name now, though not for its descendants.
