@@ -103,11 +103,6 @@ impl ProxyHandle {
         self.shared.recorder.write(|| make(time, epoch));
     }
 
-    /// Tells the log and the journal of something that could not be done as asked.
-    pub fn note(&self, message: &str) {
-        self.shared.note(&self.plan(), message);
-    }
-
     /// Fails if any of the journal could not be written.
     pub fn flush_journal(&self) -> Result<(), file::Error> {
         self.shared.recorder.flush()

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use kubefault::Mode;
 
-use crate::support::{Rig, read_to_end};
+use crate::support::{Rig, pattern, read_to_end};
 
 #[tokio::test]
 async fn the_briefest_refusal_resets_every_connection() {
@@ -26,6 +26,23 @@ async fn the_briefest_refusal_resets_every_connection() {
         }
         assert!(rig.client.http2().await.is_healthy().await);
     }
+}
+
+#[tokio::test]
+async fn latency_on_a_connection_does_not_hold_the_upstream_back() {
+    const SIZE: usize = 4 << 20;
+    let rig = Rig::new("{at: connection, fault: {latency: 1h}}");
+    let mut connection = rig.client.http1().await;
+    connection
+        .send(format!("GET /blob/{SIZE} HTTP/1.1\r\nHost: x\r\n\r\n"))
+        .await;
+    // The whole response is on its way, although none of it is due for an hour.
+    assert_eq!(rig.record("request").await["bytes"], SIZE);
+    assert_eq!(rig.proxy.firings().len(), 1);
+
+    rig.proxy.switch("none").unwrap();
+    connection.until("\r\n\r\n").await;
+    assert!(connection.take(SIZE).await == pattern(SIZE));
 }
 
 #[cfg(target_os = "linux")]

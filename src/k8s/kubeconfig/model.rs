@@ -100,19 +100,6 @@ impl User {
         Self::with_field("token", token)
     }
 
-    /// A user who logs in with this certificate chain and key, both in PEM.
-    pub fn with_certificate(chain: Vec<u8>, key: Vec<u8>) -> Self {
-        let key = Secret::new(key);
-        Self {
-            certificate: Some(ClientCertificate {
-                chain,
-                key,
-                files: None,
-            }),
-            fields: Secret::default(),
-        }
-    }
-
     /// Has the certificate written as data, for a kubeconfig that will be used away from its files.
     pub fn inline_certificate(&mut self) {
         if let Some(certificate) = &mut self.certificate {
