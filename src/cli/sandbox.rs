@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Outcome;
 use super::terminal::{complain, print};
-use crate::sandbox::{Download, SandboxSpec};
+use crate::sandbox::{Download, OPTIONAL_CONTROLLERS, SandboxSpec};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sandbox")]
@@ -18,6 +18,16 @@ pub struct SandboxArgs {
     /// A shell command to run once after --apply, with no faults; the sandbox starts with what it leaves
     #[arg(long, value_name = "CMD", requires = "sandbox")]
     setup: Option<String>,
+    /// Controllers for the sandbox to leave out, separated by commas, as when the command takes their place
+    #[arg(
+        long,
+        value_name = "LIST",
+        requires = "sandbox",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    #[arg(value_parser = OPTIONAL_CONTROLLERS, hide_possible_values = true)]
+    without_controllers: Vec<String>,
     /// The port on which the command serves the webhooks of --apply [default: a free one, in $KUBEFAULT_WEBHOOK_PORT]
     #[arg(long, value_name = "PORT", requires = "sandbox", value_parser = clap::value_parser!(u16).range(1..))]
     webhook_port: Option<u16>,
@@ -59,6 +69,7 @@ impl SandboxArgs {
         self.sandbox.then(|| SandboxSpec {
             apply: self.apply.clone(),
             setup: self.setup.clone(),
+            without_controllers: self.without_controllers.clone(),
             assets: self.assets.clone(),
             offline: self.source.offline,
             mirror: self.source.mirror.clone(),

@@ -234,7 +234,7 @@ fn spec_with(flag: &str) -> RunSpec {
         "--sandbox",
         "--sandbox --sample a",
     ] {
-        for value in ["", "7s", "passthrough", "0.5", "7", "Pod"] {
+        for value in ["", "7s", "passthrough", "0.5", "7", "Pod", "job"] {
             let line = format!("run {companion} {flag} {value} -- true");
             if let Some(spec) = parse_run(&shlex::split(&line).unwrap()) {
                 return spec;

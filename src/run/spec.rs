@@ -206,6 +206,7 @@ impl Arguments {
         let SandboxSpec {
             apply,
             setup,
+            without_controllers,
             assets,
             offline,
             mirror: _,
@@ -214,6 +215,7 @@ impl Arguments {
         self.word("--sandbox");
         self.paths("--apply", apply);
         self.values("--setup", setup);
+        self.values("--without-controllers", without_controllers);
         self.paths("--assets", assets);
         self.switch("--offline", *offline);
         self.values("--webhook-port", webhook_port);

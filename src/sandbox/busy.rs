@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::controllers::Controllers;
 use super::simulator::{Kind, Objects, has_ended};
 use crate::cluster::{is_true, text_at};
 
@@ -41,9 +42,12 @@ impl BusyMarker {
 }
 
 /// Whether the controller manager is sitting out one of its pauses: 5 s before it empties a namespace, 1 s or more for a Job.
-pub fn controllers_are_pausing(objects: &Objects) -> bool {
-    objects.all(Kind::Namespace).any(is_being_emptied)
-        || objects
+pub fn controllers_are_pausing(controllers: &Controllers, objects: &Objects) -> bool {
+    if controllers.includes("namespace") && objects.all(Kind::Namespace).any(is_being_emptied) {
+        return true;
+    }
+    controllers.includes("job")
+        && objects
             .all(Kind::Job)
             .any(|job| is_between_pods(job, objects))
 }

@@ -113,8 +113,9 @@ impl Worker {
             }
             self.marker.set();
             self.work();
-            if self.controllers.is_none() || !busy::controllers_are_pausing(&self.objects) {
-                self.marker.clear();
+            match &self.controllers {
+                Some(controllers) if busy::controllers_are_pausing(controllers, &self.objects) => {}
+                _ => self.marker.clear(),
             }
         }
     }

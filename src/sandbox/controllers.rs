@@ -14,9 +14,15 @@ use super::wait;
 use crate::base::lock;
 use crate::cluster::{Client, Resource, is_true, name_of, text_at};
 
-/// By their older names, which every release takes. CronJobs are left out, as they make a trial depend on the time of day.
-const ENABLED: [&str; 22] = [
+/// The sandbox itself waits for these. Controllers go by their older names, which every release takes.
+const ESSENTIAL: [&str; 4] = [
     "clusterrole-aggregation",
+    "garbagecollector",
+    "root-ca-cert-publisher",
+    "serviceaccount",
+];
+/// These run unless the user leaves them out. CronJobs are left out, as they make a trial depend on the time of day.
+pub const OPTIONAL_CONTROLLERS: [&str; 18] = [
     "daemonset",
     "deployment",
     "disruption",
@@ -24,7 +30,6 @@ const ENABLED: [&str; 22] = [
     "endpointslice",
     "endpointslicemirroring",
     "ephemeral-volume",
-    "garbagecollector",
     "job",
     "namespace",
     "persistentvolume-binder",
@@ -33,8 +38,6 @@ const ENABLED: [&str; 22] = [
     "replicaset",
     "replicationcontroller",
     "resourcequota",
-    "root-ca-cert-publisher",
-    "serviceaccount",
     "serviceaccount-token",
     "statefulset",
     "ttl-after-finished",
@@ -43,6 +46,7 @@ const ENABLED: [&str; 22] = [
 pub struct Controllers {
     program: PathBuf,
     folder: PathBuf,
+    names: Vec<&'static str>,
     client: Client,
     running: Mutex<Running>,
 }
@@ -55,13 +59,30 @@ struct Running {
 
 impl Controllers {
     /// The controllers are not yet at work when this returns: see [`Self::catch_up`].
-    pub fn start(program: &Path, folder: &Path, plane: &ControlPlane) -> Result<Self, Error> {
+    pub fn start(
+        program: &Path,
+        folder: &Path,
+        plane: &ControlPlane,
+        left_out: &[String],
+    ) -> Result<Self, Error> {
+        let mut names = OPTIONAL_CONTROLLERS.to_vec();
+        names.retain(|name| {
+            !left_out
+                .iter()
+                .any(|given| given.eq_ignore_ascii_case(name))
+        });
+        names.extend(ESSENTIAL);
         Ok(Self {
             program: program.into(),
             folder: folder.into(),
             client: plane.client.clone(),
-            running: Mutex::new(Running::start(program, folder, &plane.client)?),
+            running: Mutex::new(Running::start(program, folder, &names, &plane.client)?),
+            names,
         })
+    }
+
+    pub fn includes(&self, name: &str) -> bool {
+        self.names.contains(&name)
     }
 
     pub fn stop(&self) {
@@ -71,7 +92,7 @@ impl Controllers {
     pub fn restart(&self) -> Result<(), Error> {
         let mut running = lock(&self.running);
         running.server.kill();
-        *running = Running::start(&self.program, &self.folder, &self.client)?;
+        *running = Running::start(&self.program, &self.folder, &self.names, &self.client)?;
         Ok(())
     }
 
@@ -140,7 +161,12 @@ impl Controllers {
 }
 
 impl Running {
-    fn start(program: &Path, folder: &Path, client: &Client) -> Result<Self, Error> {
+    fn start(
+        program: &Path,
+        folder: &Path,
+        names: &[&str],
+        client: &Client,
+    ) -> Result<Self, Error> {
         let mut established = BTreeSet::new();
         for definition in client.list(&Resource::definitions())?.items {
             if is_true(&definition, "Established") {
@@ -151,7 +177,7 @@ impl Running {
             "--kubeconfig=kubeconfig".into(),
             "--leader-elect=false".into(),
             "--secure-port=0".into(),
-            format!("--controllers={}", ENABLED.join(",")),
+            format!("--controllers={}", names.join(",")),
             "--root-ca-file=ca.crt".into(),
             "--service-account-private-key-file=service-accounts.key".into(),
             // At the default of 20 a second, work left from one trial would queue in front of the next one's.

@@ -39,6 +39,7 @@ use self::programs::Programs;
 use self::webhooks::WebhookServer;
 
 pub use self::busy::is_busy;
+pub use self::controllers::OPTIONAL_CONTROLLERS;
 pub use self::download::Download;
 pub use self::error::Error;
 pub use self::spec::SandboxSpec;
@@ -82,6 +83,7 @@ impl Sandbox {
                 program,
                 folder.path(),
                 &plane,
+                &spec.without_controllers,
             )?));
         }
         let mut sandbox = Self {

@@ -11,6 +11,8 @@ pub struct SandboxSpec {
     pub apply: Vec<PathBuf>,
     /// A shell command that adds to the baseline.
     pub setup: Option<String>,
+    /// Controllers that the sandbox must not run, as when the command under test takes their place.
+    pub without_controllers: Vec<String>,
     /// The only folder in which to look for the programs.
     pub assets: Option<PathBuf>,
     /// Forbids a download.

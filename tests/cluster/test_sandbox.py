@@ -176,6 +176,7 @@ def test_workloads_complete_with_no_kubelet(folder, scratch):
 def test_the_baseline_has_manifests_setup_and_webhooks_served_from_here(folder, scratch):
     Path("config/z").mkdir(parents=True)
     Path("config/a.yaml").write_text(documents(webhook("hook", "example.test", "widgets"), custom("Widget", "first")))
+    Path("config/b.yaml").write_text(DOOMED)
     crd = definition("Widget")
     crd["spec"]["versions"].append(crd["spec"]["versions"][0] | {"name": "v1beta1", "storage": False})
     converter = {"clientConfig": {"service": {"name": "hook", "namespace": "default", "path": "/convert"}}}
@@ -185,11 +186,13 @@ def test_the_baseline_has_manifests_setup_and_webhooks_served_from_here(folder, 
     Path("not-a-kubeconfig").write_text("{")
     script = """
         kubectl get widgets.v1beta1.example.test/first configmap/made -o name
+        kubectl get pods -o name >pods
         kubectl get crd -o json
         kubectl delete widget first
     """
     done = run(
         *("--sandbox", "--apply", "config", "--setup", "kubectl create configmap made"),
+        *("--without-controllers", "Deployment,job"),
         *("--", sys.executable, "server.py", "sh", "-c", script),
         env={
             "KUBECONFIG": "not-a-kubeconfig",
@@ -205,6 +208,7 @@ def test_the_baseline_has_manifests_setup_and_webhooks_served_from_here(folder, 
     assert all(
         each["lastTransitionTime"] < crd["metadata"]["creationTimestamp"] for each in crd["status"]["conditions"]
     )
+    assert Path("pods").read_text() == "", "the Job controller was left out"
     assert not (folder / "somebody-elses").exists()
 
 
@@ -229,6 +233,7 @@ def test_a_missing_or_broken_program_is_named(folder, scratch):
 def test_bad_options_and_unreadable_manifests_are_refused_before_anything_starts(folder, scratch):
     assert "cannot be used with" in refusal("--kubeconfig", "other")
     assert "--sandbox" in run("--apply", "a.yaml", "--", "true").stderr
+    assert "replicaset" in refusal("--without-controllers", "replicas")
     assert "cannot read a.yaml" in refusal("--apply", "a.yaml")
     Path("a.yaml").write_text("# A chart's values\n---\nreplicas: 3\n")
     assert "a.yaml:3: this has no apiVersion" in refusal("--apply", "a.yaml")
