@@ -61,3 +61,19 @@ fn a_client_that_does_not_read_holds_the_upstream_back() {
     pair.drive();
     assert_eq!(pair.client.received.len(), 4 << 20);
 }
+
+#[test]
+fn a_close_waits_behind_bytes_that_a_slow_client_has_no_room_for() {
+    let mut pair = pair(Protocol::Plain, "");
+    pair.client.stalled = true;
+    pair.upstream_sends(vec![1; 256 << 10]);
+    pair.upstream.send(b"tail");
+    pair.upstream.close(CloseKind::Abrupt);
+    pair.drive();
+    assert_eq!(pair.client.buffers.close, None);
+
+    pair.client.stalled = false;
+    pair.drive();
+    assert!(pair.client.received.ends_with(b"tail"));
+    assert_eq!(pair.client.buffers.close, Some(CloseKind::Abrupt));
+}
