@@ -9,7 +9,7 @@ use super::omission::Omission;
 use super::requests::{self, is_bookkeeping, is_effective_write};
 use super::target::{Recorded, Target, resource_fields};
 use super::{Scope, TrialKind};
-use crate::journal::{Journal, StepChange};
+use crate::journal::{Journal, StepChange, Text};
 
 /// How long a watch is late for a command that has no steps to measure by.
 const LAG: &str = "3s";
@@ -37,7 +37,15 @@ pub fn plan(journal: &Journal, targets: &[Target], scope: &Scope, drafts: &mut D
         if scope.is_controller && step.is_none() {
             continue;
         }
-        if seen.insert((step, &watch.group, &watch.resource)) && (scope.is_chosen)(watch) {
+        if !seen.insert((step, &watch.group, &watch.resource)) {
+            continue;
+        }
+        // A watch outlives the step that opened it, and `--only` means the step of the trial.
+        let in_this_step = Recorded {
+            step: step.map(Text::from),
+            ..watch.clone()
+        };
+        if (scope.is_chosen)(&in_this_step) {
             plan_holds(watch, step, scope, drafts);
         }
     }
