@@ -32,7 +32,7 @@ func (r *reconciler) ensureSecret(ctx context.Context, db *Database) error {
 		return err
 	}
 	err = r.Create(ctx, secret)
-	if err != nil && r.bug == BlindRetry {
+	if err != nil && r.planted[BlindRetry] {
 		return r.Create(ctx, secret)
 	}
 	return err

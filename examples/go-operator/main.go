@@ -1,4 +1,4 @@
-// A small controller-runtime operator to try kubefault on. It is sound, unless --bug plants one of
+// A small controller-runtime operator to try kubefault on. It is sound, unless --bug plants some of
 // the mistakes that real operators make.
 package main
 
@@ -36,22 +36,26 @@ const (
 var bugs = []Bug{BlindRetry, EarlyStatus, RandomRecord, IgnoredTombstone, TrustedCache, EarlyFinalizer}
 
 func main() {
-	bug := flag.String("bug", "", fmt.Sprint("the mistake to make: one of ", bugs))
-	records := flag.String("records", "records", "the folder that stands for a service outside the cluster")
+	planted := map[Bug]bool{}
+	flag.Func("bug", fmt.Sprint("a mistake to make, one of ", bugs, " (repeatable)"), func(name string) error {
+		if !slices.Contains(bugs, Bug(name)) {
+			return fmt.Errorf("write one of %v", bugs)
+		}
+		planted[Bug(name)] = true
+		return nil
+	})
+	records := flag.String("records", "$KUBEFAULT_DIR/records", "the folder that stands for a service outside the cluster")
 	elect := flag.Bool("leader-elect", false, "work only while holding a lease")
 	flag.Parse()
 	ctrl.SetLogger(zap.New())
 
-	if err := run(Bug(*bug), Records(*records), *elect); err != nil {
+	if err := run(planted, Records(os.ExpandEnv(*records)), *elect); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(bug Bug, records Records, elect bool) error {
-	if bug != "" && !slices.Contains(bugs, bug) {
-		return fmt.Errorf("unknown bug %q; write one of %v", bug, bugs)
-	}
+func run(planted map[Bug]bool, records Records, elect bool) error {
 	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
 		Scheme:                  newScheme(),
 		Metrics:                 metrics.Options{BindAddress: "0"},
@@ -62,7 +66,7 @@ func run(bug Bug, records Records, elect bool) error {
 	if err != nil {
 		return err
 	}
-	if err := addReconciler(manager, bug, records); err != nil {
+	if err := addReconciler(manager, planted, records); err != nil {
 		return err
 	}
 	return manager.Start(ctrl.SetupSignalHandler())

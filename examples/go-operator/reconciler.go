@@ -21,12 +21,12 @@ type reconciler struct {
 	// live reads from the apiserver, where Client reads from a cache that may be behind.
 	live    client.Reader
 	records Records
-	bug     Bug
+	planted map[Bug]bool
 }
 
-func addReconciler(manager ctrl.Manager, bug Bug, records Records) error {
+func addReconciler(manager ctrl.Manager, planted map[Bug]bool, records Records) error {
 	deletions := predicate.Funcs{DeleteFunc: func(deleted event.DeleteEvent) bool {
-		return bug != IgnoredTombstone || !deleted.DeleteStateUnknown
+		return !planted[IgnoredTombstone] || !deleted.DeleteStateUnknown
 	}}
 	return ctrl.NewControllerManagedBy(manager).
 		For(&Database{}).
@@ -34,7 +34,7 @@ func addReconciler(manager ctrl.Manager, bug Bug, records Records) error {
 		Owns(&corev1.ConfigMap{}, builder.WithPredicates(deletions)).
 		Owns(&corev1.Service{}).
 		Owns(&appsv1.Deployment{}).
-		Complete(&reconciler{manager.GetClient(), manager.GetAPIReader(), records, bug})
+		Complete(&reconciler{manager.GetClient(), manager.GetAPIReader(), records, planted})
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -69,7 +69,7 @@ func (r *reconciler) ensureRecord(ctx context.Context, db *Database) error {
 		return nil
 	}
 	db.Status.Record = string(db.UID)
-	if r.bug == RandomRecord {
+	if r.planted[RandomRecord] {
 		db.Status.Record = rand.Text()
 	}
 	if err := r.records.Put(db.Status.Record, db.Name); err != nil {
@@ -80,7 +80,7 @@ func (r *reconciler) ensureRecord(ctx context.Context, db *Database) error {
 
 // start makes the Service and leaves the first phase.
 func (r *reconciler) start(ctx context.Context, db *Database) error {
-	if r.bug == EarlyStatus {
+	if r.planted[EarlyStatus] {
 		if db.Status.Phase != "" {
 			return nil
 		}
@@ -97,7 +97,7 @@ func (r *reconciler) start(ctx context.Context, db *Database) error {
 
 // finish leaves the phase Starting, once the Deployment is available.
 func (r *reconciler) finish(ctx context.Context, db *Database) error {
-	if r.bug == TrustedCache {
+	if r.planted[TrustedCache] {
 		found, err := hasSecret(ctx, r.Client, db)
 		if err != nil {
 			return err
@@ -120,10 +120,10 @@ func (r *reconciler) finalize(ctx context.Context, db *Database) error {
 	}
 	// The status may never have been written, so the sound name is worked out again.
 	record := string(db.UID)
-	if r.bug == RandomRecord {
+	if r.planted[RandomRecord] {
 		record = db.Status.Record
 	}
-	if r.bug == EarlyFinalizer {
+	if r.planted[EarlyFinalizer] {
 		if err := r.Update(ctx, db); err != nil {
 			return err
 		}

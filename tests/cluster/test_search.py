@@ -12,6 +12,7 @@ import yaml
 
 from harness.cluster import PODS
 from harness.proxy import GET, firings, records, run
+from harness.search import explore, results
 from harness.shell import ROOT, call, read_until, started
 
 NOISE = "{name: noise, match: {resource: pods}, probability: 50%, fault: {status: 500}}"
@@ -98,17 +99,6 @@ def test_shrink_says_when_a_profile_cannot_follow_a_switch(folder):
     assert call("kubefault", "replay", "min.yaml.jsonl", "--", *command, ok=False).returncode == 22
 
 
-def explore(*words):
-    done = call("kubefault", "explore", *words, ok=False)
-    assert done.returncode in (0, 1), done.stderr
-    return done
-
-
-def results(*folders):
-    merged = json.loads(call("kubefault", "report", "--json", *folders, ok=False).stdout)
-    return {trial["name"]: trial["result"] for trial in merged["trials"]}
-
-
 def test_explore_finds_a_naive_retry_and_nothing_once_it_is_fixed(folder, namespace):
     create = f"kubectl create configmap c-$KUBEFAULT_TRIAL -n {namespace}"
     naive = explore("-o", "naive", "--jobs", 2, "--", "sh", "-c", f"{create} || {create}")
@@ -191,7 +181,7 @@ def test_an_operator_is_explored_for_a_while(folder, namespace):
 
 
 def test_ctrl_c_keeps_what_was_found_and_leaves_no_child(folder):
-    command = script('get; case $KUBEFAULT_TRIAL in 1) exit 1 ;; 2) trap "" TERM; echo $$ >pid; sleep 999 ;; esac')
+    command = script('if [ $KUBEFAULT_TRIAL = 2 ]; then trap "" TERM; echo $$ >pid; sleep 999; fi; get')
     os.mkfifo("pid")
     (folder / "tmp").mkdir()
     with started(

@@ -1,0 +1,110 @@
+"""Whole searches, each as a row of Markdown. Started by benches/searches."""
+
+import argparse
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from harness.operators import GO, GO_OPERATOR, PYTHON_OPERATOR
+from harness.proxy import Record
+from harness.search import explore, findings, trials
+from harness.shell import ROOT, TARGET, call, isolate
+
+TARGETS = ROOT / "benches/targets"
+SANDBOX = ["--sandbox", "--offline"]
+# With this, client-go's informers begin with a cached list, and so can be shown the past.
+CLASSIC_INFORMERS = {"KUBE_FEATURE_WatchListClient": "false"}
+
+
+@dataclass
+class Search:
+    name: str
+    words: list[object]
+    # The same words for the program with its bug fixed, if there is such a one.
+    fixed: list[object] | None = None
+    env: dict[str, str] = field(default_factory=dict)
+
+
+def searches(home: Path) -> Iterator[Search]:
+    for language, operator in [("go", GO_OPERATOR), ("python", PYTHON_OPERATOR)]:
+        yield Search(f"{language}: sound", operator.words())
+        yield Search(f"{language}: every bug", operator.words(*operator.bugs), operator.words())
+        for bug in operator.bugs:
+            yield Search(f"{language}: {bug}", operator.words(bug), operator.words())
+    yield Search("go: sound, classic informers", GO_OPERATOR.words(), env=CLASSIC_INFORMERS)
+
+    chart = ROOT / "examples/chart"
+    (home / "app.yaml").write_text(call("helm", "template", "app", chart).stdout)
+    yield Search("helm install", [*SANDBOX, "--", "helm", "install", "app", chart, "--wait"])
+    yield Search("kubectl apply", [*SANDBOX, "--", "kubectl", "apply", "-f", home / "app.yaml"])
+
+    controllers = "deployment,replicaset,statefulset,job"
+    manager = f'kube-controller-manager --kubeconfig "$KUBECONFIG" --controllers {controllers} --leader-elect=false'
+    workloads: list[object] = ["--without-controllers", controllers, "--sample", TARGETS / "workloads.yaml"]
+    yield Search("kube-controller-manager", [*SANDBOX, *workloads, "--", "sh", "-c", f"exec {manager} --secure-port 0"])
+
+    kopf = ["--", "kopf", "run", "--standalone", "--all-namespaces"]
+    database: list[object] = ["--apply", GO / "config", "--sample", GO / "small.yaml"]
+    yield Search("kopf", [*SANDBOX, *database, *kopf, TARGETS / "kopf_operator.py"])
+    packages = Path(shutil.which("kopf") or "").parents[1]
+    crds = next(packages.glob("lib/*/site-packages/dask_kubernetes/operator/deployment/helm/*/crds"))
+    dask: list[object] = ["--apply", crds, "--sample", TARGETS / "dask.yaml"]
+    yield Search("dask-kubernetes", [*SANDBOX, *dask, *kopf, "-m", "dask_kubernetes.operator.controller"])
+
+
+def run(search: Search, folder: Path, flags: list[str], args: argparse.Namespace) -> None:
+    began = time.monotonic()
+    done = explore("-o", folder, "--jobs", args.jobs, *flags, *search.words, env=search.env)
+    minutes = (time.monotonic() - began) / 60
+    (folder / "summary.txt").write_text(done.stdout)
+
+    tried = trials(folder)
+    groups = {finding["group"]: finding for finding in reversed(findings(folder))}
+    flaky = sum(trial["result"] == "flaky" for trial in tried)
+    unreached = sum(trial["result"] == "not-reached" for trial in tried)
+    survived = [trial["seconds"] for trial in tried if trial["result"] == "survived"]
+    typical = f"{median(survived):.1f} s" if survived else ""
+    cells = [search.name, len(tried), f"{minutes:.1f}", len(groups), flaky, unreached, typical]
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    for finding in groups.values():
+        print(f"    {finding['result']}: {finding['detail']}{repeats(search, finding, args)}", flush=True)
+
+
+def repeats(search: Search, finding: Record, args: argparse.Namespace) -> str:
+    """How a finding's regression test does on the program, and on the fixed one."""
+    if not args.repeats:
+        return ""
+    test = ["kubefault", "run", "--compare", "-p", finding["profile"], "--patience", args.patience or "10s"]
+    failed = sum(call(*test, *search.words, env=search.env, ok=False).returncode == 123 for _ in range(args.repeats))
+    words = f"; its test failed {failed} of {args.repeats} times"
+    if search.fixed:
+        words += f", and exits {call(*test, *search.fixed, env=search.env, ok=False).returncode} once fixed"
+    return words
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("only", help="a regex over the names of the searches")
+    parser.add_argument("--jobs", type=int, default=4)
+    parser.add_argument("--faults", help="passed to explore")
+    parser.add_argument("--patience", help="passed to explore")
+    parser.add_argument("--repeats", type=int, default=0, help="how often to run each finding's regression test")
+    args = parser.parse_args()
+    flags = [f"--{name}={value}" for name in ("faults", "patience") if (value := getattr(args, name))]
+    os.environ["PATH"] = f"{TARGET}/release:{os.environ['PATH']}"
+    with TemporaryDirectory() as home:
+        isolate(Path(home))
+        print("| Search | Trials | Minutes | Findings | Flaky | Not reached | Median survivor |\n" + "|---" * 7 + "|")
+        for search in searches(Path(home)):
+            if re.search(args.only, search.name):
+                run(search, TARGET / "searches" / re.sub(r"\W+", "-", search.name), flags, args)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,18 @@
+apiVersion: kubernetes.dask.org/v1
+kind: DaskCluster
+metadata:
+  name: dask
+spec:
+  worker:
+    replicas: 1
+    spec:
+      containers:
+        - {name: worker, image: dask}
+  scheduler:
+    spec:
+      containers:
+        - {name: scheduler, image: dask}
+    service:
+      selector: {dask.org/cluster-name: dask, dask.org/component: scheduler}
+      ports:
+        - {name: tcp-comm, port: 8786}
