@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// Leases grow and shrink in steps of this many bytes, so that few calls touch the shared count.
-const STEP: usize = 64 << 10;
+/// Leases grow and shrink in steps of this many bytes, so that small changes leave the shared count alone.
+const STEP: usize = 1 << 10;
 
 /// A clone draws on the same bytes.
 #[derive(Clone)]

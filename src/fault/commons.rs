@@ -12,6 +12,8 @@ use super::sightings::Sightings;
 
 /// The most that all the copies of bodies, taken to learn their objects, hold together.
 const COPIES_MIB: usize = 64;
+/// The most that `stale` and `patch` hold together: responses being gathered, remembered or edited.
+pub const GATHERED_MIB: usize = 256;
 /// The most that waits out a `latency`, over all connections and streams.
 const IN_FLIGHT_MIB: usize = 256;
 
@@ -26,6 +28,7 @@ pub struct Commons {
     pub history: VersionHistory,
     pub past_lists: PastLists,
     pub copies: Budget,
+    pub gathered: Budget,
     pub in_flight: Budget,
     /// The two hooks are set only where kubefault started the client.
     pub kill: OnceLock<KillHook>,
@@ -42,6 +45,7 @@ impl Default for Commons {
             past_lists: PastLists::default(),
             copies: Budget::of_mib(COPIES_MIB),
             in_flight: Budget::of_mib(IN_FLIGHT_MIB),
+gathered: Budget::of_mib(GATHERED_MIB),
             kill: OnceLock::new(),
             rival: OnceLock::new(),
         }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use siphasher::sip128::{Hasher128, SipHasher24};
 
+use super::budget::{Budget, Lease};
 use super::recent::Recent;
 use crate::base::lock;
 use crate::wire::head::Head;
@@ -18,6 +19,18 @@ const OVERHEAD: usize = 512;
 pub struct StoredResponse {
     pub head: Head,
     pub body: Vec<u8>,
+    _lease: Lease,
+}
+
+impl StoredResponse {
+    /// Returns `None` if `budget` has no room for it.
+    pub fn copy(head: &Head, body: &[u8], budget: &Budget) -> Option<Self> {
+        let mut lease = Lease::default();
+        if !lease.resize(budget, body.len()) {
+            return None;
+        }
+        Some(Self { head: head.clone(), body: body.into(), _lease: lease })
+    }
 }
 
 pub struct Cache {
@@ -84,10 +97,7 @@ mod tests {
     fn swap(cache: &Cache, header: (&str, &str), certificate: &[u8], size: usize) -> Option<usize> {
         let mut request = Head::new();
         request.push(header.0, header.1);
-        let fresh = StoredResponse {
-            head: Head::new(),
-            body: vec![0; size],
-        };
+        let fresh = StoredResponse::copy(&Head::new(), &vec![0; size], &Budget::of_mib(8)).unwrap();
         let previous = cache.swap(&request, certificate, fresh)?;
         Some(previous.body.len())
     }

@@ -52,7 +52,7 @@ pub(super) fn perform(
         }
         Fault::Patch(patch) => {
             if let Phase::Answering(answering) = phase {
-                answering.edits.patch(&mut answering.reply, &patch, cx);
+                answering.edits.begin_patch(patch);
             }
         }
         // The gate does these itself.

@@ -26,7 +26,7 @@ use self::phase::{Answering, Phase};
 use self::reply::{Reply, ReplyBody};
 pub use self::sink::{BodyEnd, Effect, ExchangeSink};
 use self::stream::{BodyStream, Stop};
-use crate::fault::{ConnContext, Gate, MAX_EDITED, Step, applies};
+use crate::fault::{ConnContext, Gate, Step, applies};
 use crate::journal::EndedBy;
 use crate::k8s::request::Request;
 use crate::profile::{Fault, Stage};
@@ -200,10 +200,7 @@ impl Exchange {
     }
 
     pub fn deadline(&self) -> Option<Duration> {
-        match self.phase.stream() {
-            Some(stream) => stream.deadline(),
-            None => self.phase.gate()?.deadline(),
-        }
+        self.phase.deadline()
     }
 
     /// Whether a fault keeps it, or its next event, from moving.
@@ -268,21 +265,33 @@ impl Exchange {
                 Continue(())
             }
             Phase::Gathering(reply) => {
-                if reply.body.end.is_none() && reply.body.unsent.len() <= MAX_EDITED {
+                if reply.body.keep_gathering(cx) {
                     return Break(None);
                 }
                 let edits = Edits::examine(&self.call, reply, cx);
-                self.phase = offer_response(mem::take(reply), edits, &self.call, cx);
+                self.phase = Phase::Examining(mem::take(reply), edits);
                 Continue(())
             }
-            Phase::Answering(answering) => match answering.gate.step(cx) {
-                Step::Held => Break(None),
-                Step::Do(fault) => self.perform(fault, cx),
-                Step::Open => {
-                    let reply = mem::take(&mut answering.reply);
-                    self.respond(reply, sink, cx)
+            Phase::Examining(reply, edits) => {
+                if !edits.work(reply, cx) {
+                    return Break(None);
                 }
-            },
+                self.phase = offer_response(mem::take(reply), mem::take(edits), &self.call, cx);
+                Continue(())
+            }
+            Phase::Answering(answering) => {
+                if !answering.edits.work(&mut answering.reply, cx) {
+                    return Break(None);
+                }
+                match answering.gate.step(cx) {
+                    Step::Held => Break(None),
+                    Step::Do(fault) => self.perform(fault, cx),
+                    Step::Open => {
+                        let reply = mem::take(&mut answering.reply);
+                        self.respond(reply, sink, cx)
+                    }
+                }
+            }
             Phase::Streaming(stream) => match stream.advance(&mut self.call, sink, cx) {
                 Stop::Waiting => Break(None),
                 Stop::Fault(fault) => self.perform(fault, cx),

@@ -3,7 +3,7 @@
 //! ```text
 //! [ReadingBody] -> [Competing] -> Admitting -> Forwarded -> Broken
 //!                                     |            |
-//!                              a fault answers  Received -> [Gathering]
+//!                              a fault answers  Received -> [Gathering -> Examining]
 //!                                     |                          |
 //!                                     +------> Answering <-------+
 //!                                                  |
@@ -13,6 +13,7 @@
 //! The phases in brackets are passed over unless a rule needs them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::edits::Edits;
 use super::reply::{Reply, ReplyBody};
@@ -37,6 +38,8 @@ pub(super) enum Phase {
     Received(Reply),
     /// Reading the whole response, because a rule may need it.
     Gathering(Reply),
+    /// Trying the patches of the rules on the whole response, to see which of them fit.
+    Examining(Reply, Edits),
     /// At the `response` stage. Nothing has gone to the client.
     Answering(Answering),
     /// At the `stream` and `event` stages.
@@ -68,7 +71,7 @@ impl Phase {
             | Self::Forwarded
             | Self::Broken(_)
             | Self::Received(_)
-            | Self::Gathering(_) => None,
+            | Self::Gathering(_) | Self::Examining(..) => None,
         }
     }
 
@@ -82,14 +85,14 @@ impl Phase {
             | Self::Forwarded
             | Self::Broken(_)
             | Self::Received(_)
-            | Self::Gathering(_) => None,
+            | Self::Gathering(_) | Self::Examining(..) => None,
         }
     }
 
     /// The response's body, once there is a response.
     pub fn body(&self) -> Option<&ReplyBody> {
         match self {
-            Self::Received(reply) | Self::Gathering(reply) => Some(&reply.body),
+            Self::Received(reply) | Self::Gathering(reply) | Self::Examining(reply, _) => Some(&reply.body),
             Self::Answering(answering) => Some(&answering.reply.body),
             Self::Streaming(stream) => Some(&stream.body),
             Self::ReadingBody
@@ -102,7 +105,7 @@ impl Phase {
 
     pub fn body_mut(&mut self) -> Option<&mut ReplyBody> {
         match self {
-            Self::Received(reply) | Self::Gathering(reply) => Some(&mut reply.body),
+            Self::Received(reply) | Self::Gathering(reply) | Self::Examining(reply, _) => Some(&mut reply.body),
             Self::Answering(answering) => Some(&mut answering.reply.body),
             Self::Streaming(stream) => Some(&mut stream.body),
             Self::ReadingBody
@@ -110,6 +113,17 @@ impl Phase {
             | Self::Admitting(_)
             | Self::Forwarded
             | Self::Broken(_) => None,
+        }
+    }
+
+    /// When to advance even if nothing arrives.
+    pub fn deadline(&self) -> Option<Duration> {
+        match self {
+            Self::Admitting(gate) => gate.deadline(),
+            Self::Examining(_, edits) => edits.deadline(),
+            Self::Answering(answering) => answering.edits.deadline().or(answering.gate.deadline()),
+            Self::Streaming(stream) => stream.deadline(),
+            Self::ReadingBody | Self::Competing(_) | Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
         }
     }
 

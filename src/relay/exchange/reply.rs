@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::sink::BodyEnd;
-use crate::fault::Backlog;
+use crate::fault::{Backlog, ConnContext, Lease, MAX_EDITED};
 use crate::wire::head::Head;
 
 /// A response of which the client has seen nothing.
@@ -21,11 +21,13 @@ pub(super) struct ReplyBody {
     pub end: Option<(BodyEnd, Duration)>,
     /// Whether we made it up, so that the upstream is no longer heard.
     pub injected: bool,
+    /// Its share of the budget, if it has been gathered. It goes back when the exchange ends.
+    lease: Lease,
 }
 
 impl Reply {
     /// Swaps in another whole response.
-    pub fn replace(&mut self, mut head: Head, body: &[u8], now: Duration) {
+    pub fn replace(&mut self, mut head: Head, body: &[u8], cx: &ConnContext) {
         // A stale head may have come over the other version of HTTP.
         let framing = [
             ":reason",
@@ -44,7 +46,9 @@ impl Reply {
         }
         self.head = head;
         self.body.unsent = Backlog::default();
-        self.body.unsent.push(body, now);
+        self.body.unsent.push(body, cx.now);
+        // The fault has fired by now, so it goes ahead even if the new body is over the budget.
+        self.body.lease.resize(&cx.commons.gathered, body.len());
     }
 }
 
@@ -57,7 +61,14 @@ impl ReplyBody {
             unsent,
             end: Some((BodyEnd::Complete(None), now)),
             injected: true,
+lease: Lease::default(),
         }
+    }
+
+    /// Counts what has been gathered against the budget. Returns whether to wait for more.
+    pub fn keep_gathering(&mut self, cx: &ConnContext) -> bool {
+        let is_affordable = self.lease.resize(&cx.commons.gathered, self.unsent.len());
+        self.end.is_none() && self.unsent.len() <= MAX_EDITED && is_affordable
     }
 
     /// Whether all of it has arrived.

@@ -1,10 +1,12 @@
 //! `patch`: edits the objects in a body or an event.
 
-use std::io::Read;
+mod document;
+mod pass;
 
 use serde_json::Value;
 
-use super::MAX_EDITED;
+pub use self::document::{Document, Unpatchable};
+pub use self::pass::{Pass, PassEnd};
 use crate::profile::Patch;
 use crate::wire::head::Head;
 
@@ -26,19 +28,6 @@ pub fn is_json(response: &Head) -> bool {
     response
         .text("content-type")
         .starts_with("application/json")
-}
-
-/// The document in a whole response, unless it unzips to more than can be edited.
-pub fn parse(response: &Head, body: &[u8]) -> Option<Value> {
-    if !response.lists("content-encoding", "gzip") {
-        return serde_json::from_slice(body).ok();
-    }
-    let mut plain = Vec::new();
-    flate2::read::MultiGzDecoder::new(body)
-        .take(MAX_EDITED as u64)
-        .read_to_end(&mut plain)
-        .ok()?;
-    serde_json::from_slice(&plain).ok()
 }
 
 /// Edits an object, each item of a list or each row of a Table. False if it fits none of them.
