@@ -2,6 +2,7 @@
 
 mod operation;
 mod path;
+mod selector;
 
 use std::borrow::Cow;
 
@@ -280,14 +281,7 @@ impl Request {
                 return None;
             }
         }
-        let name = selector
-            .split(',')
-            .find_map(|term| term.strip_prefix("metadata.name="))?;
-        let name = name.strip_prefix('=').unwrap_or(name);
-        if matches!(name, "." | "..") || name.contains(['/', '%']) {
-            return None;
-        }
-        Some(name.into())
+        selector::required_name(&selector)
     }
 
     /// A request for tests, from a line such as `GET /version`.
