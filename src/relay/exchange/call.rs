@@ -38,7 +38,8 @@ struct Told {
 }
 
 impl Call {
-    pub fn new(head: Head, cx: &ConnContext) -> Self {
+    pub fn new(mut head: Head, cx: &ConnContext) -> Self {
+        strip_prefix(&mut head, &cx.upstream.path);
         let request = Request::new(head, cx.client.http2);
         Self {
             id: cx.request_ids.next(),
@@ -174,5 +175,20 @@ impl Call {
             record.upgrade = Some(request.upgrade().name());
         }
         cx.recorder.write(|| Record::Request(record));
+    }
+}
+
+/// Takes the upstream's path prefix off a request that has it already, since forwarding adds it.
+/// Some versions of kubectl send a `--raw` path as it is, so their users write the prefix in it.
+fn strip_prefix(request: &mut Head, prefix: &str) {
+    // With a prefix that ordinary paths begin with too, the two cannot be told apart.
+    if matches!(prefix, "" | "/api" | "/api/v1" | "/apis" | "/openapi") {
+        return;
+    }
+    if let Some(rest) = request.text(":path").strip_prefix(prefix)
+        && rest.starts_with('/')
+    {
+        let rest = rest.to_owned();
+        request.replace(":path", rest.as_bytes());
     }
 }
