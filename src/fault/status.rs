@@ -2,7 +2,10 @@
 
 use std::time::SystemTime;
 
-use crate::k8s::protobuf;
+use serde_json::json;
+
+use crate::k8s::watch::Framing;
+use crate::k8s::{cbor, protobuf};
 use crate::k8s::request::Request;
 use crate::k8s::status::Status;
 use crate::profile::StatusSpec;
@@ -40,6 +43,27 @@ pub fn response(status: &Status, request: Option<&Request>, id: u64) -> (Head, V
         head.push("X-Kubernetes-Pf-Flowschema-Uid", uid(1));
         head.push("X-Kubernetes-Pf-Prioritylevel-Uid", uid(2));
     }
+    head.push("Date", httpdate::fmt_http_date(SystemTime::now()));
+    head.push("Content-Length", body.len().to_string());
+    (head, body)
+}
+
+/// A whole watch whose only event is the 410. It stands in for an answer from the `upstream` that
+/// no event can be added to, because it is in CBOR or is not a watch at all.
+pub fn expired_watch(request: &Request, upstream: &Head, id: u64) -> (Head, Vec<u8>) {
+    let status = Status::expired(request);
+    let mut head = Head::response(200);
+    push_apiserver_headers(&mut head, id);
+    let body = if upstream.text("content-type").starts_with(cbor::WATCH_MEDIA_TYPE) {
+        head.push("Content-Type", cbor::WATCH_MEDIA_TYPE);
+        cbor::encode(&json!({"type": "ERROR", "object": status.to_json()}))
+    } else if request.prefers_protobuf() {
+        head.push("Content-Type", format!("{};stream=watch", protobuf::MEDIA_TYPE));
+        Framing::Prefixed.write_error(&status)
+    } else {
+        head.push("Content-Type", "application/json");
+        Framing::Lines.write_error(&status)
+    };
     head.push("Date", httpdate::fmt_http_date(SystemTime::now()));
     head.push("Content-Length", body.len().to_string());
     (head, body)

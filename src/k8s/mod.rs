@@ -1,5 +1,6 @@
 //! What is particular to Kubernetes.
 
+pub mod cbor;
 pub mod kubeconfig;
 pub mod object;
 pub mod protobuf;

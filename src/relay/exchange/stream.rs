@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::call::Call;
 use super::reply::{Reply, ReplyBody};
 use super::sink::{BodyEnd, Effect, ExchangeSink};
-use crate::fault::{ConnContext, Gate, ResponseTraits, Step, Watch, applies, earliest};
+use crate::fault::{ConnContext, Gate, ResponseTraits, Step, Watch, applies, earliest, status};
 use crate::k8s::request::{Request, Upgrade};
 use crate::k8s::status::Status;
 use crate::k8s::watch::Framing;
@@ -38,19 +38,23 @@ pub(super) enum Stop {
 impl BodyStream {
     /// Enters the `stream` stage. Returns the head to send, which rules may have changed.
     pub fn open(reply: Reply, call: &Call, cx: &ConnContext) -> (Head, Self) {
-        let Reply { mut head, body } = reply;
+        let Reply { mut head, mut body } = reply;
+        if call.expires && !body.injected && Framing::of(&call.request, &head).is_none() {
+            let (own_head, event) = status::expired_watch(&call.request, &head, call.id);
+            head = own_head;
+            body = ReplyBody::injected(&event, cx.now);
+        }
         let mut stream = Self {
             body,
             ..Self::default()
         };
         if !stream.body.injected {
-            stream.read_framing(&head, call);
+            stream.read_framing(&head, call, cx);
             let rules_may_resize = stream.arm(call, cx) && !stream.is_bodiless();
-            let expires = call.expires && stream.watch.is_some();
-            if rules_may_resize || expires {
+            if rules_may_resize || call.expires {
                 remove_length(&mut head, &call.request);
             }
-            if expires {
+            if call.expires {
                 stream.expire(call, cx);
             }
         }
@@ -184,16 +188,19 @@ impl BodyStream {
     }
 
     /// Sets up whatever finds the frames and events in this response.
-    fn read_framing(&mut self, head: &Head, call: &Call) {
+    fn read_framing(&mut self, head: &Head, call: &Call, cx: &ConnContext) {
         let request = &call.request;
         if head.status() == 101 && request.upgrade() == Upgrade::WebSocket {
             self.websocket = Some(Boundaries::default());
         }
-        if request.is_watch()
-            && let Some(framing) = Framing::of(request, head)
-        {
+        if !request.is_watch() {
+            return;
+        }
+        if let Some(framing) = Framing::of(request, head) {
             let gzipped = head.lists("content-encoding", "gzip");
             self.watch = Some(Box::new(Watch::new(call.id, request, framing, gzipped)));
+        } else if head.status() == 200 && call.may_meet_rule(Stage::Event, cx) {
+            cx.note("a watch that is neither JSON nor protobuf passes without the rules at `event`");
         }
     }
 
