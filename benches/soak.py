@@ -34,15 +34,17 @@ HTTP2 = ["goaway", {"goaway": {"close": True}}, {"goaway": {"unprocessed": True}
 SHAPING = [{"latency": "20ms"}, {"throttle": "1MB"}]
 RESET = {"rst-stream": "internal-error"}
 PATCH = {"patch": [{"op": "add", "path": "/data/more", "value": "x"}]}
+HOLDS = [{"hold": "100ms"}, {"hold": {"for": "50ms", "then": "expire"}}]
+# `kill` and `conflict` are left out, because `serve` refuses them.
 FAULTS: dict[str, list[object]] = {
     "listen": ["refuse", {"blackhole": "300ms"}],
     "tunnel": [*ANYWHERE, {"status": 503}],
     "handshake": [*ANYWHERE, "garbage", {"alert": "internal-error"}, {"bad-cert": "expired"}],
     "connection": [*ANYWHERE, *HTTP2, *SHAPING],
-    "request": [*ANYWHERE, *HTTP2, RESET, {"status": 429}, "strip-upgrade", "expire"],
+    "request": [*ANYWHERE, *HTTP2, RESET, {"status": 429}, "strip-upgrade", "expire", {"behind": "100ms"}],
     "response": [*ANYWHERE, *HTTP2, RESET, {"status": 500}, "stale", PATCH],
-    "stream": [*ANYWHERE, *HTTP2, *SHAPING, RESET, "end", {"rechunk": 1000}],
-    "event": [*ANYWHERE, *HTTP2, RESET, "end", "expire", "drop", "duplicate", PATCH],
+    "stream": [*ANYWHERE, *HTTP2, *SHAPING, RESET, "end", {"rechunk": 1000}, *HOLDS],
+    "event": [*ANYWHERE, *HTTP2, RESET, "end", "expire", "drop", "duplicate", PATCH, *HOLDS],
 }
 CLIENT_ERRORS = (
     httpx.TransportError,
@@ -52,7 +54,7 @@ CLIENT_ERRORS = (
     OSError,
 )
 HARMLESS = ("delay", "latency", "throttle", "rechunk")
-EDITING = ("patch", "stale", "drop", "duplicate", "end", "expire", "status", "strip-upgrade")
+EDITING = ("patch", "stale", "drop", "duplicate", "end", "expire", "status", "strip-upgrade", "hold", "behind")
 
 
 @dataclass
@@ -77,6 +79,10 @@ class Traffic:
         name = random.choice(list(self.texts))
         answer = http.get(f"{MAPS}/{name}", headers={"User-Agent": tag})
         return holds(answer.content, self.texts[name])
+
+    def cached_list(self, http: httpx.Client, tag: str) -> bool:
+        answer = http.get(f"{MAPS}?resourceVersion=0&fieldSelector=metadata.name=m0", headers={"User-Agent": tag})
+        return self.texts["m0"] in answer.text
 
     def write(self, http: httpx.Client, tag: str) -> bool:
         text = secrets.token_hex(random.choice([5, 150_000]))
@@ -199,6 +205,7 @@ def soak(cluster: Cluster, home: Path, seconds: int, seed: int) -> str:
         works = [
             *itertools.product([traffic.read, traffic.write, traffic.watch], [True, False]),
             (traffic.execute, False),
+            (traffic.cached_list, True),
         ]
         with (
             ThreadPoolExecutor(len(works)) as pool,

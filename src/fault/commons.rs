@@ -45,7 +45,7 @@ impl Default for Commons {
             past_lists: PastLists::default(),
             copies: Budget::of_mib(COPIES_MIB),
             in_flight: Budget::of_mib(IN_FLIGHT_MIB),
-gathered: Budget::of_mib(GATHERED_MIB),
+            gathered: Budget::of_mib(GATHERED_MIB),
             kill: OnceLock::new(),
             rival: OnceLock::new(),
         }

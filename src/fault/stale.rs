@@ -29,7 +29,11 @@ impl StoredResponse {
         if !lease.resize(budget, body.len()) {
             return None;
         }
-        Some(Self { head: head.clone(), body: body.into(), _lease: lease })
+        Some(Self {
+            head: head.clone(),
+            body: body.into(),
+            _lease: lease,
+        })
     }
 }
 

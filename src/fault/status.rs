@@ -4,10 +4,10 @@ use std::time::SystemTime;
 
 use serde_json::json;
 
-use crate::k8s::watch::Framing;
-use crate::k8s::{cbor, protobuf};
 use crate::k8s::request::Request;
 use crate::k8s::status::Status;
+use crate::k8s::watch::Framing;
+use crate::k8s::{cbor, protobuf};
 use crate::profile::StatusSpec;
 use crate::wire::head::Head;
 
@@ -54,11 +54,17 @@ pub fn expired_watch(request: &Request, upstream: &Head, id: u64) -> (Head, Vec<
     let status = Status::expired(request);
     let mut head = Head::response(200);
     push_apiserver_headers(&mut head, id);
-    let body = if upstream.text("content-type").starts_with(cbor::WATCH_MEDIA_TYPE) {
+    let body = if upstream
+        .text("content-type")
+        .starts_with(cbor::WATCH_MEDIA_TYPE)
+    {
         head.push("Content-Type", cbor::WATCH_MEDIA_TYPE);
         cbor::encode(&json!({"type": "ERROR", "object": status.to_json()}))
     } else if request.prefers_protobuf() {
-        head.push("Content-Type", format!("{};stream=watch", protobuf::MEDIA_TYPE));
+        head.push(
+            "Content-Type",
+            format!("{};stream=watch", protobuf::MEDIA_TYPE),
+        );
         Framing::Prefixed.write_error(&status)
     } else {
         head.push("Content-Type", "application/json");

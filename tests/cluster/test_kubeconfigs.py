@@ -267,6 +267,14 @@ def test_rules_see_the_path_without_its_prefix(cluster, folder):
         assert "etcdserver" in run("--rule", rule, "--", "kubectl", "get", "pods", env=workshop.env).stderr
 
 
+def test_a_raw_path_that_has_the_prefix_gets_it_only_once(cluster, folder):
+    with ExitStack() as stack:
+        workshop = Workshop(cluster, folder, stack)
+        workshop.path.write_text(yaml.safe_dump(rancher(workshop)))
+        done = run("--", "kubectl", "get", "--raw", "/k8s/clusters/c-1/api/v1/pods", env=workshop.env)
+        assert '"kind":"PodList"' in done.stdout
+
+
 @pytest.mark.parametrize(
     ("fields", "flags", "cause"),
     [

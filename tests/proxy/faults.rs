@@ -427,3 +427,19 @@ async fn strip_upgrade_leaves_an_ordinary_request() {
         .await;
     assert!(head.starts_with("HTTP/1.1 200"), "{head}");
 }
+
+#[tokio::test]
+async fn a_latency_holds_back_no_sender() {
+    // The upstream echoes, so the upload can finish only if the proxy takes in the whole download.
+    const SIZE: usize = 24 << 20;
+    for stage in ["stream", "connection"] {
+        let rig = Rig::new(&format!("{{at: {stage}, fault: {{latency: 1h}}}}"));
+        let mut connection = rig.client.http1().await;
+        let head = format!("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: {SIZE}\r\n\r\n");
+        let upload = connection.send([head.as_bytes(), &vec![0; SIZE]].concat());
+        tokio::time::timeout(Duration::from_secs(120), upload)
+            .await
+            .expect(stage);
+        assert_eq!(rig.proxy.firings().len(), 1);
+    }
+}

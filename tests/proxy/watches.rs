@@ -111,3 +111,49 @@ async fn a_delayed_event_keeps_its_place_and_an_ended_watch_frees_its_connection
     assert!(began.elapsed() >= Duration::from_millis(200));
     assert!(connection.get("/", "").await.contains("200"));
 }
+
+#[tokio::test]
+async fn expire_ends_a_cbor_watch_in_cbor() {
+    let rig = Rig::new("{fault: expire}");
+    let mut connection = rig.client.http1().await;
+    let _feed = rig.server.feed();
+    let head = connection
+        .get(WATCH, "Reply-Content-Type: application/cbor-seq\r\n")
+        .await;
+    assert!(
+        head.contains("Content-Type: application/cbor-seq"),
+        "{head}"
+    );
+    let start = b"\xd9\xd9\xf7\xa2\x44type\x45ERROR\x46object\xa7\x44kind\x46Status";
+    assert_eq!(connection.take(start.len()).await, start);
+}
+
+#[tokio::test]
+async fn rules_at_event_say_that_they_cannot_read_a_cbor_watch() {
+    let rig = Rig::new("{fault: drop}");
+    let mut connection = rig.client.http1().await;
+    let _feed = rig.server.feed();
+    connection
+        .get(WATCH, "Reply-Content-Type: application/cbor-seq\r\n")
+        .await;
+    let note = rig.record("note").await["message"].to_string();
+    assert!(note.contains("neither JSON nor protobuf"), "{note}");
+}
+
+#[tokio::test]
+async fn a_hold_waits_for_the_end_of_an_event_that_is_under_way() {
+    let rig = Rig::new("[]");
+    let mut connection = rig.client.http1().await;
+    let feed = rig.server.feed();
+    connection.get(WATCH, "").await;
+    let first = event("a");
+    feed.send(first[..10].into()).unwrap();
+    connection.chunk().await;
+    rig.proxy
+        .switch_to_rules("{at: stream, fault: {hold: {for: 1ms, then: expire}}}")
+        .unwrap();
+    feed.send([&first[10..], &event("lost")].concat().into())
+        .unwrap();
+    assert_eq!(connection.chunk().await, &first.as_bytes()[10..]);
+    assert!(connection.chunk().await.starts_with(br#"{"type":"ERROR""#));
+}

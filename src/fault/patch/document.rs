@@ -31,14 +31,21 @@ impl Document {
         let objects = find_objects(&text).ok_or(Unpatchable::Unreadable)?;
         let copies = if gzipped { 2 } else { 1 };
         let mut lease = Lease::default();
-        if !lease.resize(budget, copies * text.len() + size_of_val(objects.as_slice())) {
+        if !lease.resize(
+            budget,
+            copies * text.len() + size_of_val(objects.as_slice()),
+        ) {
             return Err(Unpatchable::OverBudget);
         }
         let inflated = match text {
             Cow::Owned(text) => Some(text),
             Cow::Borrowed(_) => None,
         };
-        Ok(Self { inflated, objects, _lease: lease })
+        Ok(Self {
+            inflated,
+            objects,
+            _lease: lease,
+        })
     }
 
     /// `body` is the one that it was read from.
@@ -61,7 +68,9 @@ fn find_objects(text: &[u8]) -> Option<Vec<Range<usize>>> {
     while let Some(key) = scanner.next_key() {
         match key {
             b"kind" => kind = scanner.string().unwrap_or_default(),
-            b"items" if scanner.enter_array().is_some() => items = Some(rest_of_array(&mut scanner)),
+            b"items" if scanner.enter_array().is_some() => {
+                items = Some(rest_of_array(&mut scanner))
+            }
             b"rows" if scanner.enter_array().is_some() => rows = rest_of_array(&mut scanner),
             _ => _ = scanner.skip_value()?,
         }
@@ -71,7 +80,11 @@ fn find_objects(text: &[u8]) -> Option<Vec<Range<usize>>> {
     }
     match items {
         Some(items) if kind.ends_with("List") => Some(items),
-        _ if kind == "Table" => Some(rows.iter().filter_map(|row| object_in_row(text, row)).collect()),
+        _ if kind == "Table" => Some(
+            rows.iter()
+                .filter_map(|row| object_in_row(text, row))
+                .collect(),
+        ),
         _ => Some(vec![whole]),
     }
 }

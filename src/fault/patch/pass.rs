@@ -35,11 +35,20 @@ pub enum PassEnd {
 impl Pass {
     /// A pass that changes nothing, and stops at the first object that the patch fits.
     pub fn trial(patch: Arc<Patch>) -> Self {
-        Self { patch, next: 0, output: None, copied: 0, has_fitted: false }
+        Self {
+            patch,
+            next: 0,
+            output: None,
+            copied: 0,
+            has_fitted: false,
+        }
     }
 
     pub fn edit(patch: Arc<Patch>) -> Self {
-        Self { output: Some(Vec::new()), ..Self::trial(patch) }
+        Self {
+            output: Some(Vec::new()),
+            ..Self::trial(patch)
+        }
     }
 
     /// Does one slice of the work. Returns `None` if there is more.
@@ -113,7 +122,11 @@ mod tests {
             r#"{"kind":"Playlist","items":[{"a":0}],"a":X}"#,
         ] {
             let (end, _) = run(&body.replace('X', "0"), Pass::edit);
-            assert_eq!(end, PassEnd::Patched(body.replace('X', "1").into()), "{body}");
+            assert_eq!(
+                end,
+                PassEnd::Patched(body.replace('X', "1").into()),
+                "{body}"
+            );
         }
     }
 
@@ -127,7 +140,8 @@ mod tests {
 
     #[test]
     fn what_cannot_be_patched_says_why() {
-        let read = |body: &str| Document::read(&Head::new(), body.as_bytes(), &Budget::of_mib(0)).err();
+        let read =
+            |body: &str| Document::read(&Head::new(), body.as_bytes(), &Budget::of_mib(0)).err();
         assert_eq!(read(r#"{"items":[{"#), Some(Unpatchable::Unreadable));
         assert_eq!(read("{}"), Some(Unpatchable::OverBudget));
     }

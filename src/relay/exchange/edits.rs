@@ -52,7 +52,9 @@ impl Edits {
         }
         let body = reply.body.unsent.bytes();
         if reply.body.end.is_none() && body.len() > MAX_EDITED {
-            cx.note(&format!("a response over the limit of {MAX_EDITED_MIB} MiB passes without stale or patch"));
+            cx.note(&format!(
+                "a response over the limit of {MAX_EDITED_MIB} MiB passes without stale or patch"
+            ));
         } else if reply.body.end.is_none() {
             note_over_budget(cx);
         }
@@ -61,12 +63,19 @@ impl Edits {
         }
         if may_be_stale(call, cx) {
             match StoredResponse::copy(&reply.head, body, &cx.commons.gathered) {
-                Some(fresh) => edits.previous = cx.stale.swap(&call.request.head, cx.caller.certificate, fresh),
+                Some(fresh) => {
+                    edits.previous = cx
+                        .stale
+                        .swap(&call.request.head, cx.caller.certificate, fresh)
+                }
                 None => note_over_budget(cx),
             }
         }
         if may_be_patched(call, reply, cx) && !body.is_empty() {
-            edits.passes = candidate_patches(call, cx).into_iter().map(Pass::trial).collect();
+            edits.passes = candidate_patches(call, cx)
+                .into_iter()
+                .map(Pass::trial)
+                .collect();
         }
         edits
     }
@@ -154,7 +163,8 @@ impl Edits {
 }
 
 fn may_be_stale(call: &Call, cx: &ConnContext) -> bool {
-    cx.plan.may_edit(&call.subject(cx), |_, fault| *fault == Fault::Stale)
+    cx.plan
+        .may_edit(&call.subject(cx), |_, fault| *fault == Fault::Stale)
         && call.request.method() == "GET"
         && matches!(call.upstream_status, Some(200..300))
 }

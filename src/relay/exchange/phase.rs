@@ -71,7 +71,8 @@ impl Phase {
             | Self::Forwarded
             | Self::Broken(_)
             | Self::Received(_)
-            | Self::Gathering(_) | Self::Examining(..) => None,
+            | Self::Gathering(_)
+            | Self::Examining(..) => None,
         }
     }
 
@@ -85,14 +86,17 @@ impl Phase {
             | Self::Forwarded
             | Self::Broken(_)
             | Self::Received(_)
-            | Self::Gathering(_) | Self::Examining(..) => None,
+            | Self::Gathering(_)
+            | Self::Examining(..) => None,
         }
     }
 
     /// The response's body, once there is a response.
     pub fn body(&self) -> Option<&ReplyBody> {
         match self {
-            Self::Received(reply) | Self::Gathering(reply) | Self::Examining(reply, _) => Some(&reply.body),
+            Self::Received(reply) | Self::Gathering(reply) | Self::Examining(reply, _) => {
+                Some(&reply.body)
+            }
             Self::Answering(answering) => Some(&answering.reply.body),
             Self::Streaming(stream) => Some(&stream.body),
             Self::ReadingBody
@@ -105,7 +109,9 @@ impl Phase {
 
     pub fn body_mut(&mut self) -> Option<&mut ReplyBody> {
         match self {
-            Self::Received(reply) | Self::Gathering(reply) | Self::Examining(reply, _) => Some(&mut reply.body),
+            Self::Received(reply) | Self::Gathering(reply) | Self::Examining(reply, _) => {
+                Some(&mut reply.body)
+            }
             Self::Answering(answering) => Some(&mut answering.reply.body),
             Self::Streaming(stream) => Some(&mut stream.body),
             Self::ReadingBody
@@ -123,7 +129,12 @@ impl Phase {
             Self::Examining(_, edits) => edits.deadline(),
             Self::Answering(answering) => answering.edits.deadline().or(answering.gate.deadline()),
             Self::Streaming(stream) => stream.deadline(),
-            Self::ReadingBody | Self::Competing(_) | Self::Forwarded | Self::Broken(_) | Self::Received(_) | Self::Gathering(_) => None,
+            Self::ReadingBody
+            | Self::Competing(_)
+            | Self::Forwarded
+            | Self::Broken(_)
+            | Self::Received(_)
+            | Self::Gathering(_) => None,
         }
     }
 

@@ -61,7 +61,7 @@ impl ReplyBody {
             unsent,
             end: Some((BodyEnd::Complete(None), now)),
             injected: true,
-lease: Lease::default(),
+            lease: Lease::default(),
         }
     }
 

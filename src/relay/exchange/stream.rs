@@ -200,7 +200,9 @@ impl BodyStream {
             let gzipped = head.lists("content-encoding", "gzip");
             self.watch = Some(Box::new(Watch::new(call.id, request, framing, gzipped)));
         } else if head.status() == 200 && call.may_meet_rule(Stage::Event, cx) {
-            cx.note("a watch that is neither JSON nor protobuf passes without the rules at `event`");
+            cx.note(
+                "a watch that is neither JSON nor protobuf passes without the rules at `event`",
+            );
         }
     }
 

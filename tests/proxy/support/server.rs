@@ -178,7 +178,10 @@ async fn answer(
     state: Arc<State>,
 ) -> Result<Response<Body>, Failure> {
     state.requests.fetch_add(1, SeqCst);
-    let mut response = Response::builder().header("content-type", "application/json");
+    let mut response = Response::builder();
+    if !request.headers().contains_key("reply-content-type") {
+        response = response.header("content-type", "application/json");
+    }
     for (name, value) in request.headers() {
         response = name
             .as_str()
