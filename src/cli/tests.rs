@@ -227,12 +227,13 @@ fn parse_run(arguments: &[String]) -> Option<RunSpec> {
 
 /// A spec with `flag` set, found by trying each kind of value, and each flag that another requires.
 fn spec_with(flag: &str) -> RunSpec {
+    // The sandbox comes first, since `--assets` and `--offline` parse without it but then mean nothing.
     for companion in [
+        "--sandbox",
+        "--sandbox --sample a",
         "",
         "--ca-cert a",
         "--ca-key a",
-        "--sandbox",
-        "--sandbox --sample a",
     ] {
         for value in ["", "7s", "passthrough", "0.5", "7", "Pod", "job"] {
             let line = format!("run {companion} {flag} {value} -- true");
