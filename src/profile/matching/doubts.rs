@@ -77,6 +77,13 @@ fn doubt_item(field: Field, item: &str, matcher: &Node) -> Option<String> {
             words.join(", ")
         ));
     }
+    if let Some(stray) = item.chars().find(|c| !may_hold(field, *c)) {
+        return Some(format!(
+            "no {} has the character `{}`; remove it from `{item}`",
+            field.name(),
+            stray.escape_default()
+        ));
+    }
     match field {
         Field::Resource | Field::Kind => doubt_resource(&item.to_lowercase(), matcher),
         Field::Subresource => doubt_subresource(&item.to_lowercase()),
@@ -85,6 +92,17 @@ fn doubt_item(field: Field, item: &str, matcher: &Node) -> Option<String> {
         Field::Changes => doubt_changes(item),
         Field::Name | Field::Object | Field::Namespace => doubt_name(field, item),
         _ => None,
+    }
+}
+
+/// Whether a value of `field` can have this character. A misplaced slash gets its own advice.
+fn may_hold(field: Field, c: char) -> bool {
+    let is_in_dns_label = c.is_ascii_alphanumeric() || matches!(c, '-' | '*' | '/');
+    match field {
+        Field::Namespace => is_in_dns_label,
+        Field::Resource | Field::Kind | Field::Group => is_in_dns_label || c == '.',
+        // These come along unseen with text that is copied from a web page.
+        _ => !matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}'),
     }
 }
 

@@ -47,7 +47,16 @@ pub struct ServedResource {
 impl ResourcePattern {
     pub fn parse(given: &str) -> Self {
         let text = given.to_lowercase();
-        let selectors = names_in(&text).flat_map(|name| name.selectors()).collect();
+        let mut selectors = Vec::new();
+        for mut name in names_in(&text) {
+            selectors.extend(name.selectors());
+            // `pods/logs` means `pods/log`, but an aggregated API may really have a `logs`.
+            let usual = name.subresource.map(catalog::subresource_called);
+            if usual != name.subresource {
+                name.subresource = usual;
+                selectors.extend(name.selectors());
+            }
+        }
         Self { text, selectors }
     }
 
@@ -170,11 +179,10 @@ impl<'a> ResourceName<'a> {
     }
 
     fn selector(&self, resource: &str, group: Option<&str>) -> Selector {
-        let subresource = self.subresource.map(catalog::subresource_called);
         Selector {
             resource: Glob::new(resource),
             group: group.map(Glob::new),
-            subresource: subresource.map(Glob::new),
+            subresource: self.subresource.map(Glob::new),
         }
     }
 }
