@@ -1,19 +1,19 @@
 //! `kubefault shrink`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
 
 use super::progress::Bar;
 use super::terminal::{complain, print};
-use super::trials::TrialArgs;
+use super::trials::{TrialArgs, show_last_lines};
 use super::{FINDING, INTERRUPTED, Outcome, options};
 use crate::base::file;
 use crate::base::text::{count, printable};
 use crate::instance::Settings;
 use crate::journal::{self, Journal};
 use crate::run;
-use crate::search::shrink::{self, Shrink};
+use crate::search::shrink::{self, Shrink, Shrunk};
 use crate::search::trial;
 
 #[derive(clap::Args)]
@@ -40,48 +40,68 @@ pub struct Args {
 }
 
 pub fn shrink(args: Args) -> Outcome {
-    let mut settings = Settings::from(args.proxy);
-    let journal = Journal::read(&args.recorded)?;
     file::may_replace(
         &args.output,
         shrink::MARK.as_bytes(),
         "not a result of shrink",
     )?;
-    if journal.epochs.len() > 1 {
-        let beside = shrink::journal_beside(&args.output);
-        file::may_replace(&beside, journal::MARK, "not a journal")?;
-        if file::same(&beside, &args.recorded) {
-            return Err(file::Error::WouldOverwrite(beside, "the journal being shrunk").into());
-        }
-    }
     file::create_dir(args.output.parent().unwrap_or(".".as_ref()))?;
+    shrink::check_writable(&args.output)?;
+    let journal = Journal::read(&args.recorded)?;
+    if journal.epochs.len() > 1 {
+        check_journal_beside(&args.output, &args.recorded)?;
+    }
+    let mut settings = Settings::from(args.proxy);
     run::adopt_settings(&mut settings, &journal)?;
     let runner = args.trials.into_runner(&settings)?;
-    let (output, fails_with, tries, confirmations) =
-        (&args.output, args.fails_with, args.tries, args.confirm);
-    let shrunk = Shrink {
+
+    let result = Shrink {
         journal: &journal,
         runner: &runner,
         progress: &Bar::new(),
-        output,
-        fails_with,
-        tries,
-        confirmations,
+        output: &args.output,
+        fails_with: args.fails_with,
+        tries: args.tries,
+        confirmations: args.confirm,
     }
     .run();
-    let shrunk = match shrunk {
-        Err(shrink::Error::Trial(trial::Error::Interrupted)) => return Ok(INTERRUPTED),
-        shrunk => shrunk?,
-    };
-    let (from, path) = (
-        count(journal.firings.len(), "firing"),
-        output.to_string_lossy(),
-    );
+    match result {
+        Ok(shrunk) => print_result(&shrunk, &journal, &args.output, args.confirm),
+        Err(shrink::Error::Trial(trial::Error::Interrupted)) => Ok(INTERRUPTED),
+        Err(error) => {
+            if let shrink::Error::Trial(cause) = &error {
+                show_last_lines(cause);
+            }
+            Err(error.into())
+        }
+    }
+}
+
+/// The result for a journal that has switches may be a journal too.
+fn check_journal_beside(output: &Path, recorded: &Path) -> Result<(), file::Error> {
+    let beside = shrink::journal_beside(output);
+    file::may_replace(&beside, journal::MARK, "not a journal")?;
+    if file::same(&beside, recorded) {
+        return Err(file::Error::WouldOverwrite(
+            beside,
+            "the journal being shrunk",
+        ));
+    }
+    Ok(())
+}
+
+fn print_result(
+    shrunk: &Shrunk,
+    journal: &Journal,
+    output: &Path,
+    confirmations: usize,
+) -> Outcome {
     print(format!(
-        "Shrunk {from} to {} in {}: {}\n",
+        "Shrunk {} to {} in {}: {}\n",
+        count(journal.firings.len(), "firing"),
         shrunk.firings,
         count(shrunk.runs, "run"),
-        printable(&path)
+        printable(&output.to_string_lossy())
     ))?;
     let Some(reproduced) = shrunk.reproduced else {
         complain("interrupted; the profile holds the smallest failing set so far");

@@ -189,16 +189,6 @@ impl<'a> ResourceKey<'a> {
     }
 }
 
-pub fn of_resource([verb, group, resource, subresource]: [&str; 4]) -> String {
-    let key = ResourceKey {
-        verb,
-        group,
-        resource,
-        subresource,
-    };
-    Key::Resource(key).text()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -121,7 +121,7 @@ async fn a_seed_picks_the_same_requests_and_draws_the_same_times() {
             .journal(&journal)
             .start()
             .unwrap();
-        let client = Client::new(proxy.kubeconfig());
+        let client = Client::new(proxy.kubeconfig()).http2().await;
         for _ in 0..vector["rounds"].as_u64().unwrap() {
             for line in requests.lines() {
                 let (method, path) = line.split_once(' ').unwrap();

@@ -77,7 +77,11 @@ fn resources_are_named_as_for_kubectl() {
         ("{resource: deployments.apps/scale}", SCALE, true),
         ("{resource: pod, subresource: logs}", LOG, true),
         ("{resource: pods/logs}", LOG, true),
-        ("{resource: builds/logs}", "GET /apis/a.io/v1/builds/b/logs", true),
+        (
+            "{resource: builds/logs}",
+            "GET /apis/a.io/v1/builds/b/logs",
+            true,
+        ),
         ("{resource: Service}", KNATIVE, true),
         ("{resource: svc}", KNATIVE, false),
     ]);
@@ -214,9 +218,18 @@ fn what_can_never_match_gets_a_warning_that_says_what_to_write() {
         ("\n  namespace: ${NS}", "never filled in"),
         ("{namespace: $NS}", "never filled in"),
         ("{namespace: <no value>}", "never filled in"),
-        ("{namespace: kube_system}", "no namespace has the character `_`"),
-        ("{namespace: default.}", "no namespace has the character `.`"),
-        ("{resource: 'pods;nodes'}", "no resource has the character `;`"),
+        (
+            "{namespace: kube_system}",
+            "no namespace has the character `_`",
+        ),
+        (
+            "{namespace: default.}",
+            "no namespace has the character `.`",
+        ),
+        (
+            "{resource: 'pods;nodes'}",
+            "no resource has the character `;`",
+        ),
         ("{name: box\u{200b}}", "the character `\\u{200b}`"),
         ("{name: ^box$}", "write `box`"),
         ("{name: 'web-.*'}", "write `web-*`"),

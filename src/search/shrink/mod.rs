@@ -98,7 +98,6 @@ pub fn journal_beside(output: &Path) -> PathBuf {
 
 impl Shrink<'_> {
     pub fn run(&self) -> Result<Shrunk, Error> {
-        check_writable(self.output)?;
         let size = self.journal.firings.len();
         if size == 0 {
             return Err(Error::NoFirings);
@@ -165,9 +164,11 @@ impl Shrink<'_> {
 
     fn advice_if_not_reproduced(&self) -> &'static str {
         let recorded_a_pass = self.journal.end.is_some_and(|end| end.exit == Some(0));
+        let is_judged_otherwise =
+            self.runner.check.is_some() || self.runner.spec().observe.is_some();
         if self.fails_with.is_some() {
             "its output must match --fails-with; if it is flaky, raise --tries"
-        } else if recorded_a_pass && self.runner.check.is_none() {
+        } else if recorded_a_pass && !is_judged_otherwise {
             "the journal records a pass, so give a --check that fails"
         } else {
             "if it is flaky, raise --tries"
@@ -189,11 +190,7 @@ impl Search<'_> {
                 advice: self.task.advice_if_not_reproduced(),
             });
         };
-        let replayed_targets = aim::targets(&trial.journal);
-        for pin in &mut pins {
-            pin.aim
-                .take_if(|aim| !replayed_targets.contains(&aim.target));
-        }
+        forget_random_names(&mut pins, &trial.journal);
         self.smallest = as_recorded(&pins, &all);
         Ok(pins)
     }
@@ -374,6 +371,25 @@ impl Search<'_> {
     }
 }
 
+/// Takes the aim from each pin that fired in `replayed` although its object never turned up.
+/// Another object stood in for that one, so its name differs from run to run.
+fn forget_random_names(pins: &mut [Pin], replayed: &Journal) {
+    let seen = aim::targets(replayed);
+    let fired: BTreeSet<(&str, &str, u64)> = replayed
+        .firings
+        .iter()
+        .map(|firing| (&*firing.record.rule, &*firing.record.key, firing.record.n))
+        .collect();
+    for pin in pins {
+        if let Some(aim) = &pin.aim
+            && !seen.contains(&aim.target)
+            && fired.contains(&(&pin.rule, &pin.key, pin.n))
+        {
+            pin.aim = None;
+        }
+    }
+}
+
 fn as_recorded(pins: &[Pin], kept: &[usize]) -> Vec<Pinned> {
     let pinned = |&firing: &usize| Pinned {
         firing,
@@ -383,7 +399,7 @@ fn as_recorded(pins: &[Pin], kept: &[usize]) -> Vec<Pinned> {
 }
 
 /// Finds out before a long search, and not after it, that the result could not be saved.
-fn check_writable(output: &Path) -> Result<(), file::Error> {
+pub fn check_writable(output: &Path) -> Result<(), file::Error> {
     let unwritable = |cause| file::Error::Write(output.into(), cause);
     if output.is_dir() {
         return Err(unwritable(io::ErrorKind::IsADirectory.into()));
