@@ -142,9 +142,14 @@ impl Teller<'_> {
     }
 
     fn events(&self) -> Vec<StoryLine> {
+        // The event for a write may overtake the reply, and so the fault.
+        let since = match self.victims.first() {
+            Some(victim) if victim.operation().is_write() => victim.started,
+            _ => self.fault_time,
+        };
         let mut lines = Vec::new();
         for event in &self.journal.events {
-            if event.t >= self.fault_time && self.is_named(&event.name) {
+            if event.t >= since && self.is_named(&event.name) {
                 lines.push(line(event.t, narration::event(event)));
             }
         }

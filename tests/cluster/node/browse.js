@@ -23,12 +23,12 @@ try {
     const painted = ['ok', 'injected', 'real', 'retry'].filter(name => colours.has(parseInt(style.getPropertyValue(`--${name}`).slice(1), 16)));
     const count = selector => document.querySelectorAll(selector).length;
     const links = [...document.links].map(link => link.href);
-    return { links, text: document.body.innerText, elements: count('*'), images: count('img'), rows: count('tbody tr'), painted };
+    return { links, text: document.body.innerText, elements: count('*'), images: count('img'), rows: count('tbody tr:not([hidden])'), painted };
   });
   const loaded = await look();
   await page.type('#filter', filter);
   const filtered = await look();
-  await page.click('tbody tr');
+  await page.click('tbody tr:not([hidden])');
   console.log(JSON.stringify({ trouble, loaded, filtered, chosen: await look() }));
 } finally {
   await browser.close();
