@@ -274,7 +274,7 @@ fn describe(planned: &DryRun, jobs: usize) -> String {
     ));
     let path = planned.path.to_string_lossy();
     text += &format!(
-        "{trials} should take about {time} with --jobs {jobs}, and longer for each finding.\n"
+        "{trials} should take at least {time} with --jobs {jobs}, and longer for each finding.\n"
     );
     text + &format!("The plan is in {}.\n", printable(&path))
 }

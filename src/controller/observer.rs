@@ -19,7 +19,7 @@ use crate::journal::{Record, StepChange, StepRecord};
 use crate::oracle::{self, Checkpoint, Difference, END, ObjectId, Observation, Pace, Reference};
 
 /// The name of the step in which a controller is first started.
-const START: &str = "start";
+pub const START: &str = "start";
 
 /// After this many crashes in one step, the controller is not expected to stay up.
 const CRASH_LOOP: usize = 3;

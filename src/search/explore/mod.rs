@@ -112,11 +112,19 @@ impl Explore<'_> {
     pub fn dry_run(&self) -> Result<DryRun, Error> {
         let baseline = self.baseline()?;
         let plan = self.plan(&baseline)?;
-        let quickest = baseline.runs.iter().map(|run| run.elapsed).min();
+        // A reference run waits at each step, where a trial goes on as soon as the state is right.
+        let mut one_trial = baseline.runs[0].elapsed;
+        if self.runner.spec().observe.is_some() {
+            let number = self.runner.extra_number();
+            one_trial = self
+                .runner
+                .run(number, Faults::None, Some(baseline.limit))?
+                .elapsed;
+        }
         let rounds = plan.trials.len().div_ceil(self.jobs) as u32;
         Ok(DryRun {
             path: self.folder.save_plan(&plan)?,
-            estimate: quickest.unwrap_or_default().saturating_mul(rounds),
+            estimate: one_trial.saturating_mul(rounds),
             plan,
         })
     }

@@ -9,6 +9,7 @@ use super::omission::Omission;
 use super::requests::{self, is_bookkeeping, is_effective_write};
 use super::target::{Recorded, Target, resource_fields};
 use super::{Scope, TrialKind};
+use crate::controller::START;
 use crate::journal::{Journal, StepChange, Text};
 
 /// How long a watch is late for a command that has no steps to measure by.
@@ -33,8 +34,8 @@ pub fn plan(journal: &Journal, targets: &[Target], scope: &Scope, drafts: &mut D
             continue;
         }
         let step = step_at(journal, event.t);
-        // Before the first step a controller's watches only tell it what is in the baseline.
-        if scope.is_controller && step.is_none() {
+        // While a controller starts, its watches only tell it what is in the baseline.
+        if scope.is_controller && step.is_none_or(|step| step == START) {
             continue;
         }
         if !seen.insert((step, &watch.group, &watch.resource)) {
