@@ -14,6 +14,8 @@ use super::sightings::Sightings;
 const COPIES_MIB: usize = 64;
 /// The most that `stale` and `patch` hold together: responses being gathered, remembered or edited.
 pub const GATHERED_MIB: usize = 256;
+/// The most that all the large request bodies, gathered for a rule to see, hold together.
+pub const UPLOADS_MIB: usize = 64;
 /// The most that waits out a `latency`, over all connections and streams.
 const IN_FLIGHT_MIB: usize = 256;
 
@@ -29,6 +31,7 @@ pub struct Commons {
     pub past_lists: PastLists,
     pub copies: Budget,
     pub gathered: Budget,
+    pub uploads: Budget,
     pub in_flight: Budget,
     /// The two hooks are set only where kubefault started the client.
     pub kill: OnceLock<KillHook>,
@@ -46,6 +49,7 @@ impl Default for Commons {
             copies: Budget::of_mib(COPIES_MIB),
             in_flight: Budget::of_mib(IN_FLIGHT_MIB),
             gathered: Budget::of_mib(GATHERED_MIB),
+            uploads: Budget::of_mib(UPLOADS_MIB),
             kill: OnceLock::new(),
             rival: OnceLock::new(),
         }

@@ -28,7 +28,7 @@ pub use self::activity::{Activity, ActivityMeter, OpenRequest};
 pub use self::applies::{ResponseTraits, applies};
 pub use self::backlog::Backlog;
 pub use self::budget::{Budget, Lease};
-pub use self::commons::{Commons, GATHERED_MIB, KillHook};
+pub use self::commons::{Commons, GATHERED_MIB, KillHook, UPLOADS_MIB};
 #[cfg(any(test, fuzzing))]
 pub use self::context::Fixture;
 pub use self::context::{Caller, ConnContext, Counter};

@@ -3,10 +3,26 @@
 //! They do so only when a rule matches on something that is in the body. The relay keeps the bytes,
 //! and forwards them afterwards as it would have anyway.
 
+use crate::fault::{ConnContext, Lease, UPLOADS_MIB};
 use crate::wire::head::Head;
 
 /// The apiserver refuses a larger body, so no rule needs to see into one.
 pub const MAX_GATHERED: usize = 3 << 20;
+/// Any stream may have this much waiting even when nothing is gathered. So this much is not counted,
+/// and what a rule sees of an ordinary body never depends on other traffic.
+const UNCOUNTED: usize = 256 << 10;
+
+/// Makes `lease` cover the `bytes` that one request holds. Returns false, with a note, if all the
+/// gathered bodies together have no room for that.
+pub fn may_gather(bytes: usize, lease: &mut Lease, cx: &ConnContext) -> bool {
+    if bytes <= UNCOUNTED || lease.resize(&cx.commons.uploads, bytes) {
+        return true;
+    }
+    cx.note(&format!(
+        "a request's body is forwarded unread, because those being read for rules already hold their limit of {UPLOADS_MIB} MiB"
+    ));
+    false
+}
 
 /// Who says `100 Continue` to a client that waits for it before sending its body.
 ///

@@ -1,7 +1,8 @@
 //! Reads a request's body ahead of time, for a rule that matches on it.
 
-use crate::relay::Buffers;
-use crate::relay::request_body::MAX_GATHERED;
+use crate::fault::Lease;
+use crate::relay::request_body::{MAX_GATHERED, may_gather};
+use crate::relay::{Buffers, ConnContext};
 use crate::wire::http1::{Body, Piece};
 
 /// Chunk lines and trailers take room too, so the inbox needs a bound of its own.
@@ -13,6 +14,7 @@ pub struct Preview {
     /// How much of the client's inbox has been decoded.
     scanned: usize,
     decoded: Vec<u8>,
+    lease: Lease,
 }
 
 pub enum Previewed<'a> {
@@ -28,10 +30,11 @@ impl Preview {
             body,
             scanned: 0,
             decoded: Vec::new(),
+            lease: Lease::default(),
         }
     }
 
-    pub fn read(&mut self, client: &Buffers) -> Previewed<'_> {
+    pub fn read(&mut self, client: &Buffers, cx: &ConnContext) -> Previewed<'_> {
         let mut input = &client.inbox[self.scanned..];
         loop {
             match self.body.next(&mut input, client.closed.is_some()) {
@@ -46,6 +49,9 @@ impl Preview {
         }
         self.scanned = client.inbox.len() - input.len();
         if client.closed.is_some() || client.inbox.len() > MAX_FRAMED {
+            return Previewed::Unavailable;
+        }
+        if !may_gather(client.inbox.len() + self.decoded.len(), &mut self.lease, cx) {
             return Previewed::Unavailable;
         }
         Previewed::Partial

@@ -133,7 +133,7 @@ impl RoundTrip {
         let Some(preview) = &mut self.preview else {
             return;
         };
-        match preview.read(client) {
+        match preview.read(client, cx) {
             Previewed::Whole(body) => self.exchange.on_request_body(Some(body), cx),
             Previewed::Unavailable => self.exchange.on_request_body(None, cx),
             Previewed::Partial => {

@@ -4,6 +4,7 @@ use bytes::{Buf, BytesMut};
 
 use super::flow::Flow;
 use super::link::{Links, Side};
+use crate::fault::Lease;
 use crate::relay::exchange::ExchangeSink;
 use crate::relay::request_body::Invitation;
 use crate::wire::head::Head;
@@ -14,6 +15,8 @@ pub struct Ends {
     pub upstream: UpstreamEnd,
     /// The part of the request's body that has not gone to the upstream yet.
     pub upload: BytesMut,
+    /// Covers a large body that was gathered, until it has gone to the upstream.
+    pub upload_lease: Lease,
     pub upload_trailers: Option<Head>,
     pub invitation: Invitation,
 }
@@ -40,6 +43,7 @@ impl Ends {
             client: Flow::open(id, Side::Client),
             upstream: UpstreamEnd::Unasked,
             upload: BytesMut::new(),
+            upload_lease: Lease::default(),
             upload_trailers: None,
             invitation: Invitation::default(),
         }
@@ -51,7 +55,7 @@ impl Ends {
             return;
         };
         if !upstream.can_send() {
-            self.upload.clear();
+            self.release_upload();
             return;
         }
         let count = self.upload.len().min(upstream.room(&links.upstream));
@@ -64,8 +68,16 @@ impl Ends {
         if is_last && let Some(trailers) = self.upload_trailers.take() {
             upstream.send_headers(&trailers, true, &mut links.upstream);
         }
+        if self.upload.is_empty() && self.upload_lease.bytes() > 0 {
+            self.release_upload();
+        }
         self.client
             .give_back_window(self.upload.len(), &mut links.client);
+    }
+
+    fn release_upload(&mut self) {
+        self.upload = BytesMut::new();
+        self.upload_lease = Lease::default();
     }
 
     /// Whether the request is over, and has nothing to forward after its head.

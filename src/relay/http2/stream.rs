@@ -6,7 +6,7 @@ use super::link::{Links, Side, check_window};
 use crate::journal::EndedBy;
 use crate::relay::ConnContext;
 use crate::relay::exchange::{BodyEnd, Effect, Exchange};
-use crate::relay::request_body::MAX_GATHERED;
+use crate::relay::request_body::{MAX_GATHERED, may_gather};
 use crate::wire::head::Head;
 use crate::wire::http2::{Error, ErrorCode, StreamFrame, StreamId};
 
@@ -214,7 +214,8 @@ impl Stream {
     /// Keeps the client sending until its whole body is here, and then shows that to the exchange.
     fn gather_request_body(&mut self, links: &mut Links) {
         let ends = &mut self.ends;
-        if ends.upload.len() > MAX_GATHERED {
+        let length = ends.upload.len();
+        if length > MAX_GATHERED || !may_gather(length, &mut ends.upload_lease, links.cx) {
             self.exchange.on_request_body(None, links.cx);
             return;
         }

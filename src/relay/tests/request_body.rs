@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::http2_support::*;
 use super::support::pair;
+use crate::fault::{Budget, Lease};
 use crate::relay::request_body::MAX_GATHERED;
 use crate::relay::simulation::{Pair, Protocol};
-use crate::wire::http2::{StreamId, write};
+use crate::wire::http2::{ErrorCode, StreamId, write};
 
 const DELAY_THE_BOX: &str = "{match: {object: box}, fault: {delay: 1s}}";
 const PODS: &str = "/api/v1/namespaces/default/pods";
@@ -92,4 +93,42 @@ fn a_client_that_waits_for_100_continue_gets_just_one() {
     assert_eq!(pair.wait(), SECOND);
     pair.upstream_sends(format!("{CONTINUE}HTTP/1.1 204 No Content\r\n\r\n"));
     assert_eq!(pair.client.text(), "HTTP/1.1 204 No Content\r\n\r\n");
+}
+
+#[test]
+fn http2_stops_gathering_when_other_bodies_hold_the_budget() {
+    let mut pair = http2(DELAY_THE_BOX);
+    pair.fixture.commons.uploads = Budget::of_mib(0);
+    upload_over_http2(&mut pair, &pod(256 << 10));
+    assert_eq!(pair.upstream.frames()[0], format!("HEADERS 1 {PODS}"));
+}
+
+#[test]
+fn http1_stops_gathering_when_other_bodies_hold_the_budget() {
+    let body = pod(1 << 20);
+    let request = http1_head(&format!("Content-Length: {}", body.len())) + &body;
+    let all_but_the_end = &request[..request.len() - 1];
+    let mut pair = pair(Protocol::Http1, DELAY_THE_BOX);
+    pair.fixture.commons.uploads = Budget::of_mib(0);
+    pair.client_sends(all_but_the_end);
+    assert!(pair.upstream.text() == all_but_the_end);
+}
+
+#[test]
+fn a_small_body_is_seen_whatever_other_bodies_hold() {
+    let mut pair = http2(DELAY_THE_BOX);
+    pair.fixture.commons.uploads = Budget::of_mib(0);
+    upload_over_http2(&mut pair, &pod(200 << 10));
+    assert_eq!(pair.upstream.frames(), NOTHING);
+}
+
+#[test]
+fn a_gathered_body_counts_for_as_long_as_it_is_held() {
+    let budget = Budget::of_mib(1);
+    let mut pair = http2(DELAY_THE_BOX);
+    pair.fixture.commons.uploads = budget.clone();
+    upload_over_http2(&mut pair, &pod(512 << 10));
+    assert!(!Lease::default().resize(&budget, 1 << 20));
+    pair.client_sends(reset(1, ErrorCode::CANCEL));
+    assert!(Lease::default().resize(&budget, 1 << 20));
 }
