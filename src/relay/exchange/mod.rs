@@ -135,6 +135,10 @@ impl Exchange {
         if let Phase::Competing(competing) = &mut self.phase {
             competing.picks.clear();
         }
+        if matches!(self.phase, Phase::Admitting(_)) {
+            self.call.expires = false;
+            self.call.past_version = None;
+        }
         if let Some(gate) = self.phase.gate_mut() {
             *gate = Gate::default();
         }
