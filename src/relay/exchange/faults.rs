@@ -135,11 +135,11 @@ fn answer(status: &Status, call: &Call, cx: &ConnContext) -> Phase {
     if call.request.method() == "HEAD" {
         body.clear();
     }
-    Phase::Answering(Answering {
+    Phase::Answering(Box::new(Answering {
         reply: Reply {
             head,
             body: ReplyBody::injected(&body, cx.now),
         },
         ..Answering::default()
-    })
+    }))
 }

@@ -24,6 +24,10 @@ pub(super) fn forward(call: &mut Call, sink: &mut impl ExchangeSink, cx: &ConnCo
         Some(version) => sink.forward(&behind::at_version(&call.request.head, version)),
         None => sink.forward(&call.request.head),
     }
+    if call.request.is_watch() {
+        // A watch keeps its head for minutes, and a copy has no spare capacity.
+        call.request.head = call.request.head.clone();
+    }
 }
 
 /// Addresses a request to the upstream as the client would have without us.

@@ -260,12 +260,11 @@ impl Exchange {
             Phase::Received(reply) => {
                 let reply = mem::take(reply);
                 self.call.witness.finish_upload(&mut self.call.request, cx);
-                self.phase = if must_gather(&self.call, &reply, cx) {
-                    tracing::trace!(request = self.call.id, "gathering the response");
-                    Phase::Gathering(reply)
-                } else {
-                    offer_response(reply, Edits::default(), &self.call, cx)
-                };
+                if !must_gather(&self.call, &reply, cx) {
+                    return self.offer_response(reply, Edits::default(), sink, cx);
+                }
+                tracing::trace!(request = self.call.id, "gathering the response");
+                self.phase = Phase::Gathering(reply);
                 Continue(())
             }
             Phase::Gathering(reply) => {
@@ -273,15 +272,16 @@ impl Exchange {
                     return Break(None);
                 }
                 let edits = Edits::examine(&self.call, reply, cx);
-                self.phase = Phase::Examining(mem::take(reply), edits);
+                self.phase = Phase::Examining(mem::take(reply), Box::new(edits));
                 Continue(())
             }
             Phase::Examining(reply, edits) => {
                 if !edits.work(reply, cx) {
                     return Break(None);
                 }
-                self.phase = offer_response(mem::take(reply), mem::take(edits), &self.call, cx);
-                Continue(())
+                let reply = mem::take(reply);
+                let edits = mem::take(edits.as_mut());
+                self.offer_response(reply, edits, sink, cx)
             }
             Phase::Answering(answering) => {
                 if !answering.edits.work(&mut answering.reply, cx) {
@@ -318,6 +318,26 @@ impl Exchange {
         Continue(())
     }
 
+    /// Enters the `response` stage, and leaves it at once if no rule picks the response.
+    fn offer_response(
+        &mut self,
+        reply: Reply,
+        edits: Edits,
+        sink: &mut impl ExchangeSink,
+        cx: &ConnContext,
+    ) -> Progress {
+        let call = &self.call;
+        let picks = call.select(Stage::Response, cx, |fault| {
+            applies(fault, &call.request, call.response_traits()) || edits.allow(fault)
+        });
+        if picks.is_empty() {
+            return self.respond(reply, sink, cx);
+        }
+        let gate = call.gate(picks, cx);
+        self.phase = Phase::Answering(Box::new(Answering { gate, reply, edits }));
+        Continue(())
+    }
+
     fn respond(
         &mut self,
         reply: Reply,
@@ -342,13 +362,4 @@ fn must_gather(call: &Call, reply: &Reply, cx: &ConnContext) -> bool {
     let may_lose_result = call.witness.awaits_result()
         && (call.may_meet_rule(Stage::Response, cx) || call.may_meet_rule(Stage::Stream, cx));
     may_lose_result || Edits::may_be_wanted(call, reply, cx)
-}
-
-/// Enters the `response` stage.
-fn offer_response(reply: Reply, edits: Edits, call: &Call, cx: &ConnContext) -> Phase {
-    let picks = call.select(Stage::Response, cx, |fault| {
-        applies(fault, &call.request, call.response_traits()) || edits.allow(fault)
-    });
-    let gate = call.gate(picks, cx);
-    Phase::Answering(Answering { gate, reply, edits })
 }

@@ -5,7 +5,7 @@
 //!                                     |            |
 //!                              a fault answers  Received -> [Gathering -> Examining]
 //!                                     |                          |
-//!                                     +------> Answering <-------+
+//!                                     +-----> [Answering] <------+
 //!                                                  |
 //!                                              Streaming
 //! ```
@@ -23,6 +23,7 @@ use crate::fault::conflict::RivalWrite;
 use crate::schedule::Pick;
 use crate::wire::http2::ErrorCode;
 
+/// What only a fault needs is boxed, since every idle watch pays for the largest phase.
 pub(super) enum Phase {
     /// The relay is gathering the request's body, because a rule needs it.
     ReadingBody,
@@ -39,9 +40,9 @@ pub(super) enum Phase {
     /// Reading the whole response, because a rule may need it.
     Gathering(Reply),
     /// Trying the patches of the rules on the whole response, to see which of them fit.
-    Examining(Reply, Edits),
+    Examining(Reply, Box<Edits>),
     /// At the `response` stage. Nothing has gone to the client.
-    Answering(Answering),
+    Answering(Box<Answering>),
     /// At the `stream` and `event` stages.
     Streaming(BodyStream),
 }

@@ -18,7 +18,7 @@ const MAX_WRITE: usize = 3 << 20;
 #[derive(Default)]
 pub(super) struct Witness {
     is_on: bool,
-    download: Option<Download>,
+    download: Option<Box<Download>>,
     write: Option<Box<Write>>,
 }
 
@@ -117,10 +117,10 @@ impl Witness {
         } else {
             MAX_SIGHTING
         };
-        self.download = Some(Download {
+        self.download = Some(Box::new(Download {
             copy: Capture::new(limit),
             gzipped: head.lists("content-encoding", "gzip"),
-        });
+        }));
     }
 
     pub fn on_data(&mut self, data: &[u8], cx: &ConnContext) {
@@ -139,8 +139,8 @@ impl Witness {
         self.finish_upload(request, cx);
         match &mut self.write {
             Some(_) if request.is_dry_run() => {}
-            Some(write) => write.read_answer(download, request, cx),
-            None => remember_read(download, request, cx),
+            Some(write) => write.read_answer(*download, request, cx),
+            None => remember_read(*download, request, cx),
         }
     }
 
