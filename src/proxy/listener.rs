@@ -188,9 +188,9 @@ fn begin_epoch(shared: &Shared, spec: EpochSpec, previous: Option<&Plan>) -> Pla
         shared.clock.now(),
         spec.pins,
     );
-    if let Some(previous) = previous {
+    if let Some(step) = previous.and_then(Plan::step) {
         // A scenario's step goes on across a switch of profile.
-        plan.begin_step(&previous.step());
+        plan.begin_step(&step);
     }
     shared.recorder.write(|| {
         let start = StartRecord {

@@ -1,7 +1,7 @@
 //! A profile in effect, with its counters.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -27,6 +27,8 @@ pub struct Plan {
     counters: Mutex<Counters>,
     replay: Option<Mutex<Replay>>,
     step: Mutex<Arc<str>>,
+    /// Spares the requests outside a scenario the lock on `step`.
+    has_step: AtomicBool,
 }
 
 /// An occurrence that a rule has chosen.
@@ -84,6 +86,7 @@ impl Plan {
             counters: Mutex::default(),
             replay: pins.map(|pins| Mutex::new(Replay::new(pins))),
             step: Mutex::default(),
+            has_step: AtomicBool::new(false),
             profile,
         }
     }
@@ -103,7 +106,11 @@ impl Plan {
             return picks;
         }
         let fingerprint = subject.fingerprint();
-        let step = self.index.uses_step.then(|| self.step());
+        let step = if self.index.uses_step {
+            self.step()
+        } else {
+            None
+        };
         let step = step.as_deref().unwrap_or("");
         for candidate in candidates {
             if candidate.fingerprint & fingerprint == 0 {
@@ -187,11 +194,15 @@ impl Plan {
     /// Names the scenario's current step, for the rules that match on it.
     pub fn begin_step(&self, name: &str) {
         *lock(&self.step) = name.into();
+        self.has_step.store(!name.is_empty(), Relaxed);
     }
 
-    /// The scenario's current step, which is empty outside a scenario.
-    pub fn step(&self) -> Arc<str> {
-        lock(&self.step).clone()
+    /// The scenario's current step, if there is one.
+    pub fn step(&self) -> Option<Arc<str>> {
+        if !self.has_step.load(Relaxed) {
+            return None;
+        }
+        Some(lock(&self.step).clone())
     }
 
     /// When the rule's window opened, if it is open. A rule without one is always open.

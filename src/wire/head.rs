@@ -164,6 +164,8 @@ impl FieldSpan {
     }
 
     fn is_named(&self, text: &[u8], name: &str) -> bool {
-        self.name(text).eq_ignore_ascii_case(name.as_bytes())
+        // Most fields differ in length, which can be told without slicing the text.
+        let length = (self.value_start - self.name_start) as usize;
+        length == name.len() && self.name(text).eq_ignore_ascii_case(name.as_bytes())
     }
 }

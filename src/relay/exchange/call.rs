@@ -27,7 +27,7 @@ pub(super) struct Call {
     pub past_version: Option<u64>,
     pub witness: Witness,
     pub open: Option<Box<OpenRequest>>,
-    /// The scenario's step when the request began, if the journal will want it.
+    /// The scenario's step when the request began.
     step: Option<Arc<str>>,
 }
 
@@ -44,7 +44,7 @@ impl Call {
         Self {
             id: cx.request_ids.next(),
             open: cx.commons.activity.begin(&request),
-            step: cx.recorder.has_journal().then(|| cx.plan.step()),
+            step: cx.plan.step(),
             witness: Witness::new(&request, cx),
             request,
             started: cx.now,
@@ -158,7 +158,7 @@ impl Call {
             retry_after: told.and_then(|told| told.retry_after),
             resumed: request.resumes(),
             cached: request.allows_cached_answer(),
-            step: self.step.as_deref().filter(|step| !step.is_empty()),
+            step: self.step.as_deref(),
             created: self.witness.created(),
             changed: self.witness.changed(request, self.upstream_status),
             changes: request.changes().iter().map(String::as_str).collect(),

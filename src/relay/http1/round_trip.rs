@@ -203,8 +203,9 @@ impl RoundTrip {
 
     fn finish(&mut self, client: &Buffers, upstream: &Buffers, cx: &ConnContext) -> Sequel {
         // The upstream ends a watch, a log or an exec in good order once its client has left.
-        let is_endless = self.written.is_upgraded() || self.exchange.request().is_endless();
-        let ended_by = if is_endless && client.closed.is_some() {
+        let was_left = client.closed.is_some()
+            && (self.written.is_upgraded() || self.exchange.request().is_endless());
+        let ended_by = if was_left {
             EndedBy::Client
         } else {
             EndedBy::Complete

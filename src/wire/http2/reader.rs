@@ -139,10 +139,7 @@ impl Reader {
         let head = self.decoder.decode(block)?;
         let frame = if start.depends_on_itself {
             StreamFrame::Malformed(DEPENDS_ON_ITSELF)
-        } else if head
-            .fields()
-            .any(|(name, _)| name.iter().any(u8::is_ascii_uppercase))
-        {
+        } else if self.decoder.finds_upper_case(&head) {
             StreamFrame::Malformed(Error::Protocol(
                 "an HTTP/2 header name with an upper-case letter",
             ))

@@ -18,6 +18,8 @@ pub enum Error {
 #[derive(Default)]
 pub struct Decoder {
     table: Table,
+    /// Whether the peer has ever spelled a name with an upper-case letter.
+    has_seen_upper_case: bool,
 }
 
 impl Decoder {
@@ -66,9 +68,15 @@ impl Decoder {
         Ok(head)
     }
 
+    /// Whether a head that it has decoded has an upper-case letter in a name. Most names come from
+    /// the table, so they are looked at again only for a peer that has spelled such a name before.
+    pub fn finds_upper_case(&self, head: &Head) -> bool {
+        self.has_seen_upper_case && head.fields().any(|(name, _)| has_upper_case(name))
+    }
+
     /// Decodes a name and a value into `scratch`, back to back, and returns them.
     fn take_literal<'a>(
-        &self,
+        &mut self,
         block: &mut &[u8],
         index_bits: u32,
         scratch: &'a mut Vec<u8>,
@@ -76,7 +84,10 @@ impl Decoder {
         scratch.clear();
         scratch.reserve(64);
         match take_integer(block, index_bits)? {
-            0 => take_string(block, scratch)?,
+            0 => {
+                take_string(block, scratch)?;
+                self.has_seen_upper_case |= has_upper_case(scratch);
+            }
             index => {
                 let (name, _) = self.table.get(index).ok_or(Error::Malformed)?;
                 scratch.extend_from_slice(name);
@@ -86,6 +97,10 @@ impl Decoder {
         take_string(block, scratch)?;
         Ok(scratch.split_at(name_length))
     }
+}
+
+fn has_upper_case(name: &[u8]) -> bool {
+    name.iter().any(u8::is_ascii_uppercase)
 }
 
 /// Reads an integer that begins in the low `prefix_bits` of the first byte (RFC 7541, section 5.1).
