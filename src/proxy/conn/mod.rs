@@ -29,7 +29,10 @@ pub async fn serve(mut connection: Connection, socket: TcpStream, _alive: mpsc::
     let handshake = Box::pin(handshake::establish(&mut connection, &mut client));
     let end = match lifeline.run_unless_outage(handshake).await {
         Ok(established) => driver::run(&mut connection, &mut client, established).await,
-        Err(end) => end,
+        Err(end) => {
+            connection.find_process(&client).await;
+            end
+        }
     };
     connection.finish(&client, end);
     close(client, end, lifeline).await;

@@ -139,6 +139,10 @@ async fn run_stage(
     hello: Option<&Hello>,
 ) -> Result<(), Disconnect> {
     connection.refresh();
+    // With no rule to ask or to end the connection, the search can run alongside the handshakes.
+    if connection.state.plan.rules_at(stage).next().is_none() {
+        return Ok(());
+    }
     connection.find_process(client).await;
     let cx = connection.context();
     let picks = cx.plan.select(stage, &cx.subject(), cx.now, |_| true);
