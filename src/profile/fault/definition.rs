@@ -15,6 +15,7 @@ use super::status::StatusSpec;
 use crate::base::text;
 use crate::profile::value::one_or_list;
 use crate::tls::Flaw;
+use crate::wire::http2::ErrorCode;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fault {
@@ -35,7 +36,7 @@ pub enum Fault {
     Status(Arc<StatusSpec>),
     GoAway(GoAway),
     /// An HTTP/2 error code.
-    RstStream(u32),
+    RstStream(ErrorCode),
     StripUpgrade,
     End,
     /// The size of each piece, in bytes.
@@ -226,7 +227,7 @@ impl Fault {
             Self::BadCert(flaw) => codes::flaw_value(*flaw),
             Self::Status(spec) => spec.to_value(),
             Self::GoAway(go_away) => go_away.to_value(),
-            Self::RstStream(code) => codes::HTTP2_ERRORS.value_of(*code),
+            Self::RstStream(code) => codes::HTTP2_ERRORS.value_of(code.0),
             Self::Patch(patch) => patch.to_value(),
             Self::Hold(hold) => hold.to_value(),
             Self::Behind(behind) => behind.to_value(),

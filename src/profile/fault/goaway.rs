@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::codes::HTTP2_ERRORS;
 use crate::base::node::{Invalid, Node};
 use crate::profile::schema_parts as schema;
+use crate::wire::http2::ErrorCode;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GoAway {
-    /// An HTTP/2 error code.
-    pub code: u32,
+    pub code: ErrorCode,
     pub debug: String,
     /// Whether to tell the client that its request was never processed, so that it may send it again.
     pub unprocessed: bool,
@@ -22,14 +22,14 @@ impl GoAway {
     pub(super) fn read(node: &Node) -> Result<Self, Invalid> {
         if !node.value.is_object() {
             return Ok(Self {
-                code: HTTP2_ERRORS.read(node)?,
+                code: ErrorCode(HTTP2_ERRORS.read(node)?),
                 ..Self::default()
             });
         }
         node.only(&["code", "debug", "unprocessed", "close"])?;
         let code = node.optional("code", |code| HTTP2_ERRORS.read(code))?;
         Ok(Self {
-            code: code.unwrap_or(0),
+            code: code.map_or(ErrorCode::NO_ERROR, ErrorCode),
             debug: node.optional("debug", Node::text)?.unwrap_or_default(),
             unprocessed: node.optional("unprocessed", Node::flag)?.unwrap_or(false),
             close: node.optional("close", Node::flag)?.unwrap_or(false),
@@ -39,8 +39,8 @@ impl GoAway {
     pub(super) fn to_value(&self) -> Value {
         // A null becomes a map when it is first given a key.
         let mut value = Value::Null;
-        if self.code != 0 {
-            value["code"] = HTTP2_ERRORS.value_of(self.code);
+        if self.code != ErrorCode::NO_ERROR {
+            value["code"] = HTTP2_ERRORS.value_of(self.code.0);
         }
         if !self.debug.is_empty() {
             value["debug"] = json!(self.debug);

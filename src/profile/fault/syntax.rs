@@ -19,6 +19,7 @@ use crate::profile::schema_parts as schema;
 use crate::profile::stage::Stage::{
     self, Connection, Event, Handshake, Listen, Request, Response, Stream, Tunnel,
 };
+use crate::wire::http2::ErrorCode;
 
 pub struct Syntax {
     pub name: &'static str,
@@ -93,7 +94,7 @@ pub const SYNTAX: &[Syntax] = &[
     Syntax::new("rst-stream", &[Request, Response, Stream, Event]).taking(Argument {
         example: "internal-error",
         schema: || HTTP2_ERRORS.schema(),
-        read: |node| Ok(Fault::RstStream(HTTP2_ERRORS.read(node)?)),
+        read: |node| Ok(Fault::RstStream(ErrorCode(HTTP2_ERRORS.read(node)?))),
     }),
     Syntax::new("strip-upgrade", &[Request]).bare(|| Fault::StripUpgrade),
     Syntax::new("end", &[Stream, Event]).bare(|| Fault::End),

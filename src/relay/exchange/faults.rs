@@ -9,7 +9,6 @@ use crate::fault::{ConnContext, status};
 use crate::k8s::status::Status;
 use crate::profile::{Behind, Fault, GoAway, StatusSpec};
 use crate::relay::{CloseKind, Disconnect, Signal};
-use crate::wire::http2::ErrorCode;
 
 /// Carries out a fault that a gate has handed back. A profile cannot put a fault at a stage where
 /// it means nothing, so each one meets the phase that it expects.
@@ -24,7 +23,7 @@ pub(super) fn perform(
         Fault::Reset => return Some(disconnect(CloseKind::Reset)),
         Fault::Blackhole(length) => return Some(Effect::Connection(Signal::Blackhole(length))),
         Fault::GoAway(go_away) => return Some(Effect::GoAway(go_away)),
-        Fault::RstStream(code) => return Some(Effect::ResetStream(ErrorCode::from(code))),
+        Fault::RstStream(code) => return Some(Effect::ResetStream(code)),
         Fault::Kill => return Some(kill(cx)),
         Fault::Status(spec) => return refuse(&spec, phase, call, cx),
         Fault::StripUpgrade => {

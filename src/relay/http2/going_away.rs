@@ -69,7 +69,7 @@ impl GoingAway {
         }
         let notice = Notice {
             last,
-            code: ErrorCode(fault.code),
+            code: fault.code,
             debug: fault.debug.as_bytes(),
             by: EndedBy::Injected,
         };

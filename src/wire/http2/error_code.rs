@@ -47,9 +47,3 @@ impl fmt::Debug for ErrorCode {
         }
     }
 }
-
-impl From<u32> for ErrorCode {
-    fn from(number: u32) -> Self {
-        Self(number)
-    }
-}
