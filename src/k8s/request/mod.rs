@@ -15,9 +15,7 @@ use crate::wire::head::Head;
 pub struct Request {
     pub head: Head,
     pub http2: bool,
-    /// `spdy`, `websocket`, `other` or `none`.
-    pub upgrade: &'static str,
-    upgrade_kind: Upgrade,
+    upgrade: Upgrade,
     verb: Verb,
     verb_name: Cow<'static, str>,
     /// The decoded path, which `parts` points into.
@@ -39,8 +37,7 @@ impl Request {
         let mut request = Self {
             head,
             http2,
-            upgrade: upgrade.name(),
-            upgrade_kind: upgrade,
+            upgrade,
             verb: Verb::Get,
             verb_name: Verb::Get.name().into(),
             path,
@@ -62,7 +59,7 @@ impl Request {
         Operation {
             verb: self.verb,
             subresource: self.subresource(),
-            upgrade: self.upgrade_kind,
+            upgrade: self.upgrade,
             follow: self.flag("follow"),
         }
     }
@@ -82,7 +79,7 @@ impl Request {
     }
 
     pub fn upgrade(&self) -> Upgrade {
-        self.upgrade_kind
+        self.upgrade
     }
 
     pub fn path(&self) -> &str {
