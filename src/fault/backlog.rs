@@ -11,10 +11,10 @@ const MAX_PIECES: usize = 1024;
 #[derive(Default)]
 pub struct Backlog {
     bytes: BytesMut,
-    pieces: VecDeque<Piece>,
+    pieces: VecDeque<Arrival>,
 }
 
-struct Piece {
+struct Arrival {
     length: usize,
     arrived: Duration,
 }
@@ -33,7 +33,7 @@ impl Backlog {
             return;
         }
         if self.pieces.len() < MAX_PIECES {
-            self.pieces.push_back(Piece { length, arrived });
+            self.pieces.push_back(Arrival { length, arrived });
         } else if let Some(last) = self.pieces.back_mut() {
             last.length += length;
             last.arrived = arrived;

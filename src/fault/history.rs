@@ -14,7 +14,7 @@ const MAX_SAMPLES: usize = 30_000;
 const MAX_STEPS: usize = 1024;
 
 #[derive(Default)]
-pub struct VersionHistory(Mutex<Timeline>);
+pub struct VersionHistory(Mutex<VersionTimeline>);
 
 /// How a version came to be seen.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +26,7 @@ pub enum Evidence {
 }
 
 #[derive(Default)]
-struct Timeline {
+struct VersionTimeline {
     /// Both the times and the versions rise.
     samples: VecDeque<Sample>,
     /// The last is the current one.
@@ -99,7 +99,7 @@ impl VersionHistory {
     }
 }
 
-impl Timeline {
+impl VersionTimeline {
     fn add_sample(&mut self, version: u64, time: Duration) {
         if let Some(last) = self.samples.back_mut() {
             if version <= last.version {

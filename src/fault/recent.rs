@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 pub struct Recent<K, V> {
-    entries: HashMap<K, Entry<V>>,
+    entries: HashMap<K, Remembered<V>>,
     /// The keys by their entries' serial numbers, and so oldest first.
     by_age: BTreeMap<u64, K>,
     next_serial: u64,
@@ -12,7 +12,7 @@ pub struct Recent<K, V> {
     max_weight: usize,
 }
 
-struct Entry<V> {
+struct Remembered<V> {
     value: V,
     serial: u64,
     weight: usize,
@@ -38,7 +38,7 @@ impl<K: Copy + Eq + Hash, V> Recent<K, V> {
         self.by_age.insert(serial, key);
         self.entries.insert(
             key,
-            Entry {
+            Remembered {
                 value,
                 serial,
                 weight,

@@ -57,7 +57,7 @@ struct Memory {
 }
 
 /// What a sighting says about one object. A deleted one has no version.
-struct Parsed {
+struct SeenObject {
     key: u64,
     version: Option<Arc<Version>>,
 }
@@ -174,8 +174,8 @@ impl Memory {
         }
     }
 
-    fn learn(&mut self, objects: Vec<Parsed>) {
-        for Parsed { key, version } in objects {
+    fn learn(&mut self, objects: Vec<SeenObject>) {
+        for SeenObject { key, version } in objects {
             match version {
                 Some(version) => self.update(key, |known| known.add(version)),
                 None => _ = self.objects.remove(key),
@@ -196,7 +196,7 @@ impl Sighting {
         self.bytes.capacity() + UNPARSED_OVERHEAD
     }
 
-    fn parse(&self) -> Vec<Parsed> {
+    fn parse(&self) -> Vec<SeenObject> {
         let plain = gzip::plain(&self.bytes, self.gzipped, MAX_SIGHTING);
         let Some(body) = plain.as_deref().and_then(Encoded::new) else {
             return Vec::new();
@@ -209,7 +209,7 @@ impl Sighting {
         for object in objects {
             let identity = object.identity();
             let exists = self.content != Content::DeletedObject;
-            parsed.push(Parsed {
+            parsed.push(SeenObject {
                 key: self.resource.key(&identity.namespace, &identity.name),
                 version: exists.then(|| Arc::new(Version::new(&identity.version, object))),
             });

@@ -29,7 +29,7 @@ struct Queue {
     path: PathBuf,
     /// `None` for a regular file: a disk that is merely slow is waited for.
     stall_timeout: Option<Duration>,
-    state: Mutex<State>,
+    state: Mutex<QueueState>,
     /// Wakes the writing thread.
     work: Condvar,
     /// Wakes those who wait for the writing thread.
@@ -37,7 +37,7 @@ struct Queue {
 }
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     /// Lines that the writing thread has not yet taken.
     lines: Vec<u8>,
     queued_bytes: u64,
@@ -46,11 +46,11 @@ struct State {
     urgent: bool,
     /// After a failure nothing more is written, so the file stays a true prefix with no hole.
     failure: Option<io::Error>,
-    phase: Phase,
+    phase: WriterPhase,
 }
 
 #[derive(Default, PartialEq)]
-enum Phase {
+enum WriterPhase {
     #[default]
     Open,
     Closing,
@@ -123,28 +123,28 @@ impl Drop for Writer {
     /// Waits for the file to be closed, so that another proxy can lock it at once.
     fn drop(&mut self) {
         let mut state = lock(&self.queue.state);
-        if state.phase == Phase::Open {
-            state.phase = Phase::Closing;
+        if state.phase == WriterPhase::Open {
+            state.phase = WriterPhase::Closing;
         }
         drop(
             self.queue
-                .wait_until(state, |state| state.phase == Phase::Closed),
+                .wait_until(state, |state| state.phase == WriterPhase::Closed),
         );
     }
 }
 
 impl Queue {
     /// Waits until all that has been queued so far is written, or the journal has failed.
-    fn drain<'a>(&self, state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+    fn drain<'a>(&self, state: MutexGuard<'a, QueueState>) -> MutexGuard<'a, QueueState> {
         let queued = state.queued_bytes;
         self.wait_until(state, |state| state.written_bytes >= queued)
     }
 
     fn wait_until<'a>(
         &self,
-        mut state: MutexGuard<'a, State>,
-        is_done: impl Fn(&State) -> bool,
-    ) -> MutexGuard<'a, State> {
+        mut state: MutexGuard<'a, QueueState>,
+        is_done: impl Fn(&QueueState) -> bool,
+    ) -> MutexGuard<'a, QueueState> {
         state.urgent = true;
         self.work.notify_one();
         while !is_done(&state) && state.failure.is_none() {
@@ -166,7 +166,7 @@ impl Queue {
         state
     }
 
-    fn fail(&self, state: &mut State, cause: io::Error) {
+    fn fail(&self, state: &mut QueueState, cause: io::Error) {
         if state.failure.is_some() {
             return;
         }
@@ -186,7 +186,7 @@ impl Queue {
         if let Err(cause) = result {
             self.fail(&mut state, cause);
         }
-        state.phase = Phase::Closed;
+        state.phase = WriterPhase::Closed;
         self.progress.notify_all();
     }
 
@@ -211,11 +211,12 @@ impl Queue {
 
     /// Swaps the empty `batch` for the queued lines. Returns false when there will be no more.
     fn take_batch(&self, batch: &mut Vec<u8>) -> bool {
-        let is_idle = |state: &mut State| state.lines.is_empty() && state.phase == Phase::Open;
+        let is_idle =
+            |state: &mut QueueState| state.lines.is_empty() && state.phase == WriterPhase::Open;
         let state = self.work.wait_while(lock(&self.state), is_idle);
         let state = state.unwrap_or_else(PoisonError::into_inner);
 
-        let can_wait = |state: &mut State| !state.urgent && state.phase == Phase::Open;
+        let can_wait = |state: &mut QueueState| !state.urgent && state.phase == WriterPhase::Open;
         let waited = self.work.wait_timeout_while(state, BATCH_TIME, can_wait);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         state.urgent = false;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use socket2::Socket;
 use tokio::sync::{mpsc, watch};
 
-use super::listener::{Command, Listener, Order};
+use super::listener::{Listener, ListenerCommand, ListenerOrder};
 use super::port::Port;
 use super::rival;
 use super::state::{ProxyState, Setup, Shared};
@@ -26,7 +26,7 @@ use crate::tls;
 pub struct ProxyHandle {
     shared: Arc<Shared>,
     state: watch::Sender<ProxyState>,
-    orders: Arc<Mutex<mpsc::UnboundedSender<Order>>>,
+    orders: Arc<Mutex<mpsc::UnboundedSender<ListenerOrder>>>,
 }
 
 /// How much a proxy has carried since it started.
@@ -158,19 +158,19 @@ impl ProxyHandle {
     }
 
     pub fn switch(&self, epoch: EpochSpec) {
-        self.send(Command::Switch(Box::new(epoch)));
+        self.send(ListenerCommand::Switch(Box::new(epoch)));
     }
 
     /// Closes the port and every connection, and waits for their records.
     pub fn stop(&self) {
-        self.send(Command::Stop);
+        self.send(ListenerCommand::Stop);
     }
 
     pub fn is_stopped(&self) -> bool {
         self.state.borrow().stopping
     }
 
-    fn send(&self, command: Command) {
+    fn send(&self, command: ListenerCommand) {
         // An order that is sent just as the channel closes may never be dropped, and its sender
         // would wait for ever. So orders go one at a time, and none goes after a stop.
         let orders = lock(&self.orders);
@@ -178,7 +178,7 @@ impl ProxyHandle {
             return;
         }
         let (done, finished) = std::sync::mpsc::channel();
-        _ = orders.send(Order { command, done });
+        _ = orders.send(ListenerOrder { command, done });
         _ = finished.recv();
     }
 }

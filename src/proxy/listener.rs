@@ -32,13 +32,13 @@ pub struct Listener {
     trouble_reported: bool,
 }
 
-pub struct Order {
-    pub command: Command,
+pub struct ListenerOrder {
+    pub command: ListenerCommand,
     /// Dropped once the command has taken effect.
     pub done: std::sync::mpsc::Sender<()>,
 }
 
-pub enum Command {
+pub enum ListenerCommand {
     Switch(Box<EpochSpec>),
     Stop,
 }
@@ -64,7 +64,7 @@ impl Listener {
     }
 
     /// Serves until it is told to stop or every handle is gone.
-    pub async fn run(mut self, mut orders: mpsc::UnboundedReceiver<Order>) {
+    pub async fn run(mut self, mut orders: mpsc::UnboundedReceiver<ListenerOrder>) {
         // Each connection holds a clone of `alive`, so the channel closes when the last has ended.
         let (alive, mut all_ended) = mpsc::channel::<()>(1);
         let mut stop_done = None;
@@ -73,10 +73,10 @@ impl Listener {
             tokio::select! {
                 biased;
                 order = orders.recv() => {
-                    let Some(Order { command, done }) = order else { break };
+                    let Some(ListenerOrder { command, done }) = order else { break };
                     match command {
-                        Command::Switch(epoch) => self.switch(*epoch),
-                        Command::Stop => {
+                        ListenerCommand::Switch(epoch) => self.switch(*epoch),
+                        ListenerCommand::Stop => {
                             stop_done = Some(done);
                             break;
                         }

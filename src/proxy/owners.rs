@@ -18,7 +18,7 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Starts its thread on first use. The thread ends when this is dropped.
 #[derive(Default)]
-pub struct Owners {
+pub struct OwnerLookups {
     questions: OnceLock<io::Result<mpsc::Sender<Question>>>,
 }
 
@@ -31,7 +31,7 @@ struct Question {
     answer: oneshot::Sender<Option<Owner>>,
 }
 
-impl Owners {
+impl OwnerLookups {
     /// Begins to look for the process that connected from `client` to `server`.
     pub fn look_up(&self, client: SocketAddr, server: SocketAddr) -> Option<Lookup> {
         let questions = self.thread().ok()?;

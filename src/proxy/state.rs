@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::clock::Clock;
 use super::io::socket::Blackholes;
 use super::outage::Outage;
-use super::owners::Owners;
+use super::owners::OwnerLookups;
 use super::upstream::Upstream;
 use crate::fault::{Commons, Counter, Recorder, stale};
 use crate::profile::Mode;
@@ -34,7 +34,7 @@ pub struct Shared {
     pub clock: Clock,
     pub counts: Counts,
     pub blackholes: Blackholes,
-    pub owners: Owners,
+    pub owners: OwnerLookups,
     pub commons: Commons,
 }
 
@@ -70,7 +70,7 @@ impl Shared {
             clock: Clock::start(),
             counts: Counts::default(),
             blackholes: Blackholes::default(),
-            owners: Owners::default(),
+            owners: OwnerLookups::default(),
             commons: Commons::default(),
         }
     }

@@ -6,12 +6,12 @@ use super::{Buffers, CloseKind, ConnContext, Disconnect, Relay, Signal};
 use crate::wire::hello::RecordScanner;
 
 pub struct Raw {
-    state: State,
+    state: RawState,
     /// The side that stopped sending first is the one that ended the connection.
     first_to_close: Option<Disconnect>,
 }
 
-enum State {
+enum RawState {
     /// The client's TLS handshake with the upstream is passing through.
     Handshaking {
         scanner: RecordScanner,
@@ -24,18 +24,18 @@ enum State {
 impl Raw {
     /// For a connection that is established from its first byte.
     pub fn plain() -> Self {
-        Self::new(State::Established)
+        Self::new(RawState::Established)
     }
 
     /// For a connection that is established once the client's TLS handshake has passed through.
     pub fn tls() -> Self {
-        Self::new(State::Handshaking {
+        Self::new(RawState::Handshaking {
             scanner: RecordScanner::default(),
             scanned: 0,
         })
     }
 
-    fn new(state: State) -> Self {
+    fn new(state: RawState) -> Self {
         Self {
             state,
             first_to_close: None,
@@ -73,16 +73,16 @@ impl Relay for Raw {
         upstream: &mut Buffers,
         _cx: &ConnContext,
     ) -> Option<Signal> {
-        if let State::Handshaking { scanner, scanned } = &mut self.state
+        if let RawState::Handshaking { scanner, scanned } = &mut self.state
             && scanner.finds_encrypted(&client.inbox[*scanned..])
         {
             trace!("the client's TLS handshake is over");
-            self.state = State::Established;
+            self.state = RawState::Established;
             return Some(Signal::Established);
         }
         let from_client = copy(client, upstream);
         let from_upstream = copy(upstream, client);
-        if let State::Handshaking { scanned, .. } = &mut self.state {
+        if let RawState::Handshaking { scanned, .. } = &mut self.state {
             *scanned = client.inbox.len();
         }
         self.disconnect(from_client, from_upstream)
@@ -90,7 +90,7 @@ impl Relay for Raw {
     }
 
     fn is_established(&self) -> bool {
-        matches!(self.state, State::Established)
+        matches!(self.state, RawState::Established)
     }
 
     fn is_verbatim(&self) -> bool {

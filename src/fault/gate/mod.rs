@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use self::shaping::{Shape, Shaper};
-use self::trigger::{Armed, Traffic};
+use self::trigger::{Armed, GateTraffic};
 use self::wake::Wake;
 pub use self::wake::earliest;
 use super::{Backlog, ConnContext};
@@ -39,14 +39,14 @@ struct Active {
     armed: Vec<Armed>,
     /// Faults that have fired and are still to be done, each with the index of its rule.
     script: VecDeque<(Fault, usize)>,
-    pause: Option<Pause>,
+    pause: Option<GatePause>,
     shaper: Shaper,
-    traffic: Traffic,
+    traffic: GateTraffic,
     wake: Wake,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Pause {
+enum GatePause {
     /// A `delay`.
     Until(Duration),
     /// A `stall`, which ends only when the gate is dropped.
@@ -64,7 +64,7 @@ impl Gate {
             script: VecDeque::new(),
             pause: None,
             shaper: Shaper::default(),
-            traffic: Traffic::since(now),
+            traffic: GateTraffic::since(now),
             wake: Wake::default(),
         })))
     }
@@ -78,7 +78,7 @@ impl Gate {
     }
 
     pub fn is_stalled(&self) -> bool {
-        self.pause() == Some(Pause::Forever)
+        self.pause() == Some(GatePause::Forever)
     }
 
     /// Whether a firing is under way.
@@ -175,7 +175,7 @@ impl Gate {
         }
     }
 
-    fn pause(&self) -> Option<Pause> {
+    fn pause(&self) -> Option<GatePause> {
         self.0.as_ref()?.pause
     }
 }
@@ -185,12 +185,12 @@ impl Active {
         self.wake = Wake::default();
         loop {
             match self.pause {
-                Some(Pause::Forever) => return Step::Held,
-                Some(Pause::Until(end)) if end > cx.now => {
+                Some(GatePause::Forever) => return Step::Held,
+                Some(GatePause::Until(end)) if end > cx.now => {
                     self.wake.by(end);
                     return Step::Held;
                 }
-                Some(Pause::Until(_)) | None => self.pause = None,
+                Some(GatePause::Until(_)) | None => self.pause = None,
             }
             if self.script.is_empty() {
                 self.fire_triggered(cx);
@@ -206,8 +206,8 @@ impl Active {
             );
             // A firing has drawn from each range, so both ends of a `Span` are the same by now.
             match fault {
-                Fault::Stall => self.pause = Some(Pause::Forever),
-                Fault::Delay(Span(time, _)) => self.pause = Some(Pause::Until(cx.now + time)),
+                Fault::Stall => self.pause = Some(GatePause::Forever),
+                Fault::Delay(Span(time, _)) => self.pause = Some(GatePause::Until(cx.now + time)),
                 Fault::Latency(Span(time, _)) => self.shaper.add(Shape::Latency(time), rule),
                 Fault::Throttle(rate) => self.shaper.add(Shape::Rate(rate), rule),
                 Fault::Rechunk(size) => self.shaper.add(Shape::Chunk(size), rule),

@@ -8,7 +8,7 @@ use crate::profile::After;
 use crate::schedule::{Pick, Plan};
 
 /// What has gone through a gate.
-pub(super) struct Traffic {
+pub(super) struct GateTraffic {
     began: Duration,
     /// When a byte last moved in either direction.
     pub last_activity: Duration,
@@ -30,7 +30,7 @@ struct Origin {
     passed: u64,
 }
 
-impl Traffic {
+impl GateTraffic {
     pub fn since(began: Duration) -> Self {
         Self {
             began,
@@ -46,7 +46,12 @@ impl Armed {
     }
 
     /// If the answer is no and time alone may change it, `wake` is told when.
-    pub fn has_triggered(&mut self, traffic: &Traffic, wake: &mut Wake, cx: &ConnContext) -> bool {
+    pub fn has_triggered(
+        &mut self,
+        traffic: &GateTraffic,
+        wake: &mut Wake,
+        cx: &ConnContext,
+    ) -> bool {
         let rule = cx.plan.rule(self.pick.rule);
         if !rule.at.lasts() {
             return true;
@@ -70,7 +75,7 @@ impl Armed {
     }
 
     /// How many more bytes may pass before it triggers, if it is counting bytes now.
-    pub fn bytes_left(&self, traffic: &Traffic, plan: &Plan) -> Option<u64> {
+    pub fn bytes_left(&self, traffic: &GateTraffic, plan: &Plan) -> Option<u64> {
         let Some(After::Bytes(count)) = plan.rule(self.pick.rule).after else {
             return None;
         };
@@ -79,7 +84,7 @@ impl Armed {
     }
 
     /// Starts measuring afresh each time that the rule's window opens.
-    fn follow_window(&mut self, traffic: &Traffic, cx: &ConnContext) -> Option<Origin> {
+    fn follow_window(&mut self, traffic: &GateTraffic, cx: &ConnContext) -> Option<Origin> {
         self.origin = match (cx.plan.window_opened(self.pick.rule, cx.now), self.origin) {
             (None, _) => None,
             (Some(opened), Some(origin)) if origin.time >= opened => Some(origin),

@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use self::cutter::{Cut, Cutter};
-use self::observer::Observer;
+use self::observer::EventObserver;
 use self::unzipping::{Unzipped, Unzipping};
 use super::behind::Lag;
 use super::hold::{Hold, HoldEnd};
@@ -30,7 +30,7 @@ pub struct Watch {
     framing: Framing,
     unzipping: Option<Unzipping>,
     cutter: Cutter,
-    observer: Observer,
+    observer: EventObserver,
     /// Whether a rule may match its events.
     editing: bool,
     at_gate: Option<GatedEvent>,
@@ -59,7 +59,7 @@ impl Watch {
         Self {
             out: Backlog::default(),
             request: id,
-            observer: Observer::new(id, request, framing),
+            observer: EventObserver::new(id, request, framing),
             framing,
             unzipping: gzipped.then(Unzipping::default),
             cutter: Cutter::new(framing),

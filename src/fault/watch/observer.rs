@@ -9,7 +9,7 @@ use crate::journal::{self, EventRecord, Record};
 use crate::k8s::request::Request;
 use crate::k8s::watch::{EventView, Framing};
 
-pub(super) struct Observer {
+pub(super) struct EventObserver {
     request_id: u64,
     framing: Framing,
     resource: Option<ResourceId>,
@@ -20,7 +20,7 @@ pub(super) struct Observer {
     is_housekeeping: bool,
 }
 
-impl Observer {
+impl EventObserver {
     pub fn new(request_id: u64, request: &Request, framing: Framing) -> Self {
         let is_listing = request.sends_initial_events();
         Self {

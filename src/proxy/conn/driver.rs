@@ -44,7 +44,7 @@ enum Interruption {
 
 /// Whether a step did anything. Another turn follows any that did.
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
+enum Movement {
     Moved,
     Idle,
 }
@@ -214,7 +214,7 @@ impl Driver<'_> {
                 Continue(progress) => progress,
                 Break(signal) => return Poll::Ready(Interruption::Signal(signal)),
             };
-            let moved = client_read || upstream_read || progress == Progress::Moved;
+            let moved = client_read || upstream_read || progress == Movement::Moved;
             // A side that has only now come to want a read has not yet asked to be woken for it.
             if !moved && wanted_reads == self.wanted_reads() {
                 return Poll::Pending;
@@ -245,7 +245,7 @@ impl Driver<'_> {
         &mut self,
         task: &mut task::Context,
         cx: &ConnContext,
-    ) -> ControlFlow<Signal, Progress> {
+    ) -> ControlFlow<Signal, Movement> {
         let step = self.gate.step(cx);
         self.client.buffers.held = matches!(step, Step::Held);
         match step {
@@ -255,7 +255,7 @@ impl Driver<'_> {
         }
     }
 
-    fn stay_held(&mut self) -> ControlFlow<Signal, Progress> {
+    fn stay_held(&mut self) -> ControlFlow<Signal, Movement> {
         self.client.buffers.needs_input = false;
         self.upstream.buffers.needs_input = false;
         // During a mere delay, a FIN may be a half-close from a client that still awaits its answer.
@@ -264,24 +264,24 @@ impl Driver<'_> {
         {
             return Break(Signal::Disconnect(Disconnect::client(how)));
         }
-        Continue(Progress::Idle)
+        Continue(Movement::Idle)
     }
 
-    fn perform(&mut self, fault: Fault) -> ControlFlow<Signal, Progress> {
+    fn perform(&mut self, fault: Fault) -> ControlFlow<Signal, Movement> {
         match fault {
             Fault::Eof => Break(Signal::Disconnect(Disconnect::injected(CloseKind::Abrupt))),
             Fault::Reset => Break(Signal::Disconnect(Disconnect::injected(CloseKind::Reset))),
             Fault::Blackhole(length) => Break(Signal::Blackhole(length)),
             Fault::GoAway(go_away) => {
                 self.relay.go_away(go_away);
-                Continue(Progress::Moved)
+                Continue(Movement::Moved)
             }
             // The gate does these itself.
             Fault::Stall
             | Fault::Delay(_)
             | Fault::Latency(_)
             | Fault::Throttle(_)
-            | Fault::Rechunk(_) => Continue(Progress::Moved),
+            | Fault::Rechunk(_) => Continue(Movement::Moved),
             // A profile with any of these at `connection` does not load.
             Fault::Refuse
             | Fault::Garbage
@@ -299,7 +299,7 @@ impl Driver<'_> {
             | Fault::Kill
             | Fault::Hold(_)
             | Fault::Behind(_)
-            | Fault::Conflict => Continue(Progress::Moved),
+            | Fault::Conflict => Continue(Movement::Moved),
         }
     }
 
@@ -307,7 +307,7 @@ impl Driver<'_> {
         &mut self,
         task: &mut task::Context,
         cx: &ConnContext,
-    ) -> ControlFlow<Signal, Progress> {
+    ) -> ControlFlow<Signal, Movement> {
         if self.pending.is_none() {
             self.advance_relay(cx)?;
         }
@@ -352,7 +352,7 @@ impl Driver<'_> {
     }
 
     /// Writes each side once. The gate shapes only what goes to the client.
-    fn write_both(&mut self, task: &mut task::Context, cx: &ConnContext) -> Progress {
+    fn write_both(&mut self, task: &mut task::Context, cx: &ConnContext) -> Movement {
         self.client.encrypt_outbox(cx.now);
         self.upstream.encrypt_outbox(cx.now);
         let to_upstream = self.upstream.write(task, usize::MAX);
@@ -364,9 +364,9 @@ impl Driver<'_> {
         self.client.buffers.unsent = self.client.outgoing.len() - absorbed;
         // Absorbing makes room for the relay, just as writing does.
         if to_upstream + to_client > 0 || absorbed > absorbed_before {
-            Progress::Moved
+            Movement::Moved
         } else {
-            Progress::Idle
+            Movement::Idle
         }
     }
 

@@ -25,11 +25,11 @@ pub(super) struct Edits {
     fitting: Vec<Arc<Patch>>,
     /// The work still to do, from last to first.
     passes: Vec<Pass>,
-    pace: Pace,
+    pace: PatchPace,
 }
 
 #[derive(Clone, Copy, Default)]
-enum Pace {
+enum PatchPace {
     #[default]
     Ready,
     /// A slice began at this time. Only a later call can tell when it ended.
@@ -102,12 +102,12 @@ impl Edits {
     /// Does some of the patching that is still to do. Returns whether all of it is done.
     pub fn work(&mut self, reply: &mut Reply, cx: &ConnContext) -> bool {
         match self.pace {
-            Pace::Worked(_) => {
-                self.pace = Pace::RestingUntil(cx.now + REST);
+            PatchPace::Worked(_) => {
+                self.pace = PatchPace::RestingUntil(cx.now + REST);
                 return false;
             }
-            Pace::RestingUntil(time) if time > cx.now => return false,
-            Pace::RestingUntil(_) | Pace::Ready => self.pace = Pace::Ready,
+            PatchPace::RestingUntil(time) if time > cx.now => return false,
+            PatchPace::RestingUntil(_) | PatchPace::Ready => self.pace = PatchPace::Ready,
         }
         while let Some(mut pass) = self.passes.pop() {
             let Some(document) = self.document(reply, cx) else {
@@ -116,7 +116,7 @@ impl Edits {
             };
             let Some(end) = pass.advance(document, reply.body.unsent.bytes()) else {
                 self.passes.push(pass);
-                self.pace = Pace::Worked(cx.now);
+                self.pace = PatchPace::Worked(cx.now);
                 return false;
             };
             self.conclude(pass.patch, end, reply, cx);
@@ -127,8 +127,8 @@ impl Edits {
     /// When to call [`Self::work`] again, if it has not finished.
     pub fn deadline(&self) -> Option<Duration> {
         match self.pace {
-            Pace::Ready => None,
-            Pace::Worked(time) | Pace::RestingUntil(time) => Some(time),
+            PatchPace::Ready => None,
+            PatchPace::Worked(time) | PatchPace::RestingUntil(time) => Some(time),
         }
     }
 

@@ -38,7 +38,7 @@ pub struct Exchange {
 }
 
 /// Whether an exchange can go on by itself, and if not, what the relay has to do.
-type Progress = ControlFlow<Option<Effect>>;
+type Transition = ControlFlow<Option<Effect>>;
 
 /// What the relay tells an exchange.
 impl Exchange {
@@ -241,7 +241,7 @@ impl Exchange {
 
 /// The transitions between phases.
 impl Exchange {
-    fn step(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Progress {
+    fn step(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Transition {
         match &mut self.phase {
             Phase::Admitting(gate) => match gate.step(cx) {
                 Step::Held => Break(None),
@@ -304,14 +304,14 @@ impl Exchange {
         }
     }
 
-    fn perform(&mut self, fault: Fault, cx: &ConnContext) -> Progress {
+    fn perform(&mut self, fault: Fault, cx: &ConnContext) -> Transition {
         match faults::perform(fault, &mut self.phase, &mut self.call, cx) {
             Some(effect) => Break(Some(effect)),
             None => Continue(()),
         }
     }
 
-    fn forward(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Progress {
+    fn forward(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Transition {
         forward::forward(&mut self.call, sink, cx);
         tracing::trace!(request = self.call.id, "forwarded");
         self.phase = Phase::Forwarded;
@@ -325,7 +325,7 @@ impl Exchange {
         edits: Edits,
         sink: &mut impl ExchangeSink,
         cx: &ConnContext,
-    ) -> Progress {
+    ) -> Transition {
         let call = &self.call;
         let picks = call.select(Stage::Response, cx, |fault| {
             applies(fault, &call.request, call.response_traits()) || edits.allow(fault)
@@ -343,7 +343,7 @@ impl Exchange {
         reply: Reply,
         sink: &mut impl ExchangeSink,
         cx: &ConnContext,
-    ) -> Progress {
+    ) -> Transition {
         let (head, stream) = BodyStream::open(reply, &self.call, cx);
         let end = stream.is_bodiless();
         self.phase = Phase::Streaming(stream);

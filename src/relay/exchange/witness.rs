@@ -18,11 +18,11 @@ const MAX_WRITE: usize = 3 << 20;
 #[derive(Default)]
 pub(super) struct Witness {
     is_on: bool,
-    download: Option<Box<Download>>,
+    download: Option<Box<ResponseCopy>>,
     write: Option<Box<Write>>,
 }
 
-struct Download {
+struct ResponseCopy {
     copy: Capture,
     gzipped: bool,
 }
@@ -117,7 +117,7 @@ impl Witness {
         } else {
             MAX_SIGHTING
         };
-        self.download = Some(Box::new(Download {
+        self.download = Some(Box::new(ResponseCopy {
             copy: Capture::new(limit),
             gzipped: head.lists("content-encoding", "gzip"),
         }));
@@ -178,7 +178,7 @@ impl Witness {
 }
 
 impl Write {
-    fn read_answer(&mut self, download: Download, request: &Request, cx: &ConnContext) {
+    fn read_answer(&mut self, download: ResponseCopy, request: &Request, cx: &ConnContext) {
         let plain = gzip::plain(&download.copy.bytes, download.gzipped, MAX_WRITE);
         let Some(object) = plain.as_deref().and_then(Encoded::new) else {
             return;
@@ -228,7 +228,7 @@ fn look_up(write: &Request, cx: &ConnContext) -> KnownObject {
     }
 }
 
-fn remember_read(download: Download, request: &Request, cx: &ConnContext) {
+fn remember_read(download: ResponseCopy, request: &Request, cx: &ConnContext) {
     if request.is(Verb::Get) {
         remember(download, Content::Object, request, cx);
     } else if request.is(Verb::List) {
@@ -240,7 +240,7 @@ fn remember_read(download: Download, request: &Request, cx: &ConnContext) {
     }
 }
 
-fn note_list_version(download: &Download, cx: &ConnContext) {
+fn note_list_version(download: &ResponseCopy, cx: &ConnContext) {
     let plain = gzip::plain(&download.copy.bytes, download.gzipped, MAX_SIGHTING);
     let list = plain.as_deref().and_then(Encoded::new);
     if let Some(version) = list.and_then(Encoded::list_version) {
@@ -248,7 +248,7 @@ fn note_list_version(download: &Download, cx: &ConnContext) {
     }
 }
 
-fn remember(download: Download, content: Content, request: &Request, cx: &ConnContext) {
+fn remember(download: ResponseCopy, content: Content, request: &Request, cx: &ConnContext) {
     if let Some(resource) = ResourceId::of(request) {
         cx.remember(Sighting {
             resource,

@@ -3,7 +3,7 @@
 use bytes::Buf;
 use tracing::trace;
 
-use super::sink::Sink;
+use super::sink::Http1Sink;
 use crate::relay::exchange::{BodyEnd, Exchange};
 use crate::relay::{CloseKind, ConnContext};
 use crate::wire::head::Head;
@@ -38,7 +38,7 @@ impl Download {
     pub fn read_piece(
         &mut self,
         exchange: &mut Exchange,
-        sink: &mut Sink,
+        sink: &mut Http1Sink,
         cx: &ConnContext,
     ) -> Result<Read, Error> {
         // The inbox is moved out, so that the exchange can use the sink while we borrow the bytes.
@@ -58,7 +58,7 @@ impl Download {
         &mut self,
         input: &mut &[u8],
         exchange: &mut Exchange,
-        sink: &mut Sink,
+        sink: &mut Http1Sink,
         cx: &ConnContext,
     ) -> Result<Read, Error> {
         let Some(head) = take_response(input)? else {
@@ -92,7 +92,7 @@ impl Download {
         mut body: Body,
         input: &mut &[u8],
         exchange: &mut Exchange,
-        sink: &mut Sink,
+        sink: &mut Http1Sink,
         cx: &ConnContext,
     ) -> Result<Read, Error> {
         let closed = sink.upstream.closed;

@@ -16,8 +16,8 @@ use std::time::Duration;
 use bytes::Buf;
 use tracing::trace;
 
-use self::round_trip::{Event, RoundTrip, Sequel};
-use self::step::{Progress, Step, malformed_request};
+use self::round_trip::{RoundTrip, Sequel, TripEvent};
+use self::step::{StepProgress, StepResult, malformed_request};
 use self::upload::Upload;
 use super::raw::Raw;
 use super::{Buffers, CloseKind, ConnContext, Disconnect, Relay, Signal};
@@ -26,13 +26,13 @@ use crate::wire::http1::{self, Body};
 
 #[derive(Default)]
 pub struct Http1 {
-    state: State,
+    state: Http1State,
     /// We have dropped the upstream connection, so the next request to be forwarded dials another.
     hung_up: bool,
 }
 
 #[derive(Default)]
-enum State {
+enum Http1State {
     /// Waiting for the head of a request.
     #[default]
     Idle,
@@ -52,33 +52,33 @@ impl Relay for Http1 {
     ) -> Option<Signal> {
         loop {
             match self.step(client, upstream, cx) {
-                Continue(Progress::Moved) => {}
-                Continue(Progress::Blocked) => break,
+                Continue(StepProgress::Moved) => {}
+                Continue(StepProgress::Blocked) => break,
                 Break(signal) => return Some(signal),
             }
         }
         client.held = match &self.state {
-            State::Busy(round_trip) => round_trip.exchange.is_held(),
-            State::Idle | State::Draining(_) | State::Raw(_) => false,
+            Http1State::Busy(round_trip) => round_trip.exchange.is_held(),
+            Http1State::Idle | Http1State::Draining(_) | Http1State::Raw(_) => false,
         };
         None
     }
 
     fn deadline(&self) -> Option<Duration> {
         match &self.state {
-            State::Busy(round_trip) => round_trip.exchange.deadline(),
-            State::Idle | State::Draining(_) | State::Raw(_) => None,
+            Http1State::Busy(round_trip) => round_trip.exchange.deadline(),
+            Http1State::Idle | Http1State::Draining(_) | Http1State::Raw(_) => None,
         }
     }
 
     fn rearm(&mut self, cx: &ConnContext) {
-        if let State::Busy(round_trip) = &mut self.state {
+        if let Http1State::Busy(round_trip) = &mut self.state {
             round_trip.exchange.rearm(cx);
         }
     }
 
     fn finish(&mut self, disconnect: Disconnect, cx: &ConnContext) {
-        if let State::Busy(mut round_trip) = std::mem::take(&mut self.state) {
+        if let Http1State::Busy(mut round_trip) = std::mem::take(&mut self.state) {
             round_trip
                 .exchange
                 .record(disconnect.by, disconnect.at_stop, cx);
@@ -87,45 +87,50 @@ impl Relay for Http1 {
 }
 
 impl Http1 {
-    fn step(&mut self, client: &mut Buffers, upstream: &mut Buffers, cx: &ConnContext) -> Step {
+    fn step(
+        &mut self,
+        client: &mut Buffers,
+        upstream: &mut Buffers,
+        cx: &ConnContext,
+    ) -> StepResult {
         client.needs_input = false;
         upstream.needs_input = false;
         match &mut self.state {
-            State::Idle => {
+            Http1State::Idle => {
                 expect_silence(client, upstream)?;
                 self.read_request(client, cx)
             }
-            State::Busy(round_trip) => match round_trip.step(client, upstream, cx)? {
-                Event::Continues(progress) => Continue(progress),
-                Event::Forwarded if self.hung_up => self.redial(),
-                Event::Forwarded => Continue(Progress::Moved),
-                Event::UpstreamClosedUnused => self.hang_up(),
-                Event::Finished(sequel) => self.follow(sequel),
+            Http1State::Busy(round_trip) => match round_trip.step(client, upstream, cx)? {
+                TripEvent::Continues(progress) => Continue(progress),
+                TripEvent::Forwarded if self.hung_up => self.redial(),
+                TripEvent::Forwarded => Continue(StepProgress::Moved),
+                TripEvent::UpstreamClosedUnused => self.hang_up(),
+                TripEvent::Finished(sequel) => self.follow(sequel),
             },
-            State::Draining(upload) => {
+            Http1State::Draining(upload) => {
                 upload.relay(None, client, upstream, cx)?;
                 if upload.is_complete() {
-                    self.enter(State::Idle);
-                    return Continue(Progress::Moved);
+                    self.enter(Http1State::Idle);
+                    return Continue(StepProgress::Moved);
                 }
                 expect_silence(client, upstream)?;
                 wait_for_client(client)
             }
-            State::Raw(raw) => match raw.advance(client, upstream, cx) {
+            Http1State::Raw(raw) => match raw.advance(client, upstream, cx) {
                 Some(signal) => Break(signal),
-                None => Continue(Progress::Blocked),
+                None => Continue(StepProgress::Blocked),
             },
         }
     }
 
-    fn read_request(&mut self, client: &mut Buffers, cx: &ConnContext) -> Step {
+    fn read_request(&mut self, client: &mut Buffers, cx: &ConnContext) -> StepResult {
         // A client that does not read its responses gets no more of them.
         if client.is_backed_up() {
-            return Continue(Progress::Blocked);
+            return Continue(StepProgress::Blocked);
         }
         match take_request(client) {
             Ok(Some((head, body))) => {
-                self.enter(State::Busy(Box::new(RoundTrip::new(head, body, cx))));
+                self.enter(Http1State::Busy(Box::new(RoundTrip::new(head, body, cx))));
             }
             Ok(None) => {
                 client.needs_input = true;
@@ -139,30 +144,30 @@ impl Http1 {
                     "the client sent {cause}, so the rest of this connection is relayed unread: \
                      its requests meet no rules and are not in the journal"
                 ));
-                self.enter(State::Raw(Raw::plain()));
+                self.enter(Http1State::Raw(Raw::plain()));
             }
             Err(cause) => return Break(malformed_request(&cause, cx)),
         }
-        Continue(Progress::Moved)
+        Continue(StepProgress::Moved)
     }
 
     /// Leaves a round trip that is over and recorded.
-    fn follow(&mut self, sequel: Sequel) -> Step {
+    fn follow(&mut self, sequel: Sequel) -> StepResult {
         match sequel {
             Sequel::NextRequest(upload) => {
                 self.enter_after(upload);
-                Continue(Progress::Moved)
+                Continue(StepProgress::Moved)
             }
             Sequel::NewUpstream(upload) => {
                 self.enter_after(upload);
                 self.hang_up()
             }
             Sequel::Raw => {
-                self.enter(State::Raw(Raw::plain()));
-                Continue(Progress::Moved)
+                self.enter(Http1State::Raw(Raw::plain()));
+                Continue(StepProgress::Moved)
             }
             Sequel::Disconnect(disconnect) => {
-                self.enter(State::Idle);
+                self.enter(Http1State::Idle);
                 Break(disconnect.into())
             }
         }
@@ -170,13 +175,13 @@ impl Http1 {
 
     fn enter_after(&mut self, upload: Upload) {
         if upload.is_complete() {
-            self.enter(State::Idle);
+            self.enter(Http1State::Idle);
         } else {
-            self.enter(State::Draining(upload));
+            self.enter(Http1State::Draining(upload));
         }
     }
 
-    fn enter(&mut self, state: State) {
+    fn enter(&mut self, state: Http1State) {
         trace!(
             from = self.state.name(),
             to = state.name(),
@@ -185,20 +190,20 @@ impl Http1 {
         self.state = state;
     }
 
-    fn hang_up(&mut self) -> Step {
+    fn hang_up(&mut self) -> StepResult {
         trace!("hanging up on the upstream");
         self.hung_up = true;
         Break(Signal::HangUp)
     }
 
-    fn redial(&mut self) -> Step {
+    fn redial(&mut self) -> StepResult {
         trace!("a request needs a new upstream connection");
         self.hung_up = false;
         Break(Signal::Redial)
     }
 }
 
-impl State {
+impl Http1State {
     fn name(&self) -> &'static str {
         match self {
             Self::Idle => "idle",
@@ -226,7 +231,7 @@ fn take_request(client: &mut Buffers) -> Result<Option<(Head, Body)>, http1::Err
 
 /// An upstream that closes between requests, or speaks unasked as with a 408, ends the connection.
 /// The client gets whatever it said.
-fn expect_silence(client: &mut Buffers, upstream: &mut Buffers) -> Step<()> {
+fn expect_silence(client: &mut Buffers, upstream: &mut Buffers) -> StepResult<()> {
     if upstream.inbox.is_empty() && upstream.closed.is_none() {
         return Continue(());
     }
@@ -236,9 +241,9 @@ fn expect_silence(client: &mut Buffers, upstream: &mut Buffers) -> Step<()> {
 }
 
 /// Ends the connection if we need more from a client that has closed.
-fn wait_for_client(client: &Buffers) -> Step {
+fn wait_for_client(client: &Buffers) -> StepResult {
     match client.closed {
         Some(how) if client.needs_input => Break(Disconnect::client(how).into()),
-        _ => Continue(Progress::Blocked),
+        _ => Continue(StepProgress::Blocked),
     }
 }

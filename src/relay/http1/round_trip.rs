@@ -4,8 +4,8 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::download::{Download, Read};
 use super::preview::{Preview, Previewed};
-use super::sink::{ResponseFraming, Sink, Written};
-use super::step::{Progress, Step, malformed_response};
+use super::sink::{Http1Sink, ResponseFraming, Written};
+use super::step::{StepProgress, StepResult, malformed_response};
 use super::upload::Upload;
 use crate::journal::EndedBy;
 use crate::relay::exchange::{Effect, Exchange};
@@ -27,8 +27,8 @@ pub struct RoundTrip {
 }
 
 /// What a step of a round trip means for the connection.
-pub enum Event {
-    Continues(Progress),
+pub enum TripEvent {
+    Continues(StepProgress),
     /// The request's head is now in the upstream's outbox.
     Forwarded,
     /// While we hold a request the upstream sees an idle connection, and in time it closes that.
@@ -71,18 +71,18 @@ impl RoundTrip {
         client: &mut Buffers,
         upstream: &mut Buffers,
         cx: &ConnContext,
-    ) -> Step<Event> {
+    ) -> StepResult<TripEvent> {
         self.check_client(client)?;
         if !self.written.forwarded && upstream.closed.is_some() {
-            return Continue(Event::UpstreamClosedUnused);
+            return Continue(TripEvent::UpstreamClosedUnused);
         }
 
         self.preview_request_body(client, cx);
         let read = self.read_response(client, upstream, cx)?;
         if read == Read::Finished {
-            return Continue(Event::Finished(self.finish(client, upstream, cx)));
+            return Continue(TripEvent::Finished(self.finish(client, upstream, cx)));
         }
-        let mut sink = Sink {
+        let mut sink = Http1Sink {
             client,
             upstream,
             written: &mut self.written,
@@ -90,7 +90,7 @@ impl RoundTrip {
         match self.exchange.advance(&mut sink, cx) {
             None => {}
             Some(Effect::Finished) => {
-                return Continue(Event::Finished(self.finish(client, upstream, cx)));
+                return Continue(TripEvent::Finished(self.finish(client, upstream, cx)));
             }
             Some(Effect::Connection(signal)) => return Break(signal),
             // HTTP/1.1 can break off a response only by closing the connection.
@@ -101,21 +101,21 @@ impl RoundTrip {
         if self.written.forwarded && matches!(self.download, Download::Unasked) {
             self.download = Download::Head;
             self.upload.start_forwarding();
-            return Continue(Event::Forwarded);
+            return Continue(TripEvent::Forwarded);
         }
 
         self.relay_upload(client, upstream, cx)?;
         // Advancing the exchange may have made room for a piece that could not be read before.
         let can_read_more = self.has_room(client) && !upstream.needs_input;
         if read == Read::Piece || (can_read_more && !self.exchange.is_held()) {
-            return Continue(Event::Continues(Progress::Moved));
+            return Continue(TripEvent::Continues(StepProgress::Moved));
         }
-        Continue(Event::Continues(Progress::Blocked))
+        Continue(TripEvent::Continues(StepProgress::Blocked))
     }
 
     /// A FIN may be a half-close from a client that still wants its answer, so normally it is passed
     /// on for the upstream to judge. While a fault holds the exchange, we take it as leaving.
-    fn check_client(&self, client: &Buffers) -> Step<()> {
+    fn check_client(&self, client: &Buffers) -> StepResult<()> {
         match client.closed {
             Some(how) if how == CloseKind::Reset || self.exchange.is_held() => {
                 Break(Disconnect::client(how).into())
@@ -160,11 +160,11 @@ impl RoundTrip {
         client: &mut Buffers,
         upstream: &mut Buffers,
         cx: &ConnContext,
-    ) -> Step<Read> {
+    ) -> StepResult<Read> {
         if !self.has_room(client) {
             return Continue(Read::Nothing);
         }
-        let mut sink = Sink {
+        let mut sink = Http1Sink {
             client,
             upstream,
             written: &mut self.written,
@@ -183,7 +183,7 @@ impl RoundTrip {
         client: &mut Buffers,
         upstream: &mut Buffers,
         cx: &ConnContext,
-    ) -> Step<()> {
+    ) -> StepResult<()> {
         if self.written.is_upgraded() {
             self.upload.upgrade();
         }

@@ -9,7 +9,7 @@ use crate::wire::head::Head;
 use crate::wire::http1::{self, Body};
 
 /// Both sides' buffers, borrowed for one call to the exchange.
-pub struct Sink<'a> {
+pub struct Http1Sink<'a> {
     pub client: &'a mut Buffers,
     pub upstream: &'a mut Buffers,
     pub written: &'a mut Written,
@@ -74,7 +74,7 @@ impl Written {
     }
 }
 
-impl ExchangeSink for Sink<'_> {
+impl ExchangeSink for Http1Sink<'_> {
     fn forward(&mut self, request: &Head) {
         trace!("request head to the upstream");
         http1::write_request(request, &mut self.upstream.outbox);

@@ -6,10 +6,10 @@ use crate::relay::{CloseKind, ConnContext, Disconnect, Signal};
 use crate::wire::http1::Error;
 
 /// A step either lets the relay go on, or stops it with a signal for the driver.
-pub type Step<T = Progress> = ControlFlow<Signal, T>;
+pub type StepResult<T = StepProgress> = ControlFlow<Signal, T>;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Progress {
+pub enum StepProgress {
     /// Something changed, so another step may do more.
     Moved,
     /// Nothing more can be done until bytes arrive, bytes are sent or time passes.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use bytes::Buf;
 use tracing::trace;
 
-use super::step::{Step, malformed_request};
+use super::step::{StepResult, malformed_request};
 use crate::relay::exchange::Exchange;
 use crate::relay::{Buffers, ConnContext};
 use crate::wire::http1::{self, Body, Piece};
@@ -59,7 +59,7 @@ impl Upload {
         client: &mut Buffers,
         upstream: &mut Buffers,
         cx: &ConnContext,
-    ) -> Step<()> {
+    ) -> StepResult<()> {
         let forwarding = matches!(self, Self::Forwarding(_));
         let (Self::Forwarding(body) | Self::Discarding(body)) = self else {
             return Continue(());

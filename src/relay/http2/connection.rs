@@ -8,7 +8,7 @@ use tracing::trace;
 
 use super::going_away::GoingAway;
 use super::link::{Links, Side};
-use super::stream::{Received, Stream};
+use super::stream::{FrameOutcome, Stream};
 use super::streams::Streams;
 use crate::journal::EndedBy;
 use crate::profile::GoAway;
@@ -29,16 +29,16 @@ const SETTINGS_ACK_TIMEOUT: Duration = Duration::from_secs(1);
 const INJECTED_RESET: Signal = Signal::Disconnect(Disconnect::injected(CloseKind::Reset));
 
 #[derive(Default)]
-pub struct Connection {
+pub struct Http2Connection {
     pub streams: Streams,
     /// A `goaway` that has fired at the `connection` stage, and has not been sent yet.
     pub go_away_due: Option<GoAway>,
-    state: State,
+    state: ConnectionState,
     going_away: GoingAway,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum State {
+enum ConnectionState {
     /// Nothing has been sent to either peer.
     #[default]
     New,
@@ -47,15 +47,15 @@ enum State {
     Open {
         max_streams: u32,
     },
-    /// An injected TCP reset is being held back; see [`Connection::reset_when_ready`].
+    /// An injected TCP reset is being held back; see [`Http2Connection::reset_when_ready`].
     Resetting {
         deadline: Duration,
     },
 }
 
-impl Connection {
+impl Http2Connection {
     pub fn advance(&mut self, links: &mut Links) -> ControlFlow<Signal> {
-        if let State::Resetting { deadline } = self.state {
+        if let ConnectionState::Resetting { deadline } = self.state {
             return Self::reset_when_ready(deadline, links);
         }
         let outcome = self.relay(links);
@@ -63,26 +63,26 @@ impl Connection {
             return outcome;
         }
         let deadline = links.cx.now + SETTINGS_ACK_TIMEOUT;
-        self.enter(State::Resetting { deadline });
+        self.enter(ConnectionState::Resetting { deadline });
         Self::reset_when_ready(deadline, links)
     }
 
     pub fn deadline(&self) -> Option<Duration> {
         match self.state {
-            State::Resetting { deadline } => Some(deadline),
-            State::New | State::AwaitingUpstreamSettings | State::Open { .. } => {
-                self.streams.deadline()
-            }
+            ConnectionState::Resetting { deadline } => Some(deadline),
+            ConnectionState::New
+            | ConnectionState::AwaitingUpstreamSettings
+            | ConnectionState::Open { .. } => self.streams.deadline(),
         }
     }
 
     fn relay(&mut self, links: &mut Links) -> ControlFlow<Signal> {
-        if self.state == State::New {
+        if self.state == ConnectionState::New {
             links.upstream.greet(Settings {
                 enable_push: Some(false),
                 ..Settings::default()
             });
-            self.enter(State::AwaitingUpstreamSettings);
+            self.enter(ConnectionState::AwaitingUpstreamSettings);
         }
         self.read(Side::Upstream, links)?;
         if self.is_open() {
@@ -209,7 +209,7 @@ impl Connection {
         if let Some(id) = id
             && let Some(stream) = self.streams.get_mut(id)
         {
-            let Received::Ended(by) = stream.receive(side, frame, links) else {
+            let FrameOutcome::Ended(by) = stream.receive(side, frame, links) else {
                 return Ok(Some(id));
             };
             self.streams.close(id, by, links);
@@ -285,7 +285,7 @@ impl Connection {
         let offered = upstream
             .max_concurrent_streams
             .map(|limit| limit.min(MAX_STREAMS));
-        if self.state == State::AwaitingUpstreamSettings {
+        if self.state == ConnectionState::AwaitingUpstreamSettings {
             let max_streams = offered.unwrap_or(MAX_STREAMS);
             let max_head = upstream.max_header_list_size.unwrap_or(u32::MAX);
             links.client.greet(Settings {
@@ -293,15 +293,15 @@ impl Connection {
                 max_header_list_size: Some(max_head.min(MAX_DECODED_HEAD as u32)),
                 ..Settings::default()
             });
-            self.enter(State::Open { max_streams });
+            self.enter(ConnectionState::Open { max_streams });
         } else if let Some(max_streams) = offered
-            && self.state != (State::Open { max_streams })
+            && self.state != (ConnectionState::Open { max_streams })
         {
             links.client.send_settings(Settings {
                 max_concurrent_streams: Some(max_streams),
                 ..Settings::default()
             });
-            self.enter(State::Open { max_streams });
+            self.enter(ConnectionState::Open { max_streams });
         }
     }
 
@@ -384,17 +384,19 @@ impl Connection {
     }
 
     fn is_open(&self) -> bool {
-        matches!(self.state, State::Open { .. })
+        matches!(self.state, ConnectionState::Open { .. })
     }
 
     fn has_room_for_a_stream(&self) -> bool {
         match self.state {
-            State::Open { max_streams } => self.streams.len() < max_streams as usize,
-            State::New | State::AwaitingUpstreamSettings | State::Resetting { .. } => false,
+            ConnectionState::Open { max_streams } => self.streams.len() < max_streams as usize,
+            ConnectionState::New
+            | ConnectionState::AwaitingUpstreamSettings
+            | ConnectionState::Resetting { .. } => false,
         }
     }
 
-    fn enter(&mut self, state: State) {
+    fn enter(&mut self, state: ConnectionState) {
         trace!("HTTP/2 connection: {:?} -> {state:?}", self.state);
         self.state = state;
     }

@@ -32,7 +32,7 @@ pub enum UpstreamEnd {
 }
 
 /// Writes what an exchange sends as HTTP/2.
-pub struct Sink<'a, 'b> {
+pub struct Http2Sink<'a, 'b> {
     pub ends: &'a mut Ends,
     pub links: &'a mut Links<'b>,
 }
@@ -109,7 +109,7 @@ impl UpstreamEnd {
     }
 }
 
-impl ExchangeSink for Sink<'_, '_> {
+impl ExchangeSink for Http2Sink<'_, '_> {
     fn forward(&mut self, request: &Head) {
         let Some(id) = self.links.upstream.open_stream() else {
             self.ends.upstream = UpstreamEnd::Refused;

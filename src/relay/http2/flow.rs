@@ -9,7 +9,7 @@ use crate::wire::http2::{Error, ErrorCode, StreamId};
 pub struct Flow {
     id: StreamId,
     side: Side,
-    state: State,
+    state: FlowState,
     /// What the peer has granted in WINDOW_UPDATEs, less what we have sent. The peer's initial
     /// window is left out, because a SETTINGS frame can change that for streams already open.
     credit: i64,
@@ -31,7 +31,7 @@ pub struct Flow {
 ///                           +--------+
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum State {
+enum FlowState {
     Open,
     HalfClosedLocal,
     HalfClosedRemote,
@@ -43,7 +43,7 @@ impl Flow {
         Self {
             id,
             side,
-            state: State::Open,
+            state: FlowState::Open,
             credit: 0,
             unreturned: 0,
         }
@@ -54,11 +54,11 @@ impl Flow {
     }
 
     pub fn can_send(&self) -> bool {
-        matches!(self.state, State::Open | State::HalfClosedRemote)
+        matches!(self.state, FlowState::Open | FlowState::HalfClosedRemote)
     }
 
     pub fn can_receive(&self) -> bool {
-        matches!(self.state, State::Open | State::HalfClosedLocal)
+        matches!(self.state, FlowState::Open | FlowState::HalfClosedLocal)
     }
 
     /// How much the peer lets us send on this stream. A SETTINGS frame that shrinks the initial
@@ -93,9 +93,9 @@ impl Flow {
 
     /// Does nothing if the stream is closed already.
     pub fn send_reset(&mut self, code: ErrorCode, link: &mut Link) {
-        if self.state != State::Closed {
+        if self.state != FlowState::Closed {
             link.send_reset(self.id, code);
-            self.enter(State::Closed);
+            self.enter(FlowState::Closed);
         }
     }
 
@@ -114,14 +114,14 @@ impl Flow {
 
     pub fn receive_end(&mut self) {
         match self.state {
-            State::Open => self.enter(State::HalfClosedRemote),
-            State::HalfClosedLocal => self.enter(State::Closed),
-            State::HalfClosedRemote | State::Closed => {}
+            FlowState::Open => self.enter(FlowState::HalfClosedRemote),
+            FlowState::HalfClosedLocal => self.enter(FlowState::Closed),
+            FlowState::HalfClosedRemote | FlowState::Closed => {}
         }
     }
 
     pub fn receive_reset(&mut self) {
-        self.enter(State::Closed);
+        self.enter(FlowState::Closed);
     }
 
     pub fn receive_window_update(&mut self, increment: u32, link: &Link) -> Result<(), Error> {
@@ -142,13 +142,13 @@ impl Flow {
 
     fn send_end(&mut self) {
         match self.state {
-            State::Open => self.enter(State::HalfClosedLocal),
-            State::HalfClosedRemote => self.enter(State::Closed),
-            State::HalfClosedLocal | State::Closed => {}
+            FlowState::Open => self.enter(FlowState::HalfClosedLocal),
+            FlowState::HalfClosedRemote => self.enter(FlowState::Closed),
+            FlowState::HalfClosedLocal | FlowState::Closed => {}
         }
     }
 
-    fn enter(&mut self, state: State) {
+    fn enter(&mut self, state: FlowState) {
         trace!(
             peer = self.side.name(),
             "stream {}: {:?} -> {state:?}", self.id, self.state

@@ -14,13 +14,13 @@ use crate::wire::http2::{ErrorCode, StreamId};
 
 #[derive(Default)]
 pub struct GoingAway {
-    state: State,
+    state: GoAwayState,
     /// The client's latest PING, until the upstream answers it.
     pub unanswered_ping: Option<[u8; 8]>,
 }
 
 #[derive(Clone, Copy, Default)]
-enum State {
+enum GoAwayState {
     /// The client has had no GOAWAY.
     #[default]
     Serving,
@@ -33,7 +33,7 @@ enum State {
 }
 
 /// A GOAWAY for the client.
-struct Notice<'a> {
+struct GoAwayNotice<'a> {
     last: StreamId,
     code: ErrorCode,
     debug: &'a [u8],
@@ -44,8 +44,8 @@ impl GoingAway {
     /// Whether a GOAWAY has told the client that this stream will not be served.
     pub fn has_disowned(&self, id: StreamId) -> bool {
         match self.state {
-            State::Serving => false,
-            State::Draining { last, .. } => id > last,
+            GoAwayState::Serving => false,
+            GoAwayState::Draining { last, .. } => id > last,
         }
     }
 
@@ -67,7 +67,7 @@ impl GoingAway {
             let below_subject = subject.map_or(StreamId::ZERO, StreamId::previous);
             last = below_subject.max(streams.last_processed(subject));
         }
-        let notice = Notice {
+        let notice = GoAwayNotice {
             last,
             code: fault.code,
             debug: fault.debug.as_bytes(),
@@ -103,7 +103,7 @@ impl GoingAway {
             links.upstream.hop.refuses_streams = true;
             last = last_stream_without(&lost, streams, links.client.hop.last_stream);
         }
-        let notice = Notice {
+        let notice = GoAwayNotice {
             last,
             code,
             debug,
@@ -119,7 +119,7 @@ impl GoingAway {
     pub fn is_injected(&self) -> bool {
         matches!(
             self.state,
-            State::Draining {
+            GoAwayState::Draining {
                 by: EndedBy::Injected,
                 ..
             }
@@ -156,8 +156,8 @@ impl GoingAway {
             .iter()
             .any(|stream| stream.exchange.has_more_to_give())
             && !streams.iter().any(Stream::needs_upstream);
-        if can_deliver && matches!(self.state, State::Serving) {
-            let notice = Notice {
+        if can_deliver && matches!(self.state, GoAwayState::Serving) {
+            let notice = GoAwayNotice {
                 last: links.client.hop.last_stream,
                 code: ErrorCode::NO_ERROR,
                 debug: &[],
@@ -173,15 +173,15 @@ impl GoingAway {
     }
 
     /// Sends the client a GOAWAY, and closes the streams that it disowns.
-    fn send(&mut self, notice: Notice, streams: &mut Streams, links: &mut Links) {
+    fn send(&mut self, notice: GoAwayNotice, streams: &mut Streams, links: &mut Links) {
         let mut last = notice.last;
         let mut first_by = notice.by;
         // A later GOAWAY may lower the last stream, but may not take back an earlier promise.
-        if let State::Draining { last: promised, by } = self.state {
+        if let GoAwayState::Draining { last: promised, by } = self.state {
             last = last.min(promised);
             first_by = by;
         }
-        self.state = State::Draining { last, by: first_by };
+        self.state = GoAwayState::Draining { last, by: first_by };
         links.client.send_go_away(last, notice.code, notice.debug);
         for id in streams.ids_above(last) {
             streams.close(id, notice.by, links);

@@ -26,7 +26,7 @@ mod streams;
 
 use std::time::Duration;
 
-use self::connection::Connection;
+use self::connection::Http2Connection;
 use self::link::{Hop, Link, Links, Side};
 use super::{Buffers, ConnContext, Disconnect, Relay, Signal};
 use crate::profile::GoAway;
@@ -34,7 +34,7 @@ use crate::profile::GoAway;
 pub struct Http2 {
     client: Hop,
     upstream: Hop,
-    connection: Connection,
+    connection: Http2Connection,
 }
 
 impl Default for Http2 {
@@ -42,7 +42,7 @@ impl Default for Http2 {
         Self {
             client: Hop::new(Side::Client),
             upstream: Hop::new(Side::Upstream),
-            connection: Connection::default(),
+            connection: Http2Connection::default(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Gives one stream's frames to its exchange.
 
-use super::ends::{Ends, Sink, UpstreamEnd};
+use super::ends::{Ends, Http2Sink, UpstreamEnd};
 use super::flow::Flow;
 use super::link::{Links, Side, check_window};
 use crate::journal::EndedBy;
@@ -16,7 +16,7 @@ pub struct Stream {
 }
 
 /// What a frame has done to its stream.
-pub enum Received {
+pub enum FrameOutcome {
     /// The stream goes on, and should be advanced.
     Continues,
     Ended(EndedBy),
@@ -58,7 +58,7 @@ impl Stream {
     }
 
     /// Takes in a frame. One that breaks the protocol costs this stream, and no other.
-    pub fn receive(&mut self, side: Side, frame: StreamFrame, links: &mut Links) -> Received {
+    pub fn receive(&mut self, side: Side, frame: StreamFrame, links: &mut Links) -> FrameOutcome {
         let received = match side {
             Side::Client => self.receive_from_client(frame, links),
             Side::Upstream => self.receive_from_upstream(frame, links),
@@ -82,7 +82,7 @@ impl Stream {
         &mut self,
         frame: StreamFrame,
         links: &mut Links,
-    ) -> Result<Received, Error> {
+    ) -> Result<FrameOutcome, Error> {
         let client = &mut self.ends.client;
         match frame {
             StreamFrame::WindowUpdate(increment) => {
@@ -92,7 +92,7 @@ impl Stream {
             StreamFrame::Reset(code) => {
                 client.receive_reset();
                 self.reset_upstream(code, links);
-                return Ok(Received::Ended(EndedBy::Client));
+                return Ok(FrameOutcome::Ended(EndedBy::Client));
             }
             StreamFrame::Data { .. } | StreamFrame::Headers { .. } if !client.can_receive() => {
                 return Err(Error::StreamClosed);
@@ -113,17 +113,17 @@ impl Stream {
                 self.ends.upload_trailers = Some(head);
             }
         }
-        Ok(Received::Continues)
+        Ok(FrameOutcome::Continues)
     }
 
     fn receive_from_upstream(
         &mut self,
         frame: StreamFrame,
         links: &mut Links,
-    ) -> Result<Received, Error> {
+    ) -> Result<FrameOutcome, Error> {
         let is_responding = matches!(self.ends.upstream, UpstreamEnd::Responding(_));
         let Some(upstream) = self.ends.upstream.flow_mut() else {
-            return Ok(Received::Continues);
+            return Ok(FrameOutcome::Continues);
         };
         let cx = links.cx;
         match frame {
@@ -145,9 +145,9 @@ impl Stream {
                 let ends = &mut self.ends;
                 let finished = self
                     .exchange
-                    .on_data(data, end, &mut Sink { ends, links }, cx);
+                    .on_data(data, end, &mut Http2Sink { ends, links }, cx);
                 if finished {
-                    return Ok(Received::Ended(EndedBy::Complete));
+                    return Ok(FrameOutcome::Ended(EndedBy::Complete));
                 }
             }
             StreamFrame::Headers { head: trailers, .. } if is_responding => {
@@ -171,7 +171,7 @@ impl Stream {
                 self.ends.upstream.receive_response();
             }
         }
-        Ok(Received::Continues)
+        Ok(FrameOutcome::Continues)
     }
 
     /// Does all that can be done now, up to the first thing that only the connection can do.
@@ -181,7 +181,7 @@ impl Stream {
         }
         let cx = links.cx;
         let ends = &mut self.ends;
-        let effect = self.exchange.advance(&mut Sink { ends, links }, cx);
+        let effect = self.exchange.advance(&mut Http2Sink { ends, links }, cx);
         if matches!(self.ends.upstream, UpstreamEnd::Refused) {
             return Some(Effect::Broken(ErrorCode::REFUSED_STREAM));
         }
@@ -230,18 +230,18 @@ impl Stream {
         ends.client.give_back_window(0, &mut links.client);
     }
 
-    fn stream_error(&mut self, side: Side, cause: &Error, links: &mut Links) -> Received {
+    fn stream_error(&mut self, side: Side, cause: &Error, links: &mut Links) -> FrameOutcome {
         links.note_error(side, cause);
         match side {
             Side::Client => {
                 self.reset_client(cause.code(), links);
-                Received::Ended(EndedBy::Client)
+                FrameOutcome::Ended(EndedBy::Client)
             }
             Side::Upstream => {
                 self.reset_upstream(cause.code(), links);
                 self.exchange
                     .on_end(BodyEnd::Broken(cause.code()), links.cx);
-                Received::Continues
+                FrameOutcome::Continues
             }
         }
     }

@@ -18,7 +18,7 @@ use crate::wire::http2::{ErrorCode, StreamId};
 
 #[derive(Default)]
 pub struct Streams {
-    open: BTreeMap<StreamId, Box<Entry>>,
+    open: BTreeMap<StreamId, Box<OpenStream>>,
     /// The client's id for each of the upstream's.
     client_ids: BTreeMap<StreamId, StreamId>,
     /// The streams that wait for room or for a time. Some may have been closed since.
@@ -28,7 +28,7 @@ pub struct Streams {
     last_processed_and_closed: StreamId,
 }
 
-struct Entry {
+struct OpenStream {
     stream: Stream,
     /// Whether its id is in the queue of waiting streams.
     is_queued: bool,
@@ -36,7 +36,7 @@ struct Entry {
 
 impl Streams {
     pub fn insert(&mut self, id: StreamId, stream: Stream) {
-        let entry = Entry {
+        let entry = OpenStream {
             stream,
             is_queued: false,
         };

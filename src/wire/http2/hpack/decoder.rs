@@ -1,7 +1,7 @@
 //! Turns one peer's header blocks into heads.
 
 use super::huffman;
-use super::table::{MAX_TABLE_SIZE, Table};
+use super::table::{HeaderTable, MAX_TABLE_SIZE};
 use crate::wire::head::{Head, MAX_HEAD};
 
 /// This is twice the apiserver's limit, so that a head near that limit gets the apiserver's answer.
@@ -17,7 +17,7 @@ pub enum Error {
 
 #[derive(Default)]
 pub struct Decoder {
-    table: Table,
+    table: HeaderTable,
     /// Whether the peer has ever spelled a name with an upper-case letter.
     has_seen_upper_case: bool,
 }

@@ -7,19 +7,19 @@ use crate::wire::head::FIELD_OVERHEAD;
 /// The default size of the dynamic table, which we never ask a peer to change.
 pub const MAX_TABLE_SIZE: usize = 4096;
 
-pub struct Table {
+pub struct HeaderTable {
     /// The dynamic entries, newest first.
-    entries: VecDeque<Entry>,
+    entries: VecDeque<TableEntry>,
     size: usize,
     capacity: usize,
 }
 
-struct Entry {
+struct TableEntry {
     name_and_value: Box<[u8]>,
     name_length: usize,
 }
 
-impl Default for Table {
+impl Default for HeaderTable {
     fn default() -> Self {
         Self {
             entries: VecDeque::new(),
@@ -29,7 +29,7 @@ impl Default for Table {
     }
 }
 
-impl Table {
+impl HeaderTable {
     /// Returns the name and value at `index`, which counts from 1.
     pub fn get(&self, index: usize) -> Option<(&[u8], &[u8])> {
         let offset = index.checked_sub(1)?;
@@ -42,7 +42,7 @@ impl Table {
 
     pub fn insert(&mut self, name_and_value: &[u8], name_length: usize) {
         self.size += name_and_value.len() + FIELD_OVERHEAD;
-        self.entries.push_front(Entry {
+        self.entries.push_front(TableEntry {
             name_and_value: name_and_value.into(),
             name_length,
         });
