@@ -108,7 +108,8 @@ def send() -> None:
     trust = ssl.create_default_context(cadata=base64.b64decode(authority).decode())
     for line in (HERE / "requests.txt").read_text().splitlines() * ROUNDS:
         connection = http.client.HTTPSConnection(server, context=trust)
-        connection.request(*line.split())
+        method, path = line.split()
+        connection.request(method, path)
         connection.getresponse().read()
         connection.close()
 
