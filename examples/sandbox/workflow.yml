@@ -36,7 +36,10 @@ jobs:
         if: always()
         with:
           name: found-${{ matrix.shard }}
-          path: found
+          # A .log file is the raw output of your command, and may hold a Secret.
+          path: |
+            found
+            !found/**/*.log
 
   report:
     needs: search
