@@ -2,9 +2,11 @@
 
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
+
+use crate::base::os::unix_socket;
 
 pub const NAME: &str = "control.sock";
 
@@ -12,22 +14,12 @@ pub const NAME: &str = "control.sock";
 pub fn bind(dir: &Path) -> io::Result<UnixListener> {
     let path = dir.join(NAME);
     _ = fs::remove_file(&path);
-    let listener = with_address(dir, UnixListener::bind_addr)?;
+    let listener = unix_socket::bind(&path)?;
     // A directory that was there before may be open to others.
     fs::set_permissions(&path, Permissions::from_mode(0o600))?;
     Ok(listener)
 }
 
 pub fn connect(dir: &Path) -> io::Result<UnixStream> {
-    with_address(dir, UnixStream::connect_addr)
-}
-
-/// A socket's address holds about 100 bytes, so a longer path is reached through a short-lived link.
-fn with_address<T>(dir: &Path, open: impl FnOnce(&SocketAddr) -> io::Result<T>) -> io::Result<T> {
-    if let Ok(address) = SocketAddr::from_pathname(dir.join(NAME)) {
-        return open(&address);
-    }
-    let target = std::path::absolute(dir)?;
-    let link = tempfile::Builder::new().make_in("/tmp", |link| symlink(&target, link))?;
-    open(&SocketAddr::from_pathname(link.path().join(NAME))?)
+    unix_socket::connect(&dir.join(NAME))
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::error::Error;
 use super::observer::{Next, Observer};
+use crate::base::os::unix_socket;
 use crate::base::process::{Exit, Tree};
 use crate::oracle::END;
 
@@ -21,7 +22,7 @@ const NAME_TIMEOUT: Duration = Duration::from_secs(10);
 pub fn settle(name: Option<&str>) -> Result<(), Error> {
     let path = std::env::var_os(SOCKET_VARIABLE).ok_or(Error::NotInScenario)?;
     let exchange = || {
-        let mut socket = UnixStream::connect(&path)?;
+        let mut socket = unix_socket::connect(path.as_ref())?;
         socket.write_all(name.unwrap_or_default().as_bytes())?;
         socket.shutdown(Shutdown::Write)?;
         socket.read_exact(&mut [0])
@@ -44,7 +45,7 @@ enum Pause {
 pub fn play(command: &str, observer: &mut Observer) -> Result<u8, Error> {
     let host = observer.monitor.host;
     let path = host.dir().join("settle");
-    let listener = UnixListener::bind(&path).map_err(Error::Listen)?;
+    let listener = unix_socket::bind(&path).map_err(Error::Listen)?;
     listener.set_nonblocking(true).map_err(Error::Listen)?;
     let program = host.direct_shell(command).with_env(SOCKET_VARIABLE, &path);
 

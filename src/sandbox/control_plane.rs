@@ -61,13 +61,13 @@ impl ControlPlane {
             Ok(etcd.revision().is_ok())
         })?;
 
-        let egress = Egress::start(&folder.join("egress")).map_err(|source| Error::Prepare {
+        let egress = Egress::start(folder).map_err(|source| Error::Prepare {
             what: "socket in TMPDIR",
             source,
         })?;
         file::write(
             &folder.join("egress.json"),
-            egress.configuration().to_string(),
+            Egress::configuration().to_string(),
         )?;
         let port = free_port()?;
         let kubeconfig = write_apiserver_files(folder, port)?;

@@ -5,7 +5,7 @@
 //! passes on in its error.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,10 +15,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::simulator::NODE_ADDRESS;
+use crate::base::os::unix_socket;
 
 const NO_KUBELET: &str = "kubefault's sandbox only simulates pods: no container runs, so there are no logs, exec, attach or port-forward";
 const NO_SERVICE: &str = "kubefault's sandbox only simulates pods, so nothing answers behind a Service; \
     to serve a webhook from this machine, give its configuration to --apply";
+/// The apiserver runs in the sandbox's folder, whose whole path may be too long for an address.
+const SOCKET: &str = "egress";
 const HEAD_LIMIT: u64 = 8192;
 const READ_LIMIT: Duration = Duration::from_secs(5);
 
@@ -28,9 +31,10 @@ pub struct Egress {
 }
 
 impl Egress {
-    pub fn start(socket: &Path) -> io::Result<Self> {
-        _ = std::fs::remove_file(socket);
-        let listener = UnixListener::bind(socket)?;
+    pub fn start(folder: &Path) -> io::Result<Self> {
+        let socket = folder.join(SOCKET);
+        _ = std::fs::remove_file(&socket);
+        let listener = unix_socket::bind(&socket)?;
         let stopping = Arc::new(AtomicBool::new(false));
         let stop_seen = stopping.clone();
         thread::Builder::new()
@@ -45,13 +49,13 @@ impl Egress {
                 }
             })?;
         Ok(Self {
-            socket: socket.into(),
+            socket,
             stopping,
         })
     }
 
     /// The content of the apiserver's `--egress-selector-config-file`.
-    pub fn configuration(&self) -> Value {
+    pub fn configuration() -> Value {
         json!({
             "apiVersion": "apiserver.k8s.io/v1beta1",
             "kind": "EgressSelectorConfiguration",
@@ -59,7 +63,7 @@ impl Egress {
                 "name": "cluster",
                 "connection": {
                     "proxyProtocol": "HTTPConnect",
-                    "transport": {"uds": {"udsName": self.socket.to_string_lossy()}},
+                    "transport": {"uds": {"udsName": SOCKET}},
                 },
             }],
         })
@@ -70,7 +74,7 @@ impl Drop for Egress {
     fn drop(&mut self) {
         self.stopping.store(true, Ordering::SeqCst);
         // Only a connection wakes a thread that waits in accept.
-        _ = UnixStream::connect(&self.socket);
+        _ = unix_socket::connect(&self.socket);
     }
 }
 

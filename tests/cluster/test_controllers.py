@@ -62,7 +62,10 @@ def scenario(folder, cluster):
 WATCHER = ["kubectl", "get", "configmaps", "--watch"]
 
 
-def test_settle_ends_a_step_and_the_scenario_gives_the_exit_status(scenario):
+def test_settle_ends_a_step_and_the_scenario_gives_the_exit_status(scenario, tmp_path, monkeypatch):
+    too_long_for_a_socket = tmp_path / ("x" * 120)
+    too_long_for_a_socket.mkdir()
+    monkeypatch.setenv("TMPDIR", str(too_long_for_a_socket))
     done = scenario("kubefault settle one && kubefault settle one && exit 7", "--", *WATCHER)
     assert done.returncode == 7, done.stderr
     began = [step["name"] for step in records("step") if step["what"] == "began"]

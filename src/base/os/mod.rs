@@ -4,3 +4,4 @@ pub mod owner;
 #[cfg(target_os = "linux")]
 mod sock_diag;
 pub mod socket;
+pub mod unix_socket;
