@@ -1,5 +1,6 @@
 //! The options that ask for a sandbox, and `kubefault assets`.
 
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use super::Outcome;
@@ -33,7 +34,7 @@ pub struct SandboxArgs {
     webhook_port: Option<u16>,
     /// The folder that has etcd, kube-apiserver and kube-controller-manager
     #[arg(long, value_name = "DIR", env = "KUBEFAULT_ASSETS")]
-    assets: Option<PathBuf>,
+    assets: Option<OsString>,
     #[command(flatten)]
     source: Source,
 }
@@ -70,9 +71,9 @@ impl SandboxArgs {
             apply: self.apply.clone(),
             setup: self.setup.clone(),
             without_controllers: self.without_controllers.clone(),
-            assets: self.assets.clone(),
+            assets: unless_empty(self.assets.as_ref()).map(PathBuf::from),
             offline: self.source.offline,
-            mirror: self.source.mirror.clone(),
+            mirror: unless_empty(self.source.mirror.as_ref()).cloned(),
             webhook_port: self.webhook_port,
         })
     }
@@ -81,9 +82,14 @@ impl SandboxArgs {
 pub fn assets(args: AssetsArgs) -> Outcome {
     let download = Download {
         version: args.version,
-        mirror: args.source.mirror,
+        mirror: unless_empty(args.source.mirror.as_ref()).cloned(),
         offline: args.source.offline,
     };
     let folder = download.fetch(&complain)?;
     print(format!("{}\n", folder.display()))
+}
+
+/// A CI system sets a variable to nothing where it means to leave it unset.
+fn unless_empty<T: AsRef<OsStr>>(value: Option<&T>) -> Option<&T> {
+    value.filter(|value| !value.as_ref().is_empty())
 }

@@ -7,6 +7,7 @@ mod endurance;
 mod faults;
 mod housekeeping;
 mod released;
+mod searches;
 mod strict;
 mod support;
 mod transparency;
