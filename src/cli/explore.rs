@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValue;
 
 use super::progress::Bar;
-use super::terminal::{complain, print, warn};
+use super::terminal::{complain, fail_on, print, warn};
 use super::trials::{self, TrialArgs};
 use super::{FINDING, INTERRUPTED, Outcome, options};
 use crate::base::text::{self, count, printable, table};
@@ -110,6 +110,12 @@ pub fn explore(args: Args) -> Outcome {
         )
         .into());
     }
+    if args.jobs > 1 && runner.spec().observe.is_some() && runner.spec().sandbox.is_none() {
+        return Err(
+            "trials that run at once would see each other's objects; add --sandbox or leave out --jobs"
+                .into(),
+        );
+    }
     let mut warnings = profile.warnings.clone();
     let source = args
         .plan
@@ -157,13 +163,15 @@ pub fn explore(args: Args) -> Outcome {
     if let Some(cause) = searched.failure {
         return fail(cause, &runner, &folder);
     }
-    for sentence in &searched.untested {
-        complain(sentence);
+    let mut failures = searched.untested;
+    if args.strict {
+        failures.extend(searched.results.cut_short());
     }
-    if searched.results.has_findings() || !searched.untested.is_empty() {
+    let status = fail_on(&failures);
+    if searched.results.has_findings() {
         return Ok(FINDING);
     }
-    Ok(0)
+    Ok(status)
 }
 
 impl PlanArgs {

@@ -7,3 +7,21 @@ fn an_empty_variable_for_the_sandbox_is_no_error() {
     let done = Server::start().sh("KUBEFAULT_ASSETS= KUBEFAULT_MIRROR= kubefault run -- true");
     assert_eq!(done.code, 0, "{}", done.err);
 }
+
+#[test]
+fn trials_that_the_oracle_judges_cannot_share_a_cluster() {
+    let done = Server::start().sh("kubefault explore -o found -j 2 --scenario true -- true");
+    assert_eq!(done.code, 2);
+    assert!(done.err.contains("add --sandbox"), "{}", done.err);
+}
+
+#[test]
+fn a_strict_search_that_ran_no_trial_fails() {
+    let server = Server::start();
+    // The command needs to make a connection, and not to get an answer.
+    let connect = r#"curl -sk "$(sed -n 's/.*server: *//p' "$KUBECONFIG" | tr -d \")"; true"#;
+    std::fs::write(server.dir.path().join("connect"), connect).unwrap();
+    let done = server.sh("kubefault explore --strict --budget 0 -o found -- sh connect");
+    assert_eq!(done.code, 1, "{}", done.err);
+    assert!(done.err.contains("cut short after 0 of"), "{}", done.err);
+}
