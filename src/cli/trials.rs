@@ -4,8 +4,10 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
+use signal_hook::consts::SIGINT;
+
 use super::controller::ControllerArgs;
-use super::options;
+use super::{INTERRUPTED, options};
 use super::sandbox::SandboxArgs;
 use super::terminal::{complain, say};
 use crate::base::text;
@@ -64,7 +66,7 @@ impl TrialArgs {
     }
 }
 
-/// A runner whose trials are ended by Ctrl-C, which this process then outlives.
+/// A runner whose trials are ended by Ctrl-C, which this process then outlives. A second one ends it.
 pub fn runner(
     spec: RunSpec,
     before: Option<String>,
@@ -72,10 +74,16 @@ pub fn runner(
 ) -> Result<Arc<Runner>, Error> {
     let runner = Arc::new(Runner::new(spec, before, check, complain)?);
     let weak = Arc::downgrade(&runner);
-    signals::catch(&signals::STOPPING, move |_| {
-        if let Some(runner) = weak.upgrade() {
-            runner.interrupt();
+    signals::catch(&signals::STOPPING, move |signal| {
+        let Some(runner) = weak.upgrade() else {
+            return;
+        };
+        // The start of a sandbox, with its download and its --setup, does not notice an interruption.
+        // Its programs and its folder go when we do.
+        if signal.number == SIGINT && runner.is_interrupted() {
+            std::process::exit(INTERRUPTED.into());
         }
+        runner.interrupt();
     })?;
     Ok(runner)
 }

@@ -25,3 +25,23 @@ fn a_strict_search_that_ran_no_trial_fails() {
     assert_eq!(done.code, 1, "{}", done.err);
     assert!(done.err.contains("cut short after 0 of"), "{}", done.err);
 }
+
+#[test]
+fn a_second_ctrl_c_ends_a_search_whose_sandbox_never_starts() {
+    let server = Server::start();
+    let program = "#!/bin/sh\n[ $1 = --version ] && exec echo 3.5.16\n: >$STARTED\nexec sleep 600\n";
+    std::fs::write(server.dir.path().join("etcd"), program).unwrap();
+    let (mut running, _) = server.spawn(
+        "chmod +x etcd; cp etcd kube-apiserver; export STARTED=$PWD/started; mkfifo started
+        (cat started; echo started) &
+        exec kubefault explore --sandbox --offline --assets . -o found -- true",
+    );
+    // Two signals that come close together may arrive as one.
+    let status = loop {
+        server.sh(&format!("kill -INT {}", running.0.id()));
+        if let Some(status) = running.0.try_wait().unwrap() {
+            break status;
+        }
+    };
+    assert_eq!(status.code(), Some(130));
+}
