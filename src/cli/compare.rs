@@ -29,7 +29,7 @@ pub struct CompareArgs {
 }
 
 pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> Outcome {
-    if spec.sandbox.is_none() && spec.controller.is_none() {
+    if spec.observe.is_none() {
         return Err("--compare needs a cluster that it can reset; add --sandbox".into());
     }
     let journal = spec.proxy.journal.take();
@@ -38,9 +38,18 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> Outcome {
     }
     // The faults are loaded now, so that a mistake in them does not wait for the reference runs.
     let mut warnings = Vec::new();
+    let mut recording = None;
     match &spec.faults {
         FaultSource::Recipe(recipe) => warnings = recipe.compose(spec.proxy.mode)?.warnings,
-        FaultSource::Replay(path) => run::adopt_settings(&mut spec.proxy, &Journal::read(path)?)?,
+        FaultSource::Replay(path) => {
+            if journal.as_ref().is_some_and(|output| file::same(output, path)) {
+                let what = "the journal being replayed";
+                return Err(file::Error::WouldOverwrite(path.clone(), what).into());
+            }
+            let recorded = Journal::read(path)?;
+            run::adopt_settings(&mut spec.proxy, &recorded)?;
+            recording = Some(recorded);
+        }
     }
     warn(&warnings);
     // These are about the run with faults, and would fail every reference run.
@@ -60,18 +69,24 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> Outcome {
         keep_journal(&comparison.journal, path)?;
     }
     print(&comparison.trial.output)?;
+    let plain = comparison.as_plain_run(recording.as_ref(), strict)?;
+    if !quiet {
+        say(&format!("kubefault: {}", plain.summary));
+    }
+    warn(&plain.warnings);
     present(&comparison, quiet);
 
-    let mut unmet = Vec::new();
+    let mut unmet = plain.unmet;
     if must_fire && comparison.trial.journal.firings.is_empty() {
         unmet.push("no fault fired".into());
     }
     if strict {
-        unmet.extend(comparison.strict_failures());
         unmet.extend(warnings);
     }
     for sentence in &unmet {
-        complain(sentence);
+        if !comparison.judgement.detail.contains(sentence) {
+            complain(sentence);
+        }
     }
     let outcome = comparison.judgement.outcome;
     if outcome == TrialOutcome::Hung {

@@ -45,7 +45,7 @@ pub enum CommandEnd {
 
 impl RunOutcome {
     /// Reads the run's journal in memory that follows the firings, however long the run was.
-    pub(super) fn judge(
+    pub fn judge(
         end: CommandEnd,
         journal: &Path,
         recording: Option<&Journal>,

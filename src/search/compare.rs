@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::judgement::Judgement;
 use super::trial::{Attempt, Error, Faults, Freshness, Patience, Runner, Trial};
-use crate::report::Report;
+use crate::journal::{self, Journal};
+use crate::run::{CommandEnd, RunOutcome};
 
 /// What the command reads in `KUBEFAULT_TRIAL` in the run with faults.
 const NUMBER: usize = 1;
@@ -37,7 +38,14 @@ pub fn run(runner: &Runner) -> Result<Comparison, Error> {
 }
 
 impl Comparison {
-    pub fn strict_failures(&self) -> Vec<String> {
-        Report::of(&self.trial.journal).strict_failures()
+    /// What a plain `run` or `replay` would say about the run with faults.
+    pub fn as_plain_run(
+        &self,
+        recording: Option<&Journal>,
+        strict: bool,
+    ) -> Result<RunOutcome, journal::Error> {
+        let status = self.trial.journal.end.and_then(|end| end.exit);
+        let end = CommandEnd::Exited(status.unwrap_or_default());
+        RunOutcome::judge(end, &self.journal, recording, strict)
     }
 }

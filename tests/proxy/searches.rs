@@ -45,3 +45,11 @@ fn a_second_ctrl_c_ends_a_search_whose_sandbox_never_starts() {
     };
     assert_eq!(status.code(), Some(130));
 }
+
+#[test]
+fn a_compared_replay_does_not_overwrite_its_recording() {
+    let done = Server::start().sh("kubefault run -q --journal run.jsonl -- true
+        kubefault replay run.jsonl --compare --scenario true --journal run.jsonl -- true");
+    assert_eq!(done.code, 125);
+    assert!(done.err.contains("being replayed"), "{}", done.err);
+}
