@@ -42,7 +42,10 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> Outcome {
     match &spec.faults {
         FaultSource::Recipe(recipe) => warnings = recipe.compose(spec.proxy.mode)?.warnings,
         FaultSource::Replay(path) => {
-            if journal.as_ref().is_some_and(|output| file::same(output, path)) {
+            if journal
+                .as_ref()
+                .is_some_and(|output| file::same(output, path))
+            {
                 let what = "the journal being replayed";
                 return Err(file::Error::WouldOverwrite(path.clone(), what).into());
             }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use signal_hook::consts::SIGINT;
 
 use super::controller::ControllerArgs;
-use super::{INTERRUPTED, options};
 use super::sandbox::SandboxArgs;
 use super::terminal::{complain, say};
+use super::{INTERRUPTED, options};
 use crate::base::text;
 use crate::instance::Settings;
 use crate::run::{RunSpec, signals};

@@ -48,10 +48,7 @@ impl Egress {
                     _ = refuse(&stream);
                 }
             })?;
-        Ok(Self {
-            socket,
-            stopping,
-        })
+        Ok(Self { socket, stopping })
     }
 
     /// The content of the apiserver's `--egress-selector-config-file`.

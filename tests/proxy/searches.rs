@@ -17,11 +17,9 @@ fn trials_that_the_oracle_judges_cannot_share_a_cluster() {
 
 #[test]
 fn a_strict_search_that_ran_no_trial_fails() {
-    let server = Server::start();
-    // The command needs to make a connection, and not to get an answer.
-    let connect = r#"curl -sk "$(sed -n 's/.*server: *//p' "$KUBECONFIG" | tr -d \")"; true"#;
-    std::fs::write(server.dir.path().join("connect"), connect).unwrap();
-    let done = server.sh("kubefault explore --strict --budget 0 -o found -- sh connect");
+    // The inner kubefault is a client that every machine has: it connects once as it starts.
+    let done = Server::start()
+        .sh("kubefault explore --strict --budget 0 -o found -- kubefault run -- true");
     assert_eq!(done.code, 1, "{}", done.err);
     assert!(done.err.contains("cut short after 0 of"), "{}", done.err);
 }
@@ -29,7 +27,8 @@ fn a_strict_search_that_ran_no_trial_fails() {
 #[test]
 fn a_second_ctrl_c_ends_a_search_whose_sandbox_never_starts() {
     let server = Server::start();
-    let program = "#!/bin/sh\n[ $1 = --version ] && exec echo 3.5.16\n: >$STARTED\nexec sleep 600\n";
+    let program =
+        "#!/bin/sh\n[ $1 = --version ] && exec echo 3.5.16\n: >$STARTED\nexec sleep 600\n";
     std::fs::write(server.dir.path().join("etcd"), program).unwrap();
     let (mut running, _) = server.spawn(
         "chmod +x etcd; cp etcd kube-apiserver; export STARTED=$PWD/started; mkfifo started

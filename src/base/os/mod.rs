@@ -1,4 +1,4 @@
-//! The socket calls that only Linux has, each with its fallback for other systems.
+//! Socket calls that depend on the system. Each that only Linux has comes with a fallback.
 
 pub mod owner;
 #[cfg(target_os = "linux")]
