@@ -200,6 +200,7 @@ impl Search<'_> {
         let suspects: Vec<usize> = (0..pins.len())
             .rev()
             .filter(|index| self.verdicts[*index].outcome < Outcome::Recovered)
+            .filter(|index| self.verdicts[*index].rerun.is_none())
             .take(SUSPECTS)
             .collect();
         reduce::minimise(pins.len(), &suspects, |kept| {

@@ -104,7 +104,8 @@ impl<'a> Renumbering<'a> {
     }
 
     fn add_retry_of(&self, verdict: &'a Verdict, retries: &mut Retries<'a>) {
-        if verdict.first_retry.is_none() {
+        // A script's loop repeats the request from a new process, and that is one more occurrence too.
+        if verdict.first_retry.is_none() && verdict.rerun.is_none() {
             return;
         }
         let mut add = |counter| retries.add(verdict.epoch, counter, verdict.at);
@@ -124,6 +125,10 @@ impl<'a> Renumbering<'a> {
         {
             add(Counter::Connection {
                 alpn: self.offer(Some(retry.conn)),
+            });
+        } else if verdict.rerun.is_some() {
+            add(Counter::Connection {
+                alpn: self.offer(verdict.conn),
             });
         }
     }
