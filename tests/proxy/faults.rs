@@ -443,3 +443,36 @@ async fn a_latency_holds_back_no_sender() {
         assert_eq!(rig.proxy.firings().len(), 1);
     }
 }
+
+#[tokio::test]
+async fn stale_gives_the_answer_before() {
+    let rig = Rig::new("{fault: stale}");
+    let mut connection = rig.client.http1().await;
+    for (asked, answered) in [(1, 1), (2, 1), (3, 2)] {
+        let head = connection
+            .get("/", &format!("Reply-Turn: {asked}\r\n"))
+            .await;
+        assert!(head.contains(&format!("Turn: {answered}")), "{head}");
+    }
+}
+
+#[tokio::test]
+async fn patch_edits_every_item_of_a_list_that_takes_many_slices() {
+    let rig = Rig::new("{at: response, fault: {patch: {op: replace, path: /a, value: 1}}}");
+    let list = |a: u8| {
+        let item = format!(r#"{{"a":{a},"b":"{}"}}"#, "x".repeat(10_000));
+        format!(
+            r#"{{"kind":"List","items":[{}]}}"#,
+            vec![item; 30].join(",")
+        )
+    };
+    let sent = list(0);
+    let mut connection = rig.client.http1().await;
+    let head = format!(
+        "POST / HTTP/1.1\r\nHost: x\r\nContent-Length: {}\r\n\r\n",
+        sent.len()
+    );
+    connection.send(head + &sent).await;
+    connection.until("\r\n\r\n").await;
+    assert!(connection.take(sent.len()).await == list(1).as_bytes());
+}

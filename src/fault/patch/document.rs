@@ -65,13 +65,13 @@ fn find_objects(text: &[u8]) -> Option<Vec<Range<usize>>> {
     let mut kind = Cow::default();
     let mut items = None;
     let mut rows = Vec::new();
-    while let Some(key) = scanner.next_key() {
-        match key {
+    while !scanner.leave_object() {
+        match scanner.next_key()? {
             b"kind" => kind = scanner.string().unwrap_or_default(),
             b"items" if scanner.enter_array().is_some() => {
-                items = Some(rest_of_array(&mut scanner))
+                items = Some(rest_of_array(&mut scanner)?)
             }
-            b"rows" if scanner.enter_array().is_some() => rows = rest_of_array(&mut scanner),
+            b"rows" if scanner.enter_array().is_some() => rows = rest_of_array(&mut scanner)?,
             _ => _ = scanner.skip_value()?,
         }
     }
@@ -89,8 +89,12 @@ fn find_objects(text: &[u8]) -> Option<Vec<Range<usize>>> {
     }
 }
 
-fn rest_of_array(scanner: &mut Scanner) -> Vec<Range<usize>> {
-    std::iter::from_fn(|| scanner.next_item()).collect()
+fn rest_of_array(scanner: &mut Scanner) -> Option<Vec<Range<usize>>> {
+    let mut items = Vec::new();
+    while !scanner.leave_array() {
+        items.push(scanner.next_item()?);
+    }
+    Some(items)
 }
 
 fn object_in_row(text: &[u8], row: &Range<usize>) -> Option<Range<usize>> {

@@ -37,10 +37,20 @@ impl<'a> Scanner<'a> {
         self.take(b'[')
     }
 
+    /// Passes the end of an object, if that comes next.
+    pub fn leave_object(&mut self) -> bool {
+        self.take(b'}').is_some()
+    }
+
+    /// Passes the end of an array, if that comes next.
+    pub fn leave_array(&mut self) -> bool {
+        self.take(b']').is_some()
+    }
+
     /// Within an object, moves to the next value and returns its key, still escaped. At the end it
     /// leaves the object and returns `None`.
     pub fn next_key(&mut self) -> Option<&'a [u8]> {
-        if self.take(b'}').is_some() {
+        if self.leave_object() {
             return None;
         }
         self.take(b',');
@@ -60,7 +70,7 @@ impl<'a> Scanner<'a> {
     /// Within an array, passes the next item and returns where it lies. At the end it leaves the
     /// array and returns `None`.
     pub fn next_item(&mut self) -> Option<Range<usize>> {
-        if self.take(b']').is_some() {
+        if self.leave_array() {
             return None;
         }
         self.take(b',');
