@@ -22,7 +22,11 @@ def rows(peers: Peers, programs: dict[str, Path]) -> Iterator[Row]:
         return {name: peers.kubefault(*flags, program=program) for name, program in programs.items()}
 
     terminate = both()
-    for mode, proxies in [("Passthrough", both("--mode", "passthrough")), ("HTTP/2", terminate), ("HTTP/1.1", terminate)]:
+    for mode, proxies in [
+        ("Passthrough", both("--mode", "passthrough")),
+        ("HTTP/2", terminate),
+        ("HTTP/1.1", terminate),
+    ]:
         for work, (file, http2_flags, http1_flags) in WORK.items():
             flags = http1_flags if mode == "HTTP/1.1" else http2_flags
             if flags is not None:
@@ -46,7 +50,9 @@ def main() -> None:
         print("| Work | Speed, this over other | CPU for each, this over other |\n|---|---|---|")
         for work, proxies, file, flags in rows(peers, programs):
             if re.search(args.only, work):
-                runs = interleaved(args.rounds, {name: partial(load, each, file, flags) for name, each in proxies.items()})
+                runs = interleaved(
+                    args.rounds, {name: partial(load, each, file, flags) for name, each in proxies.items()}
+                )
                 speed, cpu = (ratio(*([run[part] for run in runs[name]] for name in programs)) for part in (0, 1))
                 print(f"| {work} | {speed} | {cpu} |", flush=True)
 
@@ -58,7 +64,9 @@ def main() -> None:
         }
         for work, words in commands.items():
             if re.search(args.only, work):
-                times = interleaved(args.rounds, {name: partial(timed, each, *words) for name, each in programs.items()})
+                times = interleaved(
+                    args.rounds, {name: partial(timed, each, *words) for name, each in programs.items()}
+                )
                 print(f"| {work} | {ratio(times['other'], times['this'])} | |", flush=True)
 
 

@@ -98,9 +98,7 @@ class Peers:
     def kubefault(self, *flags: object, program: object = "kubefault") -> Contender:
         port = free_port()
         upstream = [] if "--kubeconfig" in flags else ["--upstream", self.upstream, "--upstream-ca", self.ca.cert]
-        return self.start(
-            port, program, "serve", "--listen", port, "--dir", self.home / str(port), *upstream, *flags
-        )
+        return self.start(port, program, "serve", "--listen", port, "--dir", self.home / str(port), *upstream, *flags)
 
     def kubefault_with_rules(self, program: object = "kubefault") -> Contender:
         """A hundred rules that match nothing, four in five of them by resource, and the journal on."""

@@ -66,7 +66,6 @@ for attempt in range(2):
     [
         (f"echo >>n; [ $(wc -l <n) -le 2 ] && {READY}", "the fault had not fired"),
         (f"{READY}; [ $KUBEFAULT_TRIAL != 1 ]", "did not happen again"),
-        (f"{READY} || touch broken; [ ! -e broken ]", "fails with no faults too"),
     ],
 )
 def test_what_cannot_be_blamed_on_the_fault_is_flaky(folder, script, doubt):
@@ -74,6 +73,22 @@ def test_what_cannot_be_blamed_on_the_fault_is_flaky(folder, script, doubt):
     (trial,) = trials("found")
     assert (done.returncode, trial["result"]) == (0, "flaky")
     assert doubt in trial["detail"]
+
+
+def test_a_trial_that_breaks_every_later_run_ends_the_search(folder):
+    script = f"{READY} || touch broken; [ ! -e broken ]"
+    done = call("kubefault", "explore", "-o", "found", "--faults", "500,503", "--", "sh", "-c", script, ok=False)
+    assert done.returncode == 2
+    assert "since the trial 500-readyz-1 the command fails with no faults too" in done.stderr
+    assert results("found") == {"500-readyz-1": "flaky"}
+
+
+def test_a_scenario_that_fails_or_that_the_controller_ignores_is_an_error(folder):
+    watcher = ["--settle-time", "100ms", "--", "kubectl", "get", "configmaps", "--watch"]
+    for scenario, cause in [("exit 3", "must pass with no faults"), ("true", "wrote nothing in any step")]:
+        done = call("kubefault", "explore", "-o", "found", "--scenario", scenario, *watcher, ok=False)
+        assert done.returncode == 2
+        assert cause in done.stderr
 
 
 def test_a_search_that_tested_nothing_is_an_error(folder):

@@ -88,7 +88,10 @@ def test_a_crash_and_a_lost_reply_each_find_their_bug(folder):
 
 
 def test_a_lag_and_a_gap_each_find_their_bug(folder):
-    only = ["{step: create, verb: watch, resource: secrets}", "{step: delete-child-configmap, verb: watch, resource: cm}"]
+    only = [
+        "{step: create, verb: watch, resource: secrets}",
+        "{step: delete-child-configmap, verb: watch, resource: cm}",
+    ]
     tried = search_operator("lag,gap", only, "trusted-cache", "ignored-tombstone")
     assert "Failed" in tried["lag", "watch secrets"]["detail"]
     assert "no ConfigMap db" in tried["gap", "watch configmaps"]["detail"]

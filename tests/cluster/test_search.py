@@ -1,6 +1,5 @@
 """From a flake to a regression test: replay, shrink and explore."""
 
-import json
 import os
 import re
 import signal

@@ -1,7 +1,7 @@
 //! Runs one planned trial, confirms what it finds, and keeps the evidence.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -37,6 +37,16 @@ pub struct Examiner<'a> {
     pub known: Mutex<BTreeSet<String>>,
     /// What `--strict` has had against every trial so far. It is `None` before the first.
     pub untested: Mutex<Option<Vec<String>>>,
+    /// Once this is set, no later trial could say anything.
+    pub wrecked: OnceLock<Wreck>,
+}
+
+/// The command no longer passes with no faults.
+#[derive(Clone, Debug)]
+pub struct Wreck {
+    /// The trial after which this was noticed.
+    pub trial: String,
+    pub failure: String,
 }
 
 /// What running a suspect again showed.
@@ -124,18 +134,28 @@ impl Examiner<'_> {
                 }
             }
         }
+        // Outside a sandbox, a trial may have left something that breaks every later run.
+        if self.runner.spec().sandbox.is_none()
+            && let Some(failure) = self.failure_with_no_faults()?
+        {
+            if self.failure_with_no_faults()?.is_some() {
+                _ = self.wrecked.set(Wreck {
+                    trial: planned.name.clone(),
+                    failure: failure.clone(),
+                });
+            }
+            return Ok(Confirmation::FailsAnyway(failure));
+        }
         if seen == 1 {
             return Ok(Confirmation::NotRepeated([seen, runs]));
         }
-        // Outside a sandbox, an earlier trial may have left something that breaks every run.
-        if self.runner.spec().sandbox.is_none() {
-            let control = self.run_extra(Faults::None, Freshness::Reset)?;
-            if control.ending != Ending::Passed {
-                return Ok(Confirmation::FailsAnyway(control.detail()));
-            }
-        }
         lock(&self.known).insert(suspect.signature.clone());
         Ok(Confirmation::Repeated([seen, runs]))
+    }
+
+    fn failure_with_no_faults(&self) -> Result<Option<String>, Error> {
+        let control = self.run_extra(Faults::None, Freshness::Reset)?;
+        Ok((control.ending != Ending::Passed).then(|| control.detail()))
     }
 
     fn run_extra(&self, faults: Faults, freshness: Freshness) -> Result<Trial, Error> {
@@ -230,9 +250,9 @@ fn weigh(confirmation: Confirmation, result: &mut TrialResult) {
             result.repeated = Some(count);
             "it did not happen again when run alone".into()
         }
-        Confirmation::FailsAnyway(failure) => format!(
-            "the command now fails with no faults too ({failure}); give --before to reset what it changes"
-        ),
+        Confirmation::FailsAnyway(failure) => {
+            format!("the command now fails with no faults too ({failure})")
+        }
         Confirmation::NoFaultFired => "the fault had not fired".into(),
     };
     result.detail = format!("{}; but {doubt}", result.detail);

@@ -6,11 +6,11 @@ mod workers;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, RwLock};
+use std::sync::{Mutex, OnceLock, RwLock};
 use std::time::{Duration, Instant};
 
 pub use self::finding::Background;
-use self::finding::Examiner;
+use self::finding::{Examiner, Wreck};
 pub use self::folder::{Folder, read_plan};
 use self::workers::{Numbered, Workers};
 use super::plan::{Recorded, Scope, SearchPlan, Shard, TrialKind};
@@ -18,6 +18,7 @@ use super::trial::{self, Baseline, Ending, Faults, Runner};
 use super::{Progress, pin};
 use crate::base::text::count;
 use crate::base::{file, lock};
+use crate::oracle::Checkpoint;
 use crate::profile::Match;
 use crate::report::exploration::{self, Exploration, TrialOutcome};
 
@@ -44,6 +45,15 @@ pub enum Error {
         "no trial met its fault, so nothing was tested; the command must do the same on every run, and a profile must match what it does"
     )]
     NothingReached,
+    #[error(
+        "since the trial {} the command fails with no faults too ({}), so the search cannot go on; give --before to reset what it changes, or use --sandbox",
+        .0.trial, .0.failure
+    )]
+    Wrecked(Wreck),
+    #[error(
+        "the controller wrote nothing in any step, so there is nothing to compare; check that it watches the kind and the namespace of the scenario's objects"
+    )]
+    IdleController,
     #[error("the command must pass under the background faults alone, and did not: {0}")]
     Background(String),
     #[error("{0} is not a plan that this kubefault can run: {1}; `explore --dry-run` writes one")]
@@ -170,9 +180,13 @@ impl Explore<'_> {
             machine: RwLock::default(),
             known: Mutex::default(),
             untested: Mutex::default(),
+            wrecked: OnceLock::new(),
         };
         let (mut results, failure) = self.work_through(trials, results, &examiner);
         let mut failure = failure.map(Error::from);
+        if let Some(wreck) = examiner.wrecked.get() {
+            failure.get_or_insert(Error::Wrecked(wreck.clone()));
+        }
         results.complete = failure.is_none();
         self.folder.save(&results)?;
         let is_unreached =
@@ -220,6 +234,11 @@ impl Explore<'_> {
         let journal = &baseline.runs[0].journal;
         if journal.connections.is_empty() {
             return Err(Error::NoTraffic);
+        }
+        let checkpoints = &baseline.runs[0].observation.checkpoints;
+        let did_work = |step: &Checkpoint| step.wrote || !step.snapshot.outside.is_empty();
+        if self.runner.spec().controller.is_some() && !checkpoints.iter().any(did_work) {
+            return Err(Error::IdleController);
         }
         self.progress.note(&format!(
             "no faults: passed {} times, with {} on {}",

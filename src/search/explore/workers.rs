@@ -66,7 +66,8 @@ impl Workers<'_> {
             .deadline
             .is_some_and(|deadline| Instant::now() >= deadline);
         let has_enough = self.stop_at_first && board.results.has_findings();
-        if is_late || has_enough || board.failure.is_some() {
+        let is_wrecked = self.examiner.wrecked.get().is_some();
+        if is_late || has_enough || is_wrecked || board.failure.is_some() {
             return None;
         }
         board.waiting.pop_front()

@@ -26,6 +26,8 @@ pub struct Baseline {
 /// What the oracle compares trials with.
 pub struct Learned {
     pub reference: PathBuf,
+    /// Whether the command passes when it is run a second time on what it left.
+    pub passes_twice: bool,
     /// What running the command twice changes even with no faults, as helm's second revision does.
     second_run_changes: Vec<Difference>,
 }
@@ -103,6 +105,7 @@ impl Runner {
         let path = self.path(0, "reference");
         file::write_private(&path, serde_json::json!(reference).to_string())?;
 
+        let mut passes_twice = false;
         let mut second_run_changes = Vec::new();
         if self.can_rerun() {
             let mut spec = self.spec_for(&Faults::None, Some(baseline.limit), Patience::None);
@@ -110,12 +113,14 @@ impl Runner {
                 observe.reference = Some(path.clone());
             }
             let again = last.run_once_more(spec)?;
-            if again.passed() {
+            passes_twice = again.passed();
+            if passes_twice {
                 second_run_changes = again.observation.differences;
             }
         }
         _ = self.learned.set(Learned {
             reference: path,
+            passes_twice,
             second_run_changes,
         });
         let mut sentences = reference.disagreements().to_vec();
@@ -126,8 +131,7 @@ impl Runner {
     }
 
     fn require_pass(&self, number: usize, trial: &Trial) -> Result<(), Error> {
-        // With no reference yet, a difference is something that the reference will hold and show.
-        if matches!(trial.ending, Ending::Passed | Ending::Differs(_)) {
+        if trial.ending == Ending::Passed {
             return Ok(());
         }
         let failed = FailedRun {

@@ -159,8 +159,7 @@ impl Runner {
             if let (Ending::Exited(_), Some(learned)) = (trial.ending, self.learned.get())
                 && self.can_rerun()
             {
-                let rerun = steps.heal(spec.clone(), |difference| learned.excuses(difference))?;
-                trial.rerun = Some(rerun);
+                trial.rerun = Some(steps.heal(spec.clone(), learned)?);
             }
             Ok(trial)
         })?;

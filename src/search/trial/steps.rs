@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::baseline::Learned;
 use super::clusters::Lease;
 use super::ending::{Ending, Rerun, Trial};
 use super::launcher::Launch;
@@ -13,7 +14,7 @@ use super::{Error, Runner, log};
 use crate::base::{file, text};
 use crate::controller::ObserveSpec;
 use crate::journal::{EndRecord, Journal};
-use crate::oracle::{Difference, Observation};
+use crate::oracle::Observation;
 use crate::profile::Expect;
 use crate::report::Report;
 use crate::run::{FaultSource, RunSpec, TimeLimit};
@@ -63,24 +64,18 @@ impl Steps<'_> {
     }
 
     /// Runs a command that failed once more, as its user would, and says whether that got there.
-    pub fn heal(
-        &self,
-        spec: RunSpec,
-        is_excused: impl Fn(&Difference) -> bool,
-    ) -> Result<Rerun, Error> {
+    pub fn heal(&self, spec: RunSpec, learned: &Learned) -> Result<Rerun, Error> {
         let run = self.run_once_more(spec)?;
         let mut differences = run.observation.differences;
         if let Some(ending) = failure(&run.end) {
             // A command such as `kubectl create` fails for the very reason that its work is done.
-            if differences.is_empty() && !run.end.timed_out {
-                return Ok(Rerun::Healed);
+            let is_done = differences.is_empty() && !run.end.timed_out && !learned.passes_twice;
+            if !is_done {
+                let failure = log::with_last_line(ending, &run.output);
+                return Ok(Rerun::Stuck(failure, differences));
             }
-            return Ok(Rerun::Stuck(
-                log::with_last_line(ending, &run.output),
-                differences,
-            ));
         }
-        differences.retain(|difference| !is_excused(difference));
+        differences.retain(|difference| !learned.excuses(difference));
         if !differences.is_empty() {
             return Ok(Rerun::Differs(differences));
         }
@@ -108,9 +103,11 @@ impl Steps<'_> {
     /// Returns the ending, and the reason for one that the exit status does not explain.
     fn judge(&self, run: &mut CommandRun) -> Result<(Ending, String), Error> {
         let is_controller = self.runner.spec.controller.is_some();
-        let difference = run.observation.differences.first();
+        // What is amiss in a reference run goes into the reference, and must hide no other failure.
+        let has_reference = self.runner.learned.get().is_some();
         // A scenario is stopped at the first step that differs, so its status then says nothing.
-        if let Some(difference) = difference
+        if let Some(difference) = run.observation.differences.first()
+            && has_reference
             && (is_controller || failure(&run.end).is_none())
         {
             return Ok((Ending::differs(difference), difference.sentence.clone()));
