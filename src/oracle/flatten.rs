@@ -67,7 +67,7 @@ pub fn flatten(id: &ObjectId, object: &Value, now: u64) -> Fields {
     let mut fields = flattener.fields;
     if scope::is_helm_release(id) {
         // The rest says when the revision was made, and how many came before it.
-        fields.retain(|path, _| path == "metadata.labels.status");
+        fields.retain(|path, _| path == scope::HELM_STATUS);
     }
     for values in fields.values_mut() {
         values.sort();

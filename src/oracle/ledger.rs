@@ -198,8 +198,10 @@ impl Ledger {
     /// `outside` is what `--observe` printed.
     pub fn snapshot(&self, outside: &str) -> Snapshot {
         let mut snapshot = Snapshot::default();
-        for object in self.objects() {
-            if self.initial.get(&object.id) != Some(&object.fields) {
+        let objects = self.objects();
+        for object in &objects {
+            let is_unchanged = self.initial.get(&object.id) == Some(&object.fields);
+            if !is_unchanged && !scope::is_helm_history(object, &objects) {
                 snapshot.objects.push(self.export(object));
             }
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::observation::ObjectId;
+use super::observation::{Object, ObjectId};
 use crate::cluster::text_at;
 
 /// Groups and plurals that hold heartbeats, history and the apiserver's own bookkeeping.
@@ -36,7 +36,10 @@ const SYSTEM_MANAGERS: [&str; 3] = [
 
 const HELM_PREFIX: &str = "sh.helm.release.v1.";
 
-/// Whether objects of this collection can be state, and whether writing them is activity.
+/// The one field of a release's Secret that is compared.
+pub const HELM_STATUS: &str = "metadata.labels.status";
+
+/// Whether objects of this collection can be state.
 pub fn is_state(group: &str, resource: &str) -> bool {
     !NEVER_STATE_GROUPS.contains(&group) && !NEVER_STATE.contains(&(group, resource))
 }
@@ -47,9 +50,6 @@ pub fn counts(id: &ObjectId, object: &Value) -> bool {
     let metadata = &object["metadata"];
     if !metadata["annotations"]["control-plane.alpha.kubernetes.io/leader"].is_null() {
         return false;
-    }
-    if is_helm_release(id) {
-        return !matches!(text_at(metadata, "/labels/status"), "superseded" | "failed");
     }
     match (id.group.as_str(), id.kind.as_str()) {
         ("", "ConfigMap") => id.name != "kube-root-ca.crt",
@@ -73,6 +73,31 @@ pub fn is_derived(object: &Value) -> bool {
 /// Whether this is the Secret in which helm keeps one revision of a release.
 pub fn is_helm_release(id: &ObjectId) -> bool {
     id.is_core("Secret") && id.name.starts_with(HELM_PREFIX)
+}
+
+/// Whether this is a revision of a helm release that has ended, and that a later one follows.
+pub fn is_helm_history(object: &Object, all: &[&Object]) -> bool {
+    let Some((release, number)) = helm_revision(&object.id) else {
+        return false;
+    };
+    let mut status = object.fields.get(HELM_STATUS).into_iter().flatten();
+    if !status.any(|word| word == "superseded" || word == "failed") {
+        return false;
+    }
+    let neighbours = all
+        .iter()
+        .filter(|other| other.id.namespace == object.id.namespace);
+    let mut revisions = neighbours.filter_map(|other| helm_revision(&other.id));
+    revisions.any(|(other, later)| other == release && later > number)
+}
+
+/// The name of a release's Secrets up to their number, and this one's number.
+fn helm_revision(id: &ObjectId) -> Option<(&str, u64)> {
+    if !is_helm_release(id) {
+        return None;
+    }
+    let (release, number) = id.name.rsplit_once(".v")?;
+    Some((release, number.parse().ok()?))
 }
 
 /// Whether the object itself says that somebody has more to do to it.

@@ -516,6 +516,11 @@ fn only_the_current_revision_of_a_helm_release_counts() {
     let judge = |statuses| first_differences(&reference, &observe(9, release(statuses)));
     assert_eq!(judge(&["failed", "superseded", "deployed"]), []);
     assert!(
+        judge(&["superseded", "failed"])[0]
+            .sentence
+            .contains(r#"status "failed"; without"#)
+    );
+    assert!(
         judge(&["deployed", "deployed"])[0]
             .sentence
             .contains("2 Secrets sh.helm.release.v1.app.v*")
