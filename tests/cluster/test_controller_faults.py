@@ -170,3 +170,28 @@ def test_conflict_leaves_the_decision_to_the_apiserver(folder, cluster, namespac
     done = run("--journal", "j", "--rule", "{fault: conflict}", "--", sys.executable, "-c", UPDATE, namespace)
     assert done.stdout.split() == ["409", "None", "404"]
     assert [fault["key"] for fault in records(folder / "j", "fault")] == ["update configmaps", "patch configmaps"]
+
+
+INFORMER = """
+import sys
+from kubernetes import client, config, watch
+config.load_kube_config()
+read = client.CoreV1Api().list_namespaced_config_map
+seen = read(sys.argv[1], resource_version="0")
+with open("seen", "a", buffering=1) as log:
+    print("listed", len(seen.items), file=log)
+    for event in watch.Watch().stream(read, sys.argv[1], resource_version=seen.metadata.resource_version):
+        print(event["type"], file=log)
+"""
+TIME_TRAVEL = """[
+  {match: {step: create}, at: event, times: 1, fault: hold},
+  {match: {event: DELETED}, times: 1, fault: kill},
+  {fault: {behind: {step: create}}}]"""
+
+
+def test_a_scenario_releases_holds_and_a_restart_can_land_in_an_earlier_step(folder, namespace):
+    (folder / "sample.json").write_text(json.dumps(configmap("a", namespace)))
+    done = run("--sample", "sample.json", "--rule", TIME_TRAVEL, "--", sys.executable, "-c", INFORMER, namespace)
+    assert done.returncode == 0, done.stderr
+    # The second list shows the object although it has been deleted, and its watch then catches up.
+    assert (folder / "seen").read_text().splitlines()[:4] == ["listed 0", "ADDED", "listed 1", "DELETED"]

@@ -476,3 +476,20 @@ async fn patch_edits_every_item_of_a_list_that_takes_many_slices() {
     connection.until("\r\n\r\n").await;
     assert!(connection.take(sent.len()).await == list(1).as_bytes());
 }
+
+/// The tests of least times cannot fail on a machine so busy that everything takes that long.
+#[tokio::test]
+async fn a_slowed_request_is_overtaken_by_later_ones_however_busy_the_machine() {
+    for fault in ["delay: 1h", "blackhole: 1h", "latency: 1h", "throttle: 1"] {
+        let rig = Rig::new(&format!("{{times: 1, at: stream, fault: {{{fault}}}}}"));
+        let client = rig.client.http2().await;
+        let slowed = tokio::spawn(async move { client.get("/blob/9000").await.0 });
+        rig.fired(1).await;
+        for _ in 0..3 {
+            assert!(rig.client.http2().await.is_healthy().await, "{fault}");
+        }
+        assert!(!slowed.is_finished(), "{fault}");
+        rig.proxy.switch("none").unwrap();
+        assert!(slowed.await.unwrap() == pattern(9000), "{fault}");
+    }
+}
