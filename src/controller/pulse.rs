@@ -38,6 +38,9 @@ pub struct Pulse {
     pub recovery: Duration,
     /// For how long the writes have gone on with no gap that would count as quiet.
     pub unbroken: Duration,
+    /// How many ticks of that stream have seen a write, and how many since the state last changed.
+    pub stream_writes: usize,
+    pub idle_writes: usize,
     pub was_disturbed: bool,
     pub command_wrote: bool,
     /// The longest idle time that a change has followed, in any step so far.
@@ -101,6 +104,7 @@ impl Pulse {
         {
             self.longest_pause = self.longest_pause.max(self.last_pause);
             self.since_change = Duration::ZERO;
+            self.idle_writes = 0;
         }
         if is_stirred {
             self.idle = Duration::ZERO;
@@ -154,9 +158,13 @@ impl Pulse {
         if self.is_quiet_for(self.settle_time) {
             self.stream_began = None;
             self.unbroken = Duration::ZERO;
+            self.stream_writes = 0;
+            self.idle_writes = 0;
         }
         if is_written {
             self.unbroken = now - *self.stream_began.get_or_insert(now);
+            self.stream_writes += 1;
+            self.idle_writes += 1;
         }
     }
 

@@ -16,6 +16,11 @@ const UNFINISHED_FACTOR: u32 = 5;
 /// The shortest time for which writes must go on before they are said never to stop.
 const RESTLESS_AFTER: Duration = Duration::from_secs(10);
 
+/// On a loaded machine a few writes can take any time, so it takes a number of them to be restless:
+/// this many in all, or this many in a row that change nothing.
+const RESTLESS_WRITES: usize = 200;
+const RESTLESS_IDLE_WRITES: usize = 10;
+
 /// Faults that keep firing put off the end of patience. A step ends anyway after this much more.
 const OVERTIME: Duration = Duration::from_secs(120);
 
@@ -124,18 +129,21 @@ impl Waits {
     /// Whether the controller has done all that it will do while a watch of its is held.
     pub fn may_release(self, pulse: &Pulse) -> bool {
         // With a stale cache it may retry for ever.
-        pulse.is_quiet_for(self.settle_time / 2)
-            || pulse.recovery >= self.settle_time * 2
-            || self.is_in_overtime(pulse)
+        pulse.is_quiet_for(self.settle_time) || self.is_restless(pulse) || self.is_in_overtime(pulse)
     }
 
     pub fn is_in_overtime(self, pulse: &Pulse) -> bool {
         pulse.since_start >= self.patience * 2 + self.settle_time * UNFINISHED_FACTOR + OVERTIME
     }
 
-    /// Time is up. One late write is not restlessness, so only a dense stream of them is called that.
+    fn is_restless(self, pulse: &Pulse) -> bool {
+        let are_many = pulse.stream_writes >= RESTLESS_WRITES || pulse.idle_writes >= RESTLESS_IDLE_WRITES;
+        pulse.unbroken >= self.settle_time * 2 && (are_many || self.is_in_overtime(pulse))
+    }
+
+    /// Time is up, but a controller that is merely late or slow may finish what it is doing.
     fn at_limit(self, pulse: &Pulse) -> Rest {
-        if pulse.unbroken >= self.settle_time * 2 {
+        if self.is_restless(pulse) {
             return Rest::Restless;
         }
         if pulse.is_quiet_for(self.settle_time) || self.is_in_overtime(pulse) {
@@ -251,6 +259,15 @@ mod tests {
         let differing = |pulse: &Pulse| WAITS.give_up(pulse, Pace::default());
         assert_eq!(play(faulted, differing), (75, Rest::Quiet));
         assert_eq!(play(|_| change_if(true), equal), (77, Rest::Restless));
+    }
+
+    #[test]
+    fn a_starved_controller_is_not_restless_however_short_the_patience() {
+        let impatient = Waits { patience: Duration::from_secs(1), ..WAITS };
+        let starved = |now| Tick { is_working: now < 40_000, ..change_if(now <= 40_000 && now % 4000 == 0) };
+        let after_restless = Leftovers { was_restless: true, ..Leftovers::default() };
+        assert_eq!(play(starved, |pulse| impatient.alone(pulse, after_restless)), (42, Rest::Quiet));
+        assert_eq!(play(starved, |pulse| impatient.give_up(pulse, Pace::default())), (42, Rest::Quiet));
     }
 
     #[test]
