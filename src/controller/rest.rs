@@ -129,7 +129,9 @@ impl Waits {
     /// Whether the controller has done all that it will do while a watch of its is held.
     pub fn may_release(self, pulse: &Pulse) -> bool {
         // With a stale cache it may retry for ever.
-        pulse.is_quiet_for(self.settle_time) || self.is_restless(pulse) || self.is_in_overtime(pulse)
+        pulse.is_quiet_for(self.settle_time)
+            || self.is_restless(pulse)
+            || self.is_in_overtime(pulse)
     }
 
     pub fn is_in_overtime(self, pulse: &Pulse) -> bool {
@@ -137,7 +139,8 @@ impl Waits {
     }
 
     fn is_restless(self, pulse: &Pulse) -> bool {
-        let are_many = pulse.stream_writes >= RESTLESS_WRITES || pulse.idle_writes >= RESTLESS_IDLE_WRITES;
+        let are_many =
+            pulse.stream_writes >= RESTLESS_WRITES || pulse.idle_writes >= RESTLESS_IDLE_WRITES;
         pulse.unbroken >= self.settle_time * 2 && (are_many || self.is_in_overtime(pulse))
     }
 
@@ -263,11 +266,26 @@ mod tests {
 
     #[test]
     fn a_starved_controller_is_not_restless_however_short_the_patience() {
-        let impatient = Waits { patience: Duration::from_secs(1), ..WAITS };
-        let starved = |now| Tick { is_working: now < 40_000, ..change_if(now <= 40_000 && now % 4000 == 0) };
-        let after_restless = Leftovers { was_restless: true, ..Leftovers::default() };
-        assert_eq!(play(starved, |pulse| impatient.alone(pulse, after_restless)), (42, Rest::Quiet));
-        assert_eq!(play(starved, |pulse| impatient.give_up(pulse, Pace::default())), (42, Rest::Quiet));
+        let impatient = Waits {
+            patience: Duration::from_secs(1),
+            ..WAITS
+        };
+        let starved = |now| Tick {
+            is_working: now < 40_000,
+            ..change_if(now <= 40_000 && now % 4000 == 0)
+        };
+        let after_restless = Leftovers {
+            was_restless: true,
+            ..Leftovers::default()
+        };
+        assert_eq!(
+            play(starved, |pulse| impatient.alone(pulse, after_restless)),
+            (42, Rest::Quiet)
+        );
+        assert_eq!(
+            play(starved, |pulse| impatient.give_up(pulse, Pace::default())),
+            (42, Rest::Quiet)
+        );
     }
 
     #[test]
