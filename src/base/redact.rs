@@ -44,6 +44,17 @@ static SECRET_FLAG: LazyLock<Regex> =
 static SECRET_ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| compile(&format!(r"(?s)^([\w.=-]*{SECRET_NAME}=)(.+)")));
 
+static SECRET_FIELD: LazyLock<Regex> =
+    LazyLock::new(|| compile(&format!(r"{SECRET_NAME}(?:$|\W)")));
+
+/// Redacts the value at a path in an object, such as `spec.env[DB_PASSWORD].value`.
+pub fn field(path: &str, value: &str) -> String {
+    if SECRET_FIELD.is_match(path) && !is_harmless(value) {
+        return MARK.into();
+    }
+    text(value)
+}
+
 /// Redacts a shell script, a URL, or a line of a program's output.
 pub fn text(text: &str) -> String {
     let mut redacted = text.to_owned();

@@ -154,7 +154,9 @@ impl Flattener<'_> {
         if self.id.is_core("Secret") && path.starts_with("data.") {
             self.add(path, secrets::label(&secrets::decode(text)));
         } else if key == "observedGeneration" && !is_pod {
-            let is_current = self.generation.to_string() == text;
+            let is_current = text
+                .parse::<u64>()
+                .is_ok_and(|seen| *self.generation == seen);
             let label = if is_current { "<current>" } else { "<behind>" };
             self.add(path, label.to_owned());
         } else if is_counter(key, text) && (!is_setting || key == "resourceVersion") {

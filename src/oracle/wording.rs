@@ -4,6 +4,7 @@ use super::noise::without;
 use super::observation::{END, ObjectId};
 use super::secrets::{hide_digests, is_label};
 use super::state::{Fate, Key, ORIGIN};
+use crate::base::redact;
 use crate::base::text::{self, printable};
 
 /// How many characters of a value are shown, and how many of them come before the first difference.
@@ -38,8 +39,8 @@ pub fn field(step: &str, key: &Key, path: &str, found: &[String], expected: &[St
     }
     let path = plain(path);
     let skipped = common_start(&surplus, &lacking);
-    let has = values(&surplus, skipped);
-    let usual = values(&lacking, skipped);
+    let has = values(&path, &surplus, skipped);
+    let usual = values(&path, &lacking, skipped);
     let is_initial = key.fate == Fate::Changed;
     if found.is_empty() && is_initial {
         format!("{start} unchanged in {path}; without it, {usual}")
@@ -51,7 +52,9 @@ pub fn field(step: &str, key: &Key, path: &str, found: &[String], expected: &[St
         format!("{start} having {path} {has}; without it, unchanged")
     } else if lacking.is_empty() {
         format!("{start} having {path} {has}; without it, that is not there")
-    } else if has == usual && surplus.iter().any(|value| hide_digests(value) != *value) {
+    } else if has == usual
+        && (has.contains(redact::MARK) || surplus.iter().any(|value| hide_digests(value) != *value))
+    {
         format!("{start} having another secret value in {path} than without it")
     } else {
         format!("{start} having {path} {has}; without it, {usual}")
@@ -136,7 +139,7 @@ pub fn values_disagree(step: &str, key: &Key, path: &str, runs: &[&[String]]) ->
     for (seen, times) in tally {
         parts.push(format!(
             "{} in {}",
-            values(seen, skipped),
+            values(path, seen, skipped),
             text::count(times, "run")
         ));
     }
@@ -169,7 +172,8 @@ fn counted(key: &Key, count: usize) -> String {
     let id = &key.id;
     if key.fate == Fate::Outside {
         let noun = if count > 1 { "lines" } else { "line" };
-        return format!("{number} {noun} {} from --observe", value(&id.name, 0));
+        let line = value(&redact::text(&id.name), 0);
+        return format!("{number} {noun} {line} from --observe");
     }
     let kind = if count > 1 {
         plural(id)
@@ -194,11 +198,13 @@ fn plural(id: &ObjectId) -> String {
     id.resource.chars().map(restore).collect()
 }
 
-fn values(values: &[String], skipped: usize) -> String {
+fn values(path: &str, values: &[String], skipped: usize) -> String {
     if values.is_empty() {
         return "unset".to_owned();
     }
-    listed(values.iter().map(|each| value(each, skipped)).collect())
+    // A program may keep a password outside any Secret, as in a container's environment.
+    let redacted = values.iter().map(|each| redact::field(path, each));
+    listed(redacted.map(|each| value(&each, skipped)).collect())
 }
 
 /// Shows a value, or as much of a long one as fits from character `skipped` on.
@@ -245,4 +251,23 @@ fn listed(mut items: Vec<String>) -> String {
 
 fn plain(text: &str) -> String {
     printable(text).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_credential_outside_a_secret_is_not_shown() {
+        let shown = |path, value: &str| values(path, &[value.to_owned()], 0);
+        assert_eq!(
+            shown("spec.env[DB_PASSWORD].value", "hunter2"),
+            r#""REDACTED""#
+        );
+        assert_eq!(
+            shown("spec.url", "pg://me:hunter2@db"),
+            r#""pg://me:REDACTED@db""#
+        );
+        assert_eq!(shown("spec.secretName", "db"), r#""db""#);
+    }
 }

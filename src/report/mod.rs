@@ -19,5 +19,5 @@ mod traffic;
 mod verdict;
 mod wording;
 
-pub use self::run::{Report, RuleReport};
+pub use self::run::Report;
 pub use self::verdict::{Outcome, Verdict};

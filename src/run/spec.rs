@@ -105,7 +105,7 @@ impl RunSpec {
             line.values("--scenario", scenario);
         }
         if let Some(observe) = observe {
-            line.observe(observe);
+            line.observe(observe, controller.is_some());
         }
         match *limit {
             Some(TimeLimit::Timeout(time)) => line.value("--timeout", text::duration(time)),
@@ -221,7 +221,7 @@ impl Arguments {
         self.values("--webhook-port", webhook_port);
     }
 
-    fn observe(&mut self, spec: &ObserveSpec) {
+    fn observe(&mut self, spec: &ObserveSpec, is_controller: bool) {
         // The three files are a search's own, and are gone when it ends.
         let ObserveSpec {
             write_to: _,
@@ -234,7 +234,8 @@ impl Arguments {
         } = spec;
         self.values("--observe", observe_command);
         self.values("--ignore", ignore);
-        if *patience != DEFAULT_PATIENCE {
+        // A one-shot command has another default, so its patience is always spelled out.
+        if *patience != DEFAULT_PATIENCE || !is_controller {
             self.value("--patience", text::duration(*patience));
         }
         if *settle_time != DEFAULT_SETTLE_TIME {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::folder::{FINDING_MARK, Folder};
-use crate::base::{file, lock};
+use crate::base::{file, lock, redact};
 use crate::report::exploration::{TrialOutcome, TrialResult};
 use crate::report::{Report, story};
 use crate::search::judgement::Judgement;
@@ -235,7 +235,7 @@ fn explain(planned: &PlannedTrial, trial: &Trial, judgement: &Judgement, result:
     for difference in &judgement.differences {
         result.differences.push(difference.sentence.clone());
     }
-    result.group = Some(judgement.signature.clone());
+    result.group = Some(redact::text(&judgement.signature));
     result.story = story::tell(&trial.journal, &objects);
 }
 
