@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Outcome;
+use super::CommandResult;
 use super::terminal::print;
 use crate::base::{file, text};
 use crate::instance;
@@ -15,7 +15,7 @@ pub struct Args {
     dir: PathBuf,
 }
 
-pub fn certs(args: &Args) -> Outcome {
+pub fn certs(args: &Args) -> CommandResult {
     let certificate = args.dir.join("ca.crt");
     let key = args.dir.join("ca.key");
     let done = if certificate.exists() || key.exists() {

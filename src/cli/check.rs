@@ -1,7 +1,7 @@
 //! `kubefault check`.
 
 use super::terminal::{print, say, warn};
-use super::{FINDING, Outcome};
+use super::{CommandResult, FINDING};
 use crate::base::text::{count, printable};
 use crate::profile::{Mode, Profile};
 
@@ -18,7 +18,7 @@ pub struct Args {
     strict: bool,
 }
 
-pub fn check(args: &Args) -> Outcome {
+pub fn check(args: &Args) -> CommandResult {
     let mut status = 0;
     for file in &args.files {
         let profile = match Profile::load(file, args.mode) {

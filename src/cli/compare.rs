@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::terminal::{complain, print, say, warn};
-use super::{INTERRUPTED, Outcome, trials};
+use super::{CommandResult, INTERRUPTED, trials};
 use crate::base::file;
 use crate::base::text::{count, printable};
 use crate::journal::{self, Journal};
@@ -28,7 +28,7 @@ pub struct CompareArgs {
     check: Option<String>,
 }
 
-pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> Outcome {
+pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResult {
     if spec.observe.is_none() {
         return Err("--compare needs a cluster that it can reset; add --sandbox".into());
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::base::text;
 use crate::controller::{self, ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 use crate::oracle::Ignore;
@@ -74,7 +74,7 @@ impl ControllerArgs {
     }
 }
 
-pub fn settle(args: &SettleArgs) -> Outcome {
+pub fn settle(args: &SettleArgs) -> CommandResult {
     controller::settle(args.name.as_deref())?;
     Ok(0)
 }

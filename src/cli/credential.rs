@@ -9,9 +9,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use super::Outcome;
+use super::CommandResult;
 use super::terminal::print;
-use crate::control::Client;
+use crate::control::ControlClient;
 use crate::k8s::kubeconfig::{CLUSTER_VARIABLE, oidc};
 
 /// The variable in which a client describes its request to an exec plugin.
@@ -35,7 +35,7 @@ pub struct Args {
     plugin: Vec<OsString>,
 }
 
-pub fn credential(args: &Args) -> Outcome {
+pub fn credential(args: &Args) -> CommandResult {
     let Some(context) = &args.oidc_context else {
         return run_plugin(args);
     };
@@ -44,7 +44,7 @@ pub fn credential(args: &Args) -> Outcome {
     Ok(0)
 }
 
-fn run_plugin(args: &Args) -> Outcome {
+fn run_plugin(args: &Args) -> CommandResult {
     let output = plugin_command(&args.plugin).output().map_err(|cause| {
         let program = args.plugin[0].display();
         let hint = args.hint.replace('\n', " ");
@@ -57,7 +57,7 @@ fn run_plugin(args: &Args) -> Outcome {
     if let Some(dir) = &args.tell
         && !key.is_empty()
     {
-        Client::new(dir).learn_identity(&reply["status"])?;
+        ControlClient::new(dir).learn_identity(&reply["status"])?;
     }
     print(&output.stdout)?;
     Ok(output.status.code().map_or(1, |code| code as u8))

@@ -7,12 +7,12 @@ use clap::builder::PossibleValue;
 use super::progress::Bar;
 use super::terminal::{complain, fail_on, print, warn};
 use super::trials::{self, TrialArgs};
-use super::{FINDING, INTERRUPTED, Outcome, options};
+use super::{CommandResult, FINDING, INTERRUPTED, options};
 use crate::base::text::{self, count, printable, table};
 use crate::instance::Settings;
 use crate::profile::{Match, Profile, Recipe, Rule};
 use crate::search::explore::{
-    self, Background, Budget, DryRun, Error, Explore, Folder, PlanSource,
+    self, Background, DryRun, Error, Explore, PlanSource, ResultsFolder, SearchBudget,
 };
 use crate::search::plan::{SearchPlan, Shard, TrialKind};
 use crate::search::trial::{self, Runner};
@@ -78,7 +78,7 @@ struct PlanArgs {
     shard: Shard,
     /// Stop after this many trials, or this long: 50 or 10m
     #[arg(long, value_name = "N|D", value_parser = budget)]
-    budget: Option<Budget>,
+    budget: Option<SearchBudget>,
     /// Stop at the first confirmed finding
     #[arg(long)]
     first: bool,
@@ -97,7 +97,7 @@ impl clap::ValueEnum for TrialKind {
     }
 }
 
-pub fn explore(args: Args) -> Outcome {
+pub fn explore(args: Args) -> CommandResult {
     let settings = Settings::from(args.proxy);
     let recipe = Recipe::from(args.faults);
     let profile = recipe.compose(settings.mode)?;
@@ -129,7 +129,7 @@ pub fn explore(args: Args) -> Outcome {
         background.rules = profile.rules.iter().map(Rule::to_value).collect();
         background.seed = Some(profile.seed.unwrap_or(FIRST_SEED));
     }
-    let folder = Folder::open(&args.output, args.plan.shard)?;
+    let folder = ResultsFolder::open(&args.output, args.plan.shard)?;
     let progress = Bar::new();
     let search = Explore {
         runner: &runner,
@@ -244,7 +244,7 @@ fn unshareable_flag(runner: &Runner) -> Option<&'static str> {
     }
 }
 
-fn fail(cause: Error, runner: &Runner, folder: &Folder) -> Outcome {
+fn fail(cause: Error, runner: &Runner, folder: &ResultsFolder) -> CommandResult {
     let Error::Trial(trial) = &cause else {
         return Err(cause.into());
     };
@@ -287,10 +287,10 @@ fn describe(planned: &DryRun, jobs: usize) -> String {
     text + &format!("The plan is in {}.\n", printable(&path))
 }
 
-fn budget(given: &str) -> Result<Budget, String> {
+fn budget(given: &str) -> Result<SearchBudget, String> {
     match given.parse() {
-        Ok(trials) => Ok(Budget::Trials(trials)),
-        Err(_) => text::parse_duration(given).map(Budget::Time),
+        Ok(trials) => Ok(SearchBudget::Trials(trials)),
+        Err(_) => text::parse_duration(given).map(SearchBudget::Time),
     }
 }
 

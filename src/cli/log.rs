@@ -47,7 +47,7 @@ pub fn start(level: Level, style: Style) -> Result<(), UnknownLevel> {
     let lines = match style {
         Style::Timed { colour } => lines.with_ansi(colour).with_target(is_diagnosing).boxed(),
         Style::Named if is_diagnosing => lines.with_ansi(false).boxed(),
-        Style::Named => lines.with_ansi(false).event_format(Named).boxed(),
+        Style::Named => lines.with_ansi(false).event_format(LogFormat).boxed(),
     };
     // Libraries stay silent, since theirs is not our rule that no header or body is ever logged.
     let only_ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
@@ -74,9 +74,9 @@ fn level_from_environment() -> Result<Option<Level>, UnknownLevel> {
     }
 }
 
-struct Named;
+struct LogFormat;
 
-impl<S, N> FormatEvent<S, N> for Named
+impl<S, N> FormatEvent<S, N> for LogFormat
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,

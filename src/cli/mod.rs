@@ -33,7 +33,7 @@ use crate::profile::schema;
 use crate::run::{signals, status};
 
 /// The exit status, or an error that is one line for the user.
-type Outcome = Result<u8, Box<dyn std::error::Error>>;
+type CommandResult = Result<u8, Box<dyn std::error::Error>>;
 
 const FINDING: u8 = 1;
 const ERROR: u8 = 2;
@@ -161,7 +161,7 @@ fn error_status() -> u8 {
     }
 }
 
-fn dispatch(command: Command) -> Outcome {
+fn dispatch(command: Command) -> CommandResult {
     signals::stop_even_as_init()?;
     match command {
         Command::Run(args) => run::run(args),
@@ -194,7 +194,7 @@ fn dispatch(command: Command) -> Outcome {
     }
 }
 
-fn demo() -> Outcome {
+fn demo() -> CommandResult {
     crate::demo::tour(&|line| {
         _ = print(format!("{line}\n"));
     })?;

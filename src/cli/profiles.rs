@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io::{self, Read};
 
 use super::terminal::{complain, print};
-use super::{FINDING, Outcome};
+use super::{CommandResult, FINDING};
 use crate::base::text::table;
 use crate::profile::{self, Profile, builtin};
 
@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 /// A row of the listing.
-struct Entry {
+struct ListingRow {
     /// How well its symptom fits the error that was asked about.
     score: usize,
     name: String,
@@ -34,7 +34,7 @@ struct Entry {
     description: String,
 }
 
-pub fn profiles(args: Args) -> Outcome {
+pub fn profiles(args: Args) -> CommandResult {
     if let Some(name) = args.name {
         return print(builtin::find(&name)?);
     }
@@ -54,11 +54,11 @@ pub fn profiles(args: Args) -> Outcome {
     print(table(&rows))
 }
 
-fn all() -> Result<Vec<Entry>, profile::Error> {
+fn all() -> Result<Vec<ListingRow>, profile::Error> {
     let mut entries = Vec::new();
     for (name, _) in builtin::ALL {
         let profile = Profile::load(name, None)?;
-        entries.push(Entry {
+        entries.push(ListingRow {
             score: 0,
             name: name.to_string(),
             symptom: profile.symptoms.first().cloned().unwrap_or_default(),
@@ -69,12 +69,12 @@ fn all() -> Result<Vec<Entry>, profile::Error> {
 }
 
 /// The built-ins and single rules that produce `error`, the best fit first.
-fn explaining(error: &str) -> Result<Vec<Entry>, profile::Error> {
+fn explaining(error: &str) -> Result<Vec<ListingRow>, profile::Error> {
     let mut entries = Vec::new();
     for (name, _) in builtin::ALL {
         let profile = Profile::load(name, None)?;
         if let Some((score, symptom)) = builtin::explains(&profile.symptoms, error) {
-            entries.push(Entry {
+            entries.push(ListingRow {
                 score,
                 name: name.to_string(),
                 symptom: symptom.into(),
@@ -84,7 +84,7 @@ fn explaining(error: &str) -> Result<Vec<Entry>, profile::Error> {
     }
     for (symptom, rule) in builtin::SINGLE_FAULTS {
         if let Some((score, _)) = builtin::explains(std::slice::from_ref(symptom), error) {
-            entries.push(Entry {
+            entries.push(ListingRow {
                 score,
                 name: "(a rule)".into(),
                 symptom: symptom.to_string(),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::terminal::{fail_on, print, print_json};
-use super::{FINDING, Outcome};
+use super::{CommandResult, FINDING};
 use crate::base::file;
 use crate::journal::Journal;
 use crate::report::exploration::Exploration;
@@ -28,7 +28,7 @@ pub struct Args {
     strict: bool,
 }
 
-pub fn report(args: &Args) -> Outcome {
+pub fn report(args: &Args) -> CommandResult {
     if let Some(path) = &args.html {
         file::may_replace(path, b"<!doctype html>", "not a report")?;
     }
@@ -41,7 +41,7 @@ pub fn report(args: &Args) -> Outcome {
     }
 }
 
-fn report_journal(path: &Path, args: &Args) -> Outcome {
+fn report_journal(path: &Path, args: &Args) -> CommandResult {
     let report = match &args.html {
         // Only the page needs all the traffic in memory.
         Some(page) => {
@@ -66,7 +66,7 @@ fn report_journal(path: &Path, args: &Args) -> Outcome {
     Ok(0)
 }
 
-fn report_exploration(args: &Args) -> Outcome {
+fn report_exploration(args: &Args) -> CommandResult {
     for path in &args.inputs {
         if path.exists() && !Exploration::is_at(path) {
             let path = path.display();

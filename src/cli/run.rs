@@ -11,7 +11,7 @@ use super::controller::ControllerArgs;
 use super::log::{self, Style};
 use super::sandbox::SandboxArgs;
 use super::terminal::{complain, say, warn};
-use super::{Outcome, options};
+use super::{CommandResult, options};
 use crate::base::{redact, text};
 use crate::run::{CommandEnd, FaultSource, RunOutcome, RunSpec, Session};
 
@@ -79,19 +79,19 @@ enum Verbosity {
     Verbose,
 }
 
-pub fn run(args: RunArgs) -> Outcome {
+pub fn run(args: RunArgs) -> CommandResult {
     let verbosity = args.job.verbosity();
     let compare = args.job.compare.clone();
     start(args.into_spec(), compare, verbosity)
 }
 
-pub fn replay(args: ReplayArgs) -> Outcome {
+pub fn replay(args: ReplayArgs) -> CommandResult {
     let verbosity = args.job.verbosity();
     let compare = args.job.compare.clone();
     start(args.into_spec(), compare, verbosity)
 }
 
-pub fn trial(spec: &Path) -> Outcome {
+pub fn trial(spec: &Path) -> CommandResult {
     execute(RunSpec::read(spec)?, Verbosity::Trial)
 }
 
@@ -145,14 +145,14 @@ impl Job {
     }
 }
 
-fn start(spec: RunSpec, compare: CompareArgs, verbosity: Verbosity) -> Outcome {
+fn start(spec: RunSpec, compare: CompareArgs, verbosity: Verbosity) -> CommandResult {
     if compare.compare {
         return compare::compare(spec, compare, verbosity == Verbosity::Quiet);
     }
     execute(spec, verbosity)
 }
 
-fn execute(spec: RunSpec, verbosity: Verbosity) -> Outcome {
+fn execute(spec: RunSpec, verbosity: Verbosity) -> CommandResult {
     let level = match verbosity {
         Verbosity::Trial | Verbosity::Quiet => Level::ERROR,
         Verbosity::Normal => Level::WARN,

@@ -3,9 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use super::Outcome;
+use super::CommandResult;
 use super::terminal::{complain, print};
-use crate::sandbox::{Download, OPTIONAL_CONTROLLERS, SandboxSpec};
+use crate::sandbox::{DownloadSpec, OPTIONAL_CONTROLLERS, SandboxSpec};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sandbox")]
@@ -36,12 +36,13 @@ pub struct SandboxArgs {
     #[arg(long, value_name = "DIR", env = "KUBEFAULT_ASSETS")]
     assets: Option<OsString>,
     #[command(flatten)]
-    source: Source,
+    source: DownloadArgs,
 }
 
 /// Where the programs may be downloaded from.
 #[derive(clap::Args)]
-struct Source {
+#[group(id = "Source")]
+struct DownloadArgs {
     /// Download from here, in place of the projects' own addresses
     #[arg(
         long,
@@ -58,10 +59,10 @@ struct Source {
 #[derive(clap::Args)]
 pub struct AssetsArgs {
     /// A Kubernetes release, such as 1.34.1, or a series, such as 1.35 for its newest
-    #[arg(long, value_name = "V", default_value = Download::DEFAULT_VERSION)]
+    #[arg(long, value_name = "V", default_value = DownloadSpec::DEFAULT_VERSION)]
     version: String,
     #[command(flatten)]
-    source: Source,
+    source: DownloadArgs,
 }
 
 impl SandboxArgs {
@@ -79,8 +80,8 @@ impl SandboxArgs {
     }
 }
 
-pub fn assets(args: AssetsArgs) -> Outcome {
-    let download = Download {
+pub fn assets(args: AssetsArgs) -> CommandResult {
+    let download = DownloadSpec {
         version: args.version,
         mirror: unless_empty(args.source.mirror.as_ref()).cloned(),
         offline: args.source.offline,

@@ -10,7 +10,7 @@ use tracing::Level;
 use super::log::{self, Style};
 use super::sandbox::SandboxArgs;
 use super::terminal::{self, complain, print};
-use super::{ERROR, Outcome, options};
+use super::{CommandResult, ERROR, options};
 use crate::base::text;
 use crate::run::{Daemon, DaemonSpec};
 
@@ -38,7 +38,7 @@ pub struct Args {
     sandbox: SandboxArgs,
 }
 
-pub fn serve(args: Args) -> Outcome {
+pub fn serve(args: Args) -> CommandResult {
     if args.detach && std::env::var_os(DETACHED).is_none() {
         return start_in_background();
     }
@@ -66,7 +66,7 @@ pub fn serve(args: Args) -> Outcome {
     Ok(terminal::fail_on(&failures))
 }
 
-fn announce(daemon: &Daemon) -> Outcome {
+fn announce(daemon: &Daemon) -> CommandResult {
     let status = daemon.status();
     complain(&format!(
         "listening on {} for {} ({}), profile {}, seed {}",
@@ -91,7 +91,7 @@ fn announce(daemon: &Daemon) -> Outcome {
 }
 
 /// Starts this command again as a child, which closes its output once it listens or has failed.
-fn start_in_background() -> Outcome {
+fn start_in_background() -> CommandResult {
     let mut server = Command::new(std::env::current_exe()?)
         .args(std::env::args_os().skip(1))
         .env(DETACHED, "1")

@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use super::progress::Bar;
 use super::terminal::{complain, print};
 use super::trials::{TrialArgs, show_last_lines};
-use super::{FINDING, INTERRUPTED, Outcome, options};
+use super::{CommandResult, FINDING, INTERRUPTED, options};
 use crate::base::file;
 use crate::base::text::{count, printable};
 use crate::instance::Settings;
@@ -39,7 +39,7 @@ pub struct Args {
     proxy: options::ProxyOptions,
 }
 
-pub fn shrink(args: Args) -> Outcome {
+pub fn shrink(args: Args) -> CommandResult {
     file::may_replace(
         &args.output,
         shrink::MARK.as_bytes(),
@@ -95,7 +95,7 @@ fn print_result(
     journal: &Journal,
     output: &Path,
     confirmations: usize,
-) -> Outcome {
+) -> CommandResult {
     print(format!(
         "Shrunk {} to {} in {}: {}\n",
         count(journal.firings.len(), "firing"),

@@ -1,10 +1,10 @@
 //! `kubefault switch`, `status` and `stop`: thin clients of the control API.
 
 use super::terminal::{complain, fail_on, print, print_json, warn};
-use super::{Outcome, options};
+use super::{CommandResult, options};
 use crate::base::scratch;
 use crate::base::text::{count, table};
-use crate::control::{Client, ClientError, ProxyStatus};
+use crate::control::{ClientError, ControlClient, ProxyStatus};
 use crate::instance;
 use crate::profile::Recipe;
 
@@ -37,8 +37,8 @@ pub struct StopArgs {
     place: options::Place,
 }
 
-pub fn switch(args: SwitchArgs) -> Outcome {
-    let client = Client::new(&args.place.path());
+pub fn switch(args: SwitchArgs) -> CommandResult {
+    let client = ControlClient::new(&args.place.path());
     let mut recipe = Recipe::from(args.faults);
     recipe.profiles = [args.named, recipe.profiles].concat();
     // The profile is loaded here, where its files are, so that errors can point into them.
@@ -53,8 +53,8 @@ pub fn switch(args: SwitchArgs) -> Outcome {
     Ok(0)
 }
 
-pub fn status(args: &StatusArgs) -> Outcome {
-    let status = Client::new(&args.place.path()).status()?;
+pub fn status(args: &StatusArgs) -> CommandResult {
+    let status = ControlClient::new(&args.place.path()).status()?;
     if args.json {
         return print_json(&status);
     }
@@ -66,10 +66,10 @@ pub fn status(args: &StatusArgs) -> Outcome {
     print(text)
 }
 
-pub fn stop(args: &StopArgs) -> Outcome {
+pub fn stop(args: &StopArgs) -> CommandResult {
     let dir = args.place.path();
     scratch::remove_abandoned();
-    let stopped = match Client::new(&dir).stop(args.strict) {
+    let stopped = match ControlClient::new(&dir).stop(args.strict) {
         Err(ClientError::NotRunning(_)) if instance::remove_leftovers(&dir) => {
             let dir = dir.display();
             return Err(format!(

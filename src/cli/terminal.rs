@@ -2,11 +2,11 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use super::{FINDING, Outcome};
+use super::{CommandResult, FINDING};
 use crate::base::text::printable;
 
 /// Writes a command's result. A reader that has left, as `head` does, is no error.
-pub fn print(text: impl AsRef<[u8]>) -> Outcome {
+pub fn print(text: impl AsRef<[u8]>) -> CommandResult {
     let mut output = io::stdout();
     let written = output
         .write_all(text.as_ref())
@@ -19,7 +19,7 @@ pub fn print(text: impl AsRef<[u8]>) -> Outcome {
     }
 }
 
-pub fn print_json(value: &impl serde::Serialize) -> Outcome {
+pub fn print_json(value: &impl serde::Serialize) -> CommandResult {
     print(serde_json::to_string_pretty(value)? + "\n")
 }
 

@@ -10,7 +10,7 @@ use super::{Cli, Command};
 use crate::profile::{Mode, Profile, Recipe, builtin, schema};
 use crate::run::RunSpec;
 
-struct Page {
+struct ManualPage {
     path: PathBuf,
     text: String,
 }
@@ -19,14 +19,14 @@ fn root() -> &'static Path {
     env!("CARGO_MANIFEST_DIR").as_ref()
 }
 
-fn pages() -> Vec<Page> {
+fn pages() -> Vec<ManualPage> {
     let mut pages = Vec::new();
     for folder in [root().to_owned(), root().join("docs")] {
         for entry in fs::read_dir(folder).unwrap() {
             let path = entry.unwrap().path();
             if path.extension().is_some_and(|extension| extension == "md") {
                 let text = fs::read_to_string(&path).unwrap();
-                pages.push(Page { path, text });
+                pages.push(ManualPage { path, text });
             }
         }
     }

@@ -10,4 +10,4 @@ pub use self::client::Client;
 pub use self::error::Error;
 pub use self::manifest::{Manifest, read_manifests};
 pub use self::resource::{Resource, condition, is_true, name_of, namespace_of, text_at};
-pub use self::watch::{Event, Watch};
+pub use self::watch::{WatchHandle, WatchUpdate};

@@ -15,14 +15,14 @@ use super::resource::{Resource, text_at};
 const RESUME_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Debug)]
-pub enum Event {
+pub enum WatchUpdate {
     Added(Value),
     Modified(Value),
     Deleted(Value),
 }
 
 /// The watch ends when this is dropped.
-pub struct Watch(JoinHandle<()>);
+pub struct WatchHandle(JoinHandle<()>);
 
 impl Client {
     /// Gives `deliver` each change after `resource_version` in any namespace, resuming when the server ends the stream.
@@ -33,19 +33,19 @@ impl Client {
         &self,
         resource: &Resource,
         resource_version: &str,
-        deliver: impl FnMut(Result<Event, Error>) + Send + 'static,
-    ) -> Watch {
+        deliver: impl FnMut(Result<WatchUpdate, Error>) + Send + 'static,
+    ) -> WatchHandle {
         let follower = Follower {
             client: self.clone(),
             collection: resource.collection_path(""),
             resource_version: resource_version.into(),
             deliver: Box::new(deliver),
         };
-        Watch(RUNTIME.spawn(follower.run()))
+        WatchHandle(RUNTIME.spawn(follower.run()))
     }
 }
 
-impl Drop for Watch {
+impl Drop for WatchHandle {
     fn drop(&mut self) {
         self.0.abort();
     }
@@ -55,7 +55,7 @@ struct Follower {
     client: Client,
     collection: String,
     resource_version: String,
-    deliver: Box<dyn FnMut(Result<Event, Error>) + Send>,
+    deliver: Box<dyn FnMut(Result<WatchUpdate, Error>) + Send>,
 }
 
 impl Follower {
@@ -99,9 +99,9 @@ impl Follower {
         let object = line.get_mut("object").map(Value::take).unwrap_or_default();
         self.resource_version = text_at(&object, "/metadata/resourceVersion").into();
         match text_at(&line, "/type") {
-            "ADDED" => (self.deliver)(Ok(Event::Added(object))),
-            "MODIFIED" => (self.deliver)(Ok(Event::Modified(object))),
-            "DELETED" => (self.deliver)(Ok(Event::Deleted(object))),
+            "ADDED" => (self.deliver)(Ok(WatchUpdate::Added(object))),
+            "MODIFIED" => (self.deliver)(Ok(WatchUpdate::Modified(object))),
+            "DELETED" => (self.deliver)(Ok(WatchUpdate::Deleted(object))),
             "BOOKMARK" => {}
             _ => {
                 let code = object["code"]

@@ -17,7 +17,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 /// A strict stop reads the whole journal before it answers.
 const STOP_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
-pub struct Client {
+pub struct ControlClient {
     dir: PathBuf,
 }
 
@@ -36,7 +36,7 @@ pub enum Error {
     Refused(String),
 }
 
-impl Client {
+impl ControlClient {
     /// A client of the proxy whose directory is `dir`.
     pub fn new(dir: &Path) -> Self {
         Self { dir: dir.into() }

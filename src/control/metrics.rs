@@ -5,7 +5,7 @@ use super::status::{ProxyStatus, RuleStatus};
 pub const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub fn render(status: &ProxyStatus) -> String {
-    let mut page = Page(String::new());
+    let mut page = MetricsPage(String::new());
     let help = "Matches of a rule since the last switch.";
     page.by_rule("rule_matches_total", help, status, |rule| rule.matches);
     let help = "Firings of a rule since the last switch.";
@@ -19,9 +19,9 @@ pub fn render(status: &ProxyStatus) -> String {
     page.0
 }
 
-struct Page(String);
+struct MetricsPage(String);
 
-impl Page {
+impl MetricsPage {
     fn by_rule(
         &mut self,
         name: &str,

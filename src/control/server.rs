@@ -28,7 +28,7 @@ use crate::profile;
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 
 /// Stops when dropped.
-pub struct Server {
+pub struct ControlServer {
     /// This is `None` only while it is being dropped.
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
@@ -47,7 +47,7 @@ enum Access {
     MetricsOnly,
 }
 
-impl Server {
+impl ControlServer {
     pub fn start(
         socket: std::os::unix::net::UnixListener,
         metrics: Option<std::net::TcpListener>,
@@ -75,7 +75,7 @@ impl Server {
     }
 }
 
-impl Drop for Server {
+impl Drop for ControlServer {
     fn drop(&mut self) {
         if let Some((stop, thread)) = self.running.take() {
             drop(stop);

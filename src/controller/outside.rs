@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::error::Error;
 use super::host::Host;
 use crate::base::file;
-use crate::base::process::{Exit, Tree};
+use crate::base::process::{Exit, ProcessTree};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const OUTPUT_LIMIT_MIB: u64 = 16;
@@ -17,7 +17,7 @@ pub fn look_outside(host: &dyn Host, command: &str) -> Result<String, Error> {
     let program = host
         .direct_shell(&script)
         .with_env("KUBEFAULT_OBSERVED", &path);
-    let tree = Tree::start(&program).map_err(|source| Error::Spawn {
+    let tree = ProcessTree::start(&program).map_err(|source| Error::Spawn {
         program: "sh".to_owned(),
         source,
     })?;

@@ -31,15 +31,15 @@ pub struct Controller<'a> {
     host: &'a dyn Host,
     client: Client,
     generation: u64,
-    state: State,
+    state: ControllerState,
 }
 
-enum State {
-    Running(Box<Running>),
+enum ControllerState {
+    Running(Box<RunningController>),
     Down { until: Instant },
 }
 
-struct Running {
+struct RunningController {
     pid: u32,
     started: Instant,
     connected: Option<Instant>,
@@ -69,7 +69,7 @@ impl<'a> Controller<'a> {
             host,
             client,
             generation: 0,
-            state: State::Down {
+            state: ControllerState::Down {
                 until: Instant::now(),
             },
         }
@@ -78,8 +78,8 @@ impl<'a> Controller<'a> {
     /// Starts the controller if it is not running.
     pub fn tend(&mut self, activity: &Activity) -> Result<Health, Error> {
         let running = match &mut self.state {
-            State::Running(running) => running,
-            State::Down { until } => {
+            ControllerState::Running(running) => running,
+            ControllerState::Down { until } => {
                 if *until <= Instant::now() {
                     self.start()?;
                 }
@@ -106,7 +106,7 @@ impl<'a> Controller<'a> {
         let pid = self.host.start_command()?;
         self.generation += 1;
         self.record(ProcessChange::Started, pid, None);
-        self.state = State::Running(Box::new(Running {
+        self.state = ControllerState::Running(Box::new(RunningController {
             pid,
             started: Instant::now(),
             connected: None,
@@ -118,11 +118,11 @@ impl<'a> Controller<'a> {
     }
 
     fn note_end(&mut self, what: ProcessChange, exit: Exit, pause: Duration) {
-        if let State::Running(running) = &self.state {
+        if let ControllerState::Running(running) = &self.state {
             self.record(what, running.pid, Some(exit.status()));
         }
         self.release_leases();
-        self.state = State::Down {
+        self.state = ControllerState::Down {
             until: Instant::now() + pause,
         };
     }
@@ -161,7 +161,7 @@ impl Drop for Controller<'_> {
     }
 }
 
-impl Running {
+impl RunningController {
     fn health(&mut self, activity: &Activity, has_fired: bool) -> Result<Health, Error> {
         if activity.requests == self.before.requests {
             if self.started.elapsed() > CONNECT_LIMIT && !has_fired {

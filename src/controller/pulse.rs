@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::oracle::{Effect, ObjectId};
+use crate::oracle::{ObjectId, StateChange};
 
 /// What was seen during one short wait.
 #[derive(Default)]
 pub struct Tick {
     pub elapsed: Duration,
-    pub effects: Vec<Effect>,
+    pub effects: Vec<StateChange>,
     /// A write of the command's began or ended.
     pub wrote: bool,
     /// The command opened a watch, as it does when it starts and after it has listed again.
@@ -100,7 +100,7 @@ impl Pulse {
         if tick
             .effects
             .iter()
-            .any(|effect| matches!(effect, Effect::Changed(_)))
+            .any(|effect| matches!(effect, StateChange::Changed(_)))
         {
             self.longest_pause = self.longest_pause.max(self.last_pause);
             self.since_change = Duration::ZERO;
@@ -119,7 +119,7 @@ impl Pulse {
         }
         self.command_wrote |= tick.wrote;
         for effect in tick.effects {
-            if let Effect::Touched(id) | Effect::Changed(id) = effect {
+            if let StateChange::Touched(id) | StateChange::Changed(id) = effect {
                 self.note_written(id);
             }
         }

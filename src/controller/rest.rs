@@ -160,7 +160,7 @@ impl Waits {
 mod tests {
     use super::super::pulse::{TICK, Tick};
     use super::*;
-    use crate::oracle::{Effect, ObjectId};
+    use crate::oracle::{ObjectId, StateChange};
 
     const WAITS: Waits = Waits {
         settle_time: Duration::from_secs(2),
@@ -187,7 +187,7 @@ mod tests {
     fn change_if(happens: bool) -> Tick {
         Tick {
             wrote: happens,
-            effects: Vec::from_iter(happens.then(|| Effect::Changed(ObjectId::default()))),
+            effects: Vec::from_iter(happens.then(|| StateChange::Changed(ObjectId::default()))),
             ..Tick::default()
         }
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::error::Error;
 use super::observer::{Next, Observer};
 use crate::base::os::unix_socket;
-use crate::base::process::{Exit, Tree};
+use crate::base::process::{Exit, ProcessTree};
 use crate::oracle::END;
 
 const SOCKET_VARIABLE: &str = "KUBEFAULT_SETTLE";
@@ -52,7 +52,7 @@ pub fn play(command: &str, observer: &mut Observer) -> Result<u8, Error> {
     // A step's own name is not known until it ends, too late for a rule to match it by.
     let mut number = 1;
     observer.begin_step(&numbered(number));
-    let script = Tree::start(&program).map_err(|source| Error::Spawn {
+    let script = ProcessTree::start(&program).map_err(|source| Error::Spawn {
         program: "sh".to_owned(),
         source,
     })?;
@@ -87,7 +87,7 @@ pub fn play(command: &str, observer: &mut Observer) -> Result<u8, Error> {
 }
 
 fn wait_for_pause(
-    script: &Tree,
+    script: &ProcessTree,
     listener: &UnixListener,
     observer: &mut Observer,
     expected: &str,

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 
-use crate::cluster::{Client, Error, Event, Resource, Watch, is_true, text_at};
-use crate::oracle::{Effect, Ignore, Ledger, Snapshot, is_state};
+use crate::cluster::{Client, Error, Resource, WatchHandle, WatchUpdate, is_true, text_at};
+use crate::oracle::{Ignore, Ledger, Snapshot, StateChange, is_state};
 
 /// How long to wait before listing a collection whose watch has failed, and for how long to try.
 const RELIST_PAUSE: Duration = Duration::from_millis(200);
@@ -26,15 +26,15 @@ pub struct View {
 
 /// A collection's group and plural.
 type Name = (String, String);
-type Delivery = (Name, Result<Event, Error>);
+type Delivery = (Name, Result<WatchUpdate, Error>);
 
 struct Collection {
     resource: Resource,
-    link: Link,
+    link: WatchState,
 }
 
-enum Link {
-    Watching { _watch: Watch },
+enum WatchState {
+    Watching { _watch: WatchHandle },
     Broken { since: Instant, retry_at: Instant },
 }
 
@@ -93,7 +93,7 @@ impl View {
     /// Whether every collection is being watched, so that no change can be unseen for long.
     pub fn is_whole(&self) -> bool {
         let mut links = self.collections.values().map(|collection| &collection.link);
-        links.all(|link| matches!(link, Link::Watching { .. }))
+        links.all(|link| matches!(link, WatchState::Watching { .. }))
     }
 
     /// The collection of a group and plural.
@@ -105,7 +105,7 @@ impl View {
     }
 
     /// Takes in what has happened, waiting up to `timeout` if nothing has.
-    pub fn update(&mut self, timeout: Duration) -> Result<Vec<Effect>, Error> {
+    pub fn update(&mut self, timeout: Duration) -> Result<Vec<StateChange>, Error> {
         let mut batch = Vec::from_iter(self.deliveries.recv_timeout(timeout));
         batch.extend(self.deliveries.try_iter().take(BATCH));
         let mut effects = Vec::new();
@@ -113,16 +113,16 @@ impl View {
             effects.push(self.apply(&name, event));
         }
         effects.extend(self.mend()?);
-        effects.retain(|effect| *effect != Effect::Nothing);
+        effects.retain(|effect| *effect != StateChange::Nothing);
         Ok(effects)
     }
 
-    fn apply(&mut self, name: &Name, event: Result<Event, Error>) -> Effect {
+    fn apply(&mut self, name: &Name, event: Result<WatchUpdate, Error>) -> StateChange {
         let Some(collection) = self.collections.get_mut(name) else {
-            return Effect::Nothing;
+            return StateChange::Nothing;
         };
         match event {
-            Ok(Event::Added(object) | Event::Modified(object)) => {
+            Ok(WatchUpdate::Added(object) | WatchUpdate::Modified(object)) => {
                 let effect = self.ledger.put(&collection.resource, &object);
                 if is_definitions(&collection.resource)
                     && let Some(resource) = defined_by(&object)
@@ -131,28 +131,28 @@ impl View {
                 }
                 effect
             }
-            Ok(Event::Deleted(object)) => self.ledger.remove(&collection.resource, &object),
+            Ok(WatchUpdate::Deleted(object)) => self.ledger.remove(&collection.resource, &object),
             Err(error) => {
                 tracing::debug!("the watch of {} ended: {error}", collection.resource.plural);
-                collection.link = Link::broken_now();
-                Effect::Nothing
+                collection.link = WatchState::broken_now();
+                StateChange::Nothing
             }
         }
     }
 
     /// Has a collection listed at the next update, unless it is followed already.
     fn follow_new(&mut self, resource: Resource) {
-        let link = Link::broken_now();
+        let link = WatchState::broken_now();
         self.collections
             .entry(name_of(&resource))
             .or_insert(Collection { resource, link });
     }
 
     /// Lists the collections that have no watch, and watches them again.
-    fn mend(&mut self) -> Result<Vec<Effect>, Error> {
+    fn mend(&mut self) -> Result<Vec<StateChange>, Error> {
         let mut due = Vec::new();
         for collection in self.collections.values() {
-            if let Link::Broken { since, retry_at } = collection.link
+            if let WatchState::Broken { since, retry_at } = collection.link
                 && retry_at <= Instant::now()
             {
                 due.push((collection.resource.clone(), since));
@@ -177,7 +177,7 @@ impl View {
                 Err(error) if since.elapsed() > RELIST_LIMIT => return Err(error),
                 Err(_) => {
                     let retry_at = Instant::now() + RELIST_PAUSE;
-                    let link = Link::Broken { since, retry_at };
+                    let link = WatchState::Broken { since, retry_at };
                     self.collections
                         .insert(name_of(&resource), Collection { resource, link });
                 }
@@ -206,7 +206,7 @@ impl View {
         let deliver = move |event| _ = sender.send((name.clone(), event));
         let collection = Collection {
             resource: resource.clone(),
-            link: Link::Watching {
+            link: WatchState::Watching {
                 _watch: self.client.watch(resource, version, deliver),
             },
         };
@@ -214,7 +214,7 @@ impl View {
     }
 }
 
-impl Link {
+impl WatchState {
     fn broken_now() -> Self {
         Self::Broken {
             since: Instant::now(),

@@ -22,12 +22,12 @@ use crate::tls::Trust;
 /// This stands for the handshake timeout, and for both the interval and the timeout of pings.
 const TIMEOUT: Duration = Duration::from_secs(1);
 
-pub struct Client {
+pub struct DemoClient {
     server: Url,
     tls: Arc<ClientConfig>,
 }
 
-impl Client {
+impl DemoClient {
     pub fn new(kubeconfig: &Path) -> Result<Self> {
         let cluster = kubeconfig::load(Some(kubeconfig), None)?.cluster;
         Ok(Self {

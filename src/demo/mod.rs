@@ -5,7 +5,7 @@ mod client;
 
 use std::path::Path;
 
-use self::client::Client;
+use self::client::DemoClient;
 use crate::api::Proxy;
 use crate::base::file;
 use crate::base::scratch::Scratch;
@@ -44,7 +44,7 @@ pub fn tour(say: &dyn Fn(&str)) -> Result<()> {
 
 async fn show_profiles(kubeconfig: &Path, say: &dyn Fn(&str)) -> Result<()> {
     let proxy = Proxy::builder().kubeconfig(kubeconfig).seed(7).start()?;
-    let client = Client::new(proxy.kubeconfig())?;
+    let client = DemoClient::new(proxy.kubeconfig())?;
     for name in PROFILES {
         proxy.switch(name)?;
         let profile = Profile::load(name, None)?;
@@ -72,7 +72,7 @@ async fn show_seeds(kubeconfig: &Path, say: &dyn Fn(&str)) -> Result<()> {
     for seed in [7, 7, 8] {
         let proxy = Proxy::builder().kubeconfig(kubeconfig).seed(seed).start()?;
         proxy.switch_to_rules(SOMETIMES)?;
-        let client = Client::new(proxy.kubeconfig())?;
+        let client = DemoClient::new(proxy.kubeconfig())?;
         let mut marks = String::new();
         for _ in 0..CALLS_PER_SEED {
             match client.get(PODS).await {

@@ -37,10 +37,10 @@ pub struct LeaseName {
 /// Counts one request as open, until it is dropped.
 pub struct OpenRequest {
     activity: Arc<Mutex<Activity>>,
-    kind: RequestKind,
+    kind: ActivityKind,
 }
 
-enum RequestKind {
+enum ActivityKind {
     Read,
     Write,
     LeaseWrite(LeaseName),
@@ -67,7 +67,7 @@ impl ActivityMeter {
 }
 
 impl Activity {
-    fn begin(&mut self, request: &Request) -> Option<RequestKind> {
+    fn begin(&mut self, request: &Request) -> Option<ActivityKind> {
         self.requests += 1;
         match request.resource() {
             "leases" => self.begin_lease(request),
@@ -81,16 +81,16 @@ impl Activity {
             _ if request.is_write() => {
                 self.write_edges += 1;
                 self.open_writes += 1;
-                Some(RequestKind::Write)
+                Some(ActivityKind::Write)
             }
             _ => {
                 self.open_reads += 1;
-                Some(RequestKind::Read)
+                Some(ActivityKind::Read)
             }
         }
     }
 
-    fn begin_lease(&mut self, request: &Request) -> Option<RequestKind> {
+    fn begin_lease(&mut self, request: &Request) -> Option<ActivityKind> {
         if !request.name().is_empty() {
             self.lease_wanted = Some(LeaseName {
                 namespace: request.namespace().to_owned(),
@@ -101,14 +101,14 @@ impl Activity {
             return None;
         }
         // A create has no name in its URL, but follows a read that found nothing.
-        self.lease_wanted.clone().map(RequestKind::LeaseWrite)
+        self.lease_wanted.clone().map(ActivityKind::LeaseWrite)
     }
 }
 
 impl OpenRequest {
     /// Takes the upstream's status, whatever the client will be told.
     pub fn note_answer(&self, status: u16) {
-        if let RequestKind::LeaseWrite(lease) = &self.kind {
+        if let ActivityKind::LeaseWrite(lease) = &self.kind {
             let mut activity = lock(&self.activity);
             if status < 300 && activity.leases_held.len() < LEASES_KEPT {
                 activity.leases_held.insert(lease.clone());
@@ -121,12 +121,12 @@ impl Drop for OpenRequest {
     fn drop(&mut self) {
         let mut activity = lock(&self.activity);
         match self.kind {
-            RequestKind::Read => activity.open_reads -= 1,
-            RequestKind::Write => {
+            ActivityKind::Read => activity.open_reads -= 1,
+            ActivityKind::Write => {
                 activity.write_edges += 1;
                 activity.open_writes -= 1;
             }
-            RequestKind::LeaseWrite(_) => {}
+            ActivityKind::LeaseWrite(_) => {}
         }
     }
 }

@@ -14,7 +14,7 @@ pub struct Budget {
 
 /// A share of one budget, which goes back when this is dropped.
 #[derive(Default)]
-pub struct Lease {
+pub struct BudgetShare {
     bytes: usize,
     /// It is `None` until anything has been taken.
     source: Option<Arc<AtomicUsize>>,
@@ -28,7 +28,7 @@ impl Budget {
     }
 }
 
-impl Lease {
+impl BudgetShare {
     /// Makes the share just enough for `bytes`. Returns false, and keeps what it has, if `budget`
     /// has too little left.
     pub fn resize(&mut self, budget: &Budget, bytes: usize) -> bool {
@@ -55,7 +55,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for BudgetShare {
     fn drop(&mut self) {
         if let Some(left) = &self.source {
             left.fetch_add(self.bytes, Ordering::Relaxed);
@@ -70,8 +70,8 @@ mod tests {
     #[test]
     fn what_one_lease_gives_back_another_can_take() {
         let budget = Budget::of_mib(2);
-        let mut first = Lease::default();
-        let mut second = Lease::default();
+        let mut first = BudgetShare::default();
+        let mut second = BudgetShare::default();
         assert!(first.resize(&budget, 2 << 20));
         assert!(!second.resize(&budget, 1));
         assert!(first.resize(&budget, 1 << 20));

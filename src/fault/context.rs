@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::sightings::Sighting;
 use super::{Commons, Recorder, stale};
 use crate::k8s::kubeconfig::Url;
-use crate::profile::{Client, Fault, Subject};
+use crate::profile::{ClientFacts, Fault, Subject};
 use crate::schedule::{Pick, Plan};
 
 /// One connection at one moment, borrowed for one call.
@@ -14,7 +14,7 @@ use crate::schedule::{Pick, Plan};
 pub struct ConnContext<'a> {
     pub plan: &'a Plan,
     pub recorder: &'a Recorder,
-    pub client: &'a Client,
+    pub client: &'a ClientFacts,
     pub caller: Caller<'a>,
     /// The server that this connection's requests go to.
     pub upstream: &'a Url,
@@ -89,7 +89,7 @@ impl Counter {
 #[cfg(any(test, fuzzing))]
 pub struct Fixture {
     pub recorder: Recorder,
-    pub client: Client,
+    pub client: ClientFacts,
     pub upstream: Url,
     pub commons: Commons,
     stale: stale::Cache,
@@ -98,7 +98,7 @@ pub struct Fixture {
 
 #[cfg(any(test, fuzzing))]
 impl Fixture {
-    pub fn new(client: Client) -> Self {
+    pub fn new(client: ClientFacts) -> Self {
         Self {
             recorder: Recorder::new(Vec::new()),
             client,

@@ -18,7 +18,7 @@ pub struct VersionHistory(Mutex<VersionTimeline>);
 
 /// How a version came to be seen.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Evidence {
+pub enum VersionEvidence {
     /// A write or an event that has just made it.
     Change,
     /// A list, a bookmark or an existing object, which may be of any age.
@@ -49,13 +49,13 @@ struct StepStart {
 
 impl VersionHistory {
     /// Notes a version. One that is not a number is ignored.
-    pub fn note(&self, version: &str, evidence: Evidence, time: Duration) {
+    pub fn note(&self, version: &str, evidence: VersionEvidence, time: Duration) {
         let Ok(version @ 1..) = version.parse::<u64>() else {
             return;
         };
         let mut timeline = lock(&self.0);
         // Watches race each other, so the first change to be seen need not be the first one made.
-        if evidence == Evidence::Change
+        if evidence == VersionEvidence::Change
             && let Some(step) = timeline.steps.back_mut()
             && version > step.before
             && step.first_change.is_none_or(|first| version < first)
@@ -127,7 +127,7 @@ mod tests {
         let history = VersionHistory::default();
         assert_eq!(history.version_at(second(1)), None);
         for (version, time) in [("10", 2), ("20", 4), ("15", 5), ("x", 6)] {
-            history.note(version, Evidence::State, second(time));
+            history.note(version, VersionEvidence::State, second(time));
         }
         let versions = [1, 3, 4, 9].map(|time| history.version_at(second(time)).unwrap());
         assert_eq!(versions, [10, 10, 20, 20]);
@@ -139,13 +139,13 @@ mod tests {
     fn the_first_change_of_a_step_is_its_lowest_new_version() {
         let history = VersionHistory::default();
         let note = |version, evidence| history.note(version, evidence, Duration::ZERO);
-        note("10", Evidence::State);
+        note("10", VersionEvidence::State);
         history.begin_step("delete");
-        note("9", Evidence::Change);
-        note("11", Evidence::State);
+        note("9", VersionEvidence::Change);
+        note("11", VersionEvidence::State);
         assert_eq!(history.first_change_in("delete"), None);
-        note("14", Evidence::Change);
-        note("13", Evidence::Change);
+        note("14", VersionEvidence::Change);
+        note("13", VersionEvidence::Change);
         history.begin_step("create");
         assert_eq!(history.first_change_in("delete"), Some(13));
     }

@@ -27,13 +27,13 @@ mod watch;
 pub use self::activity::{Activity, ActivityMeter, OpenRequest};
 pub use self::applies::{ResponseTraits, applies};
 pub use self::backlog::Backlog;
-pub use self::budget::{Budget, Lease};
+pub use self::budget::{Budget, BudgetShare};
 pub use self::commons::{Commons, GATHERED_MIB, KillHook, UPLOADS_MIB};
 #[cfg(any(test, fuzzing))]
 pub use self::context::Fixture;
 pub use self::context::{Caller, ConnContext, Counter};
-pub use self::gate::{Gate, Step, earliest};
-pub use self::history::Evidence;
+pub use self::gate::{Gate, GateStep, earliest};
+pub use self::history::VersionEvidence;
 pub use self::recorder::{Firing, Recorder};
 pub use self::watch::Watch;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use siphasher::sip128::{Hasher128, SipHasher24};
 
-use super::budget::{Budget, Lease};
+use super::budget::{Budget, BudgetShare};
 use super::recent::Recent;
 use crate::base::lock;
 use crate::wire::head::Head;
@@ -19,13 +19,13 @@ const OVERHEAD: usize = 512;
 pub struct StoredResponse {
     pub head: Head,
     pub body: Vec<u8>,
-    _lease: Lease,
+    _lease: BudgetShare,
 }
 
 impl StoredResponse {
     /// Returns `None` if `budget` has no room for it.
     pub fn copy(head: &Head, body: &[u8], budget: &Budget) -> Option<Self> {
-        let mut lease = Lease::default();
+        let mut lease = BudgetShare::default();
         if !lease.resize(budget, body.len()) {
             return None;
         }

@@ -16,7 +16,7 @@ use super::runtime::Runtime;
 use super::settings::Settings;
 use super::{address, kubeconfigs};
 use crate::base::file;
-use crate::control::{BoardSetup, History, Server, Switchboard, resolve_names};
+use crate::control::{BoardSetup, ControlServer, History, Switchboard, resolve_names};
 use crate::fault::Recorder;
 use crate::journal::{self, Writer};
 use crate::k8s::kubeconfig::{self, Kubeconfig, Url};
@@ -149,7 +149,7 @@ impl Prepared {
             history,
         };
         let board = Arc::new(Switchboard::new(proxy, board_setup));
-        let server = Server::start(control_socket, metrics, board.clone(), launch.stopped)?;
+        let server = ControlServer::start(control_socket, metrics, board.clone(), launch.stopped)?;
         Ok(Instance::new(board, server, self.runtime, launch.dir))
     }
 

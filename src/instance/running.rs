@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::dir::Dir;
 use super::runtime::Runtime;
 use crate::base::file;
-use crate::control::{Server, Switchboard};
+use crate::control::{ControlServer, Switchboard};
 use crate::journal::EndRecord;
 use crate::proxy::ProxyHandle;
 
@@ -14,13 +14,18 @@ use crate::proxy::ProxyHandle;
 /// Fields are dropped in order, so the directory is given up last.
 pub struct Instance {
     board: Arc<Switchboard>,
-    _server: Server,
+    _server: ControlServer,
     _runtime: Runtime,
     dir: Dir,
 }
 
 impl Instance {
-    pub(super) fn new(board: Arc<Switchboard>, server: Server, runtime: Runtime, dir: Dir) -> Self {
+    pub(super) fn new(
+        board: Arc<Switchboard>,
+        server: ControlServer,
+        runtime: Runtime,
+        dir: Dir,
+    ) -> Self {
         Self {
             board,
             _server: server,

@@ -19,7 +19,7 @@ pub fn connect_head(pieces: &[&[u8]]) -> impl PartialEq + Debug + use<> {
 }
 
 pub fn http1_request(pieces: &[&[u8]]) -> impl PartialEq + Debug + use<> {
-    let mut message = Message::default();
+    let mut message = PartialRequest::default();
     let mut error = None;
     feed(pieces, |input, closed| {
         if error.is_none() {
@@ -31,7 +31,7 @@ pub fn http1_request(pieces: &[&[u8]]) -> impl PartialEq + Debug + use<> {
 
 /// Describes each frame, up to and including the first error.
 pub fn http2_frames(pieces: &[&[u8]]) -> Vec<String> {
-    let mut reader = http2::Reader::default();
+    let mut reader = http2::FrameReader::default();
     let mut seen = Vec::new();
     let mut failed = false;
     feed(pieces, |input, _| {
@@ -45,7 +45,7 @@ pub fn http2_frames(pieces: &[&[u8]]) -> Vec<String> {
 
 /// As much of an HTTP/1.1 request as has been read.
 #[derive(Default)]
-struct Message {
+struct PartialRequest {
     head: Option<Head>,
     /// Present between the head and the end.
     body: Option<Body>,
@@ -54,7 +54,7 @@ struct Message {
     end: Option<Option<Head>>,
 }
 
-impl Message {
+impl PartialRequest {
     fn read(&mut self, input: &mut &[u8], closed: bool) -> Result<(), http1::Error> {
         if self.head.is_none()
             && let Some((mut head, used)) = http1::parse_request(input)?

@@ -8,7 +8,7 @@ use super::plans::{EVENT_RULES, plan};
 use crate::fault::{Backlog, Fixture, Watch};
 use crate::k8s::request::Request;
 use crate::k8s::watch::Framing;
-use crate::profile::{Client, Subject};
+use crate::profile::{ClientFacts, Subject};
 use crate::wire::http1;
 
 const REQUEST: &[u8] = b"GET /api/v1/pods?watch=1 HTTP/1.1\r\n\r\n";
@@ -22,7 +22,7 @@ pub fn edited(variant: u8, pieces: &[&[u8]]) -> Vec<u8> {
     };
     let gzipped = variant % 2 == 1;
     let plan = plan(EVENT_RULES, 0);
-    let fixture = Fixture::new(Client::default());
+    let fixture = Fixture::new(ClientFacts::default());
     let cx = fixture.context(&plan, Duration::ZERO);
     let (head, _) = http1::parse_request(REQUEST).unwrap().unwrap();
     let request = Request::new(head, false);

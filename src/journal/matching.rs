@@ -6,7 +6,7 @@ use super::model::Journal;
 use super::record::{EventRecord, RequestRecord};
 use super::text::Text;
 use crate::k8s::watch::Event;
-use crate::profile::{Alpn, Client, Match, RequestFacts, Subject};
+use crate::profile::{Alpn, ClientFacts, Match, RequestFacts, Subject};
 
 impl Journal {
     /// Whether `matcher` holds for `request`. It is `None` when the answer rests on something that
@@ -48,8 +48,8 @@ impl Journal {
         self.steps[..earlier].last().map_or("", |step| &step.name)
     }
 
-    fn client_of(&self, request: &RequestRecord<Text>) -> Client {
-        let mut client = Client::default();
+    fn client_of(&self, request: &RequestRecord<Text>) -> ClientFacts {
+        let mut client = ClientFacts::default();
         if let Some(connection) = self.connection(request.conn) {
             client.alpn = Alpn::named(&connection.alpn);
             client.process = connection.process.as_deref().map(String::from);

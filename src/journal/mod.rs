@@ -11,7 +11,7 @@ mod text;
 mod writer;
 
 pub use self::model::Journal;
-pub use self::reader::{Entry, Error, Kind, Reader, RecordedFiring};
+pub use self::reader::{Entry, Error, Kind, Reader, RecordedFiring, RecordedRequest};
 pub use self::record::*;
 pub use self::text::Text;
 pub use self::writer::Writer;

@@ -30,6 +30,9 @@ pub struct Reader<R> {
     started: bool,
 }
 
+/// A request that has been read.
+pub type RecordedRequest = RequestRecord<Text>;
+
 /// A record that has been read.
 pub enum Entry {
     /// A `start` or a `switch`.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
-use super::object::{Encoded, Identity, Scanner};
+use super::object::{Encoded, ObjectIdentity, Scanner};
 use super::protobuf::{self, Message, field};
 use super::request::Request;
 use super::status::Status;
@@ -35,7 +35,7 @@ pub struct Event {
 /// An event where it lies in its frame.
 pub struct EventView<'a> {
     pub kind: Cow<'a, str>,
-    pub identity: Identity<'a>,
+    pub identity: ObjectIdentity<'a>,
     /// The encoded object, as [`Encoded::new`] takes it.
     pub object: &'a [u8],
 }
@@ -142,12 +142,12 @@ fn protobuf_error(status: &Status) -> Message {
 
 /// Finds the ends of events in a stream without keeping them.
 pub struct Splitter {
-    position: Position,
+    position: EventPosition,
     between_events: bool,
 }
 
 /// How far into the current event a splitter is, in the terms of its framing.
-enum Position {
+enum EventPosition {
     Line,
     Prefixed(Countdown),
     WebSocket(Boundaries),
@@ -164,9 +164,9 @@ struct Countdown {
 impl Splitter {
     pub fn new(framing: Framing) -> Self {
         let position = match framing {
-            Framing::Lines => Position::Line,
-            Framing::Prefixed => Position::Prefixed(Countdown::default()),
-            Framing::WebSocket { .. } => Position::WebSocket(Boundaries::default()),
+            Framing::Lines => EventPosition::Line,
+            Framing::Prefixed => EventPosition::Prefixed(Countdown::default()),
+            Framing::WebSocket { .. } => EventPosition::WebSocket(Boundaries::default()),
         };
         Self {
             position,
@@ -181,17 +181,17 @@ impl Splitter {
     /// Reads `input`, which is not empty, up to the end of the current event. Returns how much that was.
     pub fn advance(&mut self, input: &[u8]) -> usize {
         match &mut self.position {
-            Position::Line => {
+            EventPosition::Line => {
                 let newline = memchr::memchr(b'\n', input);
                 self.between_events = newline.is_some();
                 newline.map_or(input.len(), |at| at + 1)
             }
-            Position::Prefixed(countdown) => {
+            EventPosition::Prefixed(countdown) => {
                 let used = countdown.advance(input);
                 self.between_events = countdown.prefix_read == 0;
                 used
             }
-            Position::WebSocket(frames) => {
+            EventPosition::WebSocket(frames) => {
                 let used = frames.advance(input);
                 self.between_events = frames.between_frames();
                 used

@@ -30,7 +30,7 @@ struct WrongField {
     expected: Vec<String>,
 }
 
-struct Finding {
+struct Mismatch {
     key: Key,
     symptom: Symptom,
     members: Vec<ObjectId>,
@@ -50,7 +50,7 @@ pub fn differences(
     }
     let findings = findings(step, state);
     let owners = owners(step, state);
-    let mut causes: Vec<&Finding> = findings
+    let mut causes: Vec<&Mismatch> = findings
         .iter()
         .filter(|finding| !is_consequence(finding, &findings, &owners))
         .collect();
@@ -123,7 +123,7 @@ fn restless(checkpoint: &Checkpoint, written: &[ObjectId]) -> Difference {
     }
 }
 
-fn findings(step: &Step, state: &State) -> Vec<Finding> {
+fn findings(step: &Step, state: &State) -> Vec<Mismatch> {
     let nothing = Expectation::default();
     let absent = Group::default();
     let mut expectations: BTreeMap<&Key, &Expectation> = BTreeMap::new();
@@ -138,7 +138,7 @@ fn findings(step: &Step, state: &State) -> Vec<Finding> {
     for (key, expectation) in expectations {
         let group = state.groups.get(key);
         if let Some(symptom) = examine(key, group.unwrap_or(&absent), expectation, state) {
-            findings.push(Finding {
+            findings.push(Mismatch {
                 key: key.clone(),
                 symptom,
                 members: group.map_or(vec![key.id.clone()], |group| group.members.clone()),
@@ -150,7 +150,7 @@ fn findings(step: &Step, state: &State) -> Vec<Finding> {
     }
     for (id, group) in &state.remade {
         if !step.deleted.contains(id) {
-            findings.push(Finding {
+            findings.push(Mismatch {
                 key: Key {
                     fate: Fate::Made,
                     id: id.clone(),
@@ -235,10 +235,10 @@ fn field_precedence(path: &str) -> u8 {
 }
 
 /// An object's kind and masked name, which is all that an owner reference says.
-type Named = (String, String);
+type KindAndName = (String, String);
 
 /// The owner of each object in either run.
-fn owners(step: &Step, state: &State) -> BTreeMap<Named, Named> {
+fn owners(step: &Step, state: &State) -> BTreeMap<KindAndName, KindAndName> {
     let expected = step.groups.iter().map(|(key, each)| (key, &each.lineage));
     let found = state.groups.iter().map(|(key, each)| (key, &each.lineage));
     let mut owners = BTreeMap::new();
@@ -251,9 +251,13 @@ fn owners(step: &Step, state: &State) -> BTreeMap<Named, Named> {
 }
 
 /// Whether a finding follows from one about the object's namespace or one of its owners.
-fn is_consequence(finding: &Finding, all: &[Finding], owners: &BTreeMap<Named, Named>) -> bool {
+fn is_consequence(
+    finding: &Mismatch,
+    all: &[Mismatch],
+    owners: &BTreeMap<KindAndName, KindAndName>,
+) -> bool {
     let own = (finding.key.id.kind.clone(), finding.key.id.name.clone());
-    let mut ancestors: Vec<&Named> = Vec::new();
+    let mut ancestors: Vec<&KindAndName> = Vec::new();
     let mut next = finding.lineage.owner.as_ref();
     while let Some(owner) = next {
         // Owner references can form a circle, in which nothing is the cause.
@@ -276,7 +280,7 @@ fn is_consequence(finding: &Finding, all: &[Finding], owners: &BTreeMap<Named, N
     })
 }
 
-impl Finding {
+impl Mismatch {
     /// A wrong status is more likely the effect of a wrong child than its cause.
     fn reaches_children(&self) -> bool {
         match &self.symptom {

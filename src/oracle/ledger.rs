@@ -24,7 +24,7 @@ static UID_OR_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// What one event did to the state.
 #[derive(Debug, PartialEq)]
-pub enum Effect {
+pub enum StateChange {
     /// The object does not count.
     Nothing,
     /// The object was written, but only its times, counters or ignored fields changed.
@@ -41,7 +41,7 @@ pub struct Ledger {
     untouched: BTreeMap<ObjectId, Value>,
     /// The first fields of the objects from before the run that have been written or deleted.
     initial: BTreeMap<ObjectId, Fields>,
-    present: BTreeMap<ObjectId, Entry>,
+    present: BTreeMap<ObjectId, LedgerEntry>,
     deleted: Vec<Departure>,
     /// Counts the objects that have appeared.
     appeared: usize,
@@ -52,7 +52,7 @@ pub struct Ledger {
     secrets: Secrets,
 }
 
-struct Entry {
+struct LedgerEntry {
     object: Object,
     /// Its place in the order of appearance. It is zero for an object from before the run.
     rank: usize,
@@ -116,7 +116,7 @@ impl Ledger {
     }
 
     /// Takes in an object that was added or modified.
-    pub fn put(&mut self, resource: &Resource, value: &Value) -> Effect {
+    pub fn put(&mut self, resource: &Resource, value: &Value) -> StateChange {
         let id = identify(resource, value);
         self.touch(&id);
         self.secrets.note(&id, value);
@@ -129,25 +129,25 @@ impl Ledger {
             Some(known) => (known.rank, known.object.fields != object.fields),
             None => (self.note_arrival(&object), true),
         };
-        let entry = Entry {
+        let entry = LedgerEntry {
             object,
             rank,
             unfinished: scope::is_unfinished(&id, value),
         };
         self.present.insert(id.clone(), entry);
         if changed {
-            return Effect::Changed(id);
+            return StateChange::Changed(id);
         }
-        Effect::Touched(id)
+        StateChange::Touched(id)
     }
 
     /// Takes in an object that was deleted.
-    pub fn remove(&mut self, resource: &Resource, value: &Value) -> Effect {
+    pub fn remove(&mut self, resource: &Resource, value: &Value) -> StateChange {
         self.remove_id(identify(resource, value))
     }
 
     /// Takes in a whole collection, after events of it may have been missed.
-    pub fn replace(&mut self, resource: &Resource, values: &[Value]) -> Vec<Effect> {
+    pub fn replace(&mut self, resource: &Resource, values: &[Value]) -> Vec<StateChange> {
         let listed: BTreeSet<&str> = values
             .iter()
             .map(|each| text_at(each, "/metadata/uid"))
@@ -166,7 +166,7 @@ impl Ledger {
                 gone.push(id.clone());
             }
         }
-        let mut effects: Vec<Effect> = gone.into_iter().map(|id| self.remove_id(id)).collect();
+        let mut effects: Vec<StateChange> = gone.into_iter().map(|id| self.remove_id(id)).collect();
         effects.extend(values.iter().map(|value| self.put(resource, value)));
         effects
     }
@@ -178,7 +178,7 @@ impl Ledger {
 
     /// The objects that the run has made or written and that still exist, in order of appearance.
     pub fn objects(&self) -> Vec<&Object> {
-        let mut entries: Vec<&Entry> = self.present.values().collect();
+        let mut entries: Vec<&LedgerEntry> = self.present.values().collect();
         entries.sort_by_key(|entry| entry.rank);
         entries.into_iter().map(|entry| &entry.object).collect()
     }
@@ -244,13 +244,13 @@ impl Ledger {
         scope::counts(id, object) && !self.ignore.iter().any(|each| each.hides_object(id))
     }
 
-    fn remove_id(&mut self, id: ObjectId) -> Effect {
+    fn remove_id(&mut self, id: ObjectId) -> StateChange {
         self.touch(&id);
         let Some(entry) = self.present.remove(&id) else {
-            return Effect::Nothing;
+            return StateChange::Nothing;
         };
         self.note_departure(entry);
-        Effect::Changed(id)
+        StateChange::Changed(id)
     }
 
     /// Starts to follow an object from before the run.
@@ -258,7 +258,7 @@ impl Ledger {
         let Some(value) = self.untouched.remove(id) else {
             return;
         };
-        let entry = Entry {
+        let entry = LedgerEntry {
             object: self.describe(id, &value),
             rank: 0,
             unfinished: false,
@@ -268,14 +268,14 @@ impl Ledger {
     }
 
     /// Forgets an object that has become history.
-    fn retire(&mut self, id: ObjectId) -> Effect {
+    fn retire(&mut self, id: ObjectId) -> StateChange {
         let Some(entry) = self.present.remove(&id) else {
-            return Effect::Nothing;
+            return StateChange::Nothing;
         };
         if self.initial.contains_key(&id) {
             self.note_departure(entry);
         }
-        Effect::Changed(id)
+        StateChange::Changed(id)
     }
 
     /// Returns the new object's rank.
@@ -289,7 +289,7 @@ impl Ledger {
         self.appeared
     }
 
-    fn note_departure(&mut self, entry: Entry) {
+    fn note_departure(&mut self, entry: LedgerEntry) {
         let mut object = entry.object;
         object.fields.clear();
         self.deleted.push(Departure {

@@ -26,7 +26,7 @@ pub use compare::troubles;
 pub use difference::{Difference, DifferenceKind};
 pub use expectation::Pace;
 pub use ignore::Ignore;
-pub use ledger::{Effect, Ledger};
+pub use ledger::{Ledger, StateChange};
 pub use observation::{Checkpoint, END, Object, ObjectId, Observation, Snapshot};
 pub use reference::Reference;
 pub use scope::is_state;

@@ -24,15 +24,15 @@ static UID: LazyLock<Regex> = LazyLock::new(|| Regex::new(UUID).expect("the patt
 
 /// A text that may have a random part, with what it names: a kind, a kind's fields, or a line of
 /// `--observe`.
-type Named = (String, String);
+type ScopedName = (String, String);
 
 /// A name cut into tokens, with `None` where they are random.
-type Pattern = (String, Vec<Option<String>>);
+type NamePattern = (String, Vec<Option<String>>);
 
 /// How the program under test names things, as the reference runs show.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Naming {
-    patterns: BTreeSet<Pattern>,
+    patterns: BTreeSet<NamePattern>,
     /// The tokens that are not random.
     vocabulary: BTreeSet<String>,
 }
@@ -47,7 +47,7 @@ pub struct Masks {
 
 impl Naming {
     pub fn learn(observations: &[Observation]) -> Self {
-        let runs: Vec<BTreeSet<Named>> = observations.iter().map(all_names).collect();
+        let runs: Vec<BTreeSet<ScopedName>> = observations.iter().map(all_names).collect();
         let mut runs_with: BTreeMap<&str, usize> = BTreeMap::new();
         for names in &runs {
             let own: BTreeSet<&str> = names.iter().flat_map(|(_, name)| tokens(name)).collect();
@@ -61,7 +61,7 @@ impl Naming {
             is_rare && runs_with[token] < runs.len() && could_be_random(token)
         };
 
-        let mut evidence: BTreeMap<Pattern, Evidence> = BTreeMap::new();
+        let mut evidence: BTreeMap<NamePattern, PatternEvidence> = BTreeMap::new();
         for (run, names) in runs.iter().enumerate() {
             for (category, name) in names {
                 let random: Vec<&str> = tokens(name).filter(|token| is_random(token)).collect();
@@ -144,13 +144,13 @@ impl Naming {
 
 /// The names that follow one pattern.
 #[derive(Default)]
-struct Evidence {
+struct PatternEvidence {
     runs: BTreeSet<usize>,
     /// The random part of each name.
     examples: Vec<String>,
 }
 
-impl Evidence {
+impl PatternEvidence {
     /// `db-primary` in one run and `db-standby-2` in another are a disagreement, not randomness.
     fn is_convincing(&self) -> bool {
         let length = self.examples[0].len();
@@ -236,7 +236,7 @@ fn every_object(snapshot: &Snapshot) -> impl Iterator<Item = &Object> {
     snapshot.objects.iter().chain(gone)
 }
 
-fn all_names(observation: &Observation) -> BTreeSet<Named> {
+fn all_names(observation: &Observation) -> BTreeSet<ScopedName> {
     let mut all = BTreeSet::new();
     for checkpoint in &observation.checkpoints {
         let snapshot = &checkpoint.snapshot;
@@ -245,7 +245,7 @@ fn all_names(observation: &Observation) -> BTreeSet<Named> {
     all
 }
 
-fn names(snapshot: &Snapshot, generated: &Masks) -> BTreeSet<Named> {
+fn names(snapshot: &Snapshot, generated: &Masks) -> BTreeSet<ScopedName> {
     let mut names = BTreeSet::new();
     for object in every_object(snapshot) {
         let kind = &object.id.kind;

@@ -87,12 +87,12 @@ impl Reference {
         self.steps.iter().find(|step| step.name == name)
     }
 
-    fn runs_at<'a>(&self, step: &str, observations: &'a [Observation]) -> Vec<Run<'a>> {
+    fn runs_at<'a>(&self, step: &str, observations: &'a [Observation]) -> Vec<ReferenceRun<'a>> {
         let mut runs = Vec::new();
         for observation in observations {
             let all = &observation.checkpoints;
             if let Some(index) = all.iter().position(|each| each.step == step) {
-                runs.push(Run {
+                runs.push(ReferenceRun {
                     checkpoint: &all[index],
                     state: State::at(&all[index], &all[..index], &self.naming, &self.ignore),
                 });
@@ -103,7 +103,7 @@ impl Reference {
 }
 
 /// One reference run at one step.
-struct Run<'a> {
+struct ReferenceRun<'a> {
     checkpoint: &'a Checkpoint,
     state: State,
 }
@@ -117,7 +117,7 @@ struct Learner {
 }
 
 impl Learner {
-    fn learn_step(&mut self, name: &str, runs: &[Run], all_runs: usize) -> Step {
+    fn learn_step(&mut self, name: &str, runs: &[ReferenceRun], all_runs: usize) -> Step {
         if runs.len() < all_runs {
             self.sentences.push(format!(
                 "only {} of {all_runs} fault-free runs reach step {name:?}",

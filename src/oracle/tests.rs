@@ -64,7 +64,7 @@ impl World {
         self.create(kind, name, body)
     }
 
-    fn update(&mut self, object: &Value) -> Effect {
+    fn update(&mut self, object: &Value) -> StateChange {
         self.ledger.put(&resource_of(object), object)
     }
 
@@ -639,11 +639,11 @@ fn heartbeats_are_not_changes() {
         json!({"status": {"seen": "2027-01-15T08:00:00Z"}}),
     );
     widget["status"]["seen"] = "2027-01-15T08:00:05.5+01:00".into();
-    assert!(matches!(world.update(&widget), Effect::Touched(_)));
+    assert!(matches!(world.update(&widget), StateChange::Touched(_)));
     let lock =
         json!({"metadata": {"annotations": {"control-plane.alpha.kubernetes.io/leader": "{}"}}});
     assert_eq!(
         world.update(&object("ConfigMap", "lock", lock)),
-        Effect::Nothing
+        StateChange::Nothing
     );
 }

@@ -1,7 +1,7 @@
 //! What is known about a client before it has sent a request.
 
 #[derive(Clone, Debug, Default)]
-pub struct Client {
+pub struct ClientFacts {
     /// The server name in its ClientHello.
     pub sni: String,
     pub alpn: Alpn,

@@ -20,7 +20,7 @@ mod timing;
 mod value;
 mod warnings;
 
-pub use self::client::{Alpn, Client};
+pub use self::client::{Alpn, ClientFacts};
 pub use self::document::Profile;
 pub use self::error::{Error, MAX_BYTES};
 pub use self::expect::Expect;

@@ -30,7 +30,7 @@ pub struct ProxyHandle {
 }
 
 /// How much a proxy has carried since it started.
-pub struct Traffic {
+pub struct TrafficCarried {
     pub connections: u64,
     pub open_connections: u64,
     pub requests: u64,
@@ -75,11 +75,11 @@ impl ProxyHandle {
         self.shared.clock.now()
     }
 
-    pub fn traffic(&self) -> Traffic {
+    pub fn traffic(&self) -> TrafficCarried {
         let counts = &self.shared.counts;
         let closed = counts.closed_connections.total();
         let connections = counts.connections.total();
-        Traffic {
+        TrafficCarried {
             connections,
             open_connections: connections.saturating_sub(closed),
             requests: counts.requests.total(),

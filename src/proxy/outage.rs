@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::fault::{Recorder, earliest};
 use crate::profile::{Fault, Stage};
-use crate::schedule::{Key, Plan};
+use crate::schedule::{CounterKey, Plan};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outage {
@@ -96,7 +96,7 @@ fn fire(
     opened: Duration,
     now: Duration,
 ) -> Option<Fired> {
-    let pick = plan.count(rule, Key::Everything, opened)?;
+    let pick = plan.count(rule, CounterKey::Everything, opened)?;
     let faults = recorder.fire(plan, &pick, now, None, None)?;
     let (outage, length) = outage_of(faults.first()?)?;
     let heals = length.map(|length| opened + length);

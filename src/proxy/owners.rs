@@ -10,7 +10,7 @@ use std::{io, thread};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::base::os::owner::{Owner, OwnerFinder};
+use crate::base::os::owner::{OwnerFinder, SocketOwner};
 
 /// A search takes microseconds, or milliseconds for a new process. One that is stuck must not keep
 /// the client waiting for ever, so after this long the connection goes on without a process.
@@ -23,12 +23,12 @@ pub struct OwnerLookups {
 }
 
 /// A search that is under way.
-pub struct Lookup(oneshot::Receiver<Option<Owner>>);
+pub struct Lookup(oneshot::Receiver<Option<SocketOwner>>);
 
 struct Question {
     client: SocketAddr,
     server: SocketAddr,
-    answer: oneshot::Sender<Option<Owner>>,
+    answer: oneshot::Sender<Option<SocketOwner>>,
 }
 
 impl OwnerLookups {
@@ -56,7 +56,7 @@ impl OwnerLookups {
 }
 
 impl Lookup {
-    pub async fn owner(&mut self) -> Option<Owner> {
+    pub async fn owner(&mut self) -> Option<SocketOwner> {
         match timeout(LOOKUP_TIMEOUT, &mut self.0).await {
             Ok(Ok(owner)) => owner,
             Ok(Err(_)) | Err(_) => None,

@@ -3,7 +3,7 @@
 //! They do so only when a rule matches on something that is in the body. The relay keeps the bytes,
 //! and forwards them afterwards as it would have anyway.
 
-use crate::fault::{ConnContext, Lease, UPLOADS_MIB};
+use crate::fault::{BudgetShare, ConnContext, UPLOADS_MIB};
 use crate::wire::head::Head;
 
 /// The apiserver refuses a larger body, so no rule needs to see into one.
@@ -14,7 +14,7 @@ const UNCOUNTED: usize = 256 << 10;
 
 /// Makes `lease` cover the `bytes` that one request holds. Returns false, with a note, if all the
 /// gathered bodies together have no room for that.
-pub fn may_gather(bytes: usize, lease: &mut Lease, cx: &ConnContext) -> bool {
+pub fn may_gather(bytes: usize, lease: &mut BudgetShare, cx: &ConnContext) -> bool {
     if bytes <= UNCOUNTED || lease.resize(&cx.commons.uploads, bytes) {
         return true;
     }

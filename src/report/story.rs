@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::narration;
-use crate::journal::{Journal, ProcessChange, RecordedFiring, RequestRecord, StepChange, Text};
+use crate::journal::{Journal, ProcessChange, RecordedFiring, RecordedRequest, StepChange};
 use crate::k8s::request::Verb;
 use crate::profile::Fault;
 
@@ -24,8 +24,6 @@ pub struct StoryLine {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fault: bool,
 }
-
-type Request = RequestRecord<Text>;
 
 /// Tells of the first faults, the objects that they hit, the given `objects`, and any restarts.
 /// Each of `objects` is a name, or a prefix followed by `*`. With no fault there is no story.
@@ -64,7 +62,7 @@ pub fn tell(journal: &Journal, objects: &[String]) -> Vec<StoryLine> {
 struct Teller<'a> {
     journal: &'a Journal,
     fault_time: f64,
-    victims: Vec<&'a Request>,
+    victims: Vec<&'a RecordedRequest>,
     /// The objects that the story is about.
     names: Vec<&'a str>,
 }
@@ -189,8 +187,8 @@ impl Teller<'_> {
     }
 
     /// The requests that are not told already as victims.
-    fn bystanders(&self) -> impl Iterator<Item = &Request> {
-        let is_victim = |request: &Request| {
+    fn bystanders(&self) -> impl Iterator<Item = &RecordedRequest> {
+        let is_victim = |request: &RecordedRequest| {
             self.victims
                 .iter()
                 .any(|victim| victim.request == request.request)
@@ -201,7 +199,7 @@ impl Teller<'_> {
             .filter(move |request| !is_victim(request))
     }
 
-    fn concerns(&self, request: &Request) -> bool {
+    fn concerns(&self, request: &RecordedRequest) -> bool {
         let created = request.created.as_deref();
         self.is_named(request.object_name()) || created.is_some_and(|name| self.is_named(name))
     }
@@ -217,13 +215,13 @@ impl Teller<'_> {
 }
 
 /// Leases and Events are written all the time, and explain nothing.
-fn is_telling_write(request: &Request) -> bool {
+fn is_telling_write(request: &RecordedRequest) -> bool {
     let is_chatter = matches!(&*request.resource, "leases" | "events");
     let changed_nothing = request.applied() && request.changed == Some(false);
     request.operation().is_write() && !is_chatter && !changed_nothing
 }
 
-fn request_line(request: &Request) -> StoryLine {
+fn request_line(request: &RecordedRequest) -> StoryLine {
     line(request.started, narration::request(request))
 }
 

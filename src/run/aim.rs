@@ -6,25 +6,24 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::journal::{EventRecord, Journal, RecordedFiring, RequestRecord, Text};
+use crate::journal::{EventRecord, Journal, RecordedFiring, RecordedRequest, Text};
 use crate::k8s::request::Verb;
 use crate::profile::{Fault, Need, Per, Rule, Stage};
-use crate::schedule::{Aim, Key, Pin, Pins, Target};
-
-type Request = RequestRecord<Text>;
+use crate::schedule::{Aim, CounterKey, Pin, Pins, Target};
 
 /// One pin for each of the journal's firings, in the same order.
 pub fn pins(journal: &Journal) -> Vec<Pin> {
     let mut pins: Vec<Pin> = journal.firings.iter().map(unaimed).collect();
     let mut by_rule: BTreeMap<(u64, &str), Vec<usize>> = BTreeMap::new();
     for (index, RecordedFiring { record, .. }) in journal.firings.iter().enumerate() {
-        if record.request.is_some() && Key::from_journal(&record.key) != Key::Overflow {
+        if record.request.is_some() && CounterKey::from_journal(&record.key) != CounterKey::Overflow
+        {
             let firings = by_rule.entry((record.epoch, &record.rule)).or_default();
             firings.push(index);
         }
     }
 
-    let traffic = Traffic::of(journal);
+    let traffic = RecordedTraffic::of(journal);
     for ((epoch, _), firings) in by_rule {
         let Some(rule) = journal.rule_of(&journal.firings[firings[0]]) else {
             continue;
@@ -59,17 +58,17 @@ pub fn saved_pins(journal: &Journal, epoch: u64) -> Option<Pins> {
     serde::Deserialize::deserialize(saved).ok()
 }
 
-struct Traffic<'a> {
+struct RecordedTraffic<'a> {
     journal: &'a Journal,
     /// The requests for each target that a fault hit, in the order that they started.
-    by_target: BTreeMap<Target, Vec<&'a Request>>,
+    by_target: BTreeMap<Target, Vec<&'a RecordedRequest>>,
     /// The stage at which a fault ended a request, which so never met the later stages.
     ended_at: HashMap<u64, Stage>,
 }
 
-impl<'a> Traffic<'a> {
+impl<'a> RecordedTraffic<'a> {
     fn of(journal: &'a Journal) -> Self {
-        let mut by_target: BTreeMap<Target, Vec<&Request>> = BTreeMap::new();
+        let mut by_target: BTreeMap<Target, Vec<&RecordedRequest>> = BTreeMap::new();
         let mut ended_at = HashMap::new();
         for RecordedFiring { record, faults } in &journal.firings {
             let Some(request) = record.request.and_then(|id| journal.request(id)) else {
@@ -132,7 +131,7 @@ impl<'a> Traffic<'a> {
     }
 
     /// Whether `rule` counted `request`, or `None` if the journal does not tell.
-    fn was_counted(&self, epoch: u64, rule: &Rule, request: &Request) -> Option<bool> {
+    fn was_counted(&self, epoch: u64, rule: &Rule, request: &RecordedRequest) -> Option<bool> {
         if request.epoch != epoch || !self.reached(rule.at, request) {
             return Some(false);
         }
@@ -148,7 +147,7 @@ impl<'a> Traffic<'a> {
         outcome
     }
 
-    fn reached(&self, stage: Stage, request: &Request) -> bool {
+    fn reached(&self, stage: Stage, request: &RecordedRequest) -> bool {
         match self.ended_at.get(&request.request) {
             Some(last) => stage <= *last,
             None => stage == Stage::Request || request.upstream_status.or(request.status).is_some(),
@@ -166,11 +165,11 @@ fn unaimed(firing: &RecordedFiring) -> Pin {
 }
 
 /// An older journal has no name for a create, and nor has one for a create whose body never came.
-fn names_its_object(request: &Request) -> bool {
+fn names_its_object(request: &RecordedRequest) -> bool {
     Verb::named(&request.verb) != Verb::Create || !request.object_name().is_empty()
 }
 
-fn meets(need: Need, request: &Request) -> Option<bool> {
+fn meets(need: Need, request: &RecordedRequest) -> Option<bool> {
     match (need, Verb::named(&request.verb)) {
         (Need::Nothing, _) | (Need::WatchOrList, Verb::Watch) => Some(true),
         (Need::Http2, _) => Some(&*request.protocol == "h2"),
@@ -226,21 +225,25 @@ fn aim_at_events(
     aims
 }
 
-fn always_applies(rule: &Rule, watch: &Request) -> bool {
+fn always_applies(rule: &Rule, watch: &RecordedRequest) -> bool {
     let applies = |fault: &Fault| *fault == Fault::End || meets(fault.need(), watch) == Some(true);
     rule.faults.iter().all(applies)
 }
 
-fn event_key<'a>(per: Per, watch: &'a Request, event: &'a EventRecord<Text>) -> Key<'a> {
+fn event_key<'a>(
+    per: Per,
+    watch: &'a RecordedRequest,
+    event: &'a EventRecord<Text>,
+) -> CounterKey<'a> {
     match per {
-        Per::Rule => Key::Everything,
-        Per::Resource => Key::of_request(watch),
-        Per::Object => Key::of_request(watch).for_object(&event.namespace, &event.name),
+        Per::Rule => CounterKey::Everything,
+        Per::Resource => CounterKey::of_request(watch),
+        Per::Object => CounterKey::of_request(watch).for_object(&event.namespace, &event.name),
     }
 }
 
-fn event_target(watch: &Request, event: &EventRecord<Text>) -> Target {
-    Target::new(Key::of_request(watch), &event.namespace, &event.name)
+fn event_target(watch: &RecordedRequest, event: &EventRecord<Text>) -> Target {
+    Target::new(CounterKey::of_request(watch), &event.namespace, &event.name)
 }
 
 fn restore_saved_aims(journal: &Journal, pins: &mut [Pin]) {

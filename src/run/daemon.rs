@@ -10,7 +10,7 @@ use super::signals;
 use crate::base::scratch::{self, Scratch};
 use crate::base::text::printable;
 use crate::base::{file, process};
-use crate::control::{Client, ProxyStatus};
+use crate::control::{ControlClient, ProxyStatus};
 use crate::instance::{self, Dir, Instance, Launch, Prepared, Settings};
 use crate::journal::EndRecord;
 use crate::profile::{self, Recipe};
@@ -74,7 +74,7 @@ impl Daemon {
             return Err(Error::NothingToReload);
         }
         // Otherwise the error would be that the port is taken, which hides the cause.
-        if Client::new(&spec.dir).status().is_ok() {
+        if ControlClient::new(&spec.dir).status().is_ok() {
             return Err(instance::Error::AlreadyRunning(spec.dir).into());
         }
         instance::remove_leftovers(&spec.dir);

@@ -13,7 +13,7 @@ use crate::proxy::ProxyHandle;
 use crate::sandbox;
 
 /// How the command ended, and what the oracle has to say that nobody else will be told.
-pub struct Ending {
+pub struct ObservedEnd {
     pub end: CommandEnd,
     pub differences: Vec<Difference>,
 }
@@ -25,18 +25,18 @@ struct SessionHost<'a> {
 
 impl Session {
     /// Runs the command in the way that the spec asks for.
-    pub(super) fn run_observed(&self) -> Result<Ending, Error> {
+    pub(super) fn run_observed(&self) -> Result<ObservedEnd, Error> {
         let usual = ObserveSpec::default();
         match (&self.spec.controller, &self.spec.observe) {
             (Some(controller), observe) => {
                 self.run_controller(controller, observe.as_ref().unwrap_or(&usual))
             }
             (None, Some(observe)) => self.run_one_shot(observe),
-            (None, None) => Ok(Ending::unobserved(self.run_command()?)),
+            (None, None) => Ok(ObservedEnd::unobserved(self.run_command()?)),
         }
     }
 
-    fn run_one_shot(&self, observe: &ObserveSpec) -> Result<Ending, Error> {
+    fn run_one_shot(&self, observe: &ObserveSpec) -> Result<ObservedEnd, Error> {
         // The time limit is the command's alone. What a command that hung has left is observed too.
         let host = SessionHost {
             session: self,
@@ -45,8 +45,8 @@ impl Session {
         let observer = Observer::of_one_shot(&host, observe)?;
         let end = self.run_command()?;
         match observer.end_one_shot(end.passed()) {
-            Ok(observation) => Ok(Ending::new(end, observation, observe)),
-            Err(controller::Error::Interrupted) => Ok(Ending::unobserved(end)),
+            Ok(observation) => Ok(ObservedEnd::new(end, observation, observe)),
+            Err(controller::Error::Interrupted) => Ok(ObservedEnd::unobserved(end)),
             Err(error) => Err(error.into()),
         }
     }
@@ -55,7 +55,7 @@ impl Session {
         &self,
         spec: &ControllerSpec,
         observe: &ObserveSpec,
-    ) -> Result<Ending, Error> {
+    ) -> Result<ObservedEnd, Error> {
         let host = SessionHost {
             session: self,
             deadline: self
@@ -64,7 +64,7 @@ impl Session {
                 .map(|limit| Instant::now() + limit.duration()),
         };
         match controller::play(&host, spec, observe) {
-            Ok(played) => Ok(Ending::new(
+            Ok(played) => Ok(ObservedEnd::new(
                 CommandEnd::Exited(played.status),
                 played.observation,
                 observe,
@@ -74,7 +74,7 @@ impl Session {
                     Some(signal) => CommandEnd::Exited(Exit::Signal(signal).status()),
                     None => CommandEnd::TimedOut(Exit::KILLED.status()),
                 };
-                Ok(Ending::unobserved(end))
+                Ok(ObservedEnd::unobserved(end))
             }
             Err(controller::Error::Spawn { program, source }) => {
                 Err(StartError::Spawn { program, source }.into())
@@ -84,7 +84,7 @@ impl Session {
     }
 }
 
-impl Ending {
+impl ObservedEnd {
     fn new(end: CommandEnd, observation: Observation, spec: &ObserveSpec) -> Self {
         let differences = match spec.write_to {
             Some(_) => Vec::new(),

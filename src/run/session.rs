@@ -5,7 +5,7 @@ use std::io;
 use std::time::Instant;
 
 use super::earlier_journal::EarlierJournal;
-use super::observed::Ending;
+use super::observed::ObservedEnd;
 use super::outcome::{CommandEnd, RunOutcome, status};
 use super::rival::Rival;
 use super::script::{self, Script};
@@ -169,8 +169,8 @@ impl Session {
         }
     }
 
-    fn finish(self, ending: Ending) -> Result<RunOutcome, Error> {
-        let Ending { end, differences } = ending;
+    fn finish(self, ending: ObservedEnd) -> Result<RunOutcome, Error> {
+        let ObservedEnd { end, differences } = ending;
         self.supervisor.stop_all();
         let mut record = end.to_record();
         record.must_fire = self.spec.must_fire;

@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SI
 
 use super::signals::{self, Received};
 use crate::base::lock;
-use crate::base::process::{Exit, Program, Tree};
+use crate::base::process::{Exit, ProcessTree, Program};
 use crate::fault::KillHook;
 
 /// The time between asking a child's processes to end and killing them.
@@ -22,7 +22,7 @@ const CAUGHT: [i32; 7] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SI
 ///
 /// Clones share the children, so one thread can wait for a child while another kills it.
 #[derive(Clone)]
-pub struct Supervisor(Arc<Shared>);
+pub struct Supervisor(Arc<SharedSupervision>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -41,13 +41,13 @@ pub enum Waited {
 }
 
 #[derive(Default)]
-struct Shared {
-    state: Mutex<State>,
+struct SharedSupervision {
+    state: Mutex<SupervisorState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct SupervisorState {
     children: BTreeMap<String, Child>,
     /// The first signal that asked us to stop.
     interruption: Option<u8>,
@@ -59,13 +59,13 @@ struct State {
 #[derive(Clone)]
 struct Child {
     program: Program,
-    tree: Arc<Tree>,
+    tree: Arc<ProcessTree>,
 }
 
 impl Supervisor {
     /// Catches signals from now on, so make it before anything that needs cleaning up.
     pub fn new() -> io::Result<Self> {
-        let shared = Arc::new(Shared::default());
+        let shared = Arc::new(SharedSupervision::default());
         let weak = Arc::downgrade(&shared);
         signals::catch(&CAUGHT, move |signal| {
             if let Some(shared) = weak.upgrade() {
@@ -92,7 +92,7 @@ impl Supervisor {
                 }
             });
         };
-        let tree = Tree::start_notifying(&program, wake_waiters).map_err(|source| {
+        let tree = ProcessTree::start_notifying(&program, wake_waiters).map_err(|source| {
             let first = program.words.first().cloned().unwrap_or_default();
             let program = first.to_string_lossy().into_owned();
             StartError::Spawn { program, source }
@@ -115,7 +115,7 @@ impl Supervisor {
             Some(deadline) => deadline.saturating_duration_since(Instant::now()),
             None => Duration::MAX,
         };
-        let must_wait = |state: &mut State| !state.alarmed && child.tree.exit().is_none();
+        let must_wait = |state: &mut SupervisorState| !state.alarmed && child.tree.exit().is_none();
         let woken = self
             .0
             .changed
@@ -190,7 +190,7 @@ impl Supervisor {
     }
 }
 
-impl Shared {
+impl SharedSupervision {
     fn handle(&self, received: &Received) {
         let mut state = lock(&self.state);
         if received.number == SIGALRM {

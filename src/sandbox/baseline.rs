@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::control_plane::ControlPlane;
 use super::error::Error;
-use super::etcd::{Entry, PREFIX};
+use super::etcd::{KeyValue, PREFIX};
 use super::wait;
 use crate::cluster::Resource;
 
@@ -27,7 +27,7 @@ const API_SERVICES: &str = "/registry/apiregistration.k8s.io/apiservices/";
 
 #[derive(Default)]
 pub struct Baseline {
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, KeyValue>,
     resources: Vec<Resource>,
 }
 
@@ -79,7 +79,7 @@ impl Baseline {
         self.wait_for_caches(&written, plane)
     }
 
-    fn compare(&self, mut present: Vec<Entry>) -> Changes {
+    fn compare(&self, mut present: Vec<KeyValue>) -> Changes {
         // Owners are older than their dependents and go first, or a controller would make the dependents again.
         // A CRD goes after its objects, so that their watchers see them deleted.
         present.sort_by_key(|entry| (entry.key.starts_with(DEFINITIONS), entry.create_revision));
@@ -95,7 +95,7 @@ impl Baseline {
                 None => added.push(entry.key),
             }
         }
-        let mut altered: Vec<&Entry> = self
+        let mut altered: Vec<&KeyValue> = self
             .entries
             .values()
             .filter(|kept| !intact.contains(&kept.key))
@@ -201,8 +201,8 @@ fn is_stored_without_group(group: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn entry(key: &str, create_revision: u64, mod_revision: u64) -> Entry {
-        Entry {
+    fn entry(key: &str, create_revision: u64, mod_revision: u64) -> KeyValue {
+        KeyValue {
             key: format!("{PREFIX}{key}"),
             value: String::new(),
             create_revision,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::controllers::Controllers;
-use super::simulator::{Kind, Objects, has_ended};
+use super::simulator::{Objects, SimulatedKind, has_ended};
 use crate::cluster::{is_true, text_at};
 
 const MARKER: &str = "kubefault-sandbox-busy";
@@ -43,12 +43,14 @@ impl BusyMarker {
 
 /// Whether the controller manager is sitting out one of its pauses: 5 s before it empties a namespace, 1 s or more for a Job.
 pub fn controllers_are_pausing(controllers: &Controllers, objects: &Objects) -> bool {
-    if controllers.includes("namespace") && objects.all(Kind::Namespace).any(is_being_emptied) {
+    if controllers.includes("namespace")
+        && objects.all(SimulatedKind::Namespace).any(is_being_emptied)
+    {
         return true;
     }
     controllers.includes("job")
         && objects
-            .all(Kind::Job)
+            .all(SimulatedKind::Job)
             .any(|job| is_between_pods(job, objects))
 }
 
@@ -66,6 +68,6 @@ fn is_between_pods(job: &Value, objects: &Objects) -> bool {
         return false;
     }
     let uid = text_at(job, "/metadata/uid");
-    let mut pods = objects.all(Kind::Pod);
+    let mut pods = objects.all(SimulatedKind::Pod);
     !pods.any(|pod| text_at(pod, "/metadata/ownerReferences/0/uid") == uid && !has_ended(pod))
 }

@@ -12,8 +12,8 @@ use super::busy::{self, BusyMarker};
 use super::control_plane::ControlPlane;
 use super::controllers::Controllers;
 use super::error::Error;
-use super::simulator::{self, Key, Kind, Objects, Write};
-use crate::cluster::{self, Client, Event, Watch};
+use super::simulator::{self, ObjectKey, Objects, SimulatedKind, SimulatedWrite};
+use crate::cluster::{self, Client, WatchHandle, WatchUpdate};
 
 /// How long to wait after a failed watch or a refused write, such as one that a webhook denies.
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
@@ -22,12 +22,12 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
 /// Dropping it stops the thread, and waits for that.
 pub struct Caretaker {
-    messages: Sender<Message>,
+    messages: Sender<CaretakerMessage>,
     thread: Option<JoinHandle<()>>,
 }
 
-enum Message {
-    Seen(Kind, Result<Event, cluster::Error>),
+enum CaretakerMessage {
+    Seen(SimulatedKind, Result<WatchUpdate, cluster::Error>),
     Stop,
 }
 
@@ -35,12 +35,12 @@ struct Worker {
     client: Client,
     controllers: Option<Arc<Controllers>>,
     marker: BusyMarker,
-    sender: Sender<Message>,
-    messages: Receiver<Message>,
-    watches: Vec<(Kind, Watch)>,
+    sender: Sender<CaretakerMessage>,
+    messages: Receiver<CaretakerMessage>,
+    watches: Vec<(SimulatedKind, WatchHandle)>,
     objects: Objects,
     /// The objects to look at again.
-    pending: BTreeSet<Key>,
+    pending: BTreeSet<ObjectKey>,
 }
 
 impl Caretaker {
@@ -75,7 +75,7 @@ impl Caretaker {
 
 impl Drop for Caretaker {
     fn drop(&mut self) {
-        _ = self.messages.send(Message::Stop);
+        _ = self.messages.send(CaretakerMessage::Stop);
         if let Some(thread) = self.thread.take() {
             _ = thread.join();
         }
@@ -86,7 +86,8 @@ impl Worker {
     fn run(mut self) {
         self.start_missing_watches();
         loop {
-            let has_retries = !self.pending.is_empty() || self.watches.len() < Kind::ALL.len();
+            let has_retries =
+                !self.pending.is_empty() || self.watches.len() < SimulatedKind::ALL.len();
             let patience = if has_retries {
                 RETRY_PAUSE
             } else {
@@ -102,13 +103,13 @@ impl Worker {
                 }
                 Err(RecvTimeoutError::Disconnected) => return,
             };
-            let batch: Vec<Message> = std::iter::once(first)
+            let batch: Vec<CaretakerMessage> = std::iter::once(first)
                 .chain(self.messages.try_iter())
                 .collect();
             for message in batch {
                 match message {
-                    Message::Seen(kind, event) => self.note(kind, event),
-                    Message::Stop => return self.marker.clear(),
+                    CaretakerMessage::Seen(kind, event) => self.note(kind, event),
+                    CaretakerMessage::Stop => return self.marker.clear(),
                 }
             }
             self.marker.set();
@@ -121,23 +122,23 @@ impl Worker {
     }
 
     fn start_missing_watches(&mut self) {
-        for kind in Kind::ALL {
+        for kind in SimulatedKind::ALL {
             if self.watches.iter().all(|(watched, _)| *watched != kind) {
                 let sender = self.sender.clone();
-                let deliver = move |event| _ = sender.send(Message::Seen(kind, event));
+                let deliver = move |event| _ = sender.send(CaretakerMessage::Seen(kind, event));
                 self.watches
                     .push((kind, self.client.watch(&kind.resource(), "", deliver)));
             }
         }
     }
 
-    fn note(&mut self, kind: Kind, event: Result<Event, cluster::Error>) {
+    fn note(&mut self, kind: SimulatedKind, event: Result<WatchUpdate, cluster::Error>) {
         match event {
-            Ok(Event::Added(object) | Event::Modified(object)) => {
-                self.pending.insert(Key::of(kind, &object));
+            Ok(WatchUpdate::Added(object) | WatchUpdate::Modified(object)) => {
+                self.pending.insert(ObjectKey::of(kind, &object));
                 self.objects.insert(kind, object);
             }
-            Ok(Event::Deleted(object)) => self.objects.remove(&Key::of(kind, &object)),
+            Ok(WatchUpdate::Deleted(object)) => self.objects.remove(&ObjectKey::of(kind, &object)),
             Err(error) => {
                 tracing::debug!("the sandbox's watch of {kind:?} ended: {error}");
                 self.watches.retain(|(watched, _)| *watched != kind);
@@ -145,11 +146,11 @@ impl Worker {
             }
         }
         // A claim may have been waiting for this volume to go.
-        if kind == Kind::Volume {
+        if kind == SimulatedKind::Volume {
             self.pending.extend(
                 self.objects
-                    .all(Kind::Claim)
-                    .map(|claim| Key::of(Kind::Claim, claim)),
+                    .all(SimulatedKind::Claim)
+                    .map(|claim| ObjectKey::of(SimulatedKind::Claim, claim)),
             );
         }
     }
@@ -163,11 +164,11 @@ impl Worker {
         }
     }
 
-    fn look_after(&mut self, key: &Key) -> Result<(), Error> {
+    fn look_after(&mut self, key: &ObjectKey) -> Result<(), Error> {
         let Some(object) = self.objects.get(key) else {
             return Ok(());
         };
-        if key.kind == Kind::Definition
+        if key.kind == SimulatedKind::Definition
             && let Some(controllers) = &self.controllers
             && controllers.is_new(object)
         {
@@ -191,33 +192,35 @@ impl Worker {
     /// Gives the object as it now is, if its status was written. No write can land on a later object of the same name.
     fn make(
         &self,
-        kind: Kind,
+        kind: SimulatedKind,
         object: &Value,
-        write: Write,
+        write: SimulatedWrite,
     ) -> Result<Option<Value>, cluster::Error> {
         let path = kind.resource().path_of(object);
         let metadata = &object["metadata"];
         let identity = json!({"name": metadata["name"], "uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
         match write {
-            Write::Status(status) => {
+            SimulatedWrite::Status(status) => {
                 let patch = json!({"metadata": identity, "status": status});
                 return self
                     .client
                     .patch(&format!("{path}/status"), &patch)
                     .map(Some);
             }
-            Write::Bind(node) => {
+            SimulatedWrite::Bind(node) => {
                 let binding =
                     json!({"metadata": identity, "target": {"kind": "Node", "name": node}});
                 self.client.post(&format!("{path}/binding"), &binding)?;
             }
-            Write::Delete => {
+            SimulatedWrite::Delete => {
                 let options =
                     json!({"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}});
                 self.client.delete_with(&path, &options)?;
             }
-            Write::Provision(volume) => {
-                _ = self.client.create(&Kind::Volume.resource(), &volume)?
+            SimulatedWrite::Provision(volume) => {
+                _ = self
+                    .client
+                    .create(&SimulatedKind::Volume.resource(), &volume)?
             }
         }
         Ok(None)

@@ -10,7 +10,7 @@ use super::error::Error;
 use super::server::last_lines;
 use super::wait;
 use super::webhooks::{WebhookServer, is_admission_configuration, service_references};
-use crate::base::process::{Exit, Output, Program, Tree};
+use crate::base::process::{Exit, Output, ProcessTree, Program};
 use crate::cluster::{
     self, Client, Manifest, Resource, condition, is_true, name_of, read_manifests, text_at,
 };
@@ -93,7 +93,7 @@ pub fn run_setup(
     for (name, value) in proxy::loopback_exemptions(|name| std::env::var(name).ok()) {
         program = program.with_env(name, value);
     }
-    let tree = Tree::start(&program).map_err(|source| Error::Spawn {
+    let tree = ProcessTree::start(&program).map_err(|source| Error::Spawn {
         path: "/bin/sh".into(),
         source,
     })?;

@@ -8,7 +8,7 @@ use super::error::Error;
 use super::etcd::Etcd;
 use super::pki::SandboxCa;
 use super::programs::{APISERVER, ETCD, Programs};
-use super::server::{Server, free_port};
+use super::server::{ServerProcess, free_port};
 use super::wait;
 use crate::base::file;
 use crate::cluster::Client;
@@ -20,8 +20,8 @@ pub struct ControlPlane {
     pub kubeconfig: PathBuf,
     pub client: Client,
     pub etcd: Etcd,
-    apiserver_process: Server,
-    etcd_process: Server,
+    apiserver_process: ServerProcess,
+    etcd_process: ServerProcess,
     _egress: Egress,
 }
 
@@ -55,7 +55,7 @@ impl ControlPlane {
         let etcd_port = free_port()?;
         let etcd = Etcd::new(&write_etcd_files(folder, etcd_port)?)?;
         let etcd_process =
-            Server::start(&programs.etcd, &etcd_flags(etcd_port, free_port()?), folder)?;
+            ServerProcess::start(&programs.etcd, &etcd_flags(etcd_port, free_port()?), folder)?;
         wait::until(ETCD, || {
             etcd_process.check_running()?;
             Ok(etcd.revision().is_ok())
@@ -76,7 +76,7 @@ impl ControlPlane {
             client: Client::from_kubeconfig(&kubeconfig)?,
             kubeconfig,
             etcd,
-            apiserver_process: Server::start(&programs.apiserver, &flags, folder)?,
+            apiserver_process: ServerProcess::start(&programs.apiserver, &flags, folder)?,
             etcd_process,
             _egress: egress,
         };

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::control_plane::ControlPlane;
 use super::error::Error;
 use super::programs::CONTROLLER_MANAGER;
-use super::server::Server;
+use super::server::ServerProcess;
 use super::wait;
 use crate::base::lock;
 use crate::cluster::{Client, Resource, is_true, name_of, text_at};
@@ -48,11 +48,11 @@ pub struct Controllers {
     folder: PathBuf,
     names: Vec<&'static str>,
     client: Client,
-    running: Mutex<Running>,
+    running: Mutex<RunningManager>,
 }
 
-struct Running {
-    server: Server,
+struct RunningManager {
+    server: ServerProcess,
     /// The uids of the CRDs that were established when it started.
     definitions: BTreeSet<String>,
 }
@@ -76,7 +76,12 @@ impl Controllers {
             program: program.into(),
             folder: folder.into(),
             client: plane.client.clone(),
-            running: Mutex::new(Running::start(program, folder, &names, &plane.client)?),
+            running: Mutex::new(RunningManager::start(
+                program,
+                folder,
+                &names,
+                &plane.client,
+            )?),
             names,
         })
     }
@@ -92,7 +97,7 @@ impl Controllers {
     pub fn restart(&self) -> Result<(), Error> {
         let mut running = lock(&self.running);
         running.server.kill();
-        *running = Running::start(&self.program, &self.folder, &self.names, &self.client)?;
+        *running = RunningManager::start(&self.program, &self.folder, &self.names, &self.client)?;
         Ok(())
     }
 
@@ -160,7 +165,7 @@ impl Controllers {
     }
 }
 
-impl Running {
+impl RunningManager {
     fn start(
         program: &Path,
         folder: &Path,
@@ -185,7 +190,7 @@ impl Running {
             "--kube-api-burst=1000".into(),
         ];
         Ok(Self {
-            server: Server::start(program, &flags, folder)?,
+            server: ServerProcess::start(program, &flags, folder)?,
             definitions: established,
         })
     }

@@ -19,7 +19,7 @@ pub struct Etcd {
     client: Client,
 }
 
-pub struct Entry {
+pub struct KeyValue {
     pub key: String,
     /// In base64, as the gateway gives and takes it. Empty if only keys were asked for.
     pub value: String,
@@ -39,11 +39,11 @@ impl Etcd {
         Ok(number_at(&answer, "/header/revision"))
     }
 
-    pub fn keys(&self) -> Result<Vec<Entry>, Error> {
+    pub fn keys(&self) -> Result<Vec<KeyValue>, Error> {
         self.range(json!({"keys_only": true}))
     }
 
-    pub fn entries(&self) -> Result<Vec<Entry>, Error> {
+    pub fn entries(&self) -> Result<Vec<KeyValue>, Error> {
         self.range(json!({}))
     }
 
@@ -62,7 +62,7 @@ impl Etcd {
         Ok(Some(number_at(&answer, "/header/revision")))
     }
 
-    fn range(&self, mut request: Value) -> Result<Vec<Entry>, Error> {
+    fn range(&self, mut request: Value) -> Result<Vec<KeyValue>, Error> {
         request["key"] = encode(PREFIX).into();
         request["range_end"] = encode(PREFIX_END).into();
         let answer = self.call("range", &request)?;
@@ -71,7 +71,7 @@ impl Etcd {
             let key = BASE64_STANDARD
                 .decode(text_at(pair, "/key"))
                 .unwrap_or_default();
-            entries.push(Entry {
+            entries.push(KeyValue {
                 key: String::from_utf8_lossy(&key).into(),
                 value: text_at(pair, "/value").into(),
                 create_revision: number_at(pair, "/create_revision"),

@@ -10,12 +10,12 @@ use crate::base::scratch::Scratch;
 /// Its input ends when kubefault does. The pause lets the programs die, so that none writes afterwards.
 const JANITOR: &str = r#"read -r _; sleep 1; rm -rf -- "$0""#;
 
-pub struct Folder {
+pub struct SandboxFolder {
     scratch: Scratch,
     janitor: Child,
 }
 
-impl Folder {
+impl SandboxFolder {
     pub fn new() -> Result<Self, Error> {
         let scratch = Scratch::new()?;
         let janitor = Command::new("/bin/sh")
@@ -39,7 +39,7 @@ impl Folder {
     }
 }
 
-impl Drop for Folder {
+impl Drop for SandboxFolder {
     /// `Scratch` removes the folder at once, so the janitor is not needed.
     fn drop(&mut self) {
         _ = self.janitor.kill();

@@ -34,13 +34,13 @@ use self::caretaker::Caretaker;
 use self::contents::Contents;
 use self::control_plane::ControlPlane;
 use self::controllers::Controllers;
-use self::folder::Folder;
+use self::folder::SandboxFolder;
 use self::programs::Programs;
 use self::webhooks::WebhookServer;
 
 pub use self::busy::is_busy;
 pub use self::controllers::OPTIONAL_CONTROLLERS;
-pub use self::download::Download;
+pub use self::download::DownloadSpec;
 pub use self::error::Error;
 pub use self::spec::SandboxSpec;
 
@@ -57,7 +57,7 @@ pub struct Sandbox {
     plane: ControlPlane,
     webhooks: Option<WebhookServer>,
     baseline: Baseline,
-    _folder: Folder,
+    _folder: SandboxFolder,
 }
 
 impl Sandbox {
@@ -66,7 +66,7 @@ impl Sandbox {
         let began = Instant::now();
         let mut contents = Contents::read(&spec.apply)?;
         let programs = Programs::find(spec, notify)?;
-        let folder = Folder::new()?;
+        let folder = SandboxFolder::new()?;
         let mut webhooks = None;
         if contents.has_webhooks() || spec.webhook_port.is_some() {
             let server = WebhookServer::prepare(folder.path(), spec.webhook_port, notify)?;

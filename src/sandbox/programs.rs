@@ -6,18 +6,18 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::download::{self, Download};
+use super::download::{self, DownloadSpec};
 use super::error::Error;
 use super::spec::SandboxSpec;
-use super::version::Version;
+use super::version::ReleaseNumber;
 
 pub const ETCD: &str = "etcd";
 pub const APISERVER: &str = "kube-apiserver";
 pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
 /// The first releases of each series that report progress on request, as the apiserver's watch cache needs.
-const ETCD_3_4_WITH_PROGRESS: Version = Version::new(3, 4, 31);
-const ETCD_3_5_WITH_PROGRESS: Version = Version::new(3, 5, 13);
+const ETCD_3_4_WITH_PROGRESS: ReleaseNumber = ReleaseNumber::new(3, 4, 31);
+const ETCD_3_5_WITH_PROGRESS: ReleaseNumber = ReleaseNumber::new(3, 5, 13);
 
 pub struct Programs {
     pub etcd: PathBuf,
@@ -82,9 +82,9 @@ fn folders_to_search(spec: &SandboxSpec, notify: &dyn Fn(&str)) -> Result<Vec<Pa
     if spec.offline {
         return Err(Error::Offline(missing));
     }
-    let download = Download {
+    let download = DownloadSpec {
         mirror: spec.mirror.clone(),
-        version: Download::DEFAULT_VERSION.into(),
+        version: DownloadSpec::DEFAULT_VERSION.into(),
         offline: false,
     };
     Ok(vec![download.fetch(notify)?])
@@ -106,7 +106,7 @@ fn releases_in(store: &Path) -> Vec<PathBuf> {
     let mut releases = Vec::new();
     for entry in fs::read_dir(store).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        if let Some(version) = name.strip_suffix(&suffix).and_then(Version::parse) {
+        if let Some(version) = name.strip_suffix(&suffix).and_then(ReleaseNumber::parse) {
             releases.push((version, entry.path()));
         }
     }
@@ -148,7 +148,7 @@ fn controller_manager_for(apiserver: &Path, folders: &[PathBuf]) -> Result<Optio
     Ok(None)
 }
 
-fn version_of(program: &'static str, path: &Path) -> Result<Version, Error> {
+fn version_of(program: &'static str, path: &Path) -> Result<ReleaseNumber, Error> {
     let output = Command::new(path)
         .arg("--version")
         .stdin(Stdio::null())
@@ -160,7 +160,7 @@ fn version_of(program: &'static str, path: &Path) -> Result<Version, Error> {
     let printed = [output.stdout, output.stderr].concat();
     let printed = String::from_utf8_lossy(&printed);
     let first_line = printed.lines().next().unwrap_or("nothing");
-    let version = first_line.split_whitespace().find_map(Version::parse);
+    let version = first_line.split_whitespace().find_map(ReleaseNumber::parse);
     version.ok_or_else(|| Error::NotTheProgram {
         program,
         path: path.into(),
@@ -168,7 +168,7 @@ fn version_of(program: &'static str, path: &Path) -> Result<Version, Error> {
     })
 }
 
-fn reports_progress(etcd: Version) -> bool {
+fn reports_progress(etcd: ReleaseNumber) -> bool {
     if etcd.same_series(ETCD_3_4_WITH_PROGRESS) {
         etcd >= ETCD_3_4_WITH_PROGRESS
     } else {
@@ -182,7 +182,7 @@ mod tests {
 
     #[test]
     fn the_watch_cache_needs_a_recent_patch_of_its_series() {
-        let works = |text| reports_progress(Version::parse(text).unwrap());
+        let works = |text| reports_progress(ReleaseNumber::parse(text).unwrap());
         assert!(["3.4.31", "3.5.13", "3.6.0"].into_iter().all(works));
         assert!(!["3.3.40", "3.4.23", "3.5.1"].into_iter().any(works));
     }

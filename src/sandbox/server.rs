@@ -7,19 +7,19 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 
 use super::error::Error;
-use crate::base::process::{Output, Program, Tree};
+use crate::base::process::{Output, ProcessTree, Program};
 
 const LAST_LINES: usize = 8;
 const LAST_BYTES: u64 = 4096;
 
 /// Dropping it kills the program.
-pub struct Server {
+pub struct ServerProcess {
     path: PathBuf,
     log: PathBuf,
-    tree: Tree,
+    tree: ProcessTree,
 }
 
-impl Server {
+impl ServerProcess {
     /// The program runs in `folder`, so its flags can name the files there without a path.
     pub fn start(path: &Path, flags: &[String], folder: &Path) -> Result<Self, Error> {
         let log = folder
@@ -35,11 +35,12 @@ impl Server {
             ..Program::new(words)
         };
         // Collecting garbage less often saves a tenth of the apiserver's start, for about 90 MiB.
-        let tree =
-            Tree::start(&program.with_env("GOGC", "400")).map_err(|source| Error::Spawn {
+        let tree = ProcessTree::start(&program.with_env("GOGC", "400")).map_err(|source| {
+            Error::Spawn {
                 path: path.into(),
                 source,
-            })?;
+            }
+        })?;
         Ok(Self {
             path: path.into(),
             log,

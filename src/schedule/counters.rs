@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use siphasher::sip128::SipHasher13;
 
-use super::key::Key;
+use super::key::CounterKey;
 
 /// About 12 MiB of counters. Keys beyond it share one counter for each rule.
 const MAX_KEYS: usize = 250_000;
@@ -19,7 +19,7 @@ impl Counters {
     pub fn count(&mut self, rule: usize, mut key: String) -> (String, u64) {
         let mut slot = (rule, hash(&key));
         if self.0.len() >= MAX_KEYS && !self.0.contains_key(&slot) {
-            key = Key::Overflow.text();
+            key = CounterKey::Overflow.text();
             slot = (rule, hash(&key));
         }
         let n = self.0.entry(slot).or_insert(0);

@@ -8,7 +8,7 @@ use crate::profile::{Per, RequestFacts, Stage, Subject};
 
 /// What shares one counter. Decisions hash a key's text, so that may never change.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Key<'a> {
+pub enum CounterKey<'a> {
     /// `*`: the key of `per: rule`, and of the stages that know nothing about the client.
     Everything,
     /// `overflow`: shared by the new keys once there are too many to count apart.
@@ -35,7 +35,7 @@ pub struct ResourceKey<'a> {
     pub subresource: &'a str,
 }
 
-impl<'a> Key<'a> {
+impl<'a> CounterKey<'a> {
     /// The key under which a rule at `stage` counts `subject`.
     pub fn of<R: RequestFacts>(subject: &Subject<'a, R>, stage: Stage, per: Per) -> Self {
         if per == Per::Rule || stage < Stage::Handshake {
@@ -158,7 +158,7 @@ impl<'a> Key<'a> {
     }
 }
 
-impl fmt::Display for Key<'_> {
+impl fmt::Display for CounterKey<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.text())
     }
@@ -193,13 +193,13 @@ impl<'a> ResourceKey<'a> {
 mod tests {
     use super::*;
     use crate::k8s::request::Request;
-    use crate::profile::Client;
+    use crate::profile::ClientFacts;
 
     const SCALE: &str = "PUT /apis/apps/v1/namespaces/a/deployments/b/scale";
 
     #[test]
     fn keys_keep_their_text_and_read_back_from_a_journal() {
-        let client = Client::default();
+        let client = ClientFacts::default();
         for (line, per, expected) in [
             (SCALE, Per::Resource, "update deployments.apps/scale"),
             (SCALE, Per::Object, "update deployments.apps/scale a/b"),
@@ -215,18 +215,24 @@ mod tests {
                 code: None,
                 event: None,
             };
-            let key = Key::of(&subject, Stage::Request, per);
+            let key = CounterKey::of(&subject, Stage::Request, per);
             assert_eq!(key.text(), expected);
-            assert_eq!(Key::from_journal(expected), key);
-            assert_eq!(Key::of(&subject, Stage::Tunnel, per), Key::Everything);
+            assert_eq!(CounterKey::from_journal(expected), key);
+            assert_eq!(
+                CounterKey::of(&subject, Stage::Tunnel, per),
+                CounterKey::Everything
+            );
         }
-        assert_eq!(Key::Connection { alpn: "h2" }.text(), "alpn h2");
-        assert_eq!(Key::from_journal("alpn h2"), Key::Connection { alpn: "h2" });
+        assert_eq!(CounterKey::Connection { alpn: "h2" }.text(), "alpn h2");
+        assert_eq!(
+            CounterKey::from_journal("alpn h2"),
+            CounterKey::Connection { alpn: "h2" }
+        );
     }
 
     #[test]
     fn a_key_leads_to_a_match() {
-        let key = Key::from_journal("update deployments.apps/scale a/b");
+        let key = CounterKey::from_journal("update deployments.apps/scale a/b");
         let expected = json!({
             "verb": "update", "group": "apps", "resource": "deployments", "subresource": "scale",
             "namespace": "a", "name": "b",

@@ -11,6 +11,6 @@ mod pins;
 mod plan;
 
 pub use self::epoch::EpochSpec;
-pub use self::key::Key;
+pub use self::key::CounterKey;
 pub use self::pins::{Aim, Pin, Pins, Target};
 pub use self::plan::{Pick, Plan};

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::key::Key;
+use super::key::CounterKey;
 use crate::profile::{RequestFacts, Subject};
 
 /// What one epoch of a replay fires.
@@ -80,7 +80,7 @@ impl Pins {
 }
 
 impl Target {
-    pub fn new(request: Key, namespace: &str, object: &str) -> Self {
+    pub fn new(request: CounterKey, namespace: &str, object: &str) -> Self {
         Self {
             request: request.text(),
             namespace: namespace.into(),
@@ -92,14 +92,18 @@ impl Target {
     pub fn of(subject: &Subject) -> Option<Self> {
         let request = subject.request?;
         Some(match subject.event {
-            Some(event) => Self::new(Key::of_request(request), &event.namespace, &event.name),
+            Some(event) => Self::new(
+                CounterKey::of_request(request),
+                &event.namespace,
+                &event.name,
+            ),
             None => Self::of_request(request),
         })
     }
 
     pub fn of_request(request: &impl RequestFacts) -> Self {
         Self::new(
-            Key::of_request(request),
+            CounterKey::of_request(request),
             request.namespace(),
             request.object(),
         )
@@ -167,7 +171,7 @@ impl Replay {
     }
 
     /// Whether a pin aims at an object of this kind of request.
-    pub fn aims_at(&self, request: Key) -> bool {
+    pub fn aims_at(&self, request: CounterKey) -> bool {
         self.aimed_requests.contains(&request.text())
     }
 }

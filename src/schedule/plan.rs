@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::counters::Counters;
 use super::decide;
-use super::key::Key;
+use super::key::CounterKey;
 use super::pins::{Pins, Replay, Target};
 use crate::base::lock;
 use crate::profile::{Fault, Field, Profile, Rule, Stage, Subject};
@@ -120,14 +120,14 @@ impl Plan {
             if !rule.matcher.holds(subject, step) || !rule.faults.iter().all(&applies) {
                 continue;
             }
-            let key = Key::of(subject, stage, rule.schedule.per);
+            let key = CounterKey::of(subject, stage, rule.schedule.per);
             picks.extend(self.count_match(candidate.rule, key, Some(subject), now));
         }
         picks
     }
 
     /// Counts an occurrence that has no traffic to match, such as a window of an outage.
-    pub fn count(&self, index: usize, key: Key, now: Duration) -> Option<Pick> {
+    pub fn count(&self, index: usize, key: CounterKey, now: Duration) -> Option<Pick> {
         self.count_match(index, key, None, now)
     }
 
@@ -153,7 +153,7 @@ impl Plan {
         let is_named_in_body = request.name().is_empty();
         if is_named_in_body
             && let Some(replay) = &self.replay
-            && lock(replay).aims_at(Key::of_request(request))
+            && lock(replay).aims_at(CounterKey::of_request(request))
         {
             return true;
         }
@@ -244,7 +244,7 @@ impl Plan {
     fn count_match(
         &self,
         index: usize,
-        key: Key,
+        key: CounterKey,
         subject: Option<&Subject>,
         now: Duration,
     ) -> Option<Pick> {
@@ -315,10 +315,10 @@ impl RuleIndex {
 mod tests {
     use super::*;
     use crate::k8s::request::Request;
-    use crate::profile::Client;
+    use crate::profile::ClientFacts;
     use crate::schedule::pins::{Aim, Pin};
 
-    const KEY: Key = Key::Path("/k");
+    const KEY: CounterKey = CounterKey::Path("/k");
     const CREATE: &str = "POST /api/v1/namespaces/a/secrets";
     const UPDATE: &str = "PUT /api/v1/namespaces/a/secrets/b";
 
@@ -343,7 +343,7 @@ mod tests {
 
     fn ask<T>(line: &str, question: impl FnOnce(&Subject) -> T) -> T {
         question(&Subject {
-            client: &Client::default(),
+            client: &ClientFacts::default(),
             request: Some(&Request::from_line(line)),
             code: None,
             event: None,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::judgement::Judgement;
-use super::trial::{Attempt, Error, Faults, Freshness, Patience, Runner, Trial};
+use super::trial::{Error, Freshness, Patience, Runner, Trial, TrialFaults, TrialSpec};
 use crate::journal::{self, Journal};
 use crate::run::{CommandEnd, RunOutcome};
 
@@ -21,10 +21,10 @@ pub struct Comparison {
 
 /// The faults are those of the runner's own description of a run.
 pub fn run(runner: &Runner) -> Result<Comparison, Error> {
-    let baseline = runner.learn(Faults::None, 1)?;
-    let trial = runner.attempt(&Attempt {
+    let baseline = runner.learn(TrialFaults::None, 1)?;
+    let trial = runner.attempt(&TrialSpec {
         number: NUMBER,
-        faults: Faults::Given(&runner.spec().faults),
+        faults: TrialFaults::Given(&runner.spec().faults),
         limit: baseline.limit,
         freshness: Freshness::Reset,
         patience: Patience::Full,

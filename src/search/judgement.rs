@@ -1,6 +1,6 @@
 //! Says what a trial means: which outcome it has, and which other trials found the same thing.
 
-use super::trial::{Ending, Rerun, Trial};
+use super::trial::{Ending, RerunResult, Trial};
 use crate::oracle::{Difference, DifferenceKind};
 use crate::report::exploration::TrialOutcome;
 
@@ -40,23 +40,23 @@ impl Judgement {
         self.outcome == other.outcome && (has_own_words || self.signature == other.signature)
     }
 
-    fn of_rerun(trial: &Trial, rerun: &Rerun) -> Self {
+    fn of_rerun(trial: &Trial, rerun: &RerunResult) -> Self {
         let first = trial.detail();
         match rerun {
-            Rerun::Healed => Self::plain(TrialOutcome::Healed, first),
-            Rerun::Stuck(failure, differences) => Self {
+            RerunResult::Healed => Self::plain(TrialOutcome::Healed, first),
+            RerunResult::Stuck(failure, differences) => Self {
                 outcome: TrialOutcome::Stuck,
                 detail: format!("the command fails, and running it again ends in {failure}"),
                 differences: differences.clone(),
                 signature: without_numbers(&format!("stuck: {failure}")),
             },
-            Rerun::Differs(differences) => {
+            RerunResult::Differs(differences) => {
                 let sentence = differences.first().map_or("", |first| &first.sentence);
                 let detail =
                     format!("the command fails, and passes when run again, but {sentence}");
                 Self::of_differences(detail, differences)
             }
-            Rerun::CheckFailed(failure) => Self::plain(
+            RerunResult::CheckFailed(failure) => Self::plain(
                 TrialOutcome::Wrong,
                 format!(
                     "the command fails, and passes when run again, but --check fails with {failure}"

@@ -9,7 +9,7 @@ use crate::base::yaml;
 use crate::journal::{FaultRecord, Journal, Record, RecordedFiring};
 use crate::profile::{Expect, Rule, Stage};
 use crate::run::replay;
-use crate::schedule::{Key, Pin, Pins, Target};
+use crate::schedule::{CounterKey, Pin, Pins, Target};
 
 /// A recorded firing, and where to make it now.
 #[derive(Clone, PartialEq)]
@@ -28,7 +28,7 @@ pub fn rule(original: &Rule, firing: &RecordedFiring, pin: &Pin, name: &str) -> 
             aim.ordinal
         }
         None => {
-            matcher.extend(Key::from_journal(&pin.key).to_match());
+            matcher.extend(CounterKey::from_journal(&pin.key).to_match());
             pin.n
         }
     };
@@ -135,9 +135,9 @@ pub fn journal_text(
 }
 
 fn narrow_to_target(matcher: &mut Map<String, Value>, target: &Target) {
-    let key = Key::from_journal(&target.request);
+    let key = CounterKey::from_journal(&target.request);
     matcher.extend(key.to_match());
-    if matches!(key, Key::Path(_)) {
+    if matches!(key, CounterKey::Path(_)) {
         return;
     }
     // An object with a name and no namespace is of a kind that has none.

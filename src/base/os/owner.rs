@@ -7,7 +7,7 @@
 pub use self::system::OwnerFinder;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Owner {
+pub struct SocketOwner {
     pub pid: u32,
     /// The program's name. Its arguments, which may hold credentials, are never read.
     pub name: String,
@@ -24,7 +24,7 @@ mod system {
     use rustix::path::DecInt;
     use rustix::process::geteuid;
 
-    use super::Owner;
+    use super::SocketOwner;
     use crate::base::os::sock_diag::SocketTable;
 
     /// How many of the latest owners are tried before all other processes.
@@ -64,7 +64,7 @@ mod system {
 
         /// The process connected from `client` to `server`. There is none to be found if it is on
         /// another machine, in another container or another user's, or has closed the socket.
-        pub fn find(&mut self, client: SocketAddr, server: SocketAddr) -> Option<Owner> {
+        pub fn find(&mut self, client: SocketAddr, server: SocketAddr) -> Option<SocketOwner> {
             let socket = self.sockets.find(client, server)?;
             let user = geteuid();
             if !user.is_root() && socket.uid != user.as_raw() {
@@ -75,7 +75,7 @@ mod system {
             self.recent.retain(|other| other.pid != holder.pid);
             self.recent.truncate(RECENT_OWNERS - 1);
             self.recent.push_front(holder);
-            Some(Owner {
+            Some(SocketOwner {
                 pid: holder.pid,
                 name: name_of(holder.pid)?,
             })
@@ -195,7 +195,7 @@ mod system {
     use std::io;
     use std::net::SocketAddr;
 
-    use super::Owner;
+    use super::SocketOwner;
 
     pub enum OwnerFinder {}
 
@@ -204,7 +204,7 @@ mod system {
             Err(io::Error::other("this needs Linux"))
         }
 
-        pub fn find(&mut self, _client: SocketAddr, _server: SocketAddr) -> Option<Owner> {
+        pub fn find(&mut self, _client: SocketAddr, _server: SocketAddr) -> Option<SocketOwner> {
             match *self {}
         }
     }
@@ -225,14 +225,14 @@ mod tests {
         (client, listener)
     }
 
-    fn owner_of(finder: &mut OwnerFinder, client: &TcpStream) -> Option<Owner> {
+    fn owner_of(finder: &mut OwnerFinder, client: &TcpStream) -> Option<SocketOwner> {
         finder.find(client.local_addr().unwrap(), client.peer_addr().unwrap())
     }
 
     #[test]
     fn our_own_connections_are_found_under_our_whole_name() {
         let program = std::env::current_exe().unwrap();
-        let ourselves = Owner {
+        let ourselves = SocketOwner {
             pid: std::process::id(),
             name: program.file_name().unwrap().to_str().unwrap().into(),
         };

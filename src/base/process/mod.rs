@@ -1,6 +1,6 @@
 //! Child processes that never outlive kubefault.
 //!
-//! A [`Tree`] is a program and every process that it starts. Between kubefault and the program
+//! A [`ProcessTree`] is a program and every process that it starts. Between kubefault and the program
 //! stands a [`keeper`], a small process of our own binary. It adopts the tree's orphans, so that
 //! none can slip away, and it kills them all when its socket to kubefault closes. The kernel closes
 //! that socket however kubefault ends, SIGKILL included.
@@ -13,4 +13,4 @@ mod tree;
 
 pub use self::program::{Exit, Output, Program};
 pub use self::system::{descendants, raise_file_limit, sent_by_terminal};
-pub use self::tree::Tree;
+pub use self::tree::ProcessTree;

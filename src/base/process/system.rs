@@ -9,7 +9,8 @@ const MACOS_OPEN_MAX: u64 = 10_240;
 
 static ORIGINAL_FILE_LIMIT: LazyLock<Rlimit> = LazyLock::new(|| getrlimit(Resource::Nofile));
 
-/// Lets this process open as many files as it may ask for. A [`Tree`](super::Tree) keeps the old limit.
+/// Lets this process open as many files as it may ask for. A
+/// [`ProcessTree`](super::ProcessTree) keeps the old limit.
 pub fn raise_file_limit() {
     let original = *ORIGINAL_FILE_LIMIT;
     let fallback = original.current.max(Some(MACOS_OPEN_MAX));

@@ -19,11 +19,11 @@ use super::system;
 use crate::base::lock;
 
 /// A running program with all its descendants. Any thread may use it, and dropping it kills them.
-pub struct Tree {
+pub struct ProcessTree {
     pid: u32,
     keeper: Pid,
     socket: Mutex<UnixStream>,
-    progress: Arc<Progress>,
+    progress: Arc<SharedLife>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,18 +34,18 @@ enum Life {
     Gone(Exit),
 }
 
-struct Progress {
+struct SharedLife {
     life: Mutex<Life>,
     changed: Condvar,
 }
 
-impl Tree {
+impl ProcessTree {
     /// Fails as `Command::spawn` does if the program cannot be started.
     pub fn start(program: &Program) -> io::Result<Self> {
         Self::start_notifying(program, || {})
     }
 
-    /// `on_exit` is called on another thread, once [`Tree::exit`] has an answer.
+    /// `on_exit` is called on another thread, once [`ProcessTree::exit`] has an answer.
     pub fn start_notifying(
         program: &Program,
         on_exit: impl FnOnce() + Send + 'static,
@@ -61,7 +61,7 @@ impl Tree {
                 return Err(cause);
             }
         };
-        let progress = Arc::new(Progress {
+        let progress = Arc::new(SharedLife {
             life: Mutex::new(Life::Running),
             changed: Condvar::new(),
         });
@@ -143,7 +143,7 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.kill();
     }
@@ -219,7 +219,7 @@ impl Life {
     }
 }
 
-impl Progress {
+impl SharedLife {
     fn set(&self, life: Life) {
         *lock(&self.life) = life;
         self.changed.notify_all();

@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, Options, Spanned};
 
 use super::hints;
-use super::tree::{self, Tree};
+use super::tree::{self, YamlTree};
 use crate::base::node::{Invalid, Node, Position, Source};
 use crate::base::text::printable;
 
@@ -100,7 +100,7 @@ fn parse(bytes: &[u8], dialect: Dialect) -> Result<(Value, Source), Invalid> {
 }
 
 /// The documents in `text` that are not empty.
-fn parse_on_large_stack(text: &str, dialect: Dialect) -> Result<Vec<Spanned<Tree>>, Invalid> {
+fn parse_on_large_stack(text: &str, dialect: Dialect) -> Result<Vec<Spanned<YamlTree>>, Invalid> {
     let parse = || {
         serde_saphyr::from_multiple_with_options(text, options(text.len(), dialect))
             .map_err(|error| hints::explain(&error, text))

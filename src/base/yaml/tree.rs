@@ -11,26 +11,26 @@ use crate::base::node::{Position, Source};
 /// How deep lists and maps may nest.
 pub const MAX_DEPTH: usize = 128;
 
-pub enum Tree {
+pub enum YamlTree {
     Scalar(Value),
-    List(Vec<Spanned<Tree>>),
-    Map(Vec<(Spanned<String>, Spanned<Tree>)>),
+    List(Vec<Spanned<YamlTree>>),
+    Map(Vec<(Spanned<String>, Spanned<YamlTree>)>),
 }
 
 /// Separates the plain value from the record of how it was written in `text`.
-pub fn split(tree: Spanned<Tree>, text: &str) -> (Value, Source) {
+pub fn split(tree: Spanned<YamlTree>, text: &str) -> (Value, Source) {
     let mut source = Source {
         position: position(tree.defined),
         ..Source::default()
     };
     let value = match tree.value {
-        Tree::Scalar(value) => {
+        YamlTree::Scalar(value) => {
             if value.is_number() {
                 source.spelling = spelling(tree.defined, text);
             }
             value
         }
-        Tree::List(items) => {
+        YamlTree::List(items) => {
             let mut values = Vec::new();
             for item in items {
                 let (value, item_source) = split(item, text);
@@ -39,7 +39,7 @@ pub fn split(tree: Spanned<Tree>, text: &str) -> (Value, Source) {
             }
             Value::Array(values)
         }
-        Tree::Map(entries) => {
+        YamlTree::Map(entries) => {
             let mut values = Map::new();
             for (key, entry) in entries {
                 let (value, mut entry_source) = split(entry, text);
@@ -67,7 +67,7 @@ fn spelling(location: Location, text: &str) -> Option<String> {
     Some(text.get(start..start + length)?.into())
 }
 
-impl<'de> Deserialize<'de> for Tree {
+impl<'de> Deserialize<'de> for YamlTree {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(TreeVisitor)
     }
@@ -76,61 +76,61 @@ impl<'de> Deserialize<'de> for Tree {
 struct TreeVisitor;
 
 impl<'de> Visitor<'de> for TreeVisitor {
-    type Value = Tree;
+    type Value = YamlTree;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a value, a list or a map")
     }
 
-    fn visit_unit<E>(self) -> Result<Tree, E> {
-        Ok(Tree::Scalar(Value::Null))
+    fn visit_unit<E>(self) -> Result<YamlTree, E> {
+        Ok(YamlTree::Scalar(Value::Null))
     }
 
-    fn visit_none<E>(self) -> Result<Tree, E> {
-        Ok(Tree::Scalar(Value::Null))
+    fn visit_none<E>(self) -> Result<YamlTree, E> {
+        Ok(YamlTree::Scalar(Value::Null))
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Tree, E> {
-        Ok(Tree::Scalar(value.into()))
+    fn visit_bool<E>(self, value: bool) -> Result<YamlTree, E> {
+        Ok(YamlTree::Scalar(value.into()))
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<Tree, E> {
-        Ok(Tree::Scalar(value.into()))
+    fn visit_i64<E>(self, value: i64) -> Result<YamlTree, E> {
+        Ok(YamlTree::Scalar(value.into()))
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<Tree, E> {
-        Ok(Tree::Scalar(value.into()))
+    fn visit_u64<E>(self, value: u64) -> Result<YamlTree, E> {
+        Ok(YamlTree::Scalar(value.into()))
     }
 
-    fn visit_i128<E>(self, value: i128) -> Result<Tree, E> {
-        Ok(Tree::Scalar(value.to_string().into()))
+    fn visit_i128<E>(self, value: i128) -> Result<YamlTree, E> {
+        Ok(YamlTree::Scalar(value.to_string().into()))
     }
 
-    fn visit_u128<E>(self, value: u128) -> Result<Tree, E> {
-        Ok(Tree::Scalar(value.to_string().into()))
+    fn visit_u128<E>(self, value: u128) -> Result<YamlTree, E> {
+        Ok(YamlTree::Scalar(value.to_string().into()))
     }
 
-    fn visit_f64<E>(self, value: f64) -> Result<Tree, E> {
-        Ok(Tree::Scalar(value.into()))
+    fn visit_f64<E>(self, value: f64) -> Result<YamlTree, E> {
+        Ok(YamlTree::Scalar(value.into()))
     }
 
-    fn visit_str<E>(self, value: &str) -> Result<Tree, E> {
-        Ok(Tree::Scalar(value.into()))
+    fn visit_str<E>(self, value: &str) -> Result<YamlTree, E> {
+        Ok(YamlTree::Scalar(value.into()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Tree, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<YamlTree, A::Error> {
         let mut items = Vec::new();
         while let Some(item) = input.next_element()? {
             items.push(item);
         }
-        Ok(Tree::List(items))
+        Ok(YamlTree::List(items))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Tree, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<YamlTree, A::Error> {
         let mut entries = Vec::new();
         while let Some(entry) = input.next_entry()? {
             entries.push(entry);
         }
-        Ok(Tree::Map(entries))
+        Ok(YamlTree::Map(entries))
     }
 }

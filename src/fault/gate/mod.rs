@@ -23,7 +23,7 @@ use crate::schedule::Pick;
 #[derive(Default)]
 pub struct Gate(Option<Box<Active>>);
 
-pub enum Step {
+pub enum GateStep {
     /// Traffic may move, as far as [`Gate::allowance`] says.
     Open,
     /// Nothing of the subject may move.
@@ -95,10 +95,10 @@ impl Gate {
     }
 
     /// Fires the rules whose time has come, and says what the caller may or must do now.
-    pub fn step(&mut self, cx: &ConnContext) -> Step {
+    pub fn step(&mut self, cx: &ConnContext) -> GateStep {
         match &mut self.0 {
             Some(active) => active.step(cx),
-            None => Step::Open,
+            None => GateStep::Open,
         }
     }
 
@@ -181,14 +181,14 @@ impl Gate {
 }
 
 impl Active {
-    fn step(&mut self, cx: &ConnContext) -> Step {
+    fn step(&mut self, cx: &ConnContext) -> GateStep {
         self.wake = Wake::default();
         loop {
             match self.pause {
-                Some(GatePause::Forever) => return Step::Held,
+                Some(GatePause::Forever) => return GateStep::Held,
                 Some(GatePause::Until(end)) if end > cx.now => {
                     self.wake.by(end);
-                    return Step::Held;
+                    return GateStep::Held;
                 }
                 Some(GatePause::Until(_)) | None => self.pause = None,
             }
@@ -196,7 +196,7 @@ impl Active {
                 self.fire_triggered(cx);
             }
             let Some((fault, rule)) = self.script.pop_front() else {
-                return Step::Open;
+                return GateStep::Open;
             };
             tracing::trace!(
                 conn = cx.conn,
@@ -231,7 +231,7 @@ impl Active {
                 | Fault::Kill
                 | Fault::Hold(_)
                 | Fault::Behind(_)
-                | Fault::Conflict => return Step::Do(fault),
+                | Fault::Conflict => return GateStep::Do(fault),
             }
         }
     }

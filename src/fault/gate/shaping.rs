@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::wake::Wake;
-use crate::fault::{Backlog, ConnContext, Lease};
+use crate::fault::{Backlog, BudgetShare, ConnContext};
 
 /// A throttled second is sent in this many slices.
 const SLICES_PER_SECOND: u64 = 20;
@@ -31,7 +31,7 @@ pub(super) struct Shaper {
     next_send: Duration,
     /// The bytes that are serving a latency, as of the last [`Shaper::absorb`].
     in_flight: usize,
-    lease: Lease,
+    lease: BudgetShare,
 }
 
 /// The shapes in effect, taken together.

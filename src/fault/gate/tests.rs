@@ -1,6 +1,6 @@
 use super::*;
 use crate::fault::Fixture;
-use crate::profile::{Client, Profile, Stage};
+use crate::profile::{ClientFacts, Profile, Stage};
 use crate::schedule::Plan;
 
 fn plan(rules: &str) -> Plan {
@@ -14,7 +14,7 @@ fn plan(rules: &str) -> Plan {
 /// The result lists what left the gate, as `bytes@millisecond` or `fault@millisecond`.
 fn play(rules: &str, arrivals: &[(u64, usize)]) -> String {
     let plan = plan(rules);
-    let fixture = Fixture::new(Client::default());
+    let fixture = Fixture::new(ClientFacts::default());
     let mut cx = fixture.context(&plan, Duration::ZERO);
     let picks = plan.select(Stage::Connection, &cx.subject(), cx.now, |_| true);
     let mut gate = Gate::new(picks, None, cx.now);
@@ -29,12 +29,12 @@ fn play(rules: &str, arrivals: &[(u64, usize)]) -> String {
             backlog.push(&vec![0; size], at);
         }
         let count = match gate.step(&cx) {
-            Step::Do(fault) => {
+            GateStep::Do(fault) => {
                 story.push(format!("{}@{}", fault.name(), cx.now.as_millis()));
                 break;
             }
-            Step::Open => gate.allowance(&backlog, true, &cx),
-            Step::Held => 0,
+            GateStep::Open => gate.allowance(&backlog, true, &cx),
+            GateStep::Held => 0,
         };
         if count > 0 {
             backlog.consume(count);
@@ -54,7 +54,7 @@ fn play(rules: &str, arrivals: &[(u64, usize)]) -> String {
 #[test]
 fn bytes_that_serve_a_latency_are_absorbed_up_to_a_limit_and_until_they_are_due() {
     let plan = plan("{fault: {latency: 200ms}}");
-    let fixture = Fixture::new(Client::default());
+    let fixture = Fixture::new(ClientFacts::default());
     let mut cx = fixture.context(&plan, Duration::ZERO);
     let picks = plan.select(Stage::Connection, &cx.subject(), cx.now, |_| true);
     let mut gate = Gate::new(picks, None, cx.now);

@@ -3,17 +3,17 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::fault::{Budget, Lease, MAX_EDITED, gzip};
+use crate::fault::{Budget, BudgetShare, MAX_EDITED, gzip};
 use crate::k8s::object::Scanner;
 use crate::wire::head::Head;
 
 /// The outline of one body: the object itself, each item of a list or each row of a Table.
-pub struct Document {
+pub struct BodyOutline {
     /// The text, if the body was gzipped. Otherwise the text is the body itself.
     inflated: Option<Vec<u8>>,
     pub(super) objects: Vec<Range<usize>>,
     /// It covers all of this, and the patched text too.
-    _lease: Lease,
+    _lease: BudgetShare,
 }
 
 /// Why a body cannot be patched.
@@ -24,13 +24,13 @@ pub enum Unpatchable {
     OverBudget,
 }
 
-impl Document {
+impl BodyOutline {
     pub fn read(head: &Head, body: &[u8], budget: &Budget) -> Result<Self, Unpatchable> {
         let gzipped = head.lists("content-encoding", "gzip");
         let text = gzip::plain(body, gzipped, MAX_EDITED).ok_or(Unpatchable::Unreadable)?;
         let objects = find_objects(&text).ok_or(Unpatchable::Unreadable)?;
         let copies = if gzipped { 2 } else { 1 };
-        let mut lease = Lease::default();
+        let mut lease = BudgetShare::default();
         if !lease.resize(
             budget,
             copies * text.len() + size_of_val(objects.as_slice()),

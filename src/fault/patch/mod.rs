@@ -5,7 +5,7 @@ mod pass;
 
 use serde_json::Value;
 
-pub use self::document::{Document, Unpatchable};
+pub use self::document::{BodyOutline, Unpatchable};
 pub use self::pass::{Pass, PassEnd};
 use crate::profile::Patch;
 use crate::wire::head::Head;

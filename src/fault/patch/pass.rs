@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::document::Document;
+use super::document::BodyOutline;
 use crate::profile::Patch;
 
 /// A few milliseconds of work.
@@ -52,7 +52,7 @@ impl Pass {
     }
 
     /// Does one slice of the work. Returns `None` if there is more.
-    pub fn advance(&mut self, document: &Document, body: &[u8]) -> Option<PassEnd> {
+    pub fn advance(&mut self, document: &BodyOutline, body: &[u8]) -> Option<PassEnd> {
         let text = document.text(body);
         let mut work = 0;
         while let Some(place) = document.objects.get(self.next) {
@@ -102,7 +102,8 @@ mod tests {
         let Fault::Patch(patch) = &profile.rules[0].faults[0] else {
             panic!("not a patch");
         };
-        let document = Document::read(&Head::new(), body.as_bytes(), &Budget::of_mib(8)).unwrap();
+        let document =
+            BodyOutline::read(&Head::new(), body.as_bytes(), &Budget::of_mib(8)).unwrap();
         let mut pass = begin(patch.clone());
         let mut slices = 1;
         loop {
@@ -141,7 +142,7 @@ mod tests {
     #[test]
     fn what_cannot_be_patched_says_why() {
         let read =
-            |body: &str| Document::read(&Head::new(), body.as_bytes(), &Budget::of_mib(0)).err();
+            |body: &str| BodyOutline::read(&Head::new(), body.as_bytes(), &Budget::of_mib(0)).err();
         assert_eq!(read(r#"{"items":[{"#), Some(Unpatchable::Unreadable));
         assert_eq!(read("{}"), Some(Unpatchable::OverBudget));
     }

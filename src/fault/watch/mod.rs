@@ -15,7 +15,7 @@ use self::observer::EventObserver;
 use self::unzipping::{Unzipped, Unzipping};
 use super::behind::Lag;
 use super::hold::{Hold, HoldEnd};
-use super::{Backlog, ConnContext, Gate, MAX_EDITED_MIB, Step, earliest, gzip, patch};
+use super::{Backlog, ConnContext, Gate, GateStep, MAX_EDITED_MIB, earliest, gzip, patch};
 use crate::k8s::request::Request;
 use crate::k8s::status::Status;
 use crate::k8s::watch::{Event, Framing};
@@ -128,17 +128,17 @@ impl Watch {
             }
             if let Some(event) = &mut self.at_gate {
                 match event.gate.step(cx) {
-                    Step::Held => break,
-                    Step::Open => self.release(),
-                    Step::Do(Fault::Drop) => event.copies = 0,
-                    Step::Do(Fault::Duplicate) => event.copies += 1,
-                    Step::Do(Fault::Patch(patch)) => {
+                    GateStep::Held => break,
+                    GateStep::Open => self.release(),
+                    GateStep::Do(Fault::Drop) => event.copies = 0,
+                    GateStep::Do(Fault::Duplicate) => event.copies += 1,
+                    GateStep::Do(Fault::Patch(patch)) => {
                         if let Some(edited) = patched(self.framing, &event.frame, &patch) {
                             event.frame = edited;
                         }
                     }
                     // The caller's match on these is exhaustive.
-                    Step::Do(fault) => return Some(fault),
+                    GateStep::Do(fault) => return Some(fault),
                 }
                 continue;
             }

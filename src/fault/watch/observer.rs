@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::fault::ConnContext;
-use crate::fault::history::Evidence;
+use crate::fault::history::VersionEvidence;
 use crate::fault::sightings::{Content, MAX_SIGHTING, ResourceId, Sighting};
 use crate::journal::{self, EventRecord, Record};
 use crate::k8s::request::Request;
@@ -82,9 +82,9 @@ impl EventObserver {
             return;
         }
         let evidence = match &*event.kind {
-            "MODIFIED" | "DELETED" => Evidence::Change,
-            "ADDED" if !self.is_listing && !self.replays_unmarked => Evidence::Change,
-            _ => Evidence::State,
+            "MODIFIED" | "DELETED" => VersionEvidence::Change,
+            "ADDED" if !self.is_listing && !self.replays_unmarked => VersionEvidence::Change,
+            _ => VersionEvidence::State,
         };
         cx.commons
             .history

@@ -23,7 +23,7 @@ pub enum Encoded<'a> {
 
 /// What names an object and its version. A field that is absent is empty.
 #[derive(Debug, Default, PartialEq)]
-pub struct Identity<'a> {
+pub struct ObjectIdentity<'a> {
     pub name: Cow<'a, str>,
     pub generate_name: Cow<'a, str>,
     pub namespace: Cow<'a, str>,
@@ -46,12 +46,12 @@ impl<'a> Encoded<'a> {
     }
 
     /// For a Table, which `kubectl get` asks for, it is that of the object in the first row.
-    pub fn identity(self) -> Identity<'a> {
+    pub fn identity(self) -> ObjectIdentity<'a> {
         match self {
             Self::Json(json) => json_identity(json).unwrap_or_default(),
             Self::Protobuf { message, .. } => {
                 let metadata = field(message, METADATA).unwrap_or_default();
-                Identity {
+                ObjectIdentity {
                     name: text(metadata, 1).into(),
                     generate_name: text(metadata, 2).into(),
                     namespace: text(metadata, 3).into(),
@@ -101,7 +101,7 @@ fn text(message: &[u8], number: u64) -> &str {
     str::from_utf8(field(message, number).unwrap_or_default()).unwrap_or_default()
 }
 
-fn json_identity(json: &[u8]) -> Option<Identity<'_>> {
+fn json_identity(json: &[u8]) -> Option<ObjectIdentity<'_>> {
     let mut scanner = Scanner::new(json);
     scanner.enter_object()?;
     loop {
@@ -118,7 +118,7 @@ fn json_identity(json: &[u8]) -> Option<Identity<'_>> {
 }
 
 /// Reads on from a Table's own metadata, which has no name, to that of its first row.
-fn first_row(mut scanner: Scanner<'_>) -> Option<Identity<'_>> {
+fn first_row(mut scanner: Scanner<'_>) -> Option<ObjectIdentity<'_>> {
     scanner.skip_value()?;
     scanner.find_key(b"rows")?;
     scanner.enter_array()?;
@@ -129,9 +129,9 @@ fn first_row(mut scanner: Scanner<'_>) -> Option<Identity<'_>> {
     read_metadata(scanner)
 }
 
-fn read_metadata(mut scanner: Scanner<'_>) -> Option<Identity<'_>> {
+fn read_metadata(mut scanner: Scanner<'_>) -> Option<ObjectIdentity<'_>> {
     scanner.enter_object()?;
-    let mut identity = Identity::default();
+    let mut identity = ObjectIdentity::default();
     while let Some(key) = scanner.next_key() {
         match key {
             b"name" => identity.name = scanner.string().unwrap_or_default(),

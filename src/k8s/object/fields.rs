@@ -22,9 +22,9 @@ pub(super) enum Inside {
 }
 
 /// The sections by apiVersion, kind and field number.
-type Table = HashMap<(&'static str, &'static str), HashMap<u64, Section>>;
+type SectionTable = HashMap<(&'static str, &'static str), HashMap<u64, Section>>;
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| read_table(include_str!("fields.txt")));
+static TABLE: LazyLock<SectionTable> = LazyLock::new(|| read_table(include_str!("fields.txt")));
 
 /// The sections of a kind but for its metadata. Only the stable built-in kinds are known.
 pub(super) fn sections_of(api_version: &str, kind: &str) -> Option<&'static HashMap<u64, Section>> {
@@ -36,8 +36,8 @@ pub(super) fn metadata() -> Option<&'static Section> {
     TABLE.get(&(ANY, ANY))?.get(&METADATA)
 }
 
-fn read_table(text: &'static str) -> Table {
-    let mut table = Table::new();
+fn read_table(text: &'static str) -> SectionTable {
+    let mut table = SectionTable::new();
     for line in text.lines().filter(|line| !line.starts_with('#')) {
         let words: Vec<&str> = line.split(' ').collect();
         let [api_version, kind, section, inner @ ..] = words.as_slice() else {

@@ -12,7 +12,7 @@ mod version;
 mod write;
 
 pub use self::digest::Digest;
-pub use self::encoded::{Encoded, Identity};
+pub use self::encoded::{Encoded, ObjectIdentity};
 pub use self::scanner::Scanner;
 pub use self::version::{KnownObject, Version};
 pub use self::write::WriteBody;

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use crate::k8s::request::Request;
 use crate::k8s::watch::Event;
-use crate::profile::client::Client;
+use crate::profile::client::ClientFacts;
 
 /// A connection, a request or a watch event. What is not known yet is `None`.
 pub struct Subject<'a, R = Request> {
-    pub client: &'a Client,
+    pub client: &'a ClientFacts,
     pub request: Option<&'a R>,
     /// The upstream's status.
     pub code: Option<u16>,

@@ -1,6 +1,6 @@
 use super::*;
 use crate::k8s::request::Request;
-use crate::profile::{Client, Profile};
+use crate::profile::{ClientFacts, Profile};
 
 const POD: &str = "GET /api/v1/namespaces/a/pods/box";
 const LOG: &str = "GET /api/v1/namespaces/a/pods/box/log";
@@ -15,7 +15,7 @@ fn profile(matcher: &str) -> Profile {
     Profile::parse_rules("f", &rule, None).unwrap()
 }
 
-fn holds(profile: &Profile, client: &Client, request: &Request) -> bool {
+fn holds(profile: &Profile, client: &ClientFacts, request: &Request) -> bool {
     let subject = Subject {
         client,
         request: Some(request),
@@ -30,7 +30,7 @@ fn holds(profile: &Profile, client: &Client, request: &Request) -> bool {
 fn check(cases: &[(&str, &str, bool)]) {
     for (matcher, line, expected) in cases {
         let profile = profile(matcher);
-        let found = holds(&profile, &Client::default(), &Request::from_line(line));
+        let found = holds(&profile, &ClientFacts::default(), &Request::from_line(line));
         assert_eq!(found, *expected, "{matcher} on {line}");
         assert_eq!(profile.warnings, [""; 0], "{matcher}");
     }
@@ -112,10 +112,10 @@ fn discovery_supplies_short_names_and_moves_no_rule_name() {
         let mut profile = profile(matcher);
         let name = profile.rules[0].name.clone();
         assert!(profile.needs_discovery());
-        assert!(!holds(&profile, &Client::default(), &request));
+        assert!(!holds(&profile, &ClientFacts::default(), &request));
 
         profile.resolve(&served);
-        assert!(holds(&profile, &Client::default(), &request));
+        assert!(holds(&profile, &ClientFacts::default(), &request));
         assert_eq!(profile.rules[0].name, name);
 
         let mut replayed =
@@ -164,9 +164,9 @@ fn a_program_is_known_by_its_name_alone() {
     ] {
         let mut head = Request::from_line(POD).head;
         head.push("user-agent", user_agent);
-        let client = Client {
+        let client = ClientFacts {
             process: Some("manager".into()),
-            ..Client::default()
+            ..ClientFacts::default()
         };
         let found = holds(&profile(matcher), &client, &Request::new(head, true));
         assert_eq!(found, expected, "{matcher} on {user_agent}");

@@ -15,7 +15,7 @@ use tokio::time::{Sleep, sleep_until};
 
 use super::handshake::Established;
 use super::info::Connection;
-use crate::fault::{Gate, Step, earliest};
+use crate::fault::{Gate, GateStep, earliest};
 use crate::journal::EndedBy;
 use crate::profile::{Fault, Stage};
 use crate::proxy::io::peer::Peer;
@@ -247,11 +247,11 @@ impl Driver<'_> {
         cx: &ConnContext,
     ) -> ControlFlow<Signal, Movement> {
         let step = self.gate.step(cx);
-        self.client.buffers.held = matches!(step, Step::Held);
+        self.client.buffers.held = matches!(step, GateStep::Held);
         match step {
-            Step::Open => self.relay_and_write(task, cx),
-            Step::Held => self.stay_held(),
-            Step::Do(fault) => self.perform(fault),
+            GateStep::Open => self.relay_and_write(task, cx),
+            GateStep::Held => self.stay_held(),
+            GateStep::Do(fault) => self.perform(fault),
         }
     }
 

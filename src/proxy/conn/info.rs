@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use crate::fault::Caller;
 use crate::journal::{self, ConnectionRecord, Record};
-use crate::profile::Client;
+use crate::profile::ClientFacts;
 use crate::proxy::io::peer::Peer;
 use crate::proxy::io::socket::{BlackholeEnd, MAX_BLACKHOLED};
 use crate::proxy::owners::Lookup;
@@ -23,7 +23,7 @@ pub struct Connection {
     pub shared: Arc<Shared>,
     /// The proxy's state as of the last [`Connection::refresh`].
     pub state: ProxyState,
-    pub client: Client,
+    pub client: ClientFacts,
     pub identity: Arc<Identity>,
     started: Duration,
     lifeline: Lifeline,
@@ -57,7 +57,7 @@ impl Connection {
         let state = changes.borrow_and_update().clone();
         Self {
             id: shared.counts.connections.next(),
-            client: Client::default(),
+            client: ClientFacts::default(),
             identity: shared.upstream.identities.anonymous(),
             started: shared.clock.now(),
             lifeline: Lifeline {

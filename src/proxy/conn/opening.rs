@@ -7,7 +7,7 @@ use bytes::{Buf, BytesMut};
 use tokio::time::timeout;
 
 use super::info::Connection;
-use crate::fault::{Gate, Step, handshake, status};
+use crate::fault::{Gate, GateStep, handshake, status};
 use crate::k8s::status::Status;
 use crate::profile::{Alpn, Fault, Mode, Stage};
 use crate::proxy::io::peer::Peer;
@@ -149,9 +149,9 @@ async fn run_stage(
     let mut gate = Gate::new(picks, None, cx.now);
     loop {
         match gate.step(&connection.context()) {
-            Step::Open => return Ok(()),
-            Step::Held => wait_while_held(connection, client, gate.deadline()).await?,
-            Step::Do(fault) => perform(connection, client, fault, hello).await?,
+            GateStep::Open => return Ok(()),
+            GateStep::Held => wait_while_held(connection, client, gate.deadline()).await?,
+            GateStep::Do(fault) => perform(connection, client, fault, hello).await?,
         }
         // A switch of profile lets go of whatever the old one held.
         if connection.refresh() {

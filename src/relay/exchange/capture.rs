@@ -1,6 +1,6 @@
 //! A bounded copy of a body that is passing through.
 
-use crate::fault::{Budget, Lease};
+use crate::fault::{Budget, BudgetShare};
 
 /// A copy this small takes nothing from the budget. The limits on streams bound those well enough.
 const UNCOUNTED: usize = 16 << 10;
@@ -8,7 +8,7 @@ const UNCOUNTED: usize = 16 << 10;
 pub(super) struct Capture {
     pub bytes: Vec<u8>,
     limit: usize,
-    lease: Lease,
+    lease: BudgetShare,
 }
 
 impl Capture {
@@ -16,7 +16,7 @@ impl Capture {
         Self {
             bytes: Vec::new(),
             limit,
-            lease: Lease::default(),
+            lease: BudgetShare::default(),
         }
     }
 

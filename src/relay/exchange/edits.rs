@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::call::Call;
 use super::reply::Reply;
-use crate::fault::patch::{self, Document, Pass, PassEnd, Unpatchable};
+use crate::fault::patch::{self, BodyOutline, Pass, PassEnd, Unpatchable};
 use crate::fault::stale::StoredResponse;
 use crate::fault::{ConnContext, GATHERED_MIB, MAX_EDITED, MAX_EDITED_MIB};
 use crate::profile::{Fault, Patch, Stage};
@@ -20,7 +20,7 @@ pub(super) struct Edits {
     /// The response before this one to the same read.
     previous: Option<Arc<StoredResponse>>,
     /// The outline of the body as it now is, if that has been read.
-    document: Option<Document>,
+    document: Option<BodyOutline>,
     /// The patches that are known to fit.
     fitting: Vec<Arc<Patch>>,
     /// The work still to do, from last to first.
@@ -132,9 +132,9 @@ impl Edits {
         }
     }
 
-    fn document(&mut self, reply: &Reply, cx: &ConnContext) -> Option<&Document> {
+    fn document(&mut self, reply: &Reply, cx: &ConnContext) -> Option<&BodyOutline> {
         if self.document.is_none() {
-            match Document::read(&reply.head, reply.body.unsent.bytes(), &cx.commons.gathered) {
+            match BodyOutline::read(&reply.head, reply.body.unsent.bytes(), &cx.commons.gathered) {
                 Ok(document) => self.document = Some(document),
                 Err(Unpatchable::OverBudget) => note_over_budget(cx),
                 Err(Unpatchable::Unreadable) => cx.note(&format!(

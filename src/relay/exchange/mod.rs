@@ -26,7 +26,7 @@ use self::phase::{Answering, Phase};
 use self::reply::{Reply, ReplyBody};
 pub use self::sink::{BodyEnd, Effect, ExchangeSink};
 use self::stream::{BodyStream, Stop};
-use crate::fault::{ConnContext, Gate, Step, applies};
+use crate::fault::{ConnContext, Gate, GateStep, applies};
 use crate::journal::EndedBy;
 use crate::k8s::request::Request;
 use crate::profile::{Fault, Stage};
@@ -244,9 +244,9 @@ impl Exchange {
     fn step(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Transition {
         match &mut self.phase {
             Phase::Admitting(gate) => match gate.step(cx) {
-                Step::Held => Break(None),
-                Step::Do(fault) => self.perform(fault, cx),
-                Step::Open => self.forward(sink, cx),
+                GateStep::Held => Break(None),
+                GateStep::Do(fault) => self.perform(fault, cx),
+                GateStep::Open => self.forward(sink, cx),
             },
             Phase::ReadingBody | Phase::Forwarded => Break(None),
             Phase::Competing(competing) => {
@@ -288,9 +288,9 @@ impl Exchange {
                     return Break(None);
                 }
                 match answering.gate.step(cx) {
-                    Step::Held => Break(None),
-                    Step::Do(fault) => self.perform(fault, cx),
-                    Step::Open => {
+                    GateStep::Held => Break(None),
+                    GateStep::Do(fault) => self.perform(fault, cx),
+                    GateStep::Open => {
                         let reply = mem::take(&mut answering.reply);
                         self.respond(reply, sink, cx)
                     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::sink::BodyEnd;
-use crate::fault::{Backlog, ConnContext, Lease, MAX_EDITED};
+use crate::fault::{Backlog, BudgetShare, ConnContext, MAX_EDITED};
 use crate::wire::head::Head;
 
 /// A response of which the client has seen nothing.
@@ -22,7 +22,7 @@ pub(super) struct ReplyBody {
     /// Whether we made it up, so that the upstream is no longer heard.
     pub injected: bool,
     /// Its share of the budget, if it has been gathered. It goes back when the exchange ends.
-    lease: Lease,
+    lease: BudgetShare,
 }
 
 impl Reply {
@@ -61,7 +61,7 @@ impl ReplyBody {
             unsent,
             end: Some((BodyEnd::Complete(None), now)),
             injected: true,
-            lease: Lease::default(),
+            lease: BudgetShare::default(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::call::Call;
 use super::reply::{Reply, ReplyBody};
 use super::sink::{BodyEnd, Effect, ExchangeSink};
-use crate::fault::{ConnContext, Gate, ResponseTraits, Step, Watch, applies, earliest, status};
+use crate::fault::{ConnContext, Gate, GateStep, ResponseTraits, Watch, applies, earliest, status};
 use crate::k8s::request::{Request, Upgrade};
 use crate::k8s::status::Status;
 use crate::k8s::watch::Framing;
@@ -119,9 +119,9 @@ impl BodyStream {
                 self.end_with(&[], cx);
             }
             match self.step_gate(call, cx) {
-                Step::Held => return Stop::Waiting,
-                Step::Do(fault) => return Stop::Fault(fault),
-                Step::Open => {}
+                GateStep::Held => return Stop::Waiting,
+                GateStep::Do(fault) => return Stop::Fault(fault),
+                GateStep::Open => {}
             }
             if let Some(fault) = self.next_event(call, cx) {
                 return Stop::Fault(fault);
@@ -206,13 +206,13 @@ impl BodyStream {
         }
     }
 
-    fn step_gate(&mut self, call: &Call, cx: &ConnContext) -> Step {
+    fn step_gate(&mut self, call: &Call, cx: &ConnContext) -> GateStep {
         let all_arrived_and_sent = self.body.end.is_some() && self.is_drained();
         let is_over = all_arrived_and_sent || self.length == Some(call.bytes_sent);
         // If the response ends before a rule's `after` is reached, the rule does not fire.
         if is_over && !self.gate.is_busy() {
             self.gate.disarm();
-            return Step::Open;
+            return GateStep::Open;
         }
         self.gate.step(cx)
     }

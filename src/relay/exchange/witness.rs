@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::capture::Capture;
 use crate::fault::sightings::{Content, MAX_SIGHTING, ResourceId, Sighting};
-use crate::fault::{Budget, ConnContext, Evidence, gzip};
+use crate::fault::{Budget, ConnContext, VersionEvidence, gzip};
 use crate::k8s::object::{Encoded, KnownObject, Version, WriteBody};
 use crate::k8s::protobuf;
 use crate::k8s::request::{Request, Verb};
@@ -19,7 +19,7 @@ const MAX_WRITE: usize = 3 << 20;
 pub(super) struct Witness {
     is_on: bool,
     download: Option<Box<ResponseCopy>>,
-    write: Option<Box<Write>>,
+    write: Option<Box<WitnessedWrite>>,
 }
 
 struct ResponseCopy {
@@ -27,7 +27,7 @@ struct ResponseCopy {
     gzipped: bool,
 }
 
-struct Write {
+struct WitnessedWrite {
     /// The request's body so far, until it has been read.
     upload: Option<Capture>,
     budget: Budget,
@@ -46,7 +46,7 @@ impl Witness {
             ..Self::default()
         };
         if witness.is_on && request.is_write() {
-            witness.write = Some(Box::new(Write {
+            witness.write = Some(Box::new(WitnessedWrite {
                 upload: request.sends_object().then(|| Capture::new(MAX_WRITE)),
                 budget: cx.commons.copies.clone(),
                 body: WriteBody::default(),
@@ -177,7 +177,7 @@ impl Witness {
     }
 }
 
-impl Write {
+impl WitnessedWrite {
     fn read_answer(&mut self, download: ResponseCopy, request: &Request, cx: &ConnContext) {
         let plain = gzip::plain(&download.copy.bytes, download.gzipped, MAX_WRITE);
         let Some(object) = plain.as_deref().and_then(Encoded::new) else {
@@ -194,9 +194,9 @@ impl Write {
                 .as_ref()
                 .is_some_and(|before| before.version(&identity.version).is_none());
             let evidence = if is_new {
-                Evidence::Change
+                VersionEvidence::Change
             } else {
-                Evidence::State
+                VersionEvidence::State
             };
             cx.commons.history.note(&identity.version, evidence, cx.now);
         }
@@ -244,7 +244,9 @@ fn note_list_version(download: &ResponseCopy, cx: &ConnContext) {
     let plain = gzip::plain(&download.copy.bytes, download.gzipped, MAX_SIGHTING);
     let list = plain.as_deref().and_then(Encoded::new);
     if let Some(version) = list.and_then(Encoded::list_version) {
-        cx.commons.history.note(&version, Evidence::State, cx.now);
+        cx.commons
+            .history
+            .note(&version, VersionEvidence::State, cx.now);
     }
 }
 

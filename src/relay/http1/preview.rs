@@ -1,6 +1,6 @@
 //! Reads a request's body ahead of time, for a rule that matches on it.
 
-use crate::fault::Lease;
+use crate::fault::BudgetShare;
 use crate::relay::request_body::{MAX_GATHERED, may_gather};
 use crate::relay::{Buffers, ConnContext};
 use crate::wire::http1::{Body, Piece};
@@ -14,7 +14,7 @@ pub struct Preview {
     /// How much of the client's inbox has been decoded.
     scanned: usize,
     decoded: Vec<u8>,
-    lease: Lease,
+    lease: BudgetShare,
 }
 
 pub enum Previewed<'a> {
@@ -30,7 +30,7 @@ impl Preview {
             body,
             scanned: 0,
             decoded: Vec::new(),
-            lease: Lease::default(),
+            lease: BudgetShare::default(),
         }
     }
 

@@ -16,7 +16,7 @@ use crate::relay::exchange::Effect;
 use crate::relay::{CloseKind, Disconnect, Signal};
 use crate::wire::head::Head;
 use crate::wire::http2::hpack::MAX_DECODED_HEAD;
-use crate::wire::http2::{Error, ErrorCode, Frame, Settings, StreamFrame, StreamId};
+use crate::wire::http2::{Error, ErrorCode, Frame, Http2Settings, StreamFrame, StreamId};
 
 /// The client is offered this many streams if the upstream sets no limit or a higher one.
 const MAX_STREAMS: u32 = 1000;
@@ -78,9 +78,9 @@ impl Http2Connection {
 
     fn relay(&mut self, links: &mut Links) -> ControlFlow<Signal> {
         if self.state == ConnectionState::New {
-            links.upstream.greet(Settings {
+            links.upstream.greet(Http2Settings {
                 enable_push: Some(false),
-                ..Settings::default()
+                ..Http2Settings::default()
             });
             self.enter(ConnectionState::AwaitingUpstreamSettings);
         }
@@ -281,25 +281,25 @@ impl Http2Connection {
     }
 
     /// Offers the client the upstream's limits, as far as they are within our own.
-    fn pass_on_limits(&mut self, upstream: &Settings, links: &mut Links) {
+    fn pass_on_limits(&mut self, upstream: &Http2Settings, links: &mut Links) {
         let offered = upstream
             .max_concurrent_streams
             .map(|limit| limit.min(MAX_STREAMS));
         if self.state == ConnectionState::AwaitingUpstreamSettings {
             let max_streams = offered.unwrap_or(MAX_STREAMS);
             let max_head = upstream.max_header_list_size.unwrap_or(u32::MAX);
-            links.client.greet(Settings {
+            links.client.greet(Http2Settings {
                 max_concurrent_streams: Some(max_streams),
                 max_header_list_size: Some(max_head.min(MAX_DECODED_HEAD as u32)),
-                ..Settings::default()
+                ..Http2Settings::default()
             });
             self.enter(ConnectionState::Open { max_streams });
         } else if let Some(max_streams) = offered
             && self.state != (ConnectionState::Open { max_streams })
         {
-            links.client.send_settings(Settings {
+            links.client.send_settings(Http2Settings {
                 max_concurrent_streams: Some(max_streams),
-                ..Settings::default()
+                ..Http2Settings::default()
             });
             self.enter(ConnectionState::Open { max_streams });
         }

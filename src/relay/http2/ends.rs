@@ -4,7 +4,7 @@ use bytes::{Buf, BytesMut};
 
 use super::flow::Flow;
 use super::link::{Links, Side};
-use crate::fault::Lease;
+use crate::fault::BudgetShare;
 use crate::relay::exchange::ExchangeSink;
 use crate::relay::request_body::Invitation;
 use crate::wire::head::Head;
@@ -16,7 +16,7 @@ pub struct Ends {
     /// The part of the request's body that has not gone to the upstream yet.
     pub upload: BytesMut,
     /// Covers a large body that was gathered, until it has gone to the upstream.
-    pub upload_lease: Lease,
+    pub upload_lease: BudgetShare,
     pub upload_trailers: Option<Head>,
     pub invitation: Invitation,
 }
@@ -43,7 +43,7 @@ impl Ends {
             client: Flow::open(id, Side::Client),
             upstream: UpstreamEnd::Unasked,
             upload: BytesMut::new(),
-            upload_lease: Lease::default(),
+            upload_lease: BudgetShare::default(),
             upload_trailers: None,
             invitation: Invitation::default(),
         }
@@ -77,7 +77,7 @@ impl Ends {
 
     fn release_upload(&mut self) {
         self.upload = BytesMut::new();
-        self.upload_lease = Lease::default();
+        self.upload_lease = BudgetShare::default();
     }
 
     /// Whether the request is over, and has nothing to forward after its head.

@@ -5,8 +5,8 @@ use tracing::trace;
 use crate::relay::{Buffers, ConnContext};
 use crate::wire::head::Head;
 use crate::wire::http2::{
-    DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, Error, ErrorCode, Frame, MAX_FRAME_SIZE, MAX_WINDOW,
-    PREFACE, Reader, Settings, StreamId, hpack, write,
+    DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, Error, ErrorCode, Frame, FrameReader, Http2Settings,
+    MAX_FRAME_SIZE, MAX_WINDOW, PREFACE, StreamId, hpack, write,
 };
 
 /// The connection's window is given back as soon as data arrives, so that a stalled stream never
@@ -52,7 +52,7 @@ pub struct Hop {
     unacknowledged_settings: u32,
     /// How much of the connection's window the peer has used and not been given back.
     unreturned: u32,
-    reader: Reader,
+    reader: FrameReader,
     encoder: hpack::Encoder,
 }
 
@@ -118,7 +118,7 @@ impl Hop {
             opening,
             unacknowledged_settings: 0,
             unreturned: 0,
-            reader: Reader::default(),
+            reader: FrameReader::default(),
             encoder: hpack::Encoder::default(),
         }
     }
@@ -172,11 +172,11 @@ impl<'a> Link<'a> {
     }
 
     /// Begins our half of the connection, adding our window and frame size to `settings`.
-    pub fn greet(&mut self, settings: Settings) {
+    pub fn greet(&mut self, settings: Http2Settings) {
         if self.hop.side == Side::Upstream {
             self.buffers.outbox.extend_from_slice(PREFACE);
         }
-        self.send_settings(Settings {
+        self.send_settings(Http2Settings {
             initial_window_size: Some(self.hop.side.stream_window()),
             max_frame_size: Some(MAX_FRAME_SIZE as u32),
             ..settings
@@ -185,7 +185,7 @@ impl<'a> Link<'a> {
     }
 
     /// Applies and acknowledges the peer's settings.
-    pub fn receive_settings(&mut self, settings: &Settings) -> Result<(), Error> {
+    pub fn receive_settings(&mut self, settings: &Http2Settings) -> Result<(), Error> {
         if settings.has_duplicates && self.hop.side == Side::Client {
             return Err(Error::Protocol("an HTTP/2 setting twice in one frame"));
         }
@@ -261,7 +261,7 @@ impl<'a> Link<'a> {
         write::window_update(&mut self.buffers.outbox, stream, increment);
     }
 
-    pub fn send_settings(&mut self, settings: Settings) {
+    pub fn send_settings(&mut self, settings: Http2Settings) {
         trace!(to = self.name(), "SETTINGS {settings:?}");
         self.hop.unacknowledged_settings = self.hop.unacknowledged_settings.saturating_add(1);
         write::settings(&mut self.buffers.outbox, settings);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::pair::{Pair, Protocol};
+use super::pair::{Pair, SimulatedProtocol};
 use crate::relay::{CloseKind, Disconnect};
 use crate::schedule::Plan;
 
@@ -16,9 +16,9 @@ const STALL_OR_RESUME: u8 = 3;
 /// rest is one of the constants above, or else means that the peer sends the bytes.
 pub fn converse(http2: bool, plan: Plan, mut script: &[u8]) {
     let protocol = if http2 {
-        Protocol::Http2
+        SimulatedProtocol::Http2
     } else {
-        Protocol::Http1
+        SimulatedProtocol::Http1
     };
     let mut pair = Pair::new(protocol, plan);
     while let &[action, length, ref rest @ ..] = script {

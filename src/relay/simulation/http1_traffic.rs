@@ -3,7 +3,7 @@
 //! The messages are spelled here by hand, so that the check does not lean on our own writer.
 
 use super::choices::{Choices, assert_same_bytes};
-use super::pair::{Pair, Protocol};
+use super::pair::{Pair, SimulatedProtocol};
 use crate::relay::CloseKind;
 use crate::schedule::Plan;
 
@@ -12,7 +12,7 @@ const MAX_WHOLE_CHUNK: usize = 256 << 10;
 
 /// All that each peer will send.
 #[derive(Default)]
-struct Script {
+struct PeerScript {
     requests: Vec<u8>,
     responses: Vec<u8>,
     cues: Vec<Cue>,
@@ -25,9 +25,9 @@ struct Cue {
 }
 
 pub fn check(no_rules: Plan, choices: &mut Choices) {
-    let mut pair = Pair::new(Protocol::Http1, no_rules);
+    let mut pair = Pair::new(SimulatedProtocol::Http1, no_rules);
     let host = pair.fixture.upstream.authority.clone();
-    let mut script = Script::default();
+    let mut script = PeerScript::default();
     for _ in 0..=choices.below(3) {
         script.add_exchange(&host, choices);
     }
@@ -70,7 +70,7 @@ pub fn check(no_rules: Plan, choices: &mut Choices) {
     assert!(pair.disconnect.is_some() || is_half_closed);
 }
 
-impl Script {
+impl PeerScript {
     fn add_exchange(&mut self, host: &str, choices: &mut Choices) {
         let method = ["GET", "HEAD", "POST"][choices.below(3)];
         let head = format!("{method} /api/v1/pods HTTP/1.1\r\nHost: {host}\r\nx-MiXed: a  b\r\n");

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use bytes::{Buf, BytesMut};
 
 use super::choices::Choices;
-use super::pair::Peer;
+use super::pair::SimulatedPeer;
 use crate::wire::head::Head;
 use crate::wire::http2::{
-    DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, Frame, Reader, Settings, StreamFrame, StreamId, hpack,
-    write,
+    DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, Frame, FrameReader, Http2Settings, StreamFrame, StreamId,
+    hpack, write,
 };
 
 /// A request or a response.
 #[derive(Clone, Default)]
-pub struct Message {
+pub struct Http2Message {
     pub head: Head,
     pub body: Vec<u8>,
     pub trailers: Option<Head>,
@@ -22,9 +22,9 @@ pub struct Message {
 
 pub struct Http2Peer {
     /// The messages that have arrived whole.
-    pub received: BTreeMap<StreamId, Message>,
-    arriving: BTreeMap<StreamId, Message>,
-    sending: BTreeMap<StreamId, Sending>,
+    pub received: BTreeMap<StreamId, Http2Message>,
+    arriving: BTreeMap<StreamId, Http2Message>,
+    sending: BTreeMap<StreamId, OutgoingMessage>,
     /// Frames that are written, and are still to be split and sent.
     output: BytesMut,
     /// What the relay lets this peer send.
@@ -33,12 +33,12 @@ pub struct Http2Peer {
     receive_windows: Windows,
     /// Window that has been used and not given back yet, by stream.
     owed: BTreeMap<StreamId, u32>,
-    reader: Reader,
+    reader: FrameReader,
     encoder: hpack::Encoder,
 }
 
-struct Sending {
-    message: Message,
+struct OutgoingMessage {
+    message: Http2Message,
     sent: usize,
 }
 
@@ -52,9 +52,9 @@ impl Http2Peer {
     pub fn new(preface: &[u8], choices: &mut Choices) -> Self {
         let window = [20_000, DEFAULT_WINDOW, 4 << 20][choices.below(3)];
         let mut output = BytesMut::from(preface);
-        let settings = Settings {
+        let settings = Http2Settings {
             initial_window_size: Some(window),
-            ..Settings::default()
+            ..Http2Settings::default()
         };
         write::settings(&mut output, settings);
         let mut receive_windows = Windows::new(window);
@@ -70,22 +70,23 @@ impl Http2Peer {
             send_windows: Windows::new(DEFAULT_WINDOW),
             receive_windows,
             owed: BTreeMap::new(),
-            reader: Reader::default(),
+            reader: FrameReader::default(),
             encoder: hpack::Encoder::default(),
         }
     }
 
     /// Writes the head of `message`. The rest follows as the windows allow.
-    pub fn begin(&mut self, id: StreamId, message: Message) {
+    pub fn begin(&mut self, id: StreamId, message: Http2Message) {
         let end = message.body.is_empty() && message.trailers.is_none();
         write::headers(&mut self.output, &mut self.encoder, id, &message.head, end);
         if !end {
-            self.sending.insert(id, Sending { message, sent: 0 });
+            self.sending
+                .insert(id, OutgoingMessage { message, sent: 0 });
         }
     }
 
     /// Reads all that has arrived and sends a piece of what is due. Returns whether it did either.
-    pub fn take_turn(&mut self, socket: &mut Peer, choices: &mut Choices) -> bool {
+    pub fn take_turn(&mut self, socket: &mut SimulatedPeer, choices: &mut Choices) -> bool {
         let mut input = &socket.received[..];
         while let Some(frame) = self.reader.next(&mut input).unwrap() {
             self.receive(frame);
@@ -166,7 +167,7 @@ impl Http2Peer {
 
     fn write_bodies(&mut self, choices: &mut Choices) {
         for (id, mut sending) in std::mem::take(&mut self.sending) {
-            let Message { body, trailers, .. } = &sending.message;
+            let Http2Message { body, trailers, .. } = &sending.message;
             let allowed = (body.len() - sending.sent).min(self.send_windows.room(id));
             let stop = sending.sent + choices.piece(allowed);
             for data in body[sending.sent..stop].chunks(DEFAULT_FRAME_SIZE) {

@@ -6,16 +6,16 @@ use std::collections::BTreeMap;
 use bytes::Buf;
 
 use super::choices::{Choices, assert_same_bytes};
-use super::http2_peer::{Http2Peer, Message};
-use super::pair::{Pair, Protocol};
+use super::http2_peer::{Http2Message, Http2Peer};
+use super::pair::{Pair, SimulatedProtocol};
 use crate::schedule::Plan;
 use crate::wire::head::Head;
 use crate::wire::http2::{DEFAULT_FRAME_SIZE, PREFACE, StreamId};
 
-type Messages = BTreeMap<StreamId, Message>;
+type Messages = BTreeMap<StreamId, Http2Message>;
 
 pub fn check(no_rules: Plan, choices: &mut Choices) {
-    let mut pair = Pair::new(Protocol::Http2, no_rules);
+    let mut pair = Pair::new(SimulatedProtocol::Http2, no_rules);
     pair.drive();
     assert!(pair.upstream.received.starts_with(PREFACE));
     pair.upstream.received.advance(PREFACE.len());
@@ -74,15 +74,15 @@ fn request_head(authority: &str) -> Head {
     head
 }
 
-fn message(mut head: Head, choices: &mut Choices) -> Message {
+fn message(mut head: Head, choices: &mut Choices) -> Http2Message {
     head.push("x-twice", "1");
     head.push("x-twice", "");
     if choices.one_in(8) {
         head.push("x-large", "v".repeat(choices.below(3 * DEFAULT_FRAME_SIZE)));
     }
-    let mut message = Message {
+    let mut message = Http2Message {
         head,
-        ..Message::default()
+        ..Http2Message::default()
     };
     if !choices.one_in(4) {
         message.body = choices.body().into();

@@ -11,7 +11,7 @@ mod raw_traffic;
 use self::choices::Choices;
 pub use self::conversation::converse;
 #[cfg(test)]
-pub use self::pair::{Pair, Peer, Protocol};
+pub use self::pair::{Pair, SimulatedPeer, SimulatedProtocol};
 use crate::schedule::Plan;
 
 /// Panics unless each peer receives just what the other sent, through a relay with no rules.

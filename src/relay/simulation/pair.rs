@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::BytesMut;
 
 use crate::fault::Fixture;
-use crate::profile::Client;
+use crate::profile::ClientFacts;
 use crate::relay::http1::Http1;
 use crate::relay::http2::Http2;
 use crate::relay::raw::Raw;
@@ -16,7 +16,7 @@ use crate::schedule::Plan;
 const READ_AHEAD: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Protocol {
+pub enum SimulatedProtocol {
     Plain,
     PassthroughTls,
     Http1,
@@ -28,8 +28,8 @@ pub struct Pair {
     pub plan: Plan,
     pub fixture: Fixture,
     pub now: Duration,
-    pub client: Peer,
-    pub upstream: Peer,
+    pub client: SimulatedPeer,
+    pub upstream: SimulatedPeer,
     /// Every signal so far but the disconnect.
     pub signals: Vec<Signal>,
     pub disconnect: Option<Disconnect>,
@@ -37,7 +37,7 @@ pub struct Pair {
 
 /// The client or the upstream, and the socket between it and the relay.
 #[derive(Default)]
-pub struct Peer {
+pub struct SimulatedPeer {
     /// What it has read, and the test has not taken.
     pub received: BytesMut,
     /// While this is set it reads nothing, so what is sent to it backs up.
@@ -53,24 +53,24 @@ pub struct Peer {
 }
 
 impl Pair {
-    pub fn new(protocol: Protocol, plan: Plan) -> Self {
+    pub fn new(protocol: SimulatedProtocol, plan: Plan) -> Self {
         let relay: Box<dyn Relay> = match protocol {
-            Protocol::Plain => Box::new(Raw::plain()),
-            Protocol::PassthroughTls => Box::new(Raw::tls()),
-            Protocol::Http1 => Box::new(Http1::default()),
-            Protocol::Http2 => Box::new(Http2::default()),
+            SimulatedProtocol::Plain => Box::new(Raw::plain()),
+            SimulatedProtocol::PassthroughTls => Box::new(Raw::tls()),
+            SimulatedProtocol::Http1 => Box::new(Http1::default()),
+            SimulatedProtocol::Http2 => Box::new(Http2::default()),
         };
-        let client = Client {
-            http2: protocol == Protocol::Http2,
-            ..Client::default()
+        let client = ClientFacts {
+            http2: protocol == SimulatedProtocol::Http2,
+            ..ClientFacts::default()
         };
         Self {
             relay,
             plan,
             fixture: Fixture::new(client),
             now: Duration::ZERO,
-            client: Peer::default(),
-            upstream: Peer::default(),
+            client: SimulatedPeer::default(),
+            upstream: SimulatedPeer::default(),
             signals: Vec::new(),
             disconnect: None,
         }
@@ -120,14 +120,14 @@ impl Pair {
                 self.disconnect = Some(disconnect);
                 return;
             }
-            Signal::HangUp => self.upstream = Peer::default(),
+            Signal::HangUp => self.upstream = SimulatedPeer::default(),
             Signal::Established | Signal::Redial | Signal::Blackhole(_) => {}
         }
         self.signals.push(signal);
     }
 }
 
-impl Peer {
+impl SimulatedPeer {
     pub fn send(&mut self, bytes: &[u8]) {
         if self.closed.is_none() {
             self.unread.extend_from_slice(bytes);

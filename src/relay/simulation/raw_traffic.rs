@@ -1,15 +1,15 @@
 //! Any bytes in both directions, each followed by a close, through the raw relay.
 
 use super::choices::{Choices, assert_same_bytes};
-use super::pair::{Pair, Peer, Protocol};
+use super::pair::{Pair, SimulatedPeer, SimulatedProtocol};
 use crate::relay::CloseKind;
 use crate::schedule::Plan;
 
 pub fn check(no_rules: Plan, choices: &mut Choices) {
     let protocol = if choices.one_in(2) {
-        Protocol::Plain
+        SimulatedProtocol::Plain
     } else {
-        Protocol::PassthroughTls
+        SimulatedProtocol::PassthroughTls
     };
     let mut pair = Pair::new(protocol, no_rules);
     // The upload begins with a handshake record and an encrypted one, which the relay looks for.
@@ -36,7 +36,7 @@ pub fn check(no_rules: Plan, choices: &mut Choices) {
     assert!(pair.disconnect.is_some());
 }
 
-fn send_piece(left: &mut &[u8], from: &mut Peer, choices: &mut Choices) {
+fn send_piece(left: &mut &[u8], from: &mut SimulatedPeer, choices: &mut Choices) {
     let (piece, rest) = left.split_at(choices.piece(left.len()));
     from.send(piece);
     *left = rest;

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::support::pair;
-use crate::relay::simulation::{Pair, Protocol};
+use crate::relay::simulation::{Pair, SimulatedProtocol};
 use crate::relay::{CloseKind, Disconnect, Signal};
 
 const GET: &str = "GET /api/v1/pods HTTP/1.1\r\nHost: localhost:1\r\n\r\n";
@@ -9,7 +9,7 @@ const POST: &str = "POST /api/v1/pods HTTP/1.1\r\nHost: localhost:1\r\nContent-L
 const OK: &str = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
 
 fn http1(rules: &str) -> Pair {
-    pair(Protocol::Http1, rules)
+    pair(SimulatedProtocol::Http1, rules)
 }
 
 #[test]

@@ -2,17 +2,17 @@ use std::time::Duration;
 
 use super::http2_support::*;
 use super::support::pair;
-use crate::relay::simulation::Protocol;
+use crate::relay::simulation::SimulatedProtocol;
 use crate::relay::{CloseKind, Disconnect};
-use crate::wire::http2::{ErrorCode, PREFACE, Settings, write};
+use crate::wire::http2::{ErrorCode, Http2Settings, PREFACE, write};
 
 #[test]
 fn the_client_is_greeted_after_the_upstream_and_given_its_stream_limit() {
-    let mut pair = pair(Protocol::Http2, "");
+    let mut pair = pair(SimulatedProtocol::Http2, "");
     pair.client_sends(
         [
             PREFACE,
-            &settings(Settings::default()),
+            &settings(Http2Settings::default()),
             &get(1, "/a"),
             &get(3, "/b"),
         ]
@@ -20,9 +20,9 @@ fn the_client_is_greeted_after_the_upstream_and_given_its_stream_limit() {
     );
     assert_eq!(pair.client.frames(), NOTHING);
 
-    pair.upstream_sends(settings(Settings {
+    pair.upstream_sends(settings(Http2Settings {
         max_concurrent_streams: Some(1),
-        ..Settings::default()
+        ..Http2Settings::default()
     }));
     let frames = pair.client.frames();
     assert_eq!(frames[0], "SETTINGS streams=Some(1)");

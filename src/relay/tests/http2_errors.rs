@@ -2,9 +2,9 @@
 
 use super::http2_support::*;
 use super::support::pair;
-use crate::relay::simulation::Protocol;
+use crate::relay::simulation::SimulatedProtocol;
 use crate::relay::{CloseKind, Disconnect};
-use crate::wire::http2::{ErrorCode, MAX_WINDOW, PREFACE, Settings};
+use crate::wire::http2::{ErrorCode, Http2Settings, MAX_WINDOW, PREFACE};
 
 const HEADERS: u8 = 1;
 const PRIORITY: u8 = 2;
@@ -189,8 +189,8 @@ fn bad_settings_are_refused() {
 
 #[test]
 fn the_first_frame_must_be_settings() {
-    let mut pair = pair(Protocol::Http2, "");
-    pair.upstream_sends(settings(Settings::default()));
+    let mut pair = pair(SimulatedProtocol::Http2, "");
+    pair.upstream_sends(settings(Http2Settings::default()));
     pair.client_sends([PREFACE, &ping()].concat());
     assert_eq!(
         pair.client.frames().last().unwrap(),

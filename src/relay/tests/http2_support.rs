@@ -3,10 +3,10 @@
 use bytes::{Buf, BytesMut};
 
 use super::support::pair;
-use crate::relay::simulation::{Pair, Peer, Protocol};
+use crate::relay::simulation::{Pair, SimulatedPeer, SimulatedProtocol};
 use crate::wire::head::Head;
 use crate::wire::http2::{
-    ErrorCode, Frame, PREFACE, Reader, Settings, StreamFrame, StreamId, hpack, write,
+    ErrorCode, Frame, FrameReader, Http2Settings, PREFACE, StreamFrame, StreamId, hpack, write,
 };
 
 pub const END: bool = true;
@@ -22,15 +22,15 @@ pub fn http2(rules: &str) -> Pair {
 
 /// The same, except that the client has not acknowledged ours.
 pub fn unacknowledged(rules: &str) -> Pair {
-    let mut pair = pair(Protocol::Http2, rules);
-    pair.upstream_sends([settings(Settings::default()), settings_ack()].concat());
-    pair.client_sends([PREFACE, &settings(Settings::default())].concat());
+    let mut pair = pair(SimulatedProtocol::Http2, rules);
+    pair.upstream_sends([settings(Http2Settings::default()), settings_ack()].concat());
+    pair.client_sends([PREFACE, &settings(Http2Settings::default())].concat());
     pair.client.received.clear();
     pair.upstream.received.clear();
     pair
 }
 
-impl Peer {
+impl SimulatedPeer {
     /// Takes the frames that it has received since the last call, and describes each.
     pub fn frames(&mut self) -> Vec<String> {
         if self.received.starts_with(PREFACE) {
@@ -39,7 +39,7 @@ impl Peer {
         let received = self.received.split();
         let mut input = &received[..];
         // The relay's encoder keeps no table, so a new reader can begin at any frame.
-        let mut reader = Reader::default();
+        let mut reader = FrameReader::default();
         let mut frames = Vec::new();
         while let Some(frame) = reader.next(&mut input).unwrap() {
             frames.push(describe(&frame));
@@ -115,14 +115,14 @@ pub fn ping() -> Vec<u8> {
     written(|out| write::ping(out, [1; 8]))
 }
 
-pub fn settings(settings: Settings) -> Vec<u8> {
+pub fn settings(settings: Http2Settings) -> Vec<u8> {
     written(|out| write::settings(out, settings))
 }
 
 pub fn initial_window(size: u32) -> Vec<u8> {
-    settings(Settings {
+    settings(Http2Settings {
         initial_window_size: Some(size),
-        ..Settings::default()
+        ..Http2Settings::default()
     })
 }
 

@@ -1,10 +1,10 @@
 use super::support::pair;
-use crate::relay::simulation::Protocol;
+use crate::relay::simulation::SimulatedProtocol;
 use crate::relay::{CloseKind, Disconnect, Signal};
 
 #[test]
 fn each_direction_closes_on_its_own_and_the_first_to_close_is_blamed() {
-    let mut pair = pair(Protocol::Plain, "");
+    let mut pair = pair(SimulatedProtocol::Plain, "");
     pair.client.send(b"question");
     pair.client.close(CloseKind::Abrupt);
     pair.drive();
@@ -21,7 +21,7 @@ fn each_direction_closes_on_its_own_and_the_first_to_close_is_blamed() {
 
 #[test]
 fn a_reset_ends_both_directions_after_what_came_before_it() {
-    let mut pair = pair(Protocol::Plain, "");
+    let mut pair = pair(SimulatedProtocol::Plain, "");
     pair.upstream.send(b"last words");
     pair.upstream.close(CloseKind::Reset);
     pair.drive();
@@ -34,7 +34,7 @@ fn a_reset_ends_both_directions_after_what_came_before_it() {
 
 #[test]
 fn tls_is_established_by_the_clients_first_encrypted_record() {
-    let mut pair = pair(Protocol::PassthroughTls, "");
+    let mut pair = pair(SimulatedProtocol::PassthroughTls, "");
     // The payload of this handshake record looks like the type of an encrypted one.
     let handshake = b"\x16\x03\x01\x00\x02\x17\x17";
     for byte in handshake {
@@ -52,7 +52,7 @@ fn tls_is_established_by_the_clients_first_encrypted_record() {
 
 #[test]
 fn a_client_that_does_not_read_holds_the_upstream_back() {
-    let mut pair = pair(Protocol::Plain, "");
+    let mut pair = pair(SimulatedProtocol::Plain, "");
     pair.client.stalled = true;
     pair.upstream_sends(vec![1; 4 << 20]);
     assert!(pair.upstream.unread.len() > 3 << 20);
@@ -64,7 +64,7 @@ fn a_client_that_does_not_read_holds_the_upstream_back() {
 
 #[test]
 fn a_close_waits_behind_bytes_that_a_slow_client_has_no_room_for() {
-    let mut pair = pair(Protocol::Plain, "");
+    let mut pair = pair(SimulatedProtocol::Plain, "");
     pair.client.stalled = true;
     pair.upstream_sends(vec![1; 256 << 10]);
     pair.upstream.send(b"tail");

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::http2_support::*;
 use super::support::pair;
-use crate::fault::{Budget, Lease};
+use crate::fault::{Budget, BudgetShare};
 use crate::relay::request_body::MAX_GATHERED;
-use crate::relay::simulation::{Pair, Protocol};
+use crate::relay::simulation::{Pair, SimulatedProtocol};
 use crate::wire::http2::{ErrorCode, StreamId, write};
 
 const DELAY_THE_BOX: &str = "{match: {object: box}, fault: {delay: 1s}}";
@@ -64,7 +64,7 @@ fn http1_forwards_a_gathered_body_in_its_own_chunks() {
         );
     }
     request += "0\r\n\r\n";
-    let mut pair = pair(Protocol::Http1, DELAY_THE_BOX);
+    let mut pair = pair(SimulatedProtocol::Http1, DELAY_THE_BOX);
     pair.client_sends(&request);
     assert_eq!(pair.upstream.text(), "");
     assert_eq!(pair.wait(), SECOND);
@@ -75,7 +75,7 @@ fn http1_forwards_a_gathered_body_in_its_own_chunks() {
 fn http1_forwards_a_body_that_is_too_large_to_see() {
     let body = pod(MAX_GATHERED);
     let request = http1_head(&format!("Content-Length: {}", body.len())) + &body;
-    let mut pair = pair(Protocol::Http1, DELAY_THE_BOX);
+    let mut pair = pair(SimulatedProtocol::Http1, DELAY_THE_BOX);
     pair.client_sends(&request);
     assert!(pair.upstream.text() == request);
 }
@@ -83,7 +83,7 @@ fn http1_forwards_a_body_that_is_too_large_to_see() {
 #[test]
 fn a_client_that_waits_for_100_continue_gets_just_one() {
     let body = pod(0);
-    let mut pair = pair(Protocol::Http1, DELAY_THE_BOX);
+    let mut pair = pair(SimulatedProtocol::Http1, DELAY_THE_BOX);
     pair.client_sends(http1_head(&format!(
         "Expect: 100-continue\r\nContent-Length: {}",
         body.len()
@@ -108,7 +108,7 @@ fn http1_stops_gathering_when_other_bodies_hold_the_budget() {
     let body = pod(1 << 20);
     let request = http1_head(&format!("Content-Length: {}", body.len())) + &body;
     let all_but_the_end = &request[..request.len() - 1];
-    let mut pair = pair(Protocol::Http1, DELAY_THE_BOX);
+    let mut pair = pair(SimulatedProtocol::Http1, DELAY_THE_BOX);
     pair.fixture.commons.uploads = Budget::of_mib(0);
     pair.client_sends(all_but_the_end);
     assert!(pair.upstream.text() == all_but_the_end);
@@ -128,7 +128,7 @@ fn a_gathered_body_counts_for_as_long_as_it_is_held() {
     let mut pair = http2(DELAY_THE_BOX);
     pair.fixture.commons.uploads = budget.clone();
     upload_over_http2(&mut pair, &pod(512 << 10));
-    assert!(!Lease::default().resize(&budget, 1 << 20));
+    assert!(!BudgetShare::default().resize(&budget, 1 << 20));
     pair.client_sends(reset(1, ErrorCode::CANCEL));
-    assert!(Lease::default().resize(&budget, 1 << 20));
+    assert!(BudgetShare::default().resize(&budget, 1 << 20));
 }

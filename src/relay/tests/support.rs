@@ -8,11 +8,11 @@ use tempfile::NamedTempFile;
 use crate::fault::Recorder;
 use crate::journal::Writer;
 use crate::profile::Profile;
-use crate::relay::simulation::{Pair, Peer, Protocol};
+use crate::relay::simulation::{Pair, SimulatedPeer, SimulatedProtocol};
 use crate::schedule::Plan;
 
 /// `rules` is what goes between the brackets of a profile's `rules: [...]`.
-pub fn pair(protocol: Protocol, rules: &str) -> Pair {
+pub fn pair(protocol: SimulatedProtocol, rules: &str) -> Pair {
     Pair::new(protocol, plan(rules))
 }
 
@@ -46,23 +46,23 @@ impl Pair {
         self.drive();
     }
 
-    pub fn start_journal(&mut self) -> Journal {
+    pub fn start_journal(&mut self) -> JournalFile {
         let file = NamedTempFile::new().unwrap();
         self.fixture.recorder = Recorder::new(vec![Writer::create(file.path()).unwrap()]);
-        Journal(file)
+        JournalFile(file)
     }
 }
 
-impl Peer {
+impl SimulatedPeer {
     /// Takes what it has received since the last call.
     pub fn text(&mut self) -> String {
         String::from_utf8_lossy(&self.received.split()).into()
     }
 }
 
-pub struct Journal(NamedTempFile);
+pub struct JournalFile(NamedTempFile);
 
-impl Journal {
+impl JournalFile {
     /// The text of one field in each record of one type.
     pub fn column(&self, pair: &Pair, record_type: &str, field: &str) -> Vec<String> {
         pair.fixture.recorder.flush().unwrap();

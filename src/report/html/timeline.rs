@@ -23,7 +23,7 @@ pub struct Timeline {
 
 /// The lane of a request or an event, when lanes are by object.
 #[derive(Serialize)]
-struct Place<'a> {
+struct ObjectLane<'a> {
     /// Empty for a path that names no resource.
     resource: &'a str,
     group: &'a str,
@@ -40,7 +40,7 @@ struct RequestRow<'a> {
     start: f64,
     end: f64,
     #[serde(flatten)]
-    place: Place<'a>,
+    place: ObjectLane<'a>,
     text: String,
     path: &'a str,
     user_agent: &'a str,
@@ -69,7 +69,7 @@ struct EventRow<'a> {
     /// The id of the watch that carried it.
     request: u64,
     #[serde(flatten)]
-    place: Place<'a>,
+    place: ObjectLane<'a>,
     text: String,
 }
 
@@ -126,7 +126,7 @@ fn request_row(request: &RequestRecord<Text>) -> RequestRow<'_> {
         conn: request.conn,
         start: request.started,
         end: request.t,
-        place: Place::new(
+        place: ObjectLane::new(
             &request.resource,
             &request.group,
             &request.namespace,
@@ -159,7 +159,7 @@ fn event_row(event: &EventRecord<Text>) -> EventRow<'_> {
     EventRow {
         t: event.t,
         request: event.request,
-        place: Place::new(&event.resource, &event.group, &event.namespace, &event.name),
+        place: ObjectLane::new(&event.resource, &event.group, &event.namespace, &event.name),
         text: narration::event(event),
     }
 }
@@ -185,7 +185,7 @@ fn verdict_row(verdict: &Verdict) -> VerdictRow<'_> {
     }
 }
 
-impl<'a> Place<'a> {
+impl<'a> ObjectLane<'a> {
     fn new(resource: &'a str, group: &'a str, namespace: &'a str, object: &'a str) -> Self {
         // A request for a namespace counts as being in it, but its create and its events do not.
         let namespace = if resource == "namespaces" {

@@ -1,6 +1,6 @@
 //! One firing under judgement, and the reasoning that requests and connections share.
 
-use super::effect::Effect;
+use super::effect::Impact;
 use super::evidence::Evidence;
 use super::series::Retries;
 use super::topic::Topic;
@@ -25,7 +25,7 @@ pub struct Case<'a> {
     pub journal: &'a Journal,
     pub evidence: &'a Evidence,
     pub firing: &'a RecordedFiring,
-    pub effect: Effect,
+    pub effect: Impact,
     /// The process whose attempts count as retries. `None` lets any process's count.
     pub pid: Option<u32>,
     /// If the victim was itself a retry, how long the client waited before it.
@@ -77,7 +77,7 @@ impl<'a> Case<'a> {
 
     /// Gives the outcome where the client never got what it wanted.
     pub fn judge_unrecovered(&self, topic: &Topic, victim: VictimEnd, verdict: &mut Verdict) {
-        if self.effect == Effect::Kills {
+        if self.effect == Impact::Kills {
             verdict.outcome = Outcome::Unknown;
             return;
         }
@@ -158,7 +158,7 @@ impl<'a> Case<'a> {
     /// Whether the fault gives the client no sign, so that it may simply go on waiting.
     pub fn leaves_silence(&self) -> bool {
         let is_silence = |fault: &Fault| matches!(fault, Fault::Stall | Fault::Blackhole(_));
-        self.effect == Effect::Slows || self.firing.faults.iter().any(is_silence)
+        self.effect == Impact::Slows || self.firing.faults.iter().any(is_silence)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The verdict on an outage, or on a fault on a connection. A retry is a later connection.
 
 use super::case::{Case, VictimEnd};
-use super::effect::Effect;
+use super::effect::Impact;
 use super::topic::Topic;
 use crate::journal::{ConnectionRecord, Text};
 use crate::report::verdict::{Outcome, Verdict};
@@ -17,7 +17,7 @@ pub fn judge_outage(case: &Case, verdict: &mut Verdict) {
 pub fn judge(case: &Case, victim: Option<&ConnectionRecord<Text>>, verdict: &mut Verdict) {
     // A client that left a delay without a byte gave up on it.
     let was_served = victim.is_none_or(|victim| victim.bytes_out > 0);
-    if case.effect < Effect::Ends && was_served {
+    if case.effect < Impact::Ends && was_served {
         verdict.outcome = Outcome::Unharmed;
         verdict.recovered_after = Some(0.0);
         return;

@@ -4,7 +4,7 @@ use crate::profile::Fault;
 
 /// From the mildest to the most severe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Effect {
+pub enum Impact {
     /// The client gets what it asked for, if it waits.
     Slows,
     /// The client gets wrong data. Whether it noticed does not show on the wire.
@@ -17,7 +17,7 @@ pub enum Effect {
     Kills,
 }
 
-impl Effect {
+impl Impact {
     /// The most severe effect of the faults of one firing.
     pub fn of(faults: &[Fault]) -> Self {
         faults.iter().map(Self::of_one).max().unwrap_or(Self::Slows)

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::effect::Effect;
-use super::owners::{Owner, Owners};
+use super::effect::Impact;
+use super::owners::{ConnectionOwner, Owners};
 use super::series::{Attempt, Collector, Retries, Series};
 use super::topic::{Address, Topic};
 use crate::journal::{
@@ -110,7 +110,7 @@ impl Sieve {
         // The journal tells whose watch it was only later, when the watch ends.
         self.offer(
             &Topic::Event(Address::of_event(event)),
-            Owner::Other,
+            ConnectionOwner::Other,
             &attempt,
         );
     }
@@ -139,7 +139,7 @@ impl Sieve {
         if let Some(pid) = pid {
             self.owners.mark_faulted(pid);
         }
-        let is_cut = Effect::of(&firing.faults) >= Effect::Ends;
+        let is_cut = Impact::of(&firing.faults) >= Impact::Ends;
 
         let Some(id) = record.request else {
             if is_cut {
@@ -205,24 +205,24 @@ impl Sieve {
         }
     }
 
-    fn offer(&mut self, topic: &Topic, owner: Owner, attempt: &Attempt) {
+    fn offer(&mut self, topic: &Topic, owner: ConnectionOwner, attempt: &Attempt) {
         let Some(collectors) = self.topics.get_mut(topic) else {
             return;
         };
         collectors.anyone.offer(attempt);
         match owner {
-            Owner::Faulted(pid) => {
+            ConnectionOwner::Faulted(pid) => {
                 if let Some(own) = collectors.faulted.get_mut(&pid) {
                     own.offer(attempt);
                 }
             }
             // It may be from any of them, and each gets the benefit of the doubt.
-            Owner::Unknown => {
+            ConnectionOwner::Unknown => {
                 for own in collectors.faulted.values_mut() {
                     own.offer(attempt);
                 }
             }
-            Owner::Other => {}
+            ConnectionOwner::Other => {}
         }
     }
 

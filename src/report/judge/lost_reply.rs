@@ -6,21 +6,19 @@
 use super::case::Case;
 use super::series::{Retries, Settled};
 use super::topic::{Address, Topic};
-use crate::journal::{RequestRecord, Text};
+use crate::journal::{RecordedRequest, Text};
 use crate::k8s::request::Verb;
 use crate::report::verdict::{Duplicate, Finding, Look, Outcome, Verdict};
 
-type Request = RequestRecord<Text>;
-
 /// The first moment at which the client could see what it had written.
 #[derive(Clone, Copy)]
-struct Sighting {
+struct FirstSight {
     how: Look,
     at: f64,
 }
 
 /// Corrects a verdict that was reached from the retries alone.
-pub fn judge(case: &Case, victim: &Request, retries: &Retries, verdict: &mut Verdict) {
+pub fn judge(case: &Case, victim: &RecordedRequest, retries: &Retries, verdict: &mut Verdict) {
     if let Some(second) = find_second_create(case, victim) {
         judge_second_create(case, victim, second, verdict);
         return;
@@ -70,7 +68,7 @@ pub fn judge(case: &Case, victim: &Request, retries: &Retries, verdict: &mut Ver
 
 /// A later create with the victim's `generateName`. It counts from any process, since a script
 /// that runs `kubectl create` again makes a duplicate as surely as a library does.
-fn find_second_create<'a>(case: &Case<'a>, victim: &Request) -> Option<Settled<'a>> {
+fn find_second_create<'a>(case: &Case<'a>, victim: &RecordedRequest) -> Option<Settled<'a>> {
     // A dry run makes nothing, and a second Event does no harm.
     if victim.changed == Some(false) || &*victim.resource == "events" {
         return None;
@@ -81,7 +79,12 @@ fn find_second_create<'a>(case: &Case<'a>, victim: &Request) -> Option<Settled<'
         .settled()
 }
 
-fn judge_second_create(case: &Case, victim: &Request, second: Settled, verdict: &mut Verdict) {
+fn judge_second_create(
+    case: &Case,
+    victim: &RecordedRequest,
+    second: Settled,
+    verdict: &mut Verdict,
+) {
     verdict.findings.push(Finding::RepeatedWrite);
     verdict.rerun = None;
     let sightings = [find_read(case, victim), find_event(case, victim)];
@@ -109,7 +112,7 @@ fn judge_second_create(case: &Case, victim: &Request, second: Settled, verdict: 
 }
 
 /// Whether the process had made another object with this `generateName` before any fault misled it.
-fn makes_several_alike(case: &Case, victim: &Request) -> bool {
+fn makes_several_alike(case: &Case, victim: &RecordedRequest) -> bool {
     let Some(topic) = Topic::generated_by(victim) else {
         return false;
     };
@@ -119,7 +122,7 @@ fn makes_several_alike(case: &Case, victim: &Request) -> bool {
 
 /// The first get or list that would show the write: by the same process, or by another under the
 /// same User-Agent, as when a script looks with a second kubectl.
-fn find_read(case: &Case, victim: &Request) -> Option<Sighting> {
+fn find_read(case: &Case, victim: &RecordedRequest) -> Option<FirstSight> {
     let failure = case.firing.record.t;
     let mut reads = Vec::new();
     for of in Address::showing(victim) {
@@ -139,19 +142,19 @@ fn find_read(case: &Case, victim: &Request) -> Option<Sighting> {
         }
     }
     let at = reads.iter().map(|read| read.at).min_by(f64::total_cmp)?;
-    Some(Sighting {
+    Some(FirstSight {
         how: Look::Read,
         at,
     })
 }
 
-fn find_event(case: &Case, victim: &Request) -> Option<Sighting> {
+fn find_event(case: &Case, victim: &RecordedRequest) -> Option<FirstSight> {
     let topic = Topic::Event(Address::written_by(victim)?);
     let event = case
         .evidence
         .after(&topic, None, victim.started)
         .settled()?;
-    Some(Sighting {
+    Some(FirstSight {
         how: Look::Watched,
         at: event.at,
     })

@@ -16,7 +16,7 @@ mod topic;
 use std::collections::HashMap;
 
 use self::case::Case;
-use self::effect::Effect;
+use self::effect::Impact;
 pub use self::evidence::Sieve;
 use super::verdict::Verdict;
 use crate::journal::Journal;
@@ -30,9 +30,9 @@ pub fn verdicts(outline: &Journal, sieve: Sieve) -> Vec<Verdict> {
     for firing in &outline.firings {
         let record = &firing.record;
         let connection = record.conn.and_then(|id| outline.connection(id));
-        let effect = Effect::of(&firing.faults);
+        let effect = Impact::of(&firing.faults);
         let pid = match connection {
-            Some(connection) if effect != Effect::Kills => connection.pid,
+            Some(connection) if effect != Impact::Kills => connection.pid,
             _ => None,
         };
         let previous_wait = record.request.and_then(|id| waits.get(&id));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use crate::journal::{ConnectionRecord, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Owner {
+pub enum ConnectionOwner {
     /// A process that met a fault, by its pid.
     Faulted(u32),
     /// Any process that met none.
@@ -25,7 +25,7 @@ pub struct Owners {
 
 struct IdRange {
     last: u64,
-    owner: Owner,
+    owner: ConnectionOwner,
 }
 
 impl Owners {
@@ -41,17 +41,17 @@ impl Owners {
         let owner = match self.last_seen.get_mut(&pid) {
             Some(last_seen) => {
                 *last_seen = last_seen.max(connection.t);
-                Owner::Faulted(pid)
+                ConnectionOwner::Faulted(pid)
             }
-            None => Owner::Other,
+            None => ConnectionOwner::Other,
         };
         self.insert(connection.conn, owner);
     }
 
-    pub fn owner(&self, conn: u64) -> Owner {
+    pub fn owner(&self, conn: u64) -> ConnectionOwner {
         match self.ranges.range(..=conn).next_back() {
             Some((_, range)) if conn <= range.last => range.owner,
-            _ => Owner::Unknown,
+            _ => ConnectionOwner::Unknown,
         }
     }
 
@@ -62,7 +62,7 @@ impl Owners {
             .is_some_and(|last_seen| *last_seen <= time)
     }
 
-    fn insert(&mut self, conn: u64, owner: Owner) {
+    fn insert(&mut self, conn: u64, owner: ConnectionOwner) {
         let mut last = conn;
         let next = conn.saturating_add(1);
         if let Some(following) = self.ranges.get(&next)
@@ -98,8 +98,8 @@ mod tests {
             });
         }
         assert_eq!(owners.ranges.len(), 3);
-        assert_eq!(owners.owner(2), Owner::Faulted(7));
-        assert_eq!(owners.owner(5), Owner::Other);
-        assert_eq!(owners.owner(6), Owner::Unknown);
+        assert_eq!(owners.owner(2), ConnectionOwner::Faulted(7));
+        assert_eq!(owners.owner(5), ConnectionOwner::Other);
+        assert_eq!(owners.owner(6), ConnectionOwner::Unknown);
     }
 }

@@ -1,12 +1,12 @@
 //! The verdict on a fault on a request.
 
 use super::case::{Case, VictimEnd};
-use super::effect::Effect;
+use super::effect::Impact;
 use super::evidence::was_broken;
 use super::lost_reply;
 use super::series::{Retries, Settled};
 use super::topic::{Address, Topic};
-use crate::journal::{EndedBy, RequestRecord, Text};
+use crate::journal::{EndedBy, RecordedRequest};
 use crate::k8s::request::Verb;
 use crate::report::verdict::{Finding, Outcome, Rewatch, Verdict};
 
@@ -14,13 +14,11 @@ use crate::report::verdict::{Finding, Outcome, Rewatch, Verdict};
 const TIMER_SLACK_SECONDS: f64 = 0.05;
 const SWITCHING_PROTOCOLS: u16 = 101;
 
-type Request = RequestRecord<Text>;
-
-pub fn judge(case: &Case, victim: &Request, verdict: &mut Verdict) {
+pub fn judge(case: &Case, victim: &RecordedRequest, verdict: &mut Verdict) {
     verdict.subject = format!("{} {}", victim.method, victim.path);
     verdict.object = victim.object.clone();
     verdict.user_agent = Some(victim.user_agent.clone());
-    if case.effect <= Effect::Misleads && !was_abandoned(victim) {
+    if case.effect <= Impact::Misleads && !was_abandoned(victim) {
         judge_served(case, victim, verdict);
     } else {
         judge_failed(case, victim, verdict);
@@ -28,7 +26,7 @@ pub fn judge(case: &Case, victim: &Request, verdict: &mut Verdict) {
 }
 
 /// Whether the client went away before it had its answer.
-fn was_abandoned(victim: &Request) -> bool {
+fn was_abandoned(victim: &RecordedRequest) -> bool {
     if victim.status.is_none() && victim.ended_by != EndedBy::Injected {
         return true;
     }
@@ -37,7 +35,7 @@ fn was_abandoned(victim: &Request) -> bool {
 }
 
 /// The fault let the request go on, late or with wrong data.
-fn judge_served(case: &Case, victim: &Request, verdict: &mut Verdict) {
+fn judge_served(case: &Case, victim: &RecordedRequest, verdict: &mut Verdict) {
     if was_broken(victim) {
         return;
     }
@@ -49,12 +47,12 @@ fn judge_served(case: &Case, victim: &Request, verdict: &mut Verdict) {
         Some(victim.t)
     };
     verdict.recovered_after = served.map(|time| verdict.since_fault(time));
-    if served.is_some() && case.effect == Effect::Slows {
+    if served.is_some() && case.effect == Impact::Slows {
         verdict.outcome = Outcome::Unharmed;
     }
 }
 
-fn judge_failed(case: &Case, victim: &Request, verdict: &mut Verdict) {
+fn judge_failed(case: &Case, victim: &RecordedRequest, verdict: &mut Verdict) {
     let topic = Topic::retries_of(victim);
     let end = VictimEnd {
         t: victim.t,
@@ -93,7 +91,7 @@ fn judge_failed(case: &Case, victim: &Request, verdict: &mut Verdict) {
     }
 }
 
-fn ignored_retry_after(victim: &Request, retries: &Retries) -> bool {
+fn ignored_retry_after(victim: &RecordedRequest, retries: &Retries) -> bool {
     let (Some(answered), Some(wait)) = (victim.answered, victim.retry_after) else {
         return false;
     };
@@ -104,7 +102,7 @@ fn ignored_retry_after(victim: &Request, retries: &Retries) -> bool {
         .is_some_and(|retry| retry.started < due)
 }
 
-fn passed_despite_cut_exec(case: &Case, victim: &Request) -> bool {
+fn passed_despite_cut_exec(case: &Case, victim: &RecordedRequest) -> bool {
     let is_exec = matches!(&*victim.subresource, "exec" | "attach");
     let passed = case
         .journal
@@ -114,7 +112,12 @@ fn passed_despite_cut_exec(case: &Case, victim: &Request) -> bool {
 }
 
 /// A client that has listed again knows all that it missed, even if it has not yet watched again.
-fn judge_rewatch(case: &Case, victim: &Request, rewatch: Option<Settled>, verdict: &mut Verdict) {
+fn judge_rewatch(
+    case: &Case,
+    victim: &RecordedRequest,
+    rewatch: Option<Settled>,
+    verdict: &mut Verdict,
+) {
     let relist = find_relist(case, victim);
     match (rewatch, relist) {
         (None, None) => {}
@@ -132,7 +135,7 @@ fn judge_rewatch(case: &Case, victim: &Request, rewatch: Option<Settled>, verdic
     }
 }
 
-fn find_relist<'a>(case: &Case<'a>, victim: &Request) -> Option<Settled<'a>> {
+fn find_relist<'a>(case: &Case<'a>, victim: &RecordedRequest) -> Option<Settled<'a>> {
     let of = Address::of_request(victim);
     let same_agent = Topic::Read {
         of: of.clone(),

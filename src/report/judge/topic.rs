@@ -1,9 +1,7 @@
 //! What makes two records tries at the same thing.
 
-use crate::journal::{EventRecord, RequestRecord, Text};
+use crate::journal::{EventRecord, RecordedRequest, Text};
 use crate::k8s::request::Verb;
-
-type Request = RequestRecord<Text>;
 
 /// The attempts of one topic form a series.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -48,17 +46,17 @@ pub struct Address {
 
 impl Topic {
     /// The requests that would be retries of this one.
-    pub fn retries_of(request: &Request) -> Self {
+    pub fn retries_of(request: &RecordedRequest) -> Self {
         Self::request(request, request.object.clone())
     }
 
     /// The same, for a create of any object in the collection.
-    pub fn retries_of_any_object(request: &Request) -> Self {
+    pub fn retries_of_any_object(request: &RecordedRequest) -> Self {
         Self::request(request, None)
     }
 
     /// `None` unless the request is a create with a `generateName`.
-    pub fn generated_by(request: &Request) -> Option<Self> {
+    pub fn generated_by(request: &RecordedRequest) -> Option<Self> {
         let prefix = request.object.as_ref()?;
         if request.operation().verb != Verb::Create || !prefix.ends_with('*') {
             return None;
@@ -69,7 +67,7 @@ impl Topic {
         })
     }
 
-    fn request(request: &Request, object: Option<Text>) -> Self {
+    fn request(request: &RecordedRequest, object: Option<Text>) -> Self {
         let action = if request.operation().verb == Verb::Watch {
             Action::Watch
         } else if request.upgrade.is_some() {
@@ -88,7 +86,7 @@ impl Topic {
 
 impl Address {
     /// What the request's URL names.
-    pub fn of_request(request: &Request) -> Self {
+    pub fn of_request(request: &RecordedRequest) -> Self {
         Self::new(
             &request.group,
             &request.resource,
@@ -102,7 +100,7 @@ impl Address {
     }
 
     /// The object that a write wrote, if the journal knows its name.
-    pub fn written_by(request: &Request) -> Option<Self> {
+    pub fn written_by(request: &RecordedRequest) -> Option<Self> {
         let name = request.created.as_deref().unwrap_or(request.object_name());
         if name.is_empty() || name.ends_with('*') {
             return None;
@@ -114,7 +112,7 @@ impl Address {
     }
 
     /// Everything whose reading would show what a write wrote.
-    pub fn showing(write: &Request) -> Vec<Self> {
+    pub fn showing(write: &RecordedRequest) -> Vec<Self> {
         let collection = Self {
             name: Text::default(),
             ..Self::of_request(write)

@@ -13,12 +13,12 @@ use crate::journal::Journal;
 
 /// A journal in which one rule, `r`, fires at second 1 on request 1 and connection 1.
 #[derive(Clone)]
-struct Run {
+struct SampleRun {
     lines: Vec<Value>,
     requests: u64,
 }
 
-impl Run {
+impl SampleRun {
     fn under(rule: Value) -> Self {
         let rule = merged(json!({"name": "r", "at": "request"}), rule);
         let fault = json!({"type": "fault", "t": 1, "epoch": 0, "rule": "r", "key": "k", "n": 1,

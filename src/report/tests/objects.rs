@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::{Run, create, cut, lost, merged};
+use super::{SampleRun, create, cut, lost, merged};
 use crate::report::Outcome;
 
-fn losing_replies() -> Run {
-    Run::under(json!({"fault": "eof", "at": "response", "expect": {"recovered": "5s"}}))
+fn losing_replies() -> SampleRun {
+    SampleRun::under(json!({"fault": "eof", "at": "response", "expect": {"recovered": "5s"}}))
 }
 
-fn lost_generated_create() -> Run {
+fn lost_generated_create() -> SampleRun {
     losing_replies().request(0.95, lost(create("db-*", "db-a")))
 }
 
@@ -154,7 +154,7 @@ fn an_update_after_a_fresh_read_is_not_a_repeated_write() {
 
 #[test]
 fn another_processs_request_is_a_rerun_and_the_first_gave_up() {
-    let failed = Run::under(json!({"fault": "eof"}))
+    let failed = SampleRun::under(json!({"fault": "eof"}))
         .request(1.0, cut())
         .connection(1, 10, 1.1);
     let again = failed.request(1.4, json!({"conn": 2}));
@@ -181,7 +181,7 @@ fn another_processs_request_is_a_rerun_and_the_first_gave_up() {
 #[test]
 fn another_process_that_runs_alongside_hides_no_retry() {
     let refusal = json!({"status": 429, "retry_after": 1, "ended_by": "injected"});
-    let run = Run::under(json!({"fault": {"status": 429}}))
+    let run = SampleRun::under(json!({"fault": {"status": 429}}))
         .request(1.0, refusal)
         .request(1.2, json!({"conn": 2}))
         .connection(2, 11, 1.4)
@@ -195,7 +195,8 @@ fn another_process_that_runs_alongside_hides_no_retry() {
 
 #[test]
 fn after_a_fault_on_a_connection_only_the_same_process_retries() {
-    let mut run = Run::under(json!({"fault": "reset", "at": "handshake"})).connection(1, 10, 1.0);
+    let mut run =
+        SampleRun::under(json!({"fault": "reset", "at": "handshake"})).connection(1, 10, 1.0);
     run.lines[1]["request"].take();
     let same = run.clone().connection(2, 10, 1.7).exit(0);
     assert_eq!(

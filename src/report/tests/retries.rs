@@ -2,18 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{Run, cut, merged};
+use super::{SampleRun, cut, merged};
 
-fn eof() -> Run {
-    Run::under(json!({"fault": "eof"})).request(1.0, cut())
+fn eof() -> SampleRun {
+    SampleRun::under(json!({"fault": "eof"})).request(1.0, cut())
 }
 
 fn watch(changes: Value) -> Value {
     merged(json!({"verb": "watch"}), changes)
 }
 
-fn expired_watch() -> Run {
-    Run::under(json!({"fault": "expire"})).request(1.0, watch(json!({"ended_by": "injected"})))
+fn expired_watch() -> SampleRun {
+    SampleRun::under(json!({"fault": "expire"}))
+        .request(1.0, watch(json!({"ended_by": "injected"})))
 }
 
 #[test]
@@ -39,7 +40,10 @@ fn no_recovery_is_giving_up_hanging_or_unknown_by_how_the_run_ended() {
     assert_eq!(eof().end(stopped).sentence(), "gave up; no retry");
     assert_eq!(eof().end(json!({})).sentence(), "unknown; no retry");
     assert_eq!(eof().sentence(), "unknown; no retry");
-    assert_eq!(Run::under(json!({"fault": "eof"})).sentence(), "unknown");
+    assert_eq!(
+        SampleRun::under(json!({"fault": "eof"})).sentence(),
+        "unknown"
+    );
 }
 
 #[test]
@@ -47,7 +51,7 @@ fn a_client_that_is_still_waiting_when_it_is_stopped_hung() {
     let verdict = |fault: Value, left_at: f64, end: Value| {
         let victim = json!({"status": null, "ended_by": "client", "t": left_at});
         let end = merged(json!({"exit": 0, "stopped": true}), end);
-        Run::under(json!({"fault": fault}))
+        SampleRun::under(json!({"fault": fault}))
             .request(1.0, victim)
             .end(end)
             .sentence()
@@ -84,7 +88,12 @@ fn a_client_that_is_stopped_while_it_backs_off_is_not_blamed() {
 
 #[test]
 fn a_slowed_request_is_unharmed_and_a_misled_one_unknown() {
-    let verdict = |rule| Run::under(rule).request(1.0, json!({})).exit(0).sentence();
+    let verdict = |rule| {
+        SampleRun::under(rule)
+            .request(1.0, json!({}))
+            .exit(0)
+            .sentence()
+    };
     assert_eq!(verdict(json!({"fault": {"delay": "1s"}})), "unharmed");
     assert_eq!(
         verdict(json!({"fault": "stale", "at": "response"})),
@@ -94,9 +103,10 @@ fn a_slowed_request_is_unharmed_and_a_misled_one_unknown() {
 
 #[test]
 fn recovery_is_timed_to_the_first_success_even_the_victims_own() {
-    let under =
-        |fault| Run::under(json!({"fault": fault, "at": "stream", "expect": {"recovered": "1s"}}));
-    let holds = |run: Run| run.exit(0).report().unmet().count() == 0;
+    let under = |fault| {
+        SampleRun::under(json!({"fault": fault, "at": "stream", "expect": {"recovered": "1s"}}))
+    };
+    let holds = |run: SampleRun| run.exit(0).report().unmet().count() == 0;
 
     let conflict = under(json!("eof"))
         .request(1.0, cut())
@@ -161,7 +171,7 @@ fn a_new_watch_that_ran_for_a_while_is_a_recovery_though_it_broke_too() {
 fn exit_0_after_a_cut_exec_is_named() {
     let exec =
         json!({"status": 101, "subresource": "exec", "upgrade": "spdy", "ended_by": "injected"});
-    let run = Run::under(json!({"fault": "eof", "at": "stream"})).request(0.9, exec);
+    let run = SampleRun::under(json!({"fault": "eof", "at": "stream"})).request(0.9, exec);
     assert!(
         run.clone()
             .exit(0)
@@ -179,7 +189,7 @@ fn each_part_of_an_expect_fails_with_its_own_sentence() {
     };
     let refusal = json!({"status": 429, "retry_after": 1, "ended_by": "injected"});
 
-    let mut storm = Run::under(rule(json!("2.."), "1s"));
+    let mut storm = SampleRun::under(rule(json!("2.."), "1s"));
     for index in 0..20 {
         storm = storm.request(1.0 + f64::from(index) * 0.01, refusal.clone());
     }
@@ -196,7 +206,7 @@ fn each_part_of_an_expect_fails_with_its_own_sentence() {
     }
     assert!(unmet[3].contains("stormed, with 19 retries in a second"));
 
-    let polite = Run::under(rule(json!(1), "2s"))
+    let polite = SampleRun::under(rule(json!(1), "2s"))
         .request(1.0, refusal)
         .request(2.1, json!({}));
     assert_eq!(polite.exit(0).report().unmet().count(), 0);

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{Run, create, lost};
+use super::{SampleRun, create, lost};
 use crate::report::story::tell;
 
-fn told(run: &Run, objects: &[String]) -> Vec<String> {
+fn told(run: &SampleRun, objects: &[String]) -> Vec<String> {
     tell(&run.journal(), objects)
         .into_iter()
         .map(|line| line.text)
@@ -16,7 +16,7 @@ fn told(run: &Run, objects: &[String]) -> Vec<String> {
 fn a_story_has_the_fault_its_objects_and_the_restart_and_nothing_else() {
     let step = |t: f64, name: &str| json!({"type": "step", "t": t, "name": name, "what": "began"});
     let process = |t: f64, what: &str, generation: u64| json!({"type": "process", "t": t, "what": what, "generation": generation});
-    let run = Run::under(json!({"fault": "eof", "at": "response"}))
+    let run = SampleRun::under(json!({"fault": "eof", "at": "response"}))
         .with(process(0.0, "started", 1))
         .with(step(0.5, "create"))
         .request(0.9, lost(create("db-*", "db-a")))
@@ -49,7 +49,7 @@ fn a_story_has_the_fault_its_objects_and_the_restart_and_nothing_else() {
 
 #[test]
 fn a_story_stays_short_and_keeps_the_last_write() {
-    let mut run = Run::under(json!({"fault": "eof"})).request(1.0, super::cut());
+    let mut run = SampleRun::under(json!({"fault": "eof"})).request(1.0, super::cut());
     for index in 0..200 {
         let changes = json!([format!("spec.field{}", index / 2)]);
         run = run.request(

@@ -2,19 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::Run;
+use super::SampleRun;
 use crate::report::{junit, text};
 
 fn tally(epoch: u64, matches: u64) -> Value {
     json!({"type": "tally", "epoch": epoch, "rule": "r", "matches": matches})
 }
 
-fn idle(expect: Value) -> Run {
+fn idle(expect: Value) -> SampleRun {
     let rule = json!({"name": "r", "at": "request", "fault": "eof", "expect": expect});
-    Run::idle(json!([rule])).request(1.0, json!({}))
+    SampleRun::idle(json!([rule])).request(1.0, json!({}))
 }
 
-fn expecting_recovery() -> Run {
+fn expecting_recovery() -> SampleRun {
     idle(json!({"recovered": "5s"}))
 }
 
@@ -51,7 +51,7 @@ fn a_rule_that_matched_in_any_epoch_or_is_meant_to_stay_idle_passes() {
 #[test]
 fn no_traffic_a_short_journal_an_old_journal_and_an_unmet_expect_each_fail() {
     let cases = [
-        (Run::idle(json!([])).exit(0), "no traffic"),
+        (SampleRun::idle(json!([])).exit(0), "no traffic"),
         (expecting_recovery().with(tally(0, 1)), "cut short"),
         (
             expecting_recovery().exit(0),

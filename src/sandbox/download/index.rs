@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::places::platform;
 use crate::base::yaml::{Dialect, Document};
-use crate::sandbox::version::Version;
+use crate::sandbox::version::ReleaseNumber;
 
 /// One entry of the index.
 pub struct Release {
-    pub version: Version,
+    pub version: ReleaseNumber,
     pub url: String,
     pub sha512: String,
 }
@@ -21,7 +21,7 @@ pub fn releases_in(index: &str) -> Option<Vec<Release>> {
     for (tag, archives) in index["releases"].as_object()? {
         let archive = &archives[format!("envtest-{tag}-{}.tar.gz", platform())];
         if !tag.contains('-')
-            && let Some(version) = Version::parse(tag)
+            && let Some(version) = ReleaseNumber::parse(tag)
             && let Some(url) = archive["selfLink"].as_str()
         {
             releases.push(Release {

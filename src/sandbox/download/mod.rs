@@ -29,14 +29,14 @@ const KUBERNETES_RELEASES: &str = "https://dl.k8s.io/release";
 const IN_ARCHIVE: [&str; 3] = ["etcd", "kube-apiserver", "kubectl"];
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
-pub struct Download {
+pub struct DownloadSpec {
     /// A release, such as `1.34.1`, or a series, such as `1.34`.
     pub version: String,
     pub mirror: Option<String>,
     pub offline: bool,
 }
 
-impl Download {
+impl DownloadSpec {
     /// The newest release of the series that kubefault is tested with for which envtest publishes an archive.
     pub const DEFAULT_VERSION: &str = "1.34.1";
 

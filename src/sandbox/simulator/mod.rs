@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use self::addresses::LOAD_BALANCERS;
 pub use self::addresses::NODE_ADDRESS;
-pub use self::objects::{Key, Kind, Objects};
+pub use self::objects::{ObjectKey, Objects, SimulatedKind};
 pub use self::pods::has_ended;
-pub use self::write::Write;
+pub use self::write::SimulatedWrite;
 use crate::cluster::text_at;
 
 /// What every sandbox starts with.
@@ -23,18 +23,22 @@ pub fn fixtures() -> [Value; 2] {
 }
 
 /// One step for this object, or `None` if it is as it should be. The change that the step makes leads to the next.
-pub fn next_write(kind: Kind, object: &Value, objects: &Objects) -> Option<Write> {
+pub fn next_write(
+    kind: SimulatedKind,
+    object: &Value,
+    objects: &Objects,
+) -> Option<SimulatedWrite> {
     match kind {
-        Kind::Pod => pods::next_write(object, objects),
-        Kind::Claim => volumes::next_write_for_claim(object, objects),
-        Kind::Volume => volumes::next_write_for_volume(object),
-        Kind::Service => next_write_for_service(object, objects),
-        Kind::Job | Kind::Namespace | Kind::Definition => None,
+        SimulatedKind::Pod => pods::next_write(object, objects),
+        SimulatedKind::Claim => volumes::next_write_for_claim(object, objects),
+        SimulatedKind::Volume => volumes::next_write_for_volume(object),
+        SimulatedKind::Service => next_write_for_service(object, objects),
+        SimulatedKind::Job | SimulatedKind::Namespace | SimulatedKind::Definition => None,
     }
 }
 
 /// `helm --wait` waits for a load balancer's address. A Service with a class is some other controller's.
-fn next_write_for_service(service: &Value, objects: &Objects) -> Option<Write> {
+fn next_write_for_service(service: &Value, objects: &Objects) -> Option<SimulatedWrite> {
     const ADDRESS: &str = "/status/loadBalancer/ingress/0/ip";
     let spec = &service["spec"];
     let has_ingress = service.pointer("/status/loadBalancer/ingress/0").is_some();
@@ -42,10 +46,10 @@ fn next_write_for_service(service: &Value, objects: &Objects) -> Option<Write> {
         return None;
     }
     let taken = objects
-        .all(Kind::Service)
+        .all(SimulatedKind::Service)
         .map(|other| text_at(other, ADDRESS));
     let address = addresses::choose(LOAD_BALANCERS, service, taken)?;
-    Some(Write::Status(
+    Some(SimulatedWrite::Status(
         json!({"loadBalancer": {"ingress": [{"ip": address}]}}),
     ))
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::cluster::{Resource, name_of, namespace_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum SimulatedKind {
     Pod,
     Claim,
     Volume,
@@ -18,16 +18,16 @@ pub enum Kind {
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key {
-    pub kind: Kind,
+pub struct ObjectKey {
+    pub kind: SimulatedKind,
     namespace: String,
     name: String,
 }
 
 #[derive(Default)]
-pub struct Objects(BTreeMap<Key, Value>);
+pub struct Objects(BTreeMap<ObjectKey, Value>);
 
-impl Kind {
+impl SimulatedKind {
     pub const ALL: [Self; 7] = [
         Self::Pod,
         Self::Claim,
@@ -56,8 +56,8 @@ impl Kind {
     }
 }
 
-impl Key {
-    pub fn of(kind: Kind, object: &Value) -> Self {
+impl ObjectKey {
+    pub fn of(kind: SimulatedKind, object: &Value) -> Self {
         Self {
             kind,
             namespace: namespace_of(object).into(),
@@ -67,24 +67,24 @@ impl Key {
 }
 
 impl Objects {
-    pub fn get(&self, key: &Key) -> Option<&Value> {
+    pub fn get(&self, key: &ObjectKey) -> Option<&Value> {
         self.0.get(key)
     }
 
-    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Value> {
+    pub fn all(&self, kind: SimulatedKind) -> impl Iterator<Item = &Value> {
         let of_kind = self.0.iter().filter(move |(key, _)| key.kind == kind);
         of_kind.map(|(_, object)| object)
     }
 
-    pub fn insert(&mut self, kind: Kind, object: Value) {
-        self.0.insert(Key::of(kind, &object), object);
+    pub fn insert(&mut self, kind: SimulatedKind, object: Value) {
+        self.0.insert(ObjectKey::of(kind, &object), object);
     }
 
-    pub fn remove(&mut self, key: &Key) {
+    pub fn remove(&mut self, key: &ObjectKey) {
         self.0.remove(key);
     }
 
-    pub fn forget(&mut self, kind: Kind) {
+    pub fn forget(&mut self, kind: SimulatedKind) {
         self.0.retain(|key, _| key.kind != kind);
     }
 }

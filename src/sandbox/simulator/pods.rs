@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::addresses::{self, NODE_ADDRESS, PODS};
-use super::objects::{Kind, Objects};
-use super::write::Write;
+use super::objects::{Objects, SimulatedKind};
+use super::write::SimulatedWrite;
 use crate::cluster::{condition, is_true, text_at};
 
 const NODE: &str = "sandbox";
@@ -26,7 +26,7 @@ enum Behaviour {
 
 /// What all of a pod's containers are doing.
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum ContainerState {
     Running { ready: bool },
     CrashLooping,
     Exited { code: u8 },
@@ -55,7 +55,7 @@ pub fn has_ended(pod: &Value) -> bool {
     matches!(text_at(pod, "/status/phase"), "Succeeded" | "Failed")
 }
 
-pub fn next_write(pod: &Value, objects: &Objects) -> Option<Write> {
+pub fn next_write(pod: &Value, objects: &Objects) -> Option<SimulatedWrite> {
     let is_deleted = pod["metadata"]["deletionTimestamp"].is_string();
     let behaviour = Behaviour::of(pod);
     if text_at(pod, "/spec/nodeName").is_empty() {
@@ -64,12 +64,12 @@ pub fn next_write(pod: &Value, objects: &Objects) -> Option<Write> {
         if is_deleted || !is_ours || is_gated || behaviour == Behaviour::Pending {
             return None;
         }
-        return Some(Write::Bind(node_for(pod).into()));
+        return Some(SimulatedWrite::Bind(node_for(pod).into()));
     }
     if has_ended(pod) {
         // Once the grace period is zero, only finalizers keep the pod.
         if is_deleted && pod["metadata"]["deletionGracePeriodSeconds"] != 0 {
-            return Some(Write::Delete);
+            return Some(SimulatedWrite::Delete);
         }
         return None;
     }
@@ -84,7 +84,7 @@ pub fn next_write(pod: &Value, objects: &Objects) -> Option<Write> {
     if is_contained(&status, &pod["status"]) {
         return None;
     }
-    Some(Write::Status(status))
+    Some(SimulatedWrite::Status(status))
 }
 
 impl Behaviour {
@@ -103,26 +103,26 @@ impl Behaviour {
     }
 
     /// Every pod is seen running before it ends, as on a real node.
-    fn state(self, pod: &Value) -> Option<State> {
+    fn state(self, pod: &Value) -> Option<ContainerState> {
         let has_started = pod["status"]["phase"] == "Running";
         let policy = text_at(pod, "/spec/restartPolicy");
         Some(match self {
             Self::Pending | Self::Unknown => return None,
-            Self::Normal if has_started && policy != "Always" => State::Exited { code: 0 },
-            Self::Normal | Self::Running => State::Running { ready: true },
-            Self::Fail if has_started && policy == "Never" => State::Exited { code: 1 },
-            Self::Fail if has_started => State::CrashLooping,
-            Self::Fail | Self::Unready => State::Running { ready: false },
+            Self::Normal if has_started && policy != "Always" => ContainerState::Exited { code: 0 },
+            Self::Normal | Self::Running => ContainerState::Running { ready: true },
+            Self::Fail if has_started && policy == "Never" => ContainerState::Exited { code: 1 },
+            Self::Fail if has_started => ContainerState::CrashLooping,
+            Self::Fail | Self::Unready => ContainerState::Running { ready: false },
         })
     }
 }
 
 /// A server shuts down cleanly. A task has not done its work, and its Job must not count it as a success.
-fn state_after_sigterm(pod: &Value) -> State {
+fn state_after_sigterm(pod: &Value) -> ContainerState {
     if pod["spec"]["restartPolicy"] == "Always" {
-        State::Exited { code: 0 }
+        ContainerState::Exited { code: 0 }
     } else {
-        State::Exited { code: 143 }
+        ContainerState::Exited { code: 143 }
     }
 }
 
@@ -136,22 +136,22 @@ fn node_for(pod: &Value) -> &str {
 }
 
 /// Every time in it is the pod's creation time, so the same pod always gets the same status.
-fn status(pod: &Value, state: State, objects: &Objects) -> Option<Value> {
+fn status(pod: &Value, state: ContainerState, objects: &Objects) -> Option<Value> {
     let time = &pod["metadata"]["creationTimestamp"];
     let address = match text_at(pod, "/status/podIP") {
         "" if pod["spec"]["hostNetwork"] == true => NODE_ADDRESS.into(),
         "" => {
             let taken = objects
-                .all(Kind::Pod)
+                .all(SimulatedKind::Pod)
                 .map(|other| text_at(other, "/status/podIP"));
             addresses::choose(PODS, pod, taken)?
         }
         given => given.into(),
     };
     let phase = match state {
-        State::Running { .. } | State::CrashLooping => "Running",
-        State::Exited { code: 0 } => "Succeeded",
-        State::Exited { .. } => "Failed",
+        ContainerState::Running { .. } | ContainerState::CrashLooping => "Running",
+        ContainerState::Exited { code: 0 } => "Succeeded",
+        ContainerState::Exited { .. } => "Failed",
     };
     let containers = items(pod, "/spec/containers").map(|each| container_status(each, state, time));
     let mut status = json!({
@@ -169,7 +169,8 @@ fn status(pod: &Value, state: State, objects: &Objects) -> Option<Value> {
         if container["restartPolicy"] == "Always" {
             initializers.push(container_status(container, state, time));
         } else {
-            let mut finished = container_status(container, State::Exited { code: 0 }, time);
+            let mut finished =
+                container_status(container, ContainerState::Exited { code: 0 }, time);
             finished["ready"] = true.into();
             initializers.push(finished);
         }
@@ -181,8 +182,8 @@ fn status(pod: &Value, state: State, objects: &Objects) -> Option<Value> {
 }
 
 /// The kubelet's conditions, and after them those that others have set.
-fn conditions(pod: &Value, state: State) -> Vec<Value> {
-    let containers_ready = state == State::Running { ready: true };
+fn conditions(pod: &Value, state: ContainerState) -> Vec<Value> {
+    let containers_ready = state == ContainerState::Running { ready: true };
     let gates_open = items(pod, "/spec/readinessGates")
         .all(|gate| is_true(pod, text_at(gate, "/conditionType")));
     let own = [
@@ -204,11 +205,11 @@ fn conditions(pod: &Value, state: State) -> Vec<Value> {
     conditions
 }
 
-fn container_status(container: &Value, state: State, time: &Value) -> Value {
+fn container_status(container: &Value, state: ContainerState, time: &Value) -> Value {
     let described = match state {
-        State::Running { .. } => json!({"running": {"startedAt": time}}),
-        State::CrashLooping => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
-        State::Exited { code } => {
+        ContainerState::Running { .. } => json!({"running": {"startedAt": time}}),
+        ContainerState::CrashLooping => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+        ContainerState::Exited { code } => {
             let reason = if code == 0 { "Completed" } else { "Error" };
             json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": time, "finishedAt": time}})
         }
@@ -217,9 +218,9 @@ fn container_status(container: &Value, state: State, time: &Value) -> Value {
         "name": container["name"],
         "image": container["image"],
         "imageID": container["image"],
-        "ready": state == State::Running { ready: true },
-        "started": matches!(state, State::Running { .. }),
-        "restartCount": u8::from(state == State::CrashLooping),
+        "ready": state == ContainerState::Running { ready: true },
+        "started": matches!(state, ContainerState::Running { .. }),
+        "restartCount": u8::from(state == ContainerState::CrashLooping),
         "state": described,
     })
 }
@@ -266,20 +267,20 @@ mod tests {
         while let Some(write) = next_write(pod, &Objects::default()) {
             assert!(steps.len() < 5, "the pod never comes to rest: {steps:?}");
             match write {
-                Write::Bind(node) => {
+                SimulatedWrite::Bind(node) => {
                     pod["spec"]["nodeName"] = node.into();
                     steps.push("bound".into());
                 }
-                Write::Status(status) => {
+                SimulatedWrite::Status(status) => {
                     pod["status"] = status;
                     let ready = if is_true(pod, "Ready") { " ready" } else { "" };
                     steps.push(format!("{}{ready}", text_at(pod, "/status/phase")));
                 }
-                Write::Delete => {
+                SimulatedWrite::Delete => {
                     pod["metadata"]["deletionGracePeriodSeconds"] = 0.into();
                     steps.push("deleted".into());
                 }
-                Write::Provision(_) => panic!("a pod needs no volume"),
+                SimulatedWrite::Provision(_) => panic!("a pod needs no volume"),
             }
         }
         steps

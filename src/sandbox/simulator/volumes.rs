@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::addresses::digest_of_name;
-use super::objects::{Kind, Objects};
-use super::write::Write;
+use super::objects::{Objects, SimulatedKind};
+use super::write::SimulatedWrite;
 use crate::cluster::{name_of, namespace_of, text_at};
 
 const PROVISIONER: &str = "kubefault/simulator";
@@ -20,7 +20,7 @@ pub fn default_class() -> Value {
     })
 }
 
-pub fn next_write_for_claim(claim: &Value, objects: &Objects) -> Option<Write> {
+pub fn next_write_for_claim(claim: &Value, objects: &Objects) -> Option<SimulatedWrite> {
     let spec = &claim["spec"];
     let size = &spec["resources"]["requests"]["storage"];
     if claim["metadata"]["deletionTimestamp"].is_string() {
@@ -31,7 +31,9 @@ pub fn next_write_for_claim(claim: &Value, objects: &Objects) -> Option<Write> {
         && claim["status"]["phase"] == "Bound"
         && claim["status"]["capacity"]["storage"] != *size
     {
-        return Some(Write::Status(json!({"capacity": {"storage": size}})));
+        return Some(SimulatedWrite::Status(
+            json!({"capacity": {"storage": size}}),
+        ));
     }
     let class = text_at(spec, "/storageClassName");
     // As in any cluster, a claim with no class or with a volume of its own is not provisioned.
@@ -39,10 +41,10 @@ pub fn next_write_for_claim(claim: &Value, objects: &Objects) -> Option<Write> {
         return None;
     }
     let is_in_the_way = |volume: &Value| name_of(volume) == name || may_serve(volume, claim);
-    if objects.all(Kind::Volume).any(is_in_the_way) {
+    if objects.all(SimulatedKind::Volume).any(is_in_the_way) {
         return None;
     }
-    Some(Write::Provision(json!({
+    Some(SimulatedWrite::Provision(json!({
         "metadata": {"name": name, "annotations": {PROVISIONED_BY: PROVISIONER}},
         "spec": {
             "claimRef": {
@@ -62,12 +64,12 @@ pub fn next_write_for_claim(claim: &Value, objects: &Objects) -> Option<Write> {
     })))
 }
 
-pub fn next_write_for_volume(volume: &Value) -> Option<Write> {
+pub fn next_write_for_volume(volume: &Value) -> Option<SimulatedWrite> {
     let is_ours = volume["metadata"]["annotations"][PROVISIONED_BY] == PROVISIONER;
     let is_unwanted = volume["status"]["phase"] == "Released"
         && volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete";
     if is_ours && is_unwanted && volume["metadata"]["deletionTimestamp"].is_null() {
-        return Some(Write::Delete);
+        return Some(SimulatedWrite::Delete);
     }
     None
 }

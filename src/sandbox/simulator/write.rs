@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 #[derive(Debug, PartialEq)]
-pub enum Write {
+pub enum SimulatedWrite {
     /// Binds a pod to this node.
     Bind(String),
     /// Merges these fields into the status.

@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::folder::{FINDING_MARK, Folder};
+use super::folder::{FINDING_MARK, ResultsFolder};
 use crate::base::{file, lock, redact};
 use crate::report::exploration::{TrialOutcome, TrialResult};
 use crate::report::{Report, story};
 use crate::search::judgement::Judgement;
 use crate::search::pin;
 use crate::search::plan::PlannedTrial;
-use crate::search::trial::{Attempt, Ending, Error, Faults, Freshness, Patience, Runner, Trial};
+use crate::search::trial::{
+    Ending, Error, Freshness, Patience, Runner, Trial, TrialFaults, TrialSpec,
+};
 
 /// How often a suspect is run again. One repeat makes it a finding.
 const CONFIRMATIONS: u32 = 2;
@@ -27,7 +29,7 @@ pub struct Background {
 
 pub struct Examiner<'a> {
     pub runner: &'a Runner,
-    pub folder: &'a Folder,
+    pub folder: &'a ResultsFolder,
     pub background: &'a Background,
     pub limit: Duration,
     pub strict: bool,
@@ -63,9 +65,9 @@ impl Examiner<'_> {
     pub fn examine(&self, planned: &PlannedTrial, number: usize) -> Result<TrialResult, Error> {
         let profile = self.runner.path(number, "yaml");
         file::write(&profile, self.profile_text(planned, &[]))?;
-        let attempt = Attempt {
+        let attempt = TrialSpec {
             number,
-            faults: Faults::Profile(&profile),
+            faults: TrialFaults::Profile(&profile),
             limit: self.limit,
             freshness: Freshness::Reset,
             patience: Patience::Full,
@@ -113,7 +115,7 @@ impl Examiner<'_> {
     fn confirm(
         &self,
         planned: &PlannedTrial,
-        first: &Attempt,
+        first: &TrialSpec,
         suspect: &Judgement,
     ) -> Result<Confirmation, Error> {
         let _alone = self.machine.write().unwrap_or_else(PoisonError::into_inner);
@@ -154,13 +156,13 @@ impl Examiner<'_> {
     }
 
     fn failure_with_no_faults(&self) -> Result<Option<String>, Error> {
-        let control = self.run_extra(Faults::None, Freshness::Reset)?;
+        let control = self.run_extra(TrialFaults::None, Freshness::Reset)?;
         Ok((control.ending != Ending::Passed).then(|| control.detail()))
     }
 
-    fn run_extra(&self, faults: Faults, freshness: Freshness) -> Result<Trial, Error> {
+    fn run_extra(&self, faults: TrialFaults, freshness: Freshness) -> Result<Trial, Error> {
         let number = self.runner.extra_number();
-        let trial = self.runner.attempt(&Attempt {
+        let trial = self.runner.attempt(&TrialSpec {
             number,
             faults,
             limit: self.limit,
@@ -181,7 +183,9 @@ impl Examiner<'_> {
     ) -> Result<(), Error> {
         let profile = self.folder.file(&planned.name, "yaml");
         let hung_after = (ending == Ending::Hung).then_some(self.limit);
-        let repeat = self.runner.repeat(Faults::Profile(&profile), hung_after);
+        let repeat = self
+            .runner
+            .repeat(TrialFaults::Profile(&profile), hung_after);
         let comments = [
             format!("{FINDING_MARK}: {} at {}.", planned.fault, planned.target),
             format!("Result: {}; {}", result.result.word(), result.detail),

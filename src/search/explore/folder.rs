@@ -20,12 +20,12 @@ const EARLIER: &str = "earlier";
 const BASELINE: &str = "baseline";
 const MAX_PLAN_MIB: u64 = 256;
 
-pub struct Folder {
+pub struct ResultsFolder {
     path: PathBuf,
     shard: Shard,
 }
 
-impl Folder {
+impl ResultsFolder {
     /// Fails now, and not after the first trials, if the results could not be written.
     pub fn open(path: &Path, shard: Shard) -> Result<Self, file::Error> {
         file::create_dir(path)?;

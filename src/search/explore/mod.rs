@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 
 pub use self::finding::Background;
 use self::finding::{Examiner, Wreck};
-pub use self::folder::{Folder, read_plan};
+pub use self::folder::{ResultsFolder, read_plan};
 use self::workers::{Numbered, Workers};
 use super::plan::{Recorded, Scope, SearchPlan, Shard, TrialKind};
-use super::trial::{self, Baseline, Ending, Faults, Runner};
+use super::trial::{self, Ending, FaultFreeRuns, Runner, TrialFaults};
 use super::{Progress, pin};
 use crate::base::text::count;
 use crate::base::{file, lock};
@@ -70,11 +70,11 @@ pub enum Error {
 pub struct Explore<'a> {
     pub runner: &'a Runner,
     pub progress: &'a dyn Progress,
-    pub folder: &'a Folder,
+    pub folder: &'a ResultsFolder,
     pub source: PlanSource,
     pub background: Background,
     pub jobs: usize,
-    pub budget: Option<Budget>,
+    pub budget: Option<SearchBudget>,
     pub shard: Shard,
     pub stop_at_first: bool,
     pub resume: bool,
@@ -95,7 +95,7 @@ pub enum PlanSource {
 }
 
 #[derive(Clone, Copy)]
-pub enum Budget {
+pub enum SearchBudget {
     Trials(usize),
     Time(Duration),
 }
@@ -128,7 +128,7 @@ impl Explore<'_> {
             let number = self.runner.extra_number();
             one_trial = self
                 .runner
-                .run(number, Faults::None, Some(baseline.limit))?
+                .run(number, TrialFaults::None, Some(baseline.limit))?
                 .elapsed;
         }
         let rounds = plan.trials.len().div_ceil(self.jobs) as u32;
@@ -228,9 +228,9 @@ impl Explore<'_> {
         Ok(results)
     }
 
-    fn baseline(&self) -> Result<Baseline, Error> {
+    fn baseline(&self) -> Result<FaultFreeRuns, Error> {
         self.progress.note("running the command with no faults");
-        let baseline = self.runner.learn(Faults::None, PLANNING_RUNS)?;
+        let baseline = self.runner.learn(TrialFaults::None, PLANNING_RUNS)?;
         let journal = &baseline.runs[0].journal;
         if journal.connections.is_empty() {
             return Err(Error::NoTraffic);
@@ -264,14 +264,14 @@ impl Explore<'_> {
         file::write(&profile, pin::profile_text(&[], *seed, &uncommented))?;
         let trial = self
             .runner
-            .run(number, Faults::Profile(&profile), Some(limit))?;
+            .run(number, TrialFaults::Profile(&profile), Some(limit))?;
         if trial.ending != Ending::Passed {
             return Err(Error::Background(trial.detail()));
         }
         Ok(())
     }
 
-    fn plan(&self, baseline: &Baseline) -> Result<SearchPlan, Error> {
+    fn plan(&self, baseline: &FaultFreeRuns) -> Result<SearchPlan, Error> {
         let (kinds, only, skip) = match &self.source {
             PlanSource::Seeds(plan) | PlanSource::File(plan) => return Ok(plan.clone()),
             PlanSource::Requests { kinds, only, skip } => (kinds, only, skip),
@@ -320,8 +320,8 @@ impl Explore<'_> {
     ) -> (Exploration, Option<trial::Error>) {
         let mut deadline = None;
         match self.budget {
-            Some(Budget::Trials(most)) => trials.truncate(most),
-            Some(Budget::Time(most)) => deadline = Some(Instant::now() + most),
+            Some(SearchBudget::Trials(most)) => trials.truncate(most),
+            Some(SearchBudget::Time(most)) => deadline = Some(Instant::now() + most),
             None => {}
         }
         let workers = Workers {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::draft::{Draft, Drafts, Priority};
 use super::omission::{Omission, REPEATED_WRITES};
-use super::target::{Aim, Recorded, Target};
+use super::target::{PlanTarget, Recorded, RequestMatch};
 use super::{Scope, TrialKind};
 use crate::journal::Journal;
 
@@ -27,7 +27,7 @@ struct Strike {
     variant: &'static str,
 }
 
-pub fn plan(targets: &[Target], scope: &Scope, drafts: &mut Drafts) {
+pub fn plan(targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
     let mut keys_seen = BTreeSet::new();
     let mut first_steps = BTreeMap::new();
     for target in targets {
@@ -35,7 +35,7 @@ pub fn plan(targets: &[Target], scope: &Scope, drafts: &mut Drafts) {
             drafts.omissions.add(omission);
             continue;
         }
-        let in_any_step = Aim {
+        let in_any_step = RequestMatch {
             step: None,
             ..target.aim.clone()
         };
@@ -95,7 +95,7 @@ pub fn plan_handshakes(journal: &Journal, scope: &Scope, drafts: &mut Drafts) {
 }
 
 /// The rule that does `strike` to `target`, and to nothing else.
-pub fn rule(target: &Target, strike: &Value) -> Value {
+pub fn rule(target: &PlanTarget, strike: &Value) -> Value {
     let mut rule = json!({"match": target.matcher(), "nth": target.nth});
     json_patch::merge(&mut rule, strike);
     rule
@@ -115,7 +115,7 @@ pub fn is_bookkeeping(group: &str, resource: &str) -> bool {
 }
 
 /// Why a request gets no trials, if it gets none.
-fn omission(target: &Target, scope: &Scope) -> Option<Omission> {
+fn omission(target: &PlanTarget, scope: &Scope) -> Option<Omission> {
     let request = target.request;
     if !(scope.is_chosen)(request) {
         return Some(Omission::NotChosen);
@@ -237,7 +237,7 @@ fn half_way(exec: &Recorded) -> Value {
     }
 }
 
-fn draft(kind: TrialKind, priority: Priority, target: &Target, strike: &Strike) -> Draft {
+fn draft(kind: TrialKind, priority: Priority, target: &PlanTarget, strike: &Strike) -> Draft {
     let label = target.label();
     Draft {
         kind,

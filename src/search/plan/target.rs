@@ -11,21 +11,21 @@ use serde_json::{Map, Value, json};
 use super::names::Names;
 use crate::journal::{Journal, RequestRecord, Text};
 use crate::profile::Glob;
-use crate::schedule::Key;
+use crate::schedule::CounterKey;
 
 pub type Recorded = RequestRecord<Text>;
 
 /// One request of the fault-free run, and how a rule finds it again.
-pub struct Target<'a> {
+pub struct PlanTarget<'a> {
     pub request: &'a Recorded,
-    pub aim: Aim,
+    pub aim: RequestMatch,
     /// Which of the requests that `aim` matches this one is, from 1.
     pub nth: u64,
 }
 
 /// What a rule's `match` says about a request. Names may be patterns.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Aim {
+pub struct RequestMatch {
     /// `create configmaps`, or the path of a request that names no resource.
     pub key: String,
     pub object: String,
@@ -38,11 +38,14 @@ pub struct Aim {
 }
 
 /// Every request of the first run. The other runs show which names and fields can be relied on.
-pub fn targets<'a>(runs: &[&'a Journal]) -> Vec<Target<'a>> {
-    let mut groups: BTreeMap<(String, Option<&str>), Group> = BTreeMap::new();
+pub fn targets<'a>(runs: &[&'a Journal]) -> Vec<PlanTarget<'a>> {
+    let mut groups: BTreeMap<(String, Option<&str>), RequestGroup> = BTreeMap::new();
     for (run, journal) in runs.iter().enumerate() {
         for request in journal.requests.iter().filter(|r| !r.verb.is_empty()) {
-            let group = groups.entry((Key::of_request(request).text(), request.step.as_deref()));
+            let group = groups.entry((
+                CounterKey::of_request(request).text(),
+                request.step.as_deref(),
+            ));
             group.or_default().add(run, request);
         }
     }
@@ -54,7 +57,7 @@ pub fn targets<'a>(runs: &[&'a Journal]) -> Vec<Target<'a>> {
     targets
 }
 
-impl Target<'_> {
+impl PlanTarget<'_> {
     pub fn matcher(&self) -> Value {
         let request = self.request;
         let mut fields = Map::new();
@@ -84,7 +87,7 @@ impl Target<'_> {
 
     /// Such as `patch widgets/status db (status.phase) #2`. It is true of whatever the rule hits.
     pub fn label(&self) -> String {
-        let Aim { key, object, .. } = &self.aim;
+        let RequestMatch { key, object, .. } = &self.aim;
         let mut label = match (self.aim.namespace.as_deref(), object.as_str()) {
             (None | Some(""), "") => key.clone(),
             (None | Some(""), object) => format!("{key} {object}"),
@@ -112,7 +115,7 @@ pub fn resource_fields(group: &str, resource: &str) -> Map<String, Value> {
 
 /// The requests of one key in one step.
 #[derive(Default)]
-struct Group<'a> {
+struct RequestGroup<'a> {
     /// Those of the first run, in the order that they began.
     requests: Vec<&'a Recorded>,
     objects: Names<'a>,
@@ -121,7 +124,7 @@ struct Group<'a> {
     fields: BTreeMap<usize, BTreeSet<&'a str>>,
 }
 
-impl<'a> Group<'a> {
+impl<'a> RequestGroup<'a> {
     fn add(&mut self, run: usize, request: &'a Recorded) {
         if run == 0 {
             self.requests.push(request);
@@ -132,7 +135,7 @@ impl<'a> Group<'a> {
         self.fields.entry(run).or_default().extend(changed);
     }
 
-    fn targets(&self, key: &str) -> Vec<Target<'a>> {
+    fn targets(&self, key: &str) -> Vec<PlanTarget<'a>> {
         let mut patterns = BTreeSet::new();
         let mut own_pattern = BTreeMap::new();
         for request in &self.requests {
@@ -157,7 +160,7 @@ impl<'a> Group<'a> {
     }
 
     /// Makes a target of each of the requests that one object pattern matches.
-    fn tell_apart(&self, key: &str, object: &str, rivals: &[&'a Recorded]) -> Vec<Target<'a>> {
+    fn tell_apart(&self, key: &str, object: &str, rivals: &[&'a Recorded]) -> Vec<PlanTarget<'a>> {
         let needs_namespace = differ(rivals, |request| &request.namespace);
         let needs_protocol = differ(rivals, |request| &request.protocol);
         let mut writes_by_field = BTreeMap::new();
@@ -171,14 +174,14 @@ impl<'a> Group<'a> {
 
         let mut targets = Vec::new();
         // For each aim, how far through the rivals it has been counted, and the count so far.
-        let mut counts: BTreeMap<Aim, (usize, u64)> = BTreeMap::new();
+        let mut counts: BTreeMap<RequestMatch, (usize, u64)> = BTreeMap::new();
         for (index, request) in rivals.iter().enumerate() {
             let rarest_field = request
                 .changes
                 .iter()
                 .filter_map(|field| Some((writes_by_field.get(&**field)?, field)))
                 .min();
-            let aim = Aim {
+            let aim = RequestMatch {
                 key: key.into(),
                 object: object.into(),
                 namespace: needs_namespace.then(|| self.namespaces.pattern(&request.namespace)),
@@ -191,13 +194,13 @@ impl<'a> Group<'a> {
             *nth += uncounted.iter().filter(|rival| aim.admits(rival)).count() as u64;
             *counted = index + 1;
             let nth = *nth;
-            targets.push(Target { request, aim, nth });
+            targets.push(PlanTarget { request, aim, nth });
         }
         targets
     }
 }
 
-impl Aim {
+impl RequestMatch {
     /// Whether it matches a request that is known to have its key, step and object.
     fn admits(&self, request: &Recorded) -> bool {
         let in_namespace =

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::draft::{Draft, Drafts, Priority};
 use super::omission::Omission;
 use super::requests::{self, is_bookkeeping, is_effective_write};
-use super::target::{Recorded, Target, resource_fields};
+use super::target::{PlanTarget, Recorded, resource_fields};
 use super::{Scope, TrialKind};
 use crate::controller::START;
 use crate::journal::{Journal, StepChange, Text};
@@ -17,13 +17,13 @@ const LAG: &str = "3s";
 /// How long a restarted controller sees the past, which must be enough for it to act on it.
 const TIME_IN_THE_PAST: &str = "5s";
 
-pub fn has_any(targets: &[Target]) -> bool {
+pub fn has_any(targets: &[PlanTarget]) -> bool {
     targets
         .iter()
         .any(|target| &*target.request.verb == "watch")
 }
 
-pub fn plan(journal: &Journal, targets: &[Target], scope: &Scope, drafts: &mut Drafts) {
+pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
     let mut seen = BTreeSet::new();
     for event in &journal.events {
         let Some(watch) = journal.request(event.request) else {
@@ -98,7 +98,7 @@ fn plan_holds(watch: &Recorded, step: Option<&str>, scope: &Scope, drafts: &mut 
 }
 
 /// Kills the controller at its last write of a step, and shows its successor the step before.
-fn plan_time_travel(journal: &Journal, targets: &[Target], scope: &Scope, drafts: &mut Drafts) {
+fn plan_time_travel(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
     if !journal.requests.iter().any(|request| request.cached) {
         drafts.omissions.add(Omission::ConsistentReads);
         return;

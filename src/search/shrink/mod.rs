@@ -11,7 +11,7 @@ use regex_lite::Regex;
 
 use self::renumber::Renumbering;
 use super::pin::{self, Pinned};
-use super::trial::{self, Ending, Faults, Runner, Trial};
+use super::trial::{self, Ending, Runner, Trial, TrialFaults};
 use super::{Progress, reduce};
 use crate::base::text::count;
 use crate::base::{file, redact};
@@ -139,7 +139,7 @@ impl Shrink<'_> {
         // This is a replay of nothing, so that a command that switches profiles gets no faults either.
         let nothing = self.runner.path(0, "replay");
         file::write(&nothing, pin::journal_text(self.journal, &[], None))?;
-        let (_, limit) = self.runner.baseline(Faults::Replay(&nothing))?;
+        let (_, limit) = self.runner.baseline(TrialFaults::Replay(&nothing))?;
         self.progress.step("no faults: passed");
 
         let Some(end) = self.journal.end.filter(|end| end.exit.is_some()) else {
@@ -245,7 +245,7 @@ impl Search<'_> {
         file::write(&path, pin::journal_text(self.task.journal, firings, known))?;
         let what = count(firings.len(), "firing");
         for _ in 0..self.task.tries {
-            if let Some(trial) = self.attempt(Faults::Replay(&path), &what)? {
+            if let Some(trial) = self.attempt(TrialFaults::Replay(&path), &what)? {
                 return Ok(Some(trial));
             }
         }
@@ -261,7 +261,7 @@ impl Search<'_> {
         // A command that switches by itself would replace the profile with its own.
         let switches = &task.journal.epochs[1..];
         if !switches.iter().any(|epoch| epoch.start.by_command) {
-            let reproduced = self.count_failures(|| Faults::Profile(task.output))?;
+            let reproduced = self.count_failures(|| TrialFaults::Profile(task.output))?;
             if reproduced > 0 || switches.is_empty() {
                 return Ok(reproduced);
             }
@@ -269,10 +269,10 @@ impl Search<'_> {
         let path = journal_beside(task.output);
         file::write(&path, pin::journal_text(task.journal, &self.smallest, None))?;
         self.replay_instead = Some(path.clone());
-        self.count_failures(|| Faults::Replay(&path))
+        self.count_failures(|| TrialFaults::Replay(&path))
     }
 
-    fn count_failures<'f>(&mut self, faults: impl Fn() -> Faults<'f>) -> Result<usize, Error> {
+    fn count_failures<'f>(&mut self, faults: impl Fn() -> TrialFaults<'f>) -> Result<usize, Error> {
         let mut failures = 0;
         for _ in 0..self.task.confirmations {
             if self.attempt(faults(), "confirming")?.is_some() {
@@ -283,7 +283,7 @@ impl Search<'_> {
     }
 
     /// Runs the command once, and returns the run if it failed in the same way.
-    fn attempt(&mut self, faults: Faults, what: &str) -> Result<Option<Trial>, Error> {
+    fn attempt(&mut self, faults: TrialFaults, what: &str) -> Result<Option<Trial>, Error> {
         let trial = self.task.runner.run(self.runs, faults, Some(self.limit))?;
         self.runs += 1;
         let detail = trial.detail();
@@ -319,8 +319,8 @@ impl Search<'_> {
 
     fn repeat(&self) -> String {
         let faults = match &self.replay_instead {
-            Some(journal) => Faults::Replay(journal),
-            None => Faults::Profile(self.task.output),
+            Some(journal) => TrialFaults::Replay(journal),
+            None => TrialFaults::Profile(self.task.output),
         };
         let hung_after = match self.failure {
             Some(Ending::Hung) => Some(self.limit),

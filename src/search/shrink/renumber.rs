@@ -21,14 +21,14 @@ pub struct Renumbering<'a> {
 
 /// The retries so far in one pass over some firings.
 #[derive(Default)]
-struct Retries<'a> {
+struct RetryCounts<'a> {
     /// By epoch and by what they add to, and then by the stage of the fault that caused them.
-    counts: BTreeMap<(u64, Counter<'a>), [u64; Stage::ALL.len()]>,
+    counts: BTreeMap<(u64, RetryCounter<'a>), [u64; Stage::ALL.len()]>,
 }
 
 /// What a retry is one more of.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Counter<'a> {
+enum RetryCounter<'a> {
     /// Occurrences of a rule's key.
     Key(&'a str),
     /// Requests with one verb and path, which a rule with another key counts too.
@@ -72,7 +72,7 @@ impl<'a> Renumbering<'a> {
 
     /// For each of `firings`, how many of those before it caused a retry that counted with it.
     fn earlier_retries(&self, firings: &[usize]) -> Vec<u64> {
-        let mut retries = Retries::default();
+        let mut retries = RetryCounts::default();
         let mut counts = Vec::new();
         for &firing in firings {
             counts.push(self.count_before(firing, &retries));
@@ -81,20 +81,22 @@ impl<'a> Renumbering<'a> {
         counts
     }
 
-    fn count_before(&self, firing: usize, retries: &Retries<'a>) -> u64 {
+    fn count_before(&self, firing: usize, retries: &RetryCounts<'a>) -> u64 {
         let verdict = &self.verdicts[firing];
         let count = |counter| retries.count(verdict.epoch, counter, verdict.at);
         match verdict.at {
             Stage::Listen | Stage::Event => 0,
-            Stage::Tunnel | Stage::Handshake | Stage::Connection => count(Counter::Connection {
-                alpn: self.offer(verdict.conn),
-            }),
+            Stage::Tunnel | Stage::Handshake | Stage::Connection => {
+                count(RetryCounter::Connection {
+                    alpn: self.offer(verdict.conn),
+                })
+            }
             Stage::Request | Stage::Response | Stage::Stream => {
                 if let Some(aim) = &self.pins[firing].aim {
-                    return count(Counter::Target(aim.target.clone()));
+                    return count(RetryCounter::Target(aim.target.clone()));
                 }
                 // Mostly one of these two includes the other, so they are not added up.
-                let of_key = count(Counter::Key(&verdict.key));
+                let of_key = count(RetryCounter::Key(&verdict.key));
                 match self.request(verdict.request) {
                     Some(request) => of_key.max(count(same_request(request))),
                     None => of_key,
@@ -103,31 +105,31 @@ impl<'a> Renumbering<'a> {
         }
     }
 
-    fn add_retry_of(&self, verdict: &'a Verdict, retries: &mut Retries<'a>) {
+    fn add_retry_of(&self, verdict: &'a Verdict, retries: &mut RetryCounts<'a>) {
         // A script's loop repeats the request from a new process, and that is one more occurrence too.
         if verdict.first_retry.is_none() && verdict.rerun.is_none() {
             return;
         }
         let mut add = |counter| retries.add(verdict.epoch, counter, verdict.at);
         if verdict.request.is_none() {
-            add(Counter::Connection {
+            add(RetryCounter::Connection {
                 alpn: self.offer(verdict.conn),
             });
             return;
         }
-        add(Counter::Key(&verdict.key));
+        add(RetryCounter::Key(&verdict.key));
         if let Some(request) = self.request(verdict.request) {
             add(same_request(request));
-            add(Counter::Target(Target::of_request(request)));
+            add(RetryCounter::Target(Target::of_request(request)));
         }
         if let Some(retry) = self.request(verdict.first_retry)
             && Some(retry.conn) != verdict.conn
         {
-            add(Counter::Connection {
+            add(RetryCounter::Connection {
                 alpn: self.offer(Some(retry.conn)),
             });
         } else if verdict.rerun.is_some() {
-            add(Counter::Connection {
+            add(RetryCounter::Connection {
                 alpn: self.offer(verdict.conn),
             });
         }
@@ -143,14 +145,14 @@ impl<'a> Renumbering<'a> {
     }
 }
 
-impl<'a> Retries<'a> {
-    fn add(&mut self, epoch: u64, counter: Counter<'a>, caused_at: Stage) {
+impl<'a> RetryCounts<'a> {
+    fn add(&mut self, epoch: u64, counter: RetryCounter<'a>, caused_at: Stage) {
         self.counts.entry((epoch, counter)).or_default()[caused_at as usize] += 1;
     }
 
     /// A fault before `stage` keeps its own attempt from reaching that stage, so the retry only
     /// takes the attempt's place there, and is not one more.
-    fn count(&self, epoch: u64, counter: Counter<'a>, stage: Stage) -> u64 {
+    fn count(&self, epoch: u64, counter: RetryCounter<'a>, stage: Stage) -> u64 {
         match self.counts.get(&(epoch, counter)) {
             Some(by_stage) => by_stage[stage as usize..].iter().sum(),
             None => 0,
@@ -158,8 +160,8 @@ impl<'a> Retries<'a> {
     }
 }
 
-fn same_request(request: &RequestRecord<Text>) -> Counter<'_> {
-    Counter::Request {
+fn same_request(request: &RequestRecord<Text>) -> RetryCounter<'_> {
+    RetryCounter::Request {
         verb: &request.verb,
         path: &request.path,
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::clusters::Freshness;
 use super::steps::{self, Steps};
-use super::{Ending, Error, Faults, Patience, Runner, Trial};
+use super::{Ending, Error, Patience, Runner, Trial, TrialFaults};
 use crate::base::file;
 use crate::oracle::{Difference, Observation, Reference};
 
@@ -14,7 +14,7 @@ const RETRY_ALLOWANCE: Duration = Duration::from_secs(16);
 /// How many of a failed run's last lines are shown.
 const LINES_SHOWN: usize = 10;
 
-pub struct Baseline {
+pub struct FaultFreeRuns {
     /// The first is trial 0.
     pub runs: Vec<Trial>,
     /// How long a trial may take before it has hung.
@@ -42,18 +42,18 @@ pub struct FailedRun {
 
 impl Runner {
     /// Runs with no faults. Returns the run, and how long one may take before it has hung.
-    pub fn baseline(&self, none: Faults) -> Result<(Trial, Duration), Error> {
+    pub fn baseline(&self, none: TrialFaults) -> Result<(Trial, Duration), Error> {
         let mut baseline = self.learn(none, 1)?;
         Ok((baseline.runs.swap_remove(0), baseline.limit))
     }
 
     /// Makes at least `wanted` runs with no faults, and as many as the oracle needs.
-    pub fn learn(&self, none: Faults, wanted: usize) -> Result<Baseline, Error> {
+    pub fn learn(&self, none: TrialFaults, wanted: usize) -> Result<FaultFreeRuns, Error> {
         let count = match self.spec.observe {
             Some(_) => wanted.max(Reference::FEWEST_RUNS),
             None => wanted,
         };
-        let mut baseline = Baseline {
+        let mut baseline = FaultFreeRuns {
             runs: Vec::new(),
             limit: Duration::MAX,
             disagreements: Vec::new(),
@@ -90,7 +90,11 @@ impl Runner {
     }
 
     /// Returns what the runs disagreed on. `last` is the cluster as the last of them left it.
-    fn learn_reference(&self, baseline: &Baseline, last: &Steps) -> Result<Vec<String>, Error> {
+    fn learn_reference(
+        &self,
+        baseline: &FaultFreeRuns,
+        last: &Steps,
+    ) -> Result<Vec<String>, Error> {
         let observations: Vec<Observation> = baseline
             .runs
             .iter()
@@ -108,7 +112,7 @@ impl Runner {
         let mut passes_twice = false;
         let mut second_run_changes = Vec::new();
         if self.can_rerun() {
-            let mut spec = self.spec_for(&Faults::None, Some(baseline.limit), Patience::None);
+            let mut spec = self.spec_for(&TrialFaults::None, Some(baseline.limit), Patience::None);
             if let Some(observe) = &mut spec.observe {
                 observe.reference = Some(path.clone());
             }

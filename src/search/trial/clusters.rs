@@ -18,7 +18,7 @@ pub struct Clusters {
 }
 
 /// One trial's hold on a cluster, which is in its baseline state when the hold begins.
-pub struct Lease<'a> {
+pub struct ClusterLease<'a> {
     clusters: &'a Clusters,
     sandbox: Option<Sandbox>,
 }
@@ -41,12 +41,12 @@ impl Clusters {
         }
     }
 
-    pub fn lease(&self, freshness: Freshness) -> Result<Lease<'_>, sandbox::Error> {
+    pub fn lease(&self, freshness: Freshness) -> Result<ClusterLease<'_>, sandbox::Error> {
         let sandbox = match &self.spec {
             Some(spec) => Some(self.take(spec, freshness)?),
             None => None,
         };
-        Ok(Lease {
+        Ok(ClusterLease {
             clusters: self,
             sandbox,
         })
@@ -68,7 +68,7 @@ impl Clusters {
     }
 }
 
-impl Lease<'_> {
+impl ClusterLease<'_> {
     /// Makes a run use this cluster.
     pub fn aim(&self, spec: &mut RunSpec) {
         if let Some(sandbox) = &self.sandbox {
@@ -94,7 +94,7 @@ impl Lease<'_> {
     }
 }
 
-impl Drop for Lease<'_> {
+impl Drop for ClusterLease<'_> {
     fn drop(&mut self) {
         lock(&self.clusters.idle).extend(self.sandbox.take());
     }

@@ -19,7 +19,7 @@ pub struct Trial {
     /// What `--check`, an `expect` or the oracle had against it.
     pub(super) objection: String,
     /// For a one-shot command that failed in a sandbox, what came of running it once more.
-    pub rerun: Option<Rerun>,
+    pub rerun: Option<RerunResult>,
 }
 
 /// Two trials failed in the same way if their endings are equal.
@@ -39,7 +39,7 @@ pub enum Ending {
 }
 
 /// What came of running a failed command once more, with no faults and no reset.
-pub enum Rerun {
+pub enum RerunResult {
     /// The cluster is as it should be.
     Healed,
     /// The command failed again, as the text says, and the cluster is not as it should be.

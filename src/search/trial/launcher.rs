@@ -9,7 +9,7 @@ use rustix::process::Signal;
 
 use super::{Error, log};
 use crate::base::lock;
-use crate::base::process::{Output, Program, Tree};
+use crate::base::process::{Output, ProcessTree, Program};
 use crate::journal::{EndRecord, Journal};
 use crate::run::RunSpec;
 
@@ -18,12 +18,12 @@ pub struct Launcher(Mutex<Runs>);
 
 #[derive(Default)]
 struct Runs {
-    under_way: Vec<Arc<Tree>>,
+    under_way: Vec<Arc<ProcessTree>>,
     interrupted: bool,
 }
 
 /// One run to make, and where its files go.
-pub struct Launch<'a> {
+pub struct TrialLaunch<'a> {
     pub spec: RunSpec,
     pub environment: Vec<(&'a str, OsString)>,
     pub journal: &'a Path,
@@ -33,7 +33,7 @@ pub struct Launch<'a> {
 
 impl Launcher {
     /// Makes the run, and returns its journal and how it ended.
-    pub fn run(&self, mut launch: Launch) -> Result<(Journal, EndRecord), Error> {
+    pub fn run(&self, mut launch: TrialLaunch) -> Result<(Journal, EndRecord), Error> {
         // A journal from an earlier run must not pass for this one's.
         _ = fs::remove_file(launch.journal);
         let spec_file = launch.journal.with_extension("spec");
@@ -79,17 +79,17 @@ impl Launcher {
         lock(&self.0).interrupted
     }
 
-    fn start(&self, program: &Program) -> Result<Arc<Tree>, Error> {
+    fn start(&self, program: &Program) -> Result<Arc<ProcessTree>, Error> {
         let mut runs = lock(&self.0);
         if runs.interrupted {
             return Err(Error::Interrupted);
         }
-        let tree = Arc::new(Tree::start(program)?);
+        let tree = Arc::new(ProcessTree::start(program)?);
         runs.under_way.push(tree.clone());
         Ok(tree)
     }
 
-    fn forget(&self, tree: &Arc<Tree>) -> Result<(), Error> {
+    fn forget(&self, tree: &Arc<ProcessTree>) -> Result<(), Error> {
         let mut runs = lock(&self.0);
         runs.under_way.retain(|other| !Arc::ptr_eq(other, tree));
         if runs.interrupted {

@@ -13,11 +13,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-pub use self::baseline::Baseline;
+pub use self::baseline::FaultFreeRuns;
 use self::baseline::{FailedRun, Learned};
 pub use self::clusters::Freshness;
-use self::clusters::{Clusters, Lease};
-pub use self::ending::{Ending, Rerun, Trial};
+use self::clusters::{ClusterLease, Clusters};
+pub use self::ending::{Ending, RerunResult, Trial};
 use self::launcher::Launcher;
 use self::steps::Steps;
 use crate::base::scratch::Scratch;
@@ -84,7 +84,7 @@ pub struct Runner {
 }
 
 #[derive(Clone, Copy)]
-pub enum Faults<'a> {
+pub enum TrialFaults<'a> {
     None,
     Profile(&'a Path),
     Replay(&'a Path),
@@ -103,10 +103,10 @@ pub enum Patience {
 }
 
 /// One trial to make.
-pub struct Attempt<'a> {
+pub struct TrialSpec<'a> {
     /// The command can read it in `KUBEFAULT_TRIAL`.
     pub number: usize,
-    pub faults: Faults<'a>,
+    pub faults: TrialFaults<'a>,
     pub limit: Duration,
     pub freshness: Freshness,
     pub patience: Patience,
@@ -142,7 +142,7 @@ impl Runner {
     pub fn run(
         &self,
         number: usize,
-        faults: Faults,
+        faults: TrialFaults,
         limit: Option<Duration>,
     ) -> Result<Trial, Error> {
         let spec = self.spec_for(&faults, limit, Patience::Full);
@@ -152,7 +152,7 @@ impl Runner {
     }
 
     /// Runs a trial, and in a sandbox gives a one-shot command that failed a second chance.
-    pub fn attempt(&self, attempt: &Attempt) -> Result<Trial, Error> {
+    pub fn attempt(&self, attempt: &TrialSpec) -> Result<Trial, Error> {
         let spec = self.spec_for(&attempt.faults, Some(attempt.limit), attempt.patience);
         let (trial, _) = self.on_a_live_cluster(attempt.number, attempt.freshness, |steps| {
             let mut trial = steps.run(spec.clone())?;
@@ -178,7 +178,7 @@ impl Runner {
     }
 
     /// The shell line that makes such a trial again. `hung_after` is for one that would not end.
-    pub fn repeat(&self, faults: Faults, hung_after: Option<Duration>) -> String {
+    pub fn repeat(&self, faults: TrialFaults, hung_after: Option<Duration>) -> String {
         let spec = RunSpec {
             faults: faults.source(),
             limit: self.spec.limit.or(hung_after.map(TimeLimit::Timeout)),
@@ -237,7 +237,12 @@ impl Runner {
     }
 
     /// A time limit that the user gave comes before `limit`.
-    fn spec_for(&self, faults: &Faults, limit: Option<Duration>, patience: Patience) -> RunSpec {
+    fn spec_for(
+        &self,
+        faults: &TrialFaults,
+        limit: Option<Duration>,
+        patience: Patience,
+    ) -> RunSpec {
         let mut spec = self.spec.clone();
         spec.faults = faults.source();
         spec.limit = spec.limit.or(limit.map(TimeLimit::Timeout));
@@ -258,7 +263,7 @@ impl Runner {
         number: usize,
         freshness: Freshness,
         work: impl Fn(&Steps) -> Result<Trial, Error>,
-    ) -> Result<(Trial, Lease<'_>), Error> {
+    ) -> Result<(Trial, ClusterLease<'_>), Error> {
         let mut attempts = 0;
         loop {
             if self.is_interrupted() {
@@ -284,7 +289,7 @@ impl Runner {
     }
 }
 
-impl Faults<'_> {
+impl TrialFaults<'_> {
     fn source(&self) -> FaultSource {
         match *self {
             Self::None => FaultSource::default(),

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::baseline::Learned;
-use super::clusters::Lease;
-use super::ending::{Ending, Rerun, Trial};
-use super::launcher::Launch;
+use super::clusters::ClusterLease;
+use super::ending::{Ending, RerunResult, Trial};
+use super::launcher::TrialLaunch;
 use super::{Error, Runner, log};
 use crate::base::{file, text};
 use crate::controller::ObserveSpec;
@@ -26,7 +26,7 @@ const MAX_OBSERVATION_MIB: u64 = 1024;
 /// A trial that has a cluster.
 pub struct Steps<'a> {
     pub runner: &'a Runner,
-    pub lease: &'a Lease<'a>,
+    pub lease: &'a ClusterLease<'a>,
     pub number: usize,
 }
 
@@ -64,7 +64,7 @@ impl Steps<'_> {
     }
 
     /// Runs a command that failed once more, as its user would, and says whether that got there.
-    pub fn heal(&self, spec: RunSpec, learned: &Learned) -> Result<Rerun, Error> {
+    pub fn heal(&self, spec: RunSpec, learned: &Learned) -> Result<RerunResult, Error> {
         let run = self.run_once_more(spec)?;
         let mut differences = run.observation.differences;
         if let Some(ending) = failure(&run.end) {
@@ -72,16 +72,16 @@ impl Steps<'_> {
             let is_done = differences.is_empty() && !run.end.timed_out && !learned.passes_twice;
             if !is_done {
                 let failure = log::with_last_line(ending, &run.output);
-                return Ok(Rerun::Stuck(failure, differences));
+                return Ok(RerunResult::Stuck(failure, differences));
             }
         }
         differences.retain(|difference| !learned.excuses(difference));
         if !differences.is_empty() {
-            return Ok(Rerun::Differs(differences));
+            return Ok(RerunResult::Differs(differences));
         }
         match self.hook(self.runner.check.as_deref())? {
-            Some(failure) => Ok(Rerun::CheckFailed(failure)),
-            None => Ok(Rerun::Healed),
+            Some(failure) => Ok(RerunResult::CheckFailed(failure)),
+            None => Ok(RerunResult::Healed),
         }
     }
 
@@ -189,7 +189,7 @@ impl Steps<'_> {
         self.lease.aim(&mut spec);
         let mut environment = self.lease.environment();
         environment.push(("KUBEFAULT_TRIAL", self.number.to_string().into()));
-        self.runner.launcher.run(Launch {
+        self.runner.launcher.run(TrialLaunch {
             spec,
             environment,
             journal: &self.path(journal),

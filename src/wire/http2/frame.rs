@@ -7,14 +7,14 @@ use std::fmt;
 
 use super::error::Error;
 use super::error_code::ErrorCode;
-use super::settings::Settings;
+use super::settings::Http2Settings;
 use super::stream_id::StreamId;
 use crate::wire::head::Head;
 
 #[cfg_attr(any(test, fuzzing), derive(Debug, PartialEq))]
 pub enum Frame<'a> {
     Stream(StreamId, StreamFrame<'a>),
-    Settings(Settings),
+    Settings(Http2Settings),
     SettingsAck,
     Ping([u8; 8]),
     PingAck([u8; 8]),

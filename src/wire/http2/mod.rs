@@ -1,4 +1,4 @@
-//! HTTP/2 (RFC 9113). A [`Reader`] turns bytes into [`Frame`]s, and [`write`] does the reverse.
+//! HTTP/2 (RFC 9113). A [`FrameReader`] turns bytes into [`Frame`]s, and [`write`] does the reverse.
 
 mod error;
 mod error_code;
@@ -13,8 +13,8 @@ pub mod write;
 pub use self::error::Error;
 pub use self::error_code::ErrorCode;
 pub use self::frame::{Frame, StreamFrame};
-pub use self::reader::{MAX_FRAME_SIZE, Reader};
-pub use self::settings::{DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, MAX_WINDOW, Settings};
+pub use self::reader::{FrameReader, MAX_FRAME_SIZE};
+pub use self::settings::{DEFAULT_FRAME_SIZE, DEFAULT_WINDOW, Http2Settings, MAX_WINDOW};
 pub use self::stream_id::StreamId;
 
 /// What a client sends before its first frame.

@@ -5,7 +5,7 @@ use super::error_code::ErrorCode;
 use super::frame::{Frame, StreamFrame};
 use super::frame_header::{FrameHeader, flag, kind};
 use super::hpack;
-use super::settings::{MAX_WINDOW, Settings};
+use super::settings::{Http2Settings, MAX_WINDOW};
 use super::stream_id::StreamId;
 
 /// The largest frame that we accept, which is the apiserver's own limit.
@@ -16,7 +16,7 @@ const DEPENDS_ON_ITSELF: Error = Error::Protocol("an HTTP/2 stream that depends 
 
 /// Reads one peer's frames, joining and decompressing header blocks.
 #[derive(Default)]
-pub struct Reader {
+pub struct FrameReader {
     decoder: hpack::Decoder,
     unfinished: Option<UnfinishedBlock>,
 }
@@ -35,7 +35,7 @@ struct BlockStart {
     depends_on_itself: bool,
 }
 
-impl Reader {
+impl FrameReader {
     /// Takes the next frame of interest off the front of `input`, if it is whole.
     ///
     /// An error is fatal to the connection.
@@ -182,7 +182,7 @@ fn read_data(header: FrameHeader, payload: &[u8]) -> Result<Frame<'_>, Error> {
 
 fn read_settings(header: FrameHeader, payload: &[u8]) -> Result<Frame<'_>, Error> {
     if !header.has(flag::ACK) {
-        return Ok(Frame::Settings(Settings::parse(payload)?));
+        return Ok(Frame::Settings(Http2Settings::parse(payload)?));
     }
     if !payload.is_empty() {
         return Err(Error::FrameSize);

@@ -1,6 +1,7 @@
 //! The payload of a SETTINGS frame (RFC 9113, section 6.5).
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::ops::RangeInclusive;
 
 use super::error::Error;
@@ -21,8 +22,8 @@ const ENABLE_CONNECT_PROTOCOL: u16 = 8;
 
 /// The settings that a frame changes. The size of the header table is of no interest, since our
 /// encoder uses no table.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Settings {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Http2Settings {
     pub enable_push: Option<bool>,
     pub max_concurrent_streams: Option<u32>,
     pub initial_window_size: Option<u32>,
@@ -32,7 +33,21 @@ pub struct Settings {
     pub has_duplicates: bool,
 }
 
-impl Settings {
+/// A trace shows this, and names it after the frame.
+impl fmt::Debug for Http2Settings {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Settings")
+            .field("enable_push", &self.enable_push)
+            .field("max_concurrent_streams", &self.max_concurrent_streams)
+            .field("initial_window_size", &self.initial_window_size)
+            .field("max_frame_size", &self.max_frame_size)
+            .field("max_header_list_size", &self.max_header_list_size)
+            .field("has_duplicates", &self.has_duplicates)
+            .finish()
+    }
+}
+
+impl Http2Settings {
     pub(super) fn parse(payload: &[u8]) -> Result<Self, Error> {
         let (entries, []) = payload.as_chunks::<6>() else {
             return Err(Error::FrameSize);

@@ -5,7 +5,7 @@ use bytes::{BufMut, BytesMut};
 use super::error_code::ErrorCode;
 use super::frame_header::{FrameHeader, flag, kind};
 use super::hpack;
-use super::settings::{DEFAULT_FRAME_SIZE, Settings};
+use super::settings::{DEFAULT_FRAME_SIZE, Http2Settings};
 use super::stream_id::StreamId;
 use crate::wire::head::Head;
 
@@ -56,7 +56,7 @@ pub fn reset(out: &mut BytesMut, stream: StreamId, code: ErrorCode) {
     );
 }
 
-pub fn settings(out: &mut BytesMut, settings: Settings) {
+pub fn settings(out: &mut BytesMut, settings: Http2Settings) {
     frame(
         out,
         kind::SETTINGS,
