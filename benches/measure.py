@@ -118,6 +118,21 @@ def slow_reader(peers: Peers, _: int) -> None:
         row(f"1 GiB to `curl {protocol}` at 100 MiB/s, peak resident", f"{proxy.memory_mib('VmHWM'):.0f} MiB")
 
 
+def latency(peers: Peers, rounds: int) -> None:
+    (peers.home / "twenty").write_bytes(os.urandom(20_000_000))
+    proxies = {"none": peers.kubefault()}
+    for stage in ("stream", "connection"):
+        proxies[stage] = peers.kubefault("--rule", f"{{at: {stage}, fault: {{latency: 200ms}}}}")
+    fetch = ["curl", "-fsko", os.devnull]
+    runs = interleaved(
+        rounds,
+        {name: partial(timed, *fetch, f"https://127.0.0.1:{each.port}{PODS}/twenty") for name, each in proxies.items()},
+    )
+    for stage in ("stream", "connection"):
+        extra = median(runs[stage]) - median(runs["none"])
+        row(f"20 MB under `latency: 200ms` at `{stage}`, beyond no fault", f"{extra:.2f} s")
+
+
 def report(peers: Peers, _: int) -> None:
     seconds = {}
     for lines in (100_000, 1_000_000):
@@ -201,7 +216,7 @@ def main() -> None:
         peers = Peers(home, stack)
         throughput(peers, args.rounds, args.only)
         print("\n| Measure | Result |\n|---|---|")
-        for alone in (rules, slow_reader, report):
+        for alone in (rules, slow_reader, latency, report):
             if re.search(args.only, alone.__name__):
                 alone(peers, args.rounds)
         if wanted := [each for each in (start_up, real_clients, idle_watches) if re.search(args.only, each.__name__)]:

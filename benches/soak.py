@@ -201,6 +201,9 @@ def soak(cluster: Cluster, home: Path, seconds: int, seed: int) -> str:
             descriptors = min(len(list((process / "fd").iterdir())) for _ in range(20))
             return descriptors, len(list((process / "task").iterdir())), resident
 
+        # The first connection starts the thread that finds each client's process.
+        with proxy.http(cluster) as http:
+            http.get("/readyz").raise_for_status()
         before, marks = at_rest(), []
         works = [
             *itertools.product([traffic.read, traffic.write, traffic.watch], [True, False]),

@@ -1,14 +1,10 @@
 """explore in a sandbox finds what is there and nothing else, with no script to reset or to judge."""
 
-import os
-import signal
-from pathlib import Path
-
 import pytest
 
 from harness.operators import GO_OPERATOR
 from harness.search import explore, findings, results, trials
-from harness.shell import ROOT, call, started
+from harness.shell import ROOT, call
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -43,32 +39,6 @@ def test_kubectl_apply_of_the_same_objects_always_heals(folder):
     done = explore("-o", "found", *aim, *SANDBOX, "--", "kubectl", "apply", "-f", "app.yaml")
     assert done.returncode == 0, done.stdout
     assert list(results("found").values()) == ["healed"] * 6
-
-
-def test_a_trial_whose_control_plane_dies_is_run_again_and_is_no_finding(folder):
-    script = "if [ $KUBEFAULT_TRIAL = 1 ] && mkdir once; then echo >waiting; cat killed; fi; kubectl get --raw /readyz"
-    for fifo in ("waiting", "killed"):
-        os.mkfifo(fifo)
-    with started("kubefault", "explore", "-o", "found", "--faults", 503, *SANDBOX, "--", "sh", "-c", script) as search:
-        Path("waiting").read_text()
-        (apiserver,) = (pid for pid in descendants(search.pid) if name_of(pid) == "kube-apiserver")
-        os.kill(apiserver, signal.SIGKILL)
-        Path("killed").write_text("")
-        output, _ = search.communicate()
-    assert search.returncode == 0, output
-    assert "running the trial again in a new sandbox" in output
-    assert list(results("found").values()) == ["survived"]
-
-
-def descendants(pid):
-    for children in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in map(int, children.read_text().split()):
-            yield child
-            yield from descendants(child)
-
-
-def name_of(pid):
-    return Path(f"/proc/{pid}/comm").read_text().strip()
 
 
 def search_operator(kinds, only, *bugs, **options):

@@ -204,7 +204,10 @@ def test_a_terminal_gets_a_bar_with_the_time_left(no_colour):
 def test_an_expect_fails_a_passing_command_and_says_why(folder):
     rule = "{name: busy, times: 2, fault: {status: 429}, expect: {honours-retry-after: true, recovered: 30s, fired: 2}}"
     assert run("--rule", rule, "--", *GET).returncode == 0
-    hasty = call("kubefault", "run", "--rule", rule, "--journal", "j", "--", *script("patiently 1"), ok=False)
+    # One curl that is given the address three times is one process that tries again at once.
+    url = f'"$server{PODS}/box"'
+    thrice = f'curl -sS --cacert "$KUBEFAULT_DIR/ca.crt" -H "Authorization: Bearer $TOKEN" {url} {url} {url}'
+    hasty = call("kubefault", "run", "--rule", rule, "--journal", "j", "--", *script(thrice), ok=False)
     assert hasty.returncode == 123 and "after busy the client was expected to honour Retry-After" in hasty.stderr
     call("kubefault", "report", "j", "--junit", "j.xml")
     assert "Retry-After" in ElementTree.parse("j.xml").find(".//testcase[@name='busy']/failure").get("message")
