@@ -157,6 +157,8 @@ fn is_about_transport(kind: TrialKind) -> bool {
 fn strikes(kind: TrialKind, request: &Recorded, scope: &Scope) -> Vec<Strike> {
     let is_watch = &*request.verb == "watch";
     let is_effective = is_effective_write(request);
+    // An apply that creates its object is a patch too, but nobody could have written that first.
+    let is_edit = matches!(&*request.verb, "update" | "patch") && request.status != Some(201);
     let mut strikes = Vec::new();
     let mut add = |cause, variant, rule| {
         strikes.push(Strike {
@@ -184,7 +186,7 @@ fn strikes(kind: TrialKind, request: &Recorded, scope: &Scope) -> Vec<Strike> {
                 json!({"at": "response", "fault": "eof"}),
             );
         }
-        TrialKind::Conflict if is_effective && matches!(&*request.verb, "update" | "patch") => {
+        TrialKind::Conflict if is_effective && is_edit => {
             let rule = json!({"at": "request", "fault": "conflict"});
             add("another client's write just before", "", rule);
         }

@@ -171,3 +171,21 @@ fn a_controller_that_never_reads_from_a_cache_does_not_travel_in_time() {
             .any(|sentence| sentence.starts_with("time-travel"))
     );
 }
+
+#[test]
+fn no_trial_is_planned_that_could_not_fire() {
+    let records = [
+        json!({"verb": "patch", "name": "a", "status": 201}),
+        json!({"verb": "watch"}),
+        json!({"type": "event", "request": 2, "event": "ADDED"}),
+        json!({"type": "event", "request": 2, "event": "BOOKMARK"}),
+    ];
+    let scope = Scope {
+        in_sandbox: true,
+        ..ONE_SHOT
+    };
+    let plan = plan(&[&records], &scope);
+    assert_eq!(targets(&plan, "crash").len(), 1);
+    assert_eq!(targets(&plan, "conflict"), [""; 0]);
+    assert_eq!(targets(&plan, "lag"), [""; 0]);
+}

@@ -1,6 +1,6 @@
 //! The trials that put a client's cache behind the cluster: `lag`, `gap` and `time-travel`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -25,12 +25,24 @@ pub fn has_any(targets: &[PlanTarget]) -> bool {
 
 pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
     let mut seen = BTreeSet::new();
-    for event in &journal.events {
+    let mut first_bookmarks = BTreeMap::new();
+    for (index, event) in journal.events.iter().enumerate() {
+        if &*event.event == "BOOKMARK" {
+            first_bookmarks.entry(event.request).or_insert(index);
+        }
+    }
+    for (index, event) in journal.events.iter().enumerate() {
         let Some(watch) = journal.request(event.request) else {
             continue;
         };
         let is_change = matches!(&*event.event, "ADDED" | "MODIFIED" | "DELETED");
         if !is_change || is_bookkeeping(&watch.group, &watch.resource) {
+            continue;
+        }
+        // A watch that begins with what exists ends that part with a bookmark, and `hold` skips it.
+        let bookmark = first_bookmarks.get(&event.request);
+        let is_initial = !watch.resumed && bookmark.is_some_and(|bookmark| index < *bookmark);
+        if is_initial && &*event.event == "ADDED" {
             continue;
         }
         let step = step_at(journal, event.t);
