@@ -44,7 +44,9 @@ def test_kubectl_apply_of_the_same_objects_always_heals(folder):
 def search_operator(kinds, only, *bugs, **options):
     aim = [word for match in only for word in ("--only", match)]
     timing = ["--patience", "5s", "--settle-time", "500ms"]
-    explore("-o", "found", "--faults", kinds, *aim, *timing, *GO_OPERATOR.words(*bugs), **options)
+    # A Deployment that is made again can collide with its old ReplicaSet, whatever the fault was.
+    ignore = ["--ignore", "Deployment:status", "--ignore", "ReplicaSet", "--ignore", "Pod"]
+    explore("-o", "found", "--faults", kinds, *aim, *timing, *ignore, *GO_OPERATOR.words(*bugs), **options)
     return {(trial["fault"], trial["target"]): trial for trial in trials("found")}
 
 
