@@ -1,6 +1,6 @@
 //! What faults share across all the connections of one proxy, and across switches of profile.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::activity::ActivityMeter;
 use super::behind::PastLists;
@@ -9,6 +9,7 @@ use super::conflict::RivalHook;
 use super::history::VersionHistory;
 use super::hold::Holds;
 use super::revoke::Revocations;
+use super::secrets::SecretValues;
 use super::sightings::Sightings;
 
 /// The most that all the copies of bodies, taken to learn their objects, hold together.
@@ -31,6 +32,7 @@ pub struct Commons {
     pub history: VersionHistory,
     pub past_lists: PastLists,
     pub revocations: Revocations,
+    pub secrets: Arc<SecretValues>,
     pub copies: Budget,
     pub gathered: Budget,
     pub uploads: Budget,
@@ -49,6 +51,7 @@ impl Default for Commons {
             history: VersionHistory::default(),
             past_lists: PastLists::default(),
             revocations: Revocations::default(),
+            secrets: Arc::default(),
             copies: Budget::of_mib(COPIES_MIB),
             in_flight: Budget::of_mib(IN_FLIGHT_MIB),
             gathered: Budget::of_mib(GATHERED_MIB),

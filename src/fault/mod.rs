@@ -23,6 +23,7 @@ mod recent;
 mod recorder;
 pub mod respond;
 mod revoke;
+pub mod secrets;
 pub mod sightings;
 pub mod stale;
 pub mod status;

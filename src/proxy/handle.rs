@@ -177,6 +177,24 @@ impl ProxyHandle {
         &self.shared.commons.activity
     }
 
+    /// Starts to collect [`Self::secret_values`], from the requests that begin after this.
+    pub fn collect_secret_values(&self) {
+        self.shared.commons.secrets.turn_on();
+    }
+
+    /// The decoded values of the Secrets that passed either way, here or through a follower, and the
+    /// tokens that were issued or reviewed. Each comes once, and together they are at most 256 MiB.
+    /// In passthrough no request is read, so there are none.
+    pub fn secret_values(&self) -> Vec<Vec<u8>> {
+        self.shared.commons.secrets.all()
+    }
+
+    /// Whether a value may have passed that is not among [`Self::secret_values`], because it was
+    /// over the bound or in a body that could not be read, such as CBOR.
+    pub fn has_missed_secret_values(&self) -> bool {
+        self.shared.commons.secrets.has_missed_some()
+    }
+
     /// How many faults have fired under every profile so far.
     pub fn firing_count(&self) -> u64 {
         self.shared.recorder.firing_count()

@@ -88,7 +88,10 @@ impl Shared {
             counts: self.counts.clone(),
             blackholes: Blackholes::default(),
             owners: OwnerLookups::default(),
-            commons: Commons::default(),
+            commons: Commons {
+                secrets: self.commons.secrets.clone(),
+                ..Commons::default()
+            },
         }
     }
 

@@ -6,6 +6,7 @@ mod encoded;
 mod fields;
 mod paths;
 mod scanner;
+mod secrets;
 #[cfg(test)]
 mod tests;
 mod version;
@@ -14,5 +15,6 @@ mod write;
 pub use self::digest::Digest;
 pub use self::encoded::{Encoded, ObjectIdentity};
 pub use self::scanner::Scanner;
+pub use self::secrets::{may_hold_secrets, secret_values};
 pub use self::version::{KnownObject, Version};
 pub use self::write::WriteBody;

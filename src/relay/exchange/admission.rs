@@ -67,9 +67,9 @@ fn must_read_body(call: &Call, cx: &ConnContext) -> bool {
     if cx.plan.needs_body(&subject) || cx.plan.needs_size(&subject) {
         return true;
     }
-    // The journal names the object even of a write that a fault ends here. For that alone we do
-    // not answer `Expect` in the upstream's place.
-    cx.recorder.has_journal()
+    // The journal names the object even of a write that a fault ends here, and its Secret's values
+    // are collected. For that alone we do not answer `Expect` in the upstream's place.
+    (cx.recorder.has_journal() || call.secret_tap.is_some())
         && call.request.head.get("expect").is_none()
         && call.may_meet_rule(Stage::Request, cx)
 }

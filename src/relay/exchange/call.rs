@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::secret_tap::SecretTap;
 use super::witness::Witness;
 use crate::fault::{ConnContext, Gate, OpenRequest, ResponseTraits};
 use crate::journal::{self, EndedBy, Record, RequestRecord};
@@ -28,6 +29,7 @@ pub(super) struct Call {
     /// A `behind` fired, and the list is to be asked for at this version.
     pub past_version: Option<u64>,
     pub witness: Witness,
+    pub secret_tap: Option<Box<SecretTap>>,
     pub open: Option<Box<OpenRequest>>,
     /// The scenario's step when the request began.
     step: Option<Arc<str>>,
@@ -58,6 +60,7 @@ impl Call {
             open: cx.commons.activity.begin(&request),
             step: cx.plan.step(),
             witness: Witness::new(&request, cx),
+            secret_tap: SecretTap::new(&request, cx),
             request,
             started: cx.now,
             upstream_status: None,
@@ -145,6 +148,7 @@ impl Call {
 
     pub fn record(&mut self, ended_by: EndedBy, at_stop: bool, cx: &ConnContext) {
         self.witness.finish_upload(&mut self.request, cx);
+        self.secret_tap = None;
         tracing::debug!(
             request = self.id,
             status = self.told.as_ref().map(|told| told.status),

@@ -12,6 +12,7 @@ mod faults;
 mod forward;
 mod phase;
 mod reply;
+mod secret_tap;
 mod sink;
 mod stream;
 mod upload;
@@ -72,17 +73,26 @@ impl Exchange {
         call.request.note_size(size as u64);
         call.witness
             .read_body(body.unwrap_or_default(), &mut call.request, cx);
+        if let (Some(tap), Some(body)) = (&mut call.secret_tap, body) {
+            tap.on_request_body(body);
+        }
         self.phase = admission::admit(call, cx);
     }
 
     /// Shows a piece of the request's body on its way to the upstream.
     pub fn on_upload(&mut self, data: &[u8]) {
         self.call.witness.on_upload(data);
+        if let Some(tap) = &mut self.call.secret_tap {
+            tap.on_upload(data);
+        }
     }
 
     /// Notes that all of the request's body has gone, so that no rule can still fire on it.
     pub fn on_upload_end(&mut self) {
         self.upload = UploadStage::Over;
+        if let Some(tap) = &mut self.call.secret_tap {
+            tap.on_upload_end();
+        }
     }
 
     /// Notes bytes from the client.
@@ -101,6 +111,9 @@ impl Exchange {
             open.note_answer(head.status());
         }
         self.call.witness.on_response(&head, &self.call.request);
+        if let Some(tap) = &mut self.call.secret_tap {
+            tap.on_response(&head, &self.call.request);
+        }
         self.phase = Phase::Received(Reply {
             head,
             body: ReplyBody::default(),
@@ -117,6 +130,12 @@ impl Exchange {
         cx: &ConnContext,
     ) -> bool {
         self.call.witness.on_data(data, cx);
+        if let Some(tap) = &mut self.call.secret_tap {
+            tap.on_data(data);
+            if end {
+                tap.on_end();
+            }
+        }
         if let Some(upload) = self.upload.gate_mut() {
             upload.note_activity(cx.now);
         }
@@ -140,6 +159,9 @@ impl Exchange {
     }
 
     pub fn on_end(&mut self, end: BodyEnd, cx: &ConnContext) {
+        if let Some(tap) = &mut self.call.secret_tap {
+            tap.on_end();
+        }
         if matches!(end, BodyEnd::Complete(_)) {
             self.call.witness.on_end(&mut self.call.request, cx);
         }

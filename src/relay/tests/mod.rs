@@ -7,4 +7,5 @@ mod http2_going_away;
 mod http2_support;
 mod raw;
 mod request_body;
+mod secrets;
 mod support;
