@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 
+use super::text::shell_line;
+
 /// What a credential is replaced with.
 pub const MARK: &str = "REDACTED";
 
@@ -15,6 +17,9 @@ const SECRET_NAME: &str = "(?:token|password|passwd|passphrase|client[-_]?secret
     |(?:api|access|secret|private)[-_]?key|key[-_]?data)";
 /// One shell word, which may be quoted.
 const VALUE: &str = r#"(?:"[^"]*"|'[^']*'|[^\s"';&|]+)"#;
+
+/// The flags of ours whose value is a script.
+const SCRIPT_FLAGS: [&str; 4] = ["--before", "--check", "--observe", "--setup"];
 
 /// In each pattern the first group is kept, and the second is the credential.
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -46,25 +51,75 @@ static SECRET_ASSIGNMENT: LazyLock<Regex> =
 
 static SECRET_FIELD: LazyLock<Regex> =
     LazyLock::new(|| compile(&format!(r"{SECRET_NAME}(?:$|\W)")));
+/// A whole value that only names a variable, as a pod's `env` may.
+static REFERENCE: LazyLock<Regex> = LazyLock::new(|| compile(r"^\$(?:\(\w+\)|\{\w+\})$"));
 
 /// Redacts the value at a path in an object, such as `spec.env[DB_PASSWORD].value`.
 pub fn field(path: &str, value: &str) -> String {
-    if SECRET_FIELD.is_match(path) && !is_harmless(value) {
+    if is_credential_field(path, value) {
         return MARK.into();
     }
     text(value)
 }
 
+/// Whether the whole of the value at this path is a credential.
+pub fn is_credential_field(path: &str, value: &str) -> bool {
+    SECRET_FIELD.is_match(path) && !is_harmless_literal(value)
+}
+
 /// Redacts a shell script, a URL, or a line of a program's output.
 pub fn text(text: &str) -> String {
+    text_with(text, &mut |_| MARK.into())
+}
+
+/// Does the same, with what `replace` makes of each credential in place of [`MARK`]. A later pattern
+/// may find that, and give it to `replace` again.
+pub fn text_with(text: &str, replace: &mut dyn FnMut(&str) -> String) -> String {
     let mut redacted = text.to_owned();
     for pattern in PATTERNS.iter() {
-        redacted = apply(pattern, &redacted);
+        redacted = apply(pattern, &redacted, replace);
     }
     if text.contains("secret") {
-        redacted = apply(&LITERAL, &redacted);
+        redacted = apply(&LITERAL, &redacted, replace);
     }
     redacted
+}
+
+/// The shell line that runs `commands` one after another, while they succeed. `hide` takes out of a
+/// word whatever else the caller knows to be secret, and puts [`MARK`] there.
+///
+/// With a mark in place of a password the line would run another command. So each mark becomes a
+/// variable, and a shell refuses the command until that is set to what was taken out.
+pub fn command_line(commands: &[Vec<String>], hide: impl Fn(&str) -> String) -> String {
+    let mut variables = 0;
+    let mut lines = Vec::new();
+    for command in commands {
+        let mut quoted = Vec::new();
+        for (word, redacted) in command.iter().zip(words(command)) {
+            let redacted = hide(&redacted);
+            if redacted == *word {
+                quoted.push(shell_line([word]));
+            } else {
+                quoted.push(quote_around_marks(&redacted, &mut variables));
+            }
+        }
+        lines.push(quoted.join(" "));
+    }
+    lines.join(" && ")
+}
+
+fn quote_around_marks(word: &str, variables: &mut usize) -> String {
+    let mut quoted = String::new();
+    for (index, piece) in word.split(MARK).enumerate() {
+        if index > 0 {
+            *variables += 1;
+            quoted.push_str(&format!("\"${{{MARK}_{variables}:?}}\""));
+        }
+        if !piece.is_empty() {
+            quoted.push_str(&shell_line([piece]));
+        }
+    }
+    quoted
 }
 
 /// Redacts a command's arguments. Do this before they are quoted for a shell.
@@ -102,25 +157,28 @@ fn redact_word(word: &str, earlier: &[String]) -> String {
         }
     }
     // In a script, as after `sh -ec`, a value ends at a space. In any other word it runs to the end.
-    let is_script =
+    let follows_dash_c =
         previous.starts_with('-') && !previous.starts_with("--") && previous.ends_with('c');
-    if is_script {
-        text(word)
-    } else {
-        text(&apply(&SECRET_ASSIGNMENT, word))
+    if !follows_dash_c
+        && !SCRIPT_FLAGS.contains(&previous)
+        && let Some(found) = SECRET_ASSIGNMENT.captures(word)
+        && !is_harmless_literal(&found[2])
+    {
+        return text(&format!("{}{MARK}", &found[1]));
     }
+    text(word)
 }
 
-fn apply(pattern: &Regex, text: &str) -> String {
-    let replace = |found: &Captures| {
+fn apply(pattern: &Regex, text: &str, replace: &mut dyn FnMut(&str) -> String) -> String {
+    let rewrite = |found: &Captures| {
         let (whole, before, credential) = (&found[0], &found[1], &found[2]);
         if is_harmless(credential) {
             return whole.to_owned();
         }
         let after = &whole[before.len() + credential.len()..];
-        format!("{before}{MARK}{after}")
+        format!("{before}{}{after}", replace(credential))
     };
-    pattern.replace_all(text, replace).into_owned()
+    pattern.replace_all(text, rewrite).into_owned()
 }
 
 /// A reference to a variable or a command, the next flag, or a switch as in `automountToken=false`.
@@ -128,6 +186,11 @@ fn is_harmless(value: &str) -> bool {
     value.trim_start_matches('"').starts_with(['$', '`'])
         || value.starts_with("--")
         || ["true", "false"].contains(&value)
+}
+
+/// The same for a value that no shell will read, where a `$` may as well begin a password.
+fn is_harmless_literal(value: &str) -> bool {
+    REFERENCE.is_match(value.trim_matches('"')) || ["true", "false"].contains(&value)
 }
 
 fn compile(pattern: &str) -> Regex {
@@ -174,6 +237,54 @@ mod tests {
             "TOKEN=REDACTED kubectl --token REDACTED get pods; true"
         );
         assert_eq!(text("http://me:abc@proxy/x"), "http://me:REDACTED@proxy/x");
+    }
+
+    #[test]
+    fn a_password_may_begin_as_a_variable_does() {
+        assert_eq!(words(["db.password=$2b$hunter2"]), ["db.password=REDACTED"]);
+        assert_eq!(field("data.password", "$hunter2"), MARK);
+        assert_eq!(field("data.password", "$(PASSWORD)"), "$(PASSWORD)");
+    }
+
+    #[test]
+    fn a_redacted_line_runs_the_same_command_or_none() {
+        let hook = ["sh", "-c", "TOKEN='a b'; printf '%s|' \"$TOKEN\"\n"];
+        let command = [
+            "printf",
+            "%s|",
+            "password=it's",
+            "--token",
+            "x",
+            "pin 1234",
+            MARK,
+        ];
+        let commands = [
+            hook.map(String::from).into(),
+            command.map(String::from).into(),
+        ];
+        let line = command_line(&commands, |word| word.replace("1234", MARK));
+        let taken_out = ["'a b'", "it's", "x", "1234"];
+        assert!(
+            taken_out.iter().all(|value| !line.contains(value)),
+            "{line}"
+        );
+
+        for shell in ["dash", "bash"] {
+            let run = |values: &[&str]| {
+                let names = (1..).map(|number| format!("{MARK}_{number}"));
+                let output = std::process::Command::new(shell)
+                    .args(["-c", &line])
+                    .envs(names.zip(values))
+                    .output()
+                    .unwrap();
+                let printed = String::from_utf8(output.stdout).unwrap();
+                (output.status.success(), printed)
+            };
+            assert_eq!(run(&[]), (false, String::new()));
+            assert_eq!(run(&taken_out[..3]), (false, "a b|".into()));
+            let whole = "a b|password=it's|--token|x|pin 1234|REDACTED|";
+            assert_eq!(run(&taken_out), (true, whole.into()));
+        }
     }
 
     #[test]
