@@ -48,7 +48,7 @@ def test_events_are_dropped_repeated_and_expired(proxy, cluster, namespace, acce
     with events(proxy, cluster, f"/api/v1/namespaces/{namespace}/configmaps?watch=1", accept, over_websocket) as seen:
         *objects, last = seen
     assert "".join(chr(event[event.index(b"cm-") + 3]) for event in objects) == "accd"
-    assert b"ERROR" in last and b"too old resource version" in last and (b"k8s\0" in last) == (accept == PROTOBUF)
+    assert b"ERROR" in last and b"provided watch is too old" in last and (b"k8s\0" in last) == (accept == PROTOBUF)
 
 
 @pytest.mark.parametrize("over_websocket", [False, True], ids=["http", "websocket"])

@@ -257,7 +257,8 @@ impl Request {
             return false;
         }
         let version = self.query("resourceVersion").next().unwrap_or_default();
-        !matches!(&*version, "" | "0")
+        // The apiserver reads it as a number, and takes none for 0.
+        version.contains(|digit| digit != '0')
     }
 
     pub fn is_later_page(&self) -> bool {

@@ -3,6 +3,8 @@
 mod encode;
 mod usual;
 
+pub use self::usual::USUAL_500_MESSAGES;
+
 #[derive(Default)]
 pub struct Status {
     pub code: u16,

@@ -14,6 +14,10 @@ const OLD_CONTINUE_TOKEN: &str = "The provided continue parameter is too old to 
 const NEW_CONTINUE_TOKEN: &str = "or use the continue token in this response to retrieve the remainder of the results. \
      Continuing with the provided token results in an inconsistent list - objects that were created, \
      modified, or deleted between the time the first chunk was returned and now may show up in the list";
+const ETCD_TIMEOUT: &str = "etcdserver: request timed out";
+const INTERNAL_ERROR: &str = "Internal error occurred: the request could not be served";
+/// A 500 says one of these, unless its rule gives another message.
+pub const USUAL_500_MESSAGES: [&str; 2] = [ETCD_TIMEOUT, INTERNAL_ERROR];
 const TOO_LARGE_VERSION: &str = "Too large resource version";
 /// It stands for the five random characters that the apiserver adds to a `generateName`.
 const GENERATED_SUFFIX: &str = "xxxxx";
@@ -68,7 +72,9 @@ impl Status {
                     "Too many requests, please try again later.",
                 )
             },
-            500 => with("", "etcdserver: request timed out"),
+            // The version, discovery, OpenAPI and reviews are answered without etcd.
+            500 if !request.is_resource() || request.stores_nothing() => with("", INTERNAL_ERROR),
+            500 => with("", ETCD_TIMEOUT),
             503 => Self {
                 retry_after: Some(1),
                 form: StatusForm::ShutdownFilter,
@@ -107,10 +113,15 @@ impl Status {
     /// The 410 for a version that the apiserver no longer has.
     pub fn expired(request: &Request) -> Self {
         let with = |message: &str| Self::new(410, "Expired", message);
-        if request.is_watch() {
+        if request.resumes() {
             let asked = asked_version(request);
             let oldest = asked.saturating_add(1);
             return with(&format!("too old resource version: {asked} ({oldest})"));
+        }
+        if request.is_watch() {
+            // The cache refuses only a version that was asked for. Any other watch can expire only
+            // where etcd serves it, and is compacted under it.
+            return with("The resourceVersion for the provided watch is too old.");
         }
         if !request.is_later_page() {
             return with("The resourceVersion for the provided list is too old.");
@@ -226,4 +237,55 @@ fn forbidden(request: &Request, user: &str) -> String {
     format!(
         "{object} is forbidden: User {user:?} cannot {verb} resource {resource:?} in API group {group:?} {scope}"
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn message(code: u16, line: &str) -> String {
+        Status::usual(code, &Request::from_line(line), "").message
+    }
+
+    #[test]
+    fn a_500_blames_etcd_only_for_what_reaches_it() {
+        for line in [
+            "GET /version",
+            "GET /apis",
+            "GET /apis/apps/v1",
+            "GET /openapi/v3/api/v1",
+            "POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+        ] {
+            assert_eq!(message(500, line), INTERNAL_ERROR, "{line}");
+        }
+        assert_eq!(message(500, "GET /api/v1/pods"), ETCD_TIMEOUT);
+    }
+
+    #[test]
+    fn only_a_watch_that_resumes_is_told_that_the_version_it_asked_for_is_too_old() {
+        let watch = |query| format!("GET /api/v1/pods?watch=1&{query}");
+        for query in [
+            "",
+            "resourceVersion=",
+            "resourceVersion=0",
+            "resourceVersion=00",
+            "resourceVersion=7&sendInitialEvents=true",
+        ] {
+            assert!(!Request::from_line(&watch(query)).resumes(), "{query}");
+            assert_eq!(
+                message(410, &watch(query)),
+                "The resourceVersion for the provided watch is too old."
+            );
+        }
+        for query in [
+            "resourceVersion=70",
+            "resourceVersion=70&sendInitialEvents=false",
+        ] {
+            assert!(Request::from_line(&watch(query)).resumes(), "{query}");
+            assert_eq!(
+                message(410, &watch(query)),
+                "too old resource version: 70 (71)"
+            );
+        }
+    }
 }
