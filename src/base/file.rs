@@ -57,13 +57,16 @@ pub fn same(a: &Path, b: &Path) -> bool {
     a.is_file() && a.dev() == b.dev() && a.ino() == b.ino()
 }
 
-/// Whether `path` is a file with contents that do not begin with `mark`.
+/// Whether `path` is a file with contents that do not begin with `mark`, or that cannot be read.
 pub fn holds_other_than(path: &Path, mark: &[u8]) -> bool {
     if is_stream(path) {
         return false;
     }
-    let start = read_start(path, mark.len() as u64).unwrap_or_default();
-    !mark.starts_with(&start)
+    match read_start(path, mark.len() as u64) {
+        Ok(start) => !mark.starts_with(&start),
+        // A rename needs no access to the file that it replaces.
+        Err(_) => path.exists(),
+    }
 }
 
 /// Refuses a `path` whose contents do not begin with `mark`, saying that it is `otherwise`.

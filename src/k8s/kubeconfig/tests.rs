@@ -77,11 +77,10 @@ fn a_file_is_ours_without_its_comment_but_not_once_merged_with_another() {
     fs::write(&path, rewritten).unwrap();
     assert!(!is_foreign(&path));
     for list in ["clusters:\n", "users:\n"] {
-        fs::write(
-            &path,
-            rewritten.replace(list, &format!("{list}- name: theirs\n")),
-        )
-        .unwrap();
-        assert!(is_foreign(&path), "{list}");
+        for ours in [rewritten, &written] {
+            let added_to = ours.replace(list, &format!("{list}- name: theirs\n"));
+            fs::write(&path, added_to).unwrap();
+            assert!(is_foreign(&path), "{list}");
+        }
     }
 }

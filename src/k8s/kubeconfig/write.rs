@@ -42,7 +42,8 @@ impl Kubeconfig {
 
 /// Whether `path` holds anything but a kubeconfig of ours, and so is not ours to replace or remove.
 pub fn is_foreign(path: &Path) -> bool {
-    if !file::holds_other_than(path, MARK_LINE.as_bytes()) {
+    let is_empty = path.metadata().is_ok_and(|found| found.len() == 0);
+    if is_empty || file::is_stream(path) || !path.exists() {
         return false;
     }
     let Ok(bytes) = file::read(path, LIMIT_MIB) else {
@@ -51,13 +52,13 @@ pub fn is_foreign(path: &Path) -> bool {
     let Ok(document) = Document::parse("", &bytes, Dialect::Kubectl) else {
         return true;
     };
-    !document
-        .read(|root| Ok(holds_only_ours(&root)))
-        .unwrap_or(false)
+    let has_mark_line = bytes.starts_with(MARK_LINE.as_bytes());
+    !holds_only_ours(&document.root(), has_mark_line)
 }
 
-/// A file into which ours was merged bears the mark too, but has other clusters or users beside it.
-fn holds_only_ours(root: &Node) -> bool {
+/// A file into which ours was merged, or which somebody has added to, bears the mark too, but has
+/// other clusters or users beside it.
+fn holds_only_ours(root: &Node, has_mark_line: bool) -> bool {
     let list = |key| root.get(key).map(|list| list.items()).unwrap_or_default();
     let clusters = list("clusters");
     let [only] = clusters.as_slice() else {
@@ -66,7 +67,7 @@ fn holds_only_ours(root: &Node) -> bool {
     let mark = only
         .get("cluster")
         .and_then(|cluster| extension(&cluster, MARK_EXTENSION));
-    mark.is_some() && list("users").len() <= 1
+    (has_mark_line || mark.is_some()) && list("users").len() <= 1
 }
 
 /// The fields that say how to reach a cluster, which kubeconfigs and exec plugins name alike.
