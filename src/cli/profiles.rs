@@ -1,11 +1,12 @@
 //! `kubefault profiles`.
 
 use std::io::{self, Read};
+use std::path::Path;
 
 use super::terminal::{complain, print};
 use super::{CommandResult, FINDING};
-use crate::base::text::table;
-use crate::base::yaml;
+use crate::base::text::{shell_line, table};
+use crate::base::{invocation, yaml};
 use crate::profile::lookup::{self, Basis, Catalogue, Certainty, Explanation, Reproduction};
 use crate::profile::{self, Profile, builtin};
 
@@ -29,13 +30,26 @@ pub struct Args {
 
 pub fn profiles(args: Args) -> CommandResult {
     if let Some(name) = args.name {
-        return print(builtin::find(&name)?);
+        return show(&name);
     }
     match args.error.as_deref() {
         None => print(listing()?),
         Some("-") => explain(&read_input()?),
         Some(error) => explain(error),
     }
+}
+
+fn show(name: &str) -> CommandResult {
+    let found = builtin::find(name);
+    if found.is_err() && Path::new(name).is_file() {
+        let program = invocation::name();
+        let file = shell_line([name]);
+        let advice = format!("to check it, run `{program} check {file}`");
+        return Err(
+            format!("{file} is a file, and this prints only built-in profiles; {advice}").into(),
+        );
+    }
+    print(found?)
 }
 
 /// One table, so that the columns line up, with a heading above each group's rows.
@@ -148,7 +162,7 @@ fn offer(faults: Vec<OfferedFault>) -> String {
 }
 
 fn run_command(flags: &[String], fault: &str) -> String {
-    let mut words = vec!["kubefault run"];
+    let mut words = vec![invocation::name(), "run"];
     words.extend(flags.iter().map(String::as_str));
     words.extend([fault, "-- COMMAND"]);
     words.join(" ")

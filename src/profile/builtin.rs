@@ -90,7 +90,7 @@ pub fn find(name: &str) -> Result<&'static str, Error> {
             return Ok(yaml);
         }
     }
-    Err(Error::Unknown {
+    Err(Error::NoSuchBuiltIn {
         name: name.into(),
         hint: text::suggestion(name, all().map(|(known, _)| known)),
     })

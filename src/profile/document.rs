@@ -31,15 +31,16 @@ pub struct Profile {
 impl Profile {
     /// Loads a built-in by name, or else a file.
     pub fn load(source: &str, mode: Option<Mode>) -> Result<Self, Error> {
-        let unknown = match builtin::find(source) {
-            Ok(yaml) => return Self::parse(source, yaml.as_bytes(), mode),
-            Err(unknown) => unknown,
-        };
         let path = Path::new(source);
-        if !source.contains(['/', '.']) && !path.exists() {
-            return Err(unknown);
+        match builtin::find(source) {
+            Ok(yaml) => Self::parse(source, yaml.as_bytes(), mode),
+            Err(Error::NoSuchBuiltIn { name, hint })
+                if !source.contains(['/', '.']) && !path.exists() =>
+            {
+                Err(Error::Unknown { name, hint })
+            }
+            Err(_) => Self::parse(source, &file::read(path, LIMIT_MIB)?, mode),
         }
-        Self::parse(source, &file::read(path, LIMIT_MIB)?, mode)
     }
 
     /// Reads a document that came from `origin`. Given a `mode`, it keeps only that mode's rules

@@ -15,6 +15,8 @@ pub enum Error {
     Invalid(#[from] yaml::Error),
     #[error("`{name}` is neither a file nor a built-in profile; {hint}")]
     Unknown { name: String, hint: String },
+    #[error("no built-in profile is called `{name}`; {hint}")]
+    NoSuchBuiltIn { name: String, hint: String },
     #[error("the profile is over the size limit of {LIMIT_MIB} MiB")]
     TooLarge,
     #[error("the profiles together are over the limit of {MAX_RULES} rules")]

@@ -9,6 +9,7 @@ mod endurance;
 mod faults;
 mod housekeeping;
 mod middleboxes;
+mod profiles;
 mod released;
 mod searches;
 mod strict;
