@@ -1,5 +1,5 @@
 //! The `kubefault` command.
 
 fn main() -> std::process::ExitCode {
-    kubefault::cli_main()
+    kubefault_cli::main()
 }

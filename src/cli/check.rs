@@ -11,7 +11,7 @@ pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<String>,
     /// Also refuse rules that cannot work in this mode
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_parser = super::mode::parser(), ignore_case = true)]
     mode: Option<Mode>,
     /// Exit 1 on a warning too
     #[arg(long)]

@@ -15,6 +15,8 @@ use tracing_subscriber::util::SubscriberInitExt;
 use crate::base::lock;
 
 const VARIABLE: &str = "KUBEFAULT_LOG";
+/// How the name of each of our crates begins.
+const OUR_CRATES: &str = "kubefault";
 /// Lines beyond these are dropped, so that a reader who stops reading cannot stop the proxy.
 const MAX_QUEUED_LINES: usize = 4096;
 
@@ -50,7 +52,7 @@ pub fn start(level: Level, style: Style) -> Result<(), UnknownLevel> {
         Style::Named => lines.with_ansi(false).event_format(LogFormat).boxed(),
     };
     // Libraries stay silent, since theirs is not our rule that no header or body is ever logged.
-    let only_ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+    let only_ours = Targets::new().with_target(OUR_CRATES, level);
     _ = tracing_subscriber::registry()
         .with(lines)
         .with(only_ours)

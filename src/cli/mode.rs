@@ -1,19 +1,20 @@
 //! Lets `--mode` take a [`Mode`], so that the profile language need not know about clap.
 
-use clap::builder::PossibleValue;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::profile::Mode;
 
-impl clap::ValueEnum for Mode {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Terminate, Self::Passthrough]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        let help = match self {
-            Self::Terminate => "Decrypt, so that rules can see requests",
-            Self::Passthrough => "Change no byte; rules see only connections",
-        };
-        Some(PossibleValue::new(self.name()).help(help))
-    }
+pub fn parser() -> impl TypedValueParser<Value = Mode> {
+    let names = PossibleValuesParser::new([
+        PossibleValue::new(Mode::Terminate.name()).help("Decrypt, so that rules can see requests"),
+        PossibleValue::new(Mode::Passthrough.name())
+            .help("Change no byte; rules see only connections"),
+    ]);
+    names.map(|name| {
+        if name.eq_ignore_ascii_case(Mode::Passthrough.name()) {
+            Mode::Passthrough
+        } else {
+            Mode::Terminate
+        }
+    })
 }

@@ -41,7 +41,8 @@ impl From<Faults> for Recipe {
 #[command(next_help_heading = "Proxy")]
 pub struct ProxyOptions {
     /// How to treat TLS
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    #[arg(long, value_parser = super::mode::parser(), ignore_case = true)]
+    #[arg(default_value = Mode::default().name())]
     mode: Mode,
     /// CMD runs a Go suite that uses envtest: stand in for each kube-apiserver that it starts
     #[arg(long, conflicts_with_all = [

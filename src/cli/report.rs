@@ -78,10 +78,10 @@ fn report_exploration(args: &Args) -> CommandResult {
     }
     let results = Exploration::merge(&args.inputs)?;
     if let Some(page) = &args.html {
-        file::write(page, html::of_exploration(&results, page))?;
+        file::write(page, crate::results::html::of_exploration(&results, page))?;
     }
     if let Some(path) = &args.junit {
-        file::write(path, junit::of_exploration(&results))?;
+        file::write(path, crate::results::junit::of_exploration(&results))?;
     }
     if args.json {
         print_json(&results)?;

@@ -7,11 +7,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use self::client::DemoClient;
-use crate::api::Proxy;
 use crate::base::file;
 use crate::base::invocation;
 use crate::base::scratch::Scratch;
 use crate::profile::Profile;
+use kubefault::Proxy;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 

@@ -1,0 +1,15 @@
+//! A small blocking client for kubefault's own use of a cluster. Objects are plain JSON.
+
+mod client;
+mod error;
+mod manifest;
+mod watch;
+
+use kubefault_text::resource;
+
+pub use self::client::Client;
+pub use self::client::StaticHeaders;
+pub use self::error::Error;
+pub use self::manifest::{Manifest, read_manifests};
+pub use self::resource::{Resource, condition, is_true, name_of, namespace_of, text_at};
+pub use self::watch::{WatchHandle, WatchUpdate};

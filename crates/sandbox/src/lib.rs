@@ -1,0 +1,8 @@
+//! Throwaway control planes, and kubefault's own client of a cluster. Only this crate uses kube.
+//!
+//! It is a part of the `kubefault` command, and promises no API.
+
+pub mod cluster;
+pub mod sandbox;
+
+use kubefault_core::{base, proxy, tls};

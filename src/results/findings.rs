@@ -1,0 +1,63 @@
+//! Gathers the trials that found the same thing.
+
+use std::collections::HashMap;
+
+use super::{Exploration, TrialOutcome, TrialResult};
+
+/// The trials that ended with the same difference, which is most likely one bug.
+pub struct FindingGroup<'a> {
+    /// The one that repeats most surely.
+    pub example: &'a TrialResult,
+    pub others: Vec<&'a TrialResult>,
+}
+
+impl Exploration {
+    /// The worst first. A finding with no `group` stands alone.
+    pub(super) fn findings(&self) -> Vec<FindingGroup<'_>> {
+        let mut trials: Vec<_> = self
+            .trials
+            .iter()
+            .filter(|trial| trial.result.is_finding())
+            .collect();
+        // Names break ties, so that the order depends on neither timing nor sharding.
+        trials.sort_by(|a, b| {
+            let by_sureness = sureness(b).total_cmp(&sureness(a));
+            a.result
+                .cmp(&b.result)
+                .then(by_sureness)
+                .then(a.name.cmp(&b.name))
+        });
+
+        let mut groups: Vec<FindingGroup> = Vec::new();
+        let mut places: HashMap<&str, usize> = HashMap::new();
+        for trial in trials {
+            if let Some(signature) = &trial.group {
+                if let Some(place) = places.get(signature.as_str()) {
+                    groups[*place].others.push(trial);
+                    continue;
+                }
+                places.insert(signature, groups.len());
+            }
+            groups.push(FindingGroup {
+                example: trial,
+                others: Vec::new(),
+            });
+        }
+        groups
+    }
+
+    pub(super) fn trials_that(&self, outcome: TrialOutcome) -> Vec<&TrialResult> {
+        self.trials
+            .iter()
+            .filter(|trial| trial.result == outcome)
+            .collect()
+    }
+}
+
+/// The share of its runs in which a finding showed.
+fn sureness(trial: &TrialResult) -> f64 {
+    match trial.repeated {
+        Some([times, runs]) if runs > 0 => f64::from(times) / f64::from(runs),
+        _ => 0.0,
+    }
+}

@@ -1,0 +1,45 @@
+//! The results of a search as JUnit XML, for CI systems.
+
+use quick_junit::{TestCase, TestCaseStatus};
+
+use super::{Exploration, TrialOutcome, TrialResult};
+use crate::base::text::printable;
+use crate::report::junit::{case, check_case, document, duration, failure};
+
+/// A case for each trial, and a failing one for each way in which the search is not whole.
+pub fn of_exploration(exploration: &Exploration) -> String {
+    let mut cases: Vec<_> = exploration.trials.iter().map(trial_case).collect();
+    if let Some(sentence) = exploration.missing_shards() {
+        cases.push(check_case("shards", &[sentence]));
+    }
+    if let Some(sentence) = exploration.cut_short().or_else(|| exploration.untested()) {
+        cases.push(check_case("exploration", &[sentence]));
+    }
+    document("kubefault explore", cases)
+}
+
+fn trial_case(trial: &TrialResult) -> TestCase {
+    let mut message = trial.result.word().to_owned();
+    if let Some(sentence) = trial.evidence().first() {
+        message += &format!(": {sentence}");
+    }
+    let explanation = trial.explanation();
+    let status = if trial.result.is_finding() {
+        let mut lines = vec![format!("{}: after {}", trial.result.word(), trial.title())];
+        lines.extend_from_slice(&explanation);
+        failure(&message, &lines)
+    } else if matches!(
+        trial.result,
+        TrialOutcome::NotReached | TrialOutcome::Flaky | TrialOutcome::TestHit
+    ) {
+        // Neither says anything about the fault.
+        let mut status = TestCaseStatus::skipped();
+        status.set_message(&*printable(&message));
+        status
+    } else {
+        TestCaseStatus::success()
+    };
+    let mut case = case(&trial.title_with_step(), status, &explanation);
+    case.set_time(duration(trial.seconds));
+    case
+}

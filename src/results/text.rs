@@ -1,0 +1,178 @@
+//! The results of `explore`, for the terminal.
+
+use std::collections::BTreeMap;
+
+use super::{Exploration, FindingGroup, TrialOutcome, TrialResult, tally};
+use crate::base::text::{count, printable, table};
+
+/// The most lines in any one list, so that the findings do not scroll away.
+const MAX_LISTED: usize = 20;
+const MAX_SENTENCES: usize = 6;
+
+impl Exploration {
+    /// The findings, then what is not blamed on a fault, then what was not tried.
+    pub fn to_text(&self) -> String {
+        let findings = self.findings();
+        let mut sections: Vec<_> = findings.iter().map(finding_lines).collect();
+        sections.push(self.flaky_lines());
+        sections.push(self.healed_lines());
+        sections.push(self.test_hit_lines());
+        sections.push(self.uneventful_lines());
+        sections.push(section("Left out of the plan:", self.left_out.clone()));
+        sections.push(section("Notes:", self.notes.clone()));
+
+        let mut closing = Vec::from_iter(self.cut_short());
+        closing.push(self.headline());
+        if findings.iter().any(|group| !group.others.is_empty()) {
+            closing.push(format!(
+                "{} in all",
+                count(findings.len(), "distinct finding")
+            ));
+        }
+        sections.push(closing);
+
+        sections.retain(|lines| !lines.is_empty());
+        let paragraphs: Vec<_> = sections.iter().map(|lines| paragraph(lines)).collect();
+        paragraphs.join("\n")
+    }
+
+    fn flaky_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for trial in self.trials_that(TrialOutcome::Flaky) {
+            let mut line = trial.title_with_step();
+            if let Some(sentence) = trial.evidence().first() {
+                line += &format!(": {sentence}");
+            }
+            lines.push(with_repetition(line, trial));
+        }
+        section(
+            "Flaky, and so not blamed on a fault:",
+            shortened(lines, MAX_LISTED),
+        )
+    }
+
+    fn healed_lines(&self) -> Vec<String> {
+        let healed = self.trials_that(TrialOutcome::Healed);
+        let titles = healed.iter().map(|trial| trial.title()).collect();
+        section(
+            "Healed: the command failed cleanly, and running it again got there:",
+            shortened(titles, MAX_LISTED),
+        )
+    }
+
+    fn test_hit_lines(&self) -> Vec<String> {
+        let trials = self.trials_that(TrialOutcome::TestHit);
+        let titles = trials.iter().map(|trial| trial.title()).collect();
+        section(
+            "Test hit: a test's own call returned the fault's error, which is no finding:",
+            shortened(titles, MAX_LISTED),
+        )
+    }
+
+    /// A row for each trial that survived or met no fault, or for each fault if there are many.
+    fn uneventful_lines(&self) -> Vec<String> {
+        let mut trials = self.trials_that(TrialOutcome::Survived);
+        trials.extend(self.trials_that(TrialOutcome::NotReached));
+        let text = if trials.len() <= MAX_LISTED {
+            let row = |trial: &&TrialResult| {
+                [
+                    trial.result.word().into(),
+                    trial.fault.clone(),
+                    trial.target_with_step(),
+                ]
+            };
+            table(&trials.iter().map(row).collect::<Vec<_>>())
+        } else {
+            let mut by_fault: BTreeMap<&str, Vec<&TrialResult>> = BTreeMap::new();
+            for trial in trials {
+                by_fault.entry(&trial.fault).or_default().push(trial);
+            }
+            let rows = by_fault
+                .into_iter()
+                .map(|(fault, trials)| [fault.into(), tally(trials)]);
+            table(&rows.collect::<Vec<_>>())
+        };
+        section(
+            "Nothing went wrong:",
+            text.lines().map(String::from).collect(),
+        )
+    }
+}
+
+impl TrialResult {
+    /// All that explains a finding: the differences, the story, and how to see it again.
+    pub(super) fn explanation(&self) -> Vec<String> {
+        let sentences = self.evidence().into_iter().map(String::from).collect();
+        let mut lines = shortened(sentences, MAX_SENTENCES);
+        for line in &self.story {
+            let marker = if line.fault { '>' } else { ' ' };
+            lines.push(format!("{marker} {:7.3}s  {}", line.t, line.text));
+        }
+        if let Some(step) = &self.step {
+            lines.push(format!("step:    {step}"));
+        }
+        if let Some(profile) = &self.profile {
+            lines.push(format!("profile: {profile}"));
+        }
+        if let Some(log) = self.log_path() {
+            lines.push(format!("log:     {}", log.display()));
+        }
+        if let Some(command) = &self.repeat {
+            lines.push(format!("repeat:  {command}"));
+        }
+        lines
+    }
+}
+
+fn finding_lines(group: &FindingGroup) -> Vec<String> {
+    let example = group.example;
+    let heading = format!("{}: after {}", example.result.word(), example.title());
+    let mut lines = example.explanation();
+    let others = group
+        .others
+        .iter()
+        .map(|other| other.title_with_step())
+        .collect();
+    lines.extend(section("The same after:", shortened(others, MAX_SENTENCES)));
+
+    let mut finding = vec![with_repetition(heading, example)];
+    finding.extend(indented(lines));
+    finding
+}
+
+fn with_repetition(line: String, trial: &TrialResult) -> String {
+    match trial.repetition() {
+        Some(repetition) => format!("{line}   ({repetition})"),
+        None => line,
+    }
+}
+
+/// Nothing at all if there are no `lines`.
+fn section(heading: &str, lines: Vec<String>) -> Vec<String> {
+    if lines.is_empty() {
+        return lines;
+    }
+    let mut section = vec![heading.to_owned()];
+    section.extend(indented(lines));
+    section
+}
+
+fn indented(lines: Vec<String>) -> impl Iterator<Item = String> {
+    lines.into_iter().map(|line| format!("  {line}"))
+}
+
+fn shortened(mut lines: Vec<String>, most: usize) -> Vec<String> {
+    if lines.len() > most {
+        let more = lines.len() - most;
+        lines.truncate(most);
+        lines.push(format!("and {more} more"));
+    }
+    lines
+}
+
+fn paragraph(lines: &[String]) -> String {
+    lines
+        .iter()
+        .map(|line| format!("{}\n", printable(line)))
+        .collect()
+}
