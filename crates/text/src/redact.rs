@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 
-use super::text::shell_line;
+use crate::shell_line;
 
 /// What a credential is replaced with.
 pub const MARK: &str = "REDACTED";
