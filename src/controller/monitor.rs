@@ -59,7 +59,7 @@ impl<'a> Monitor<'a> {
     }
 
     pub fn begin_step(&mut self) {
-        self.view.ledger.begin_step();
+        self.view.ledger.begin_step(crate::oracle::END);
         self.pulse.begin_step();
         self.crashes.clear();
         self.last_tick = Instant::now();

@@ -1,42 +1,39 @@
-//! Finds how a step differs from its reference, and puts causes before their consequences.
+//! Tells how a step differs from its reference, and puts causes before their consequences.
+//!
+//! The order depends only on what is wrong, and never on the order in which objects appeared. So
+//! the first difference can name a finding.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::difference::{Difference, DifferenceKind};
-use super::expectation::{Expectation, Step};
-use super::names::Naming;
-use super::noise::Expected;
-use super::observation::{Checkpoint, ObjectId, START};
-use super::state::{Fate, Group, Key, Lineage, ORIGIN, State};
-use super::{scope, wording};
+use crate::difference::Difference;
+use crate::expectation::Step;
+use crate::ignore::Ignores;
+use crate::mismatch::{self, Flaw, Miscount, Mismatch, Reason, field_precedence};
+use crate::names::Naming;
+use crate::object_id::ObjectId;
+use crate::observation::{Checkpoint, START};
+use crate::state::State;
+use crate::symptom::{CrashExit, Symptom, qualified};
+use crate::{scope, wording};
 
-/// What is wrong with one group of objects.
-enum Symptom {
-    Stuck {
-        finalizers: Vec<String>,
-    },
-    Count {
-        found: usize,
-        expected: usize,
-    },
+/// How telling a difference is. The least comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Precedence {
+    /// What a release's own record says comes before what it installed.
+    is_installed: bool,
+    is_derived: bool,
+    class: Class,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    Stuck,
+    StuckNamespace,
+    Missing,
+    Surplus,
+    Line,
     Remade,
-    /// The most telling field comes first.
-    Fields(Vec<WrongField>),
-}
-
-struct WrongField {
-    path: String,
-    found: Vec<String>,
-    expected: Vec<String>,
-}
-
-struct Mismatch {
-    key: Key,
-    symptom: Symptom,
-    members: Vec<ObjectId>,
-    lineage: Lineage,
-    /// How many of the members are from before this step, where that is known.
-    kept: usize,
+    Field(u8),
 }
 
 /// The differences of one step, the most telling first.
@@ -46,26 +43,33 @@ pub fn differences(
     state: &State,
     naming: &Naming,
 ) -> Vec<Difference> {
+    let mismatches = mismatch::of_objects(step, state);
+    let causes = Causes::among(&mismatches, step, state);
+    let mut ranked = Vec::new();
+    for mismatch in mismatches.iter().filter(|each| !causes.explain(each)) {
+        ranked.push((precedence(mismatch), describe(mismatch, step, naming)));
+    }
+    for (line, miscount) in mismatch::of_lines(step, state) {
+        let precedence = Precedence {
+            is_installed: true,
+            is_derived: false,
+            class: Class::Line,
+        };
+        ranked.push((precedence, describe_line(line, miscount, step, naming)));
+    }
+    ranked.sort_by(|(a, one), (b, other)| (a, &one.symptom).cmp(&(b, &other.symptom)));
+
     let mut differences = Vec::new();
     if checkpoint.crashes.len() > step.crashes {
-        differences.push(crashed(checkpoint));
+        differences.push(crashed(checkpoint, step.crashes));
     }
-    let findings = findings(step, state);
-    let owners = owners(step, state);
-    let mut causes: Vec<&Mismatch> = findings
-        .iter()
-        .filter(|finding| !is_consequence(finding, &findings, &owners))
-        .collect();
-    causes.sort_by_key(|finding| finding.precedence());
-    for finding in causes {
-        differences.push(finding.describe(&step.name, naming));
-    }
-    if let Some(written) = &checkpoint.restless
-        && !step.pace.restless
+    differences.extend(merged(ranked.into_iter().map(|(_, each)| each)));
+    if let Some(written) = &state.restless
+        && !step.restless
     {
         // What never stops changing differs too, in whatever way it was caught.
-        let is_written =
-            |difference: &Difference| difference.objects.iter().any(|id| written.contains(id));
+        let ids: BTreeSet<&ObjectId> = written.iter().collect();
+        let is_written = |each: &Difference| each.objects.iter().any(|id| ids.contains(id));
         let place = differences.iter().position(is_written);
         differences.insert(
             place.unwrap_or(differences.len()),
@@ -77,302 +81,216 @@ pub fn differences(
 
 /// What is wrong with a step by any measure, and needs no reference to tell.
 pub fn troubles(checkpoint: &Checkpoint) -> Vec<Difference> {
-    let mut troubles = Vec::new();
-    if !checkpoint.crashes.is_empty() {
-        troubles.push(crashed(checkpoint));
-    }
-    for object in &checkpoint.snapshot.objects {
+    let ignores = Ignores::from(checkpoint.snapshot.ignored.clone());
+    troubles_under(checkpoint, &Naming::default(), &ignores)
+}
+
+pub fn troubles_under(
+    checkpoint: &Checkpoint,
+    naming: &Naming,
+    ignores: &Ignores,
+) -> Vec<Difference> {
+    let Checkpoint { step, snapshot, .. } = checkpoint;
+    let ignored = ignores.within(snapshot);
+    let masks = naming.masks(snapshot);
+    let mut stuck = Vec::new();
+    for object in snapshot.objects.iter().filter(|it| !ignored.has(&it.id)) {
         if let Some(finalizers) = &object.terminating {
-            troubles.push(Difference {
-                kind: DifferenceKind::Stuck,
-                step: checkpoint.step.clone(),
-                sentence: wording::stuck(&checkpoint.step, &object.id, finalizers),
-                signature: format!("stuck {}", object.id.kind),
-                missing: false,
-                objects: vec![object.id.clone()],
-                permanent: false,
-            });
+            let symptom = Symptom::Stuck {
+                object: naming.pattern(&masks.id(&object.id)),
+            };
+            let sentence = wording::stuck(step, &object.id, finalizers);
+            let objects = vec![object.id.clone()];
+            stuck.push(Difference::new(symptom, step, sentence, objects));
         }
     }
-    if let Some(written) = &checkpoint.restless {
-        troubles.push(restless(checkpoint, written));
+    stuck.sort_by(|a, b| (&a.symptom, &a.objects).cmp(&(&b.symptom, &b.objects)));
+
+    let mut troubles = Vec::new();
+    if !checkpoint.crashes.is_empty() {
+        troubles.push(crashed(checkpoint, 0));
+    }
+    troubles.extend(merged(stuck));
+    if let Some(written) = ignored.restless(checkpoint) {
+        troubles.push(restless(checkpoint, &written));
     }
     troubles
 }
 
-fn crashed(checkpoint: &Checkpoint) -> Difference {
-    // Many controllers exit on any error as they start. A panic at work must not be hidden in that group.
-    let signature = match checkpoint.step.as_str() {
-        START => "crashed while starting",
-        _ => "crashed",
-    };
-    Difference {
-        kind: DifferenceKind::Crashed,
-        step: checkpoint.step.clone(),
-        sentence: wording::crashed(&checkpoint.step, &checkpoint.crashes),
-        signature: signature.to_owned(),
-        missing: false,
-        objects: Vec::new(),
-        permanent: true,
+/// Tells each symptom once, where it first comes, with all of its objects.
+fn merged(differences: impl IntoIterator<Item = Difference>) -> Vec<Difference> {
+    let mut places: BTreeMap<Symptom, usize> = BTreeMap::new();
+    let mut merged: Vec<(Difference, usize)> = Vec::new();
+    for mut difference in differences {
+        if let Some(&place) = places.get(&difference.symptom) {
+            let (first, others) = &mut merged[place];
+            first.objects.append(&mut difference.objects);
+            *others += 1;
+        } else {
+            places.insert(difference.symptom.clone(), merged.len());
+            merged.push((difference, 0));
+        }
     }
+    for (difference, others) in &mut merged {
+        difference.sentence += &wording::more_like_it(*others);
+    }
+    merged.into_iter().map(|(first, _)| first).collect()
+}
+
+/// `usual` is how many crashes the reference runs have too.
+fn crashed(checkpoint: &Checkpoint, usual: usize) -> Difference {
+    let symptom = Symptom::Crashed {
+        exit: CrashExit::of(&checkpoint.crashes[usual]),
+        while_starting: checkpoint.step == START,
+    };
+    let sentence = wording::crashed(&checkpoint.step, &checkpoint.crashes);
+    Difference::new(symptom, &checkpoint.step, sentence, Vec::new())
 }
 
 fn restless(checkpoint: &Checkpoint, written: &[ObjectId]) -> Difference {
-    let kinds: BTreeSet<&str> = written.iter().map(|id| id.kind.as_str()).collect();
-    Difference {
-        kind: DifferenceKind::Restless,
-        step: checkpoint.step.clone(),
-        sentence: wording::restless(&checkpoint.step, written),
-        signature: format!("restless {}", Vec::from_iter(kinds).join(" ")),
-        missing: false,
-        objects: written.to_vec(),
-        permanent: false,
+    // Which of a Deployment's Pods and ReplicaSets were written just then is chance.
+    let objects = checkpoint.snapshot.every_object();
+    let derived: BTreeSet<&ObjectId> = objects.filter(|it| it.derived).map(|it| &it.id).collect();
+    let mut own: Vec<&ObjectId> = written.iter().filter(|id| !derived.contains(id)).collect();
+    if own.is_empty() {
+        own = written.iter().collect();
+    }
+    let kinds = own.iter().map(|id| qualified(&id.kind, &id.group));
+    let symptom = Symptom::Restless {
+        kinds: kinds.collect(),
+    };
+    let sentence = wording::restless(&checkpoint.step, written);
+    Difference::new(symptom, &checkpoint.step, sentence, written.to_vec())
+}
+
+fn precedence(mismatch: &Mismatch) -> Precedence {
+    let class = match &mismatch.flaw {
+        Flaw::Stuck { .. } if mismatch.key.id.is_core("Namespace") => Class::StuckNamespace,
+        Flaw::Stuck { .. } => Class::Stuck,
+        Flaw::Count(miscount) if miscount.reason == Reason::Missing => Class::Missing,
+        Flaw::Count(_) => Class::Surplus,
+        Flaw::Remade => Class::Remade,
+        Flaw::Fields(fields) => Class::Field(field_precedence(&fields[0].field.path)),
+        Flaw::Swapped { path } => Class::Field(field_precedence(path)),
+    };
+    Precedence {
+        is_installed: scope::revisions(&mismatch.key.id).is_none(),
+        is_derived: mismatch.lineage.derived,
+        class,
     }
 }
 
-fn findings(step: &Step, state: &State) -> Vec<Mismatch> {
-    let nothing = Expectation::default();
-    let absent = Group::default();
-    let mut expectations: BTreeMap<&Key, &Expectation> = BTreeMap::new();
-    for key in state.groups.keys() {
-        expectations.insert(key, &nothing);
-    }
-    for (key, expectation) in &step.groups {
-        expectations.insert(key, expectation);
-    }
-
-    let mut findings = Vec::new();
-    for (key, expectation) in expectations {
-        let group = state.groups.get(key);
-        if let Some(symptom) = examine(key, group.unwrap_or(&absent), expectation, state) {
-            findings.push(Mismatch {
-                key: key.clone(),
-                symptom,
-                members: group.map_or(vec![key.id.clone()], |group| group.members.clone()),
-                lineage: group
-                    .map_or(&expectation.lineage, |group| &group.lineage)
-                    .clone(),
-                kept: group.map_or(0, |group| group.kept),
-            });
+fn describe(mismatch: &Mismatch, step: &Step, naming: &Naming) -> Difference {
+    let (step, key) = (&step.name, &mismatch.key);
+    let object = naming.pattern(&key.id);
+    let (symptom, sentence) = match &mismatch.flaw {
+        Flaw::Stuck { finalizers } => (
+            Symptom::Stuck { object },
+            wording::stuck(step, &key.id, finalizers),
+        ),
+        Flaw::Count(miscount) => {
+            let symptom = match miscount.reason {
+                Reason::Missing => Symptom::Missing { object },
+                Reason::Extra => Symptom::Extra { object },
+                Reason::LeftOver => Symptom::LeftOver { object },
+            };
+            (symptom, wording::count(step, key, *miscount))
         }
-    }
-    for (id, group) in &state.remade {
-        if !step.deleted.contains(id) {
-            findings.push(Mismatch {
-                key: Key {
-                    fate: Fate::Made,
-                    id: id.clone(),
-                },
-                symptom: Symptom::Remade,
-                members: group.members.clone(),
-                lineage: group.lineage.clone(),
-                kept: 0,
-            });
+        Flaw::Remade => (Symptom::Remade { object }, wording::remade(step, &key.id)),
+        Flaw::Fields(fields) => {
+            let path = naming.path_family(&fields[0].field.path);
+            let mut sentence = wording::field(step, key, &fields[0]);
+            sentence += &wording::more_fields(fields.len() - 1);
+            (Symptom::Field { object, path }, sentence)
         }
-    }
-    findings
+        Flaw::Swapped { path } => {
+            let sentence = wording::swapped(step, &key.id, path);
+            let path = naming.path_family(path);
+            (Symptom::Field { object, path }, sentence)
+        }
+    };
+    Difference::new(symptom, step, sentence, mismatch.members.clone())
 }
 
-fn examine(key: &Key, group: &Group, expectation: &Expectation, state: &State) -> Option<Symptom> {
-    if group.terminating.len() > expectation.terminating {
-        let finalizers = group.terminating[0].clone();
-        return Some(Symptom::Stuck { finalizers });
-    }
-    let found = group.members.len();
-    if key.fate == Fate::Changed {
-        let removal = Key {
-            fate: Fate::Removed,
-            id: key.id.clone(),
+fn describe_line(text: &str, miscount: Miscount, step: &Step, naming: &Naming) -> Difference {
+    let line = naming.line_family(text);
+    let symptom = match miscount.reason {
+        Reason::Missing => Symptom::MissingLine { line },
+        Reason::Extra => Symptom::ExtraLine { line },
+        Reason::LeftOver => Symptom::LeftOverLine { line },
+    };
+    let sentence = wording::line_count(&step.name, text, miscount);
+    Difference::new(symptom, &step.name, sentence, Vec::new())
+}
+
+/// An object's namespace, kind and masked name.
+type Place<'a> = (&'a str, &'a str, &'a str);
+
+/// The mismatches that others may follow from.
+struct Causes<'a> {
+    /// The kind and masked name of the owner of each object in either run.
+    owners: BTreeMap<Place<'a>, &'a (String, String)>,
+    /// The namespaces that are missing or extra.
+    namespaces: BTreeSet<&'a str>,
+    /// The objects that are wrong in a way that reaches their children.
+    parents: BTreeSet<Place<'a>>,
+}
+
+impl<'a> Causes<'a> {
+    /// No chain of owners is longer, unless it is a circle, in which nothing is the cause.
+    const LONGEST_CHAIN: usize = 32;
+
+    fn among(mismatches: &'a [Mismatch], step: &'a Step, state: &'a State) -> Self {
+        let expected = step.groups.iter().map(|(key, each)| (key, &each.lineage));
+        let found = state.groups.iter().map(|(key, each)| (key, &each.lineage));
+        let mut causes = Self {
+            owners: BTreeMap::new(),
+            namespaces: BTreeSet::new(),
+            parents: BTreeSet::new(),
         };
-        if found == 0 && state.groups.contains_key(&removal) {
-            return None;
-        }
-    } else if !expectation.counts.contains(&found) {
-        let expected = expectation.usual;
-        return Some(Symptom::Count { found, expected });
-    } else if found != expectation.usual {
-        return None;
-    }
-    let wrong = wrong_fields(group, expectation.fields.as_ref()?);
-    if wrong.is_empty() {
-        return None;
-    }
-    Some(Symptom::Fields(wrong))
-}
-
-fn wrong_fields(group: &Group, expected: &BTreeMap<String, Expected>) -> Vec<WrongField> {
-    let absent = Expected::OneOf(vec![Vec::new()]);
-    let paths: BTreeSet<&String> = group.fields.keys().chain(expected.keys()).collect();
-    let mut wrong: Vec<WrongField> = Vec::new();
-    for path in paths {
-        let found = group.fields.get(path).map_or(&[][..], Vec::as_slice);
-        let expected = expected.get(path).unwrap_or(&absent);
-        // Where a value came from is of no interest if the value itself is wrong.
-        let value_path = path.strip_suffix(ORIGIN);
-        if expected.allows(found) || wrong.iter().any(|each| Some(&*each.path) == value_path) {
-            continue;
-        }
-        wrong.push(WrongField {
-            path: path.clone(),
-            found: found.to_vec(),
-            expected: expected.example(),
-        });
-    }
-    wrong.sort_by_key(|field| field_precedence(&field.path));
-    wrong
-}
-
-/// The order in which fields are told: what was asked for, whose it is, what came of it, the rest.
-fn field_precedence(path: &str) -> u8 {
-    if !path.starts_with("metadata.") && !path.starts_with("status.") {
-        0
-    } else if path.starts_with("metadata.ownerReferences") {
-        1
-    } else if path == "status.phase" {
-        2
-    } else if path.starts_with("status.conditions") && path.ends_with(".status") {
-        3
-    } else if path.ends_with(".observedGeneration") {
-        6
-    } else if path.starts_with("status.") {
-        4
-    } else if path.starts_with("metadata.annotations.") {
-        7
-    } else {
-        5
-    }
-}
-
-/// An object's kind and masked name, which is all that an owner reference says.
-type KindAndName = (String, String);
-
-/// The owner of each object in either run.
-fn owners(step: &Step, state: &State) -> BTreeMap<KindAndName, KindAndName> {
-    let expected = step.groups.iter().map(|(key, each)| (key, &each.lineage));
-    let found = state.groups.iter().map(|(key, each)| (key, &each.lineage));
-    let mut owners = BTreeMap::new();
-    for (key, lineage) in expected.chain(found) {
-        if let Some(owner) = &lineage.owner {
-            owners.insert((key.id.kind.clone(), key.id.name.clone()), owner.clone());
-        }
-    }
-    owners
-}
-
-/// Whether a finding follows from one about the object's namespace or one of its owners.
-fn is_consequence(
-    finding: &Mismatch,
-    all: &[Mismatch],
-    owners: &BTreeMap<KindAndName, KindAndName>,
-) -> bool {
-    let own = (finding.key.id.kind.clone(), finding.key.id.name.clone());
-    let mut ancestors: Vec<&KindAndName> = Vec::new();
-    let mut next = finding.lineage.owner.as_ref();
-    while let Some(owner) = next {
-        // Owner references can form a circle, in which nothing is the cause.
-        if *owner == own || ancestors.contains(&owner) {
-            return false;
-        }
-        ancestors.push(owner);
-        next = owners.get(owner);
-    }
-    all.iter().any(|cause| {
-        let id = &cause.key.id;
-        if id.is_core("Namespace") && id.name == finding.key.id.namespace {
-            return matches!(cause.symptom, Symptom::Count { .. });
-        }
-        let is_near = id.namespace.is_empty() || id.namespace == finding.key.id.namespace;
-        let is_ancestor = ancestors
-            .iter()
-            .any(|(kind, name)| *kind == id.kind && *name == id.name);
-        is_near && is_ancestor && cause.reaches_children()
-    })
-}
-
-impl Mismatch {
-    /// A wrong status is more likely the effect of a wrong child than its cause.
-    fn reaches_children(&self) -> bool {
-        match &self.symptom {
-            Symptom::Stuck { .. } | Symptom::Count { .. } | Symptom::Remade => true,
-            Symptom::Fields(fields) => fields[0].path.starts_with("spec."),
-        }
-    }
-
-    /// Sorts the most telling finding first.
-    fn precedence(&self) -> (bool, bool, u8, std::cmp::Reverse<usize>) {
-        let class = match &self.symptom {
-            Symptom::Stuck { .. } if self.key.id.is_core("Namespace") => 1,
-            Symptom::Stuck { .. } => 0,
-            Symptom::Count { .. } if self.key.fate == Fate::Outside => 4,
-            Symptom::Count { found, expected } if found < expected => 2,
-            Symptom::Count { .. } => 3,
-            Symptom::Remade => 5,
-            Symptom::Fields(fields) => 6 + field_precedence(&fields[0].path),
-        };
-        let is_release = scope::is_helm_release(&self.key.id);
-        // Wherever a program is interrupted, what it makes last is missing. Naming that object
-        // first gives all such trials one signature.
-        let last_first = std::cmp::Reverse(self.lineage.rank);
-        (!is_release, self.lineage.derived, class, last_first)
-    }
-
-    fn describe(&self, step: &str, naming: &Naming) -> Difference {
-        let id = &self.key.id;
-        let subject = match self.key.fate {
-            // The lines of one leak differ from step to step in whatever the record holds.
-            Fate::Outside => "outside".to_owned(),
-            _ => format!("{} {}", id.kind, naming.generalize(&id.name)),
-        };
-        let mut difference = Difference {
-            kind: DifferenceKind::Wrong,
-            step: step.to_owned(),
-            sentence: String::new(),
-            signature: String::new(),
-            missing: false,
-            objects: self.members.clone(),
-            permanent: false,
-        };
-        match &self.symptom {
-            Symptom::Stuck { finalizers } => {
-                difference.kind = DifferenceKind::Stuck;
-                difference.sentence = wording::stuck(step, id, finalizers);
-                difference.signature = format!("stuck {subject}");
-            }
-            Symptom::Count { found, expected } => {
-                // Of objects from before the run, it is the deleted ones that are counted.
-                let is_short = (found < expected) != (self.key.fate == Fate::Removed);
-                // A record that was not removed and one that was made twice are two bugs.
-                let is_left_over = self.kept > 0 && found - self.kept <= *expected;
-                let word = if is_short {
-                    "missing"
-                } else if is_left_over {
-                    "left over"
-                } else {
-                    "extra"
-                };
-                difference.sentence = wording::count(step, &self.key, *found, *expected);
-                difference.signature = format!("{word} {subject}");
-                difference.missing = is_short;
-            }
-            Symptom::Remade => {
-                difference.sentence = wording::remade(step, id);
-                difference.signature = format!("remade {subject}");
-                difference.permanent = true;
-            }
-            Symptom::Fields(fields) => {
-                let WrongField {
-                    path,
-                    found,
-                    expected,
-                } = &fields[0];
-                difference.sentence = wording::field(step, &self.key, path, found, expected);
-                difference.sentence += &wording::more_fields(fields.len() - 1);
-                difference.signature = format!("field {subject} {}", naming.generalize(path));
+        for (key, lineage) in expected.chain(found) {
+            if let Some(owner) = &lineage.owner {
+                causes.owners.insert(place(&key.id), owner);
             }
         }
-        if self.key.fate == Fate::Outside {
-            difference.objects.clear();
+        for Mismatch { key, flaw, .. } in mismatches {
+            if key.id.is_core("Namespace") && matches!(flaw, Flaw::Count(_)) {
+                causes.namespaces.insert(&key.id.name);
+            }
+            // A wrong status is more likely the effect of a wrong child than its cause.
+            let reaches_children = match flaw {
+                Flaw::Stuck { .. } | Flaw::Count(_) | Flaw::Remade => true,
+                Flaw::Fields(fields) => fields[0].field.path.starts_with("spec."),
+                Flaw::Swapped { path } => path.starts_with("spec."),
+            };
+            if reaches_children {
+                causes.parents.insert(place(&key.id));
+            }
         }
-        difference
+        causes
     }
+
+    /// Whether a mismatch follows from one of the object's namespace or of one of its owners.
+    fn explain(&self, mismatch: &Mismatch) -> bool {
+        let namespace = mismatch.key.id.namespace.as_str();
+        if self.namespaces.contains(namespace) {
+            return true;
+        }
+        let mut is_explained = false;
+        let mut next = mismatch.lineage.owner.as_ref();
+        for _ in 0..Self::LONGEST_CHAIN {
+            let Some((kind, name)) = next else {
+                return is_explained;
+            };
+            // An owner is in the same namespace, or in none.
+            let places: [Place; 2] = [(namespace, kind, name), ("", kind, name)];
+            is_explained |= places.iter().any(|place| self.parents.contains(place));
+            next = places.iter().find_map(|it| self.owners.get(it).copied());
+        }
+        false
+    }
+}
+
+fn place(id: &ObjectId) -> Place<'_> {
+    (&id.namespace, &id.kind, &id.name)
 }

@@ -2,12 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::observation::ObjectId;
+use crate::object_id::ObjectId;
+use crate::symptom::Symptom;
 
-/// One way in which a run ended otherwise than its reference runs.
+/// One way in which a run ended differently from its reference runs.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Difference {
+    /// What is wrong, in a form that is the same wherever the same slip is made.
+    pub symptom: Symptom,
+    /// The word for it.
     pub kind: DifferenceKind,
+    /// The name of the step that shows it.
     pub step: String,
     /// Reads on from the fault's description, and has no full stop:
     /// `step "create" ends with 2 Secrets db-*; without it, 1`.
@@ -36,7 +41,33 @@ pub enum DifferenceKind {
     Crashed,
 }
 
+impl Difference {
+    /// Fills in what follows from the symptom.
+    pub fn new(symptom: Symptom, step: &str, sentence: String, objects: Vec<ObjectId>) -> Self {
+        let kind = match symptom {
+            Symptom::Stuck { .. } => DifferenceKind::Stuck,
+            Symptom::Restless { .. } => DifferenceKind::Restless,
+            Symptom::Crashed { .. } => DifferenceKind::Crashed,
+            _ => DifferenceKind::Wrong,
+        };
+        Self {
+            kind,
+            step: step.to_owned(),
+            sentence,
+            signature: symptom.identity(),
+            missing: matches!(
+                symptom,
+                Symptom::Missing { .. } | Symptom::MissingLine { .. }
+            ),
+            objects,
+            permanent: matches!(symptom, Symptom::Remade { .. } | Symptom::Crashed { .. }),
+            symptom,
+        }
+    }
+}
+
 impl DifferenceKind {
+    /// The word itself.
     pub fn word(self) -> &'static str {
         match self {
             Self::Wrong => "wrong",

@@ -1,67 +1,201 @@
-//! `--ignore KIND[/NAME][:PATH]`: objects and fields that are left out of the comparison.
+//! `--ignore`: objects, fields and lines of `--observe` that are left out of the comparison.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
+use kubefault_text::glob::Glob;
 use serde::{Deserialize, Serialize};
 
-use super::observation::ObjectId;
-use super::text::fits;
+use crate::fields::{Field, paths_above, without_positions};
+use crate::object_id::ObjectId;
+use crate::observation::{Checkpoint, Object, Snapshot};
 
-/// One `--ignore`. Each of its parts may have `*` in it.
+/// What stands in place of a kind, to ignore lines of `--observe`.
+const LINES: &str = "observe";
+
+/// One `--ignore`: `KIND[/NAME][:PATH]` or `observe[/LINE]`. Each part may have `*` in it.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Ignore {
-    kind: String,
-    name: Option<String>,
-    path: Option<String>,
+pub struct Ignore(Subject);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Subject {
+    Objects(Objects),
+    Fields(Objects, Glob),
+    Lines(Option<Glob>),
 }
 
-/// Text that is not `KIND[/NAME][:PATH]`.
+#[derive(Clone, Debug, PartialEq)]
+struct Objects {
+    /// As it was written.
+    kind: String,
+    lower_kind: Glob,
+    name: Option<Glob>,
+}
+
+/// Text that is no `--ignore`.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{0:?} is not KIND[/NAME][:PATH]; write for example Job, Secret/tls-* or Widget:status.attempts"
+    "{0:?} is not KIND[/NAME][:PATH]; write for example Job, Secret/tls-* or Widget:status.attempts, \
+     or observe/LINE for lines of --observe"
 )]
 pub struct InvalidIgnore(String);
+
+/// All that was given.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Ignores(Vec<Ignore>);
+
+/// The objects of one snapshot that are ignored.
+pub struct Ignored<'a> {
+    ignores: &'a Ignores,
+    /// What Kubernetes' own controllers made from an ignored object, such as the Pods of a Job.
+    derived: BTreeSet<&'a ObjectId>,
+}
 
 impl Ignore {
     /// Whether it names this object, for all of its fields or for some.
     pub fn names(&self, id: &ObjectId) -> bool {
+        match &self.0 {
+            Subject::Objects(objects) | Subject::Fields(objects, _) => objects.include(id),
+            Subject::Lines(_) => false,
+        }
+    }
+
+    /// Whether it leaves out anything of this snapshot, or names an object in it.
+    pub fn applies_to(&self, snapshot: &Snapshot) -> bool {
+        let mut objects = snapshot.every_object();
+        objects.any(|object| self.names(&object.id))
+            || snapshot.outside.iter().any(|line| self.hides_line(line))
+    }
+
+    fn hides_line(&self, line: &str) -> bool {
+        match &self.0 {
+            Subject::Lines(glob) => glob.as_ref().is_none_or(|glob| glob.matches(line)),
+            Subject::Objects(_) | Subject::Fields(..) => false,
+        }
+    }
+
+    /// A path covers the fields beneath it.
+    fn hides_field(&self, id: &ObjectId, field: &Field) -> bool {
+        let Subject::Fields(objects, ignored) = &self.0 else {
+            return false;
+        };
+        if !objects.include(id) {
+            return false;
+        }
+        let path = without_positions(&field.path);
+        if ignored.matches(&path) || paths_above(&path).any(|above| ignored.matches(above)) {
+            return true;
+        }
+        // A map may be empty just for want of the field that is ignored.
+        let mut holders = paths_above(ignored.text()).filter(|above| !above.ends_with('*'));
+        field.is_of_collection() && holders.any(|above| Glob::new(above).matches(&path))
+    }
+}
+
+impl Objects {
+    fn include(&self, id: &ObjectId) -> bool {
         if let Some(name) = &self.name
-            && !fits(name, &id.name)
+            && !name.matches(&id.name)
+            && !(name.text().contains('/')
+                && name.matches(&format!("{}/{}", id.namespace, id.name)))
         {
             return false;
         }
-        let wanted = self.kind.to_lowercase();
         let kind = id.kind.to_lowercase();
         [&kind, &id.resource].into_iter().any(|word| {
             let qualified = format!("{word}.{}", id.group);
-            fits(&wanted, word) || fits(&wanted, &qualified)
+            self.lower_kind.matches(word) || self.lower_kind.matches(&qualified)
         })
     }
+}
 
-    /// Whether it leaves out the whole of this object.
-    pub fn hides_object(&self, id: &ObjectId) -> bool {
-        self.path.is_none() && self.names(id)
+impl Ignores {
+    pub fn all(&self) -> &[Ignore] {
+        &self.0
     }
 
-    /// Whether it leaves out this field, by its own path or by that of a field above it.
-    pub fn hides_field(&self, id: &ObjectId, path: &str) -> bool {
-        let Some(ignored) = &self.path else {
-            return false;
-        };
-        let mut ends = path.match_indices(['.', '[', ' ']).map(|(end, _)| end);
-        let covered = fits(ignored, path) || ends.any(|end| fits(ignored, &path[..end]));
-        covered && self.names(id)
+    pub fn hide_object(&self, id: &ObjectId) -> bool {
+        let mut all = self.0.iter();
+        all.any(|each| matches!(&each.0, Subject::Objects(objects) if objects.include(id)))
+    }
+
+    pub fn hide_field(&self, id: &ObjectId, field: &Field) -> bool {
+        self.0.iter().any(|each| each.hides_field(id, field))
+    }
+
+    pub fn hide_line(&self, line: &str) -> bool {
+        self.0.iter().any(|each| each.hides_line(line))
+    }
+
+    pub fn within<'a>(&'a self, snapshot: &'a Snapshot) -> Ignored<'a> {
+        let mut children: BTreeMap<&str, Vec<&Object>> = BTreeMap::new();
+        let mut parents = Vec::new();
+        for object in snapshot.every_object() {
+            if self.hide_object(&object.id) {
+                parents.push(object);
+            } else if let Some(owner) = &object.owner
+                && object.derived
+            {
+                children.entry(&owner.uid).or_default().push(object);
+            }
+        }
+        let mut derived = BTreeSet::new();
+        while let Some(parent) = parents.pop() {
+            for child in children.remove(parent.uid.as_str()).unwrap_or_default() {
+                derived.insert(&child.id);
+                parents.push(child);
+            }
+        }
+        Ignored {
+            ignores: self,
+            derived,
+        }
+    }
+}
+
+impl Ignored<'_> {
+    pub fn has(&self, id: &ObjectId) -> bool {
+        self.derived.contains(id) || self.ignores.hide_object(id)
+    }
+
+    /// What was still being written, unless the writes that never stopped were to ignored objects.
+    pub fn restless(&self, checkpoint: &Checkpoint) -> Option<Vec<ObjectId>> {
+        let written = checkpoint.restless.as_ref()?;
+        let mut visible: Vec<ObjectId> = written.clone();
+        visible.retain(|id| !self.has(id));
+        visible.sort();
+        visible.dedup();
+        // A run that is told to ignore an object does not say that it was written.
+        let mut suspects = written.iter().chain(&checkpoint.snapshot.busy);
+        if visible.is_empty() && suspects.any(|id| self.has(id)) {
+            return None;
+        }
+        Some(visible)
+    }
+}
+
+impl From<Vec<Ignore>> for Ignores {
+    fn from(all: Vec<Ignore>) -> Self {
+        Self(all)
     }
 }
 
 impl FromStr for Ignore {
     type Err = InvalidIgnore;
 
-    fn from_str(text: &str) -> Result<Self, InvalidIgnore> {
-        let (object, path) = match text.trim().split_once(':') {
+    fn from_str(given: &str) -> Result<Self, InvalidIgnore> {
+        let invalid = || InvalidIgnore(given.to_owned());
+        let text = given.trim();
+        match text.split_once('/') {
+            None if text == LINES => return Ok(Self(Subject::Lines(None))),
+            Some((LINES, "")) => return Err(invalid()),
+            Some((LINES, line)) => return Ok(Self(Subject::Lines(Some(Glob::new(line))))),
+            _ => {}
+        }
+        let (object, path) = match text.split_once(':') {
             Some((object, path)) => (object, Some(path.trim_start_matches('.'))),
-            None => (text.trim(), None),
+            None => (text, None),
         };
         let (kind, name) = match object.split_once('/') {
             Some((kind, name)) => (kind, Some(name)),
@@ -69,24 +203,33 @@ impl FromStr for Ignore {
         };
         let is_word = |c: char| c.is_ascii_alphanumeric() || ".-*".contains(c);
         if kind.is_empty() || !kind.chars().all(is_word) || name == Some("") || path == Some("") {
-            return Err(InvalidIgnore(text.to_owned()));
+            return Err(invalid());
         }
-        Ok(Self {
+        let objects = Objects {
             kind: kind.to_owned(),
-            name: name.map(str::to_owned),
-            path: path.map(str::to_owned),
-        })
+            lower_kind: Glob::new(kind.to_lowercase()),
+            name: name.map(Glob::new),
+        };
+        match path {
+            Some(path) => Ok(Self(Subject::Fields(objects, Glob::new(path)))),
+            None => Ok(Self(Subject::Objects(objects))),
+        }
     }
 }
 
 impl std::fmt::Display for Ignore {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.kind)?;
-        if let Some(name) = &self.name {
-            write!(formatter, "/{name}")?;
+        let (kind, name, path) = match &self.0 {
+            Subject::Objects(objects) => (&*objects.kind, &objects.name, None),
+            Subject::Fields(objects, path) => (&*objects.kind, &objects.name, Some(path)),
+            Subject::Lines(line) => (LINES, line, None),
+        };
+        formatter.write_str(kind)?;
+        if let Some(name) = name {
+            write!(formatter, "/{}", name.text())?;
         }
-        if let Some(path) = &self.path {
-            write!(formatter, ":{path}")?;
+        if let Some(path) = path {
+            write!(formatter, ":{}", path.text())?;
         }
         Ok(())
     }

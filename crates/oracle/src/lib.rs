@@ -5,34 +5,46 @@
 //! [`Difference`] of a faulted run. Nothing here touches a socket or a clock.
 
 mod compare;
+mod departures;
 mod difference;
 mod expectation;
+mod family;
+mod fields;
 mod flatten;
+mod history;
 mod ignore;
+mod learner;
 mod ledger;
+mod mismatch;
 mod names;
 mod noise;
+mod object_id;
 mod observation;
+mod pairing;
+mod places;
 mod reference;
 mod scope;
 mod secrets;
 mod state;
+mod symptom;
+mod template;
 #[cfg(test)]
 mod tests;
 mod text;
+mod times;
 mod wording;
 
 pub use compare::troubles;
 pub use difference::{Difference, DifferenceKind};
 pub use expectation::Pace;
+pub use family::name_family;
+pub use fields::{Aspect, Field, FieldMap, Fields};
+pub use history::{Change, Event};
 pub use ignore::Ignore;
 pub use ledger::{Ledger, StateChange};
-pub use observation::{Checkpoint, END, Object, ObjectId, Observation, START, Snapshot};
+pub use object_id::ObjectId;
+pub use observation::{Checkpoint, END, Object, Observation, START, Snapshot, StepEnd};
 pub use reference::Reference;
 pub use scope::is_state;
-
-use kubefault_text::resource as cluster;
-
-mod base {
-    pub use kubefault_text::{self as text, redact};
-}
+pub use secrets::{HIDDEN, Secrets};
+pub use symptom::{CrashExit, ObjectPattern, Symptom};

@@ -9,10 +9,13 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::RANDOM_SUFFIX;
-use super::observation::{Object, ObjectId, Observation, Snapshot};
-use super::scope;
-use super::text::{UUID, has_digit, is_number, tokens};
+use crate::family;
+use crate::fields::{Field, Fields, without_positions};
+use crate::object_id::ObjectId;
+use crate::observation::{Object, Observation, Snapshot};
+use crate::scope::{self, RANDOM_SUFFIX};
+use crate::symptom::ObjectPattern;
+use crate::text::{UUID, has_digit, is_number, tokens};
 
 /// A shorter token would be masked in other text by chance.
 const SHORTEST_RANDOM: usize = 3;
@@ -25,12 +28,22 @@ const TEMPLATE_HASH: &str = "metadata.labels.pod-template-hash";
 
 static UID: LazyLock<Regex> = LazyLock::new(|| Regex::new(UUID).expect("the pattern is valid"));
 
-/// A text that may have a random part, with what it names: a kind, a kind's fields, or a line of
-/// `--observe`.
-type ScopedName = (String, String);
+/// What a name is of.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+enum Category {
+    /// An object of this kind.
+    Object(String),
+    /// A field of an object of this kind.
+    Field(String),
+    /// A line of `--observe`.
+    Line,
+}
+
+/// A text that may have a random part.
+type ScopedName = (Category, String);
 
 /// A name cut into tokens, with `None` where they are random.
-type NamePattern = (String, Vec<Option<String>>);
+type NamePattern = (Category, Vec<Option<String>>);
 
 /// How the program under test names things, as the reference runs show.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -71,11 +84,8 @@ impl Naming {
                 if random.is_empty() {
                     continue;
                 }
-                let mut parts = Vec::new();
-                for token in tokens(name) {
-                    parts.push((!is_random(token)).then(|| token.to_owned()));
-                }
-                let found = evidence.entry((category.clone(), parts)).or_default();
+                let pattern = (category.clone(), parts(name, is_random));
+                let found = evidence.entry(pattern).or_default();
                 found.runs.insert(run);
                 found.examples.push(random.concat());
             }
@@ -101,10 +111,10 @@ impl Naming {
         if self.patterns.is_empty() {
             return masks;
         }
+        let is_random = |token: &str| could_be_random(token) && !self.vocabulary.contains(token);
         for (category, name) in names(snapshot, &masks) {
-            let own: Vec<&str> = tokens(&name).collect();
-            for (_, parts) in self.patterns.iter().filter(|(of, _)| *of == category) {
-                for token in self.random_tokens(parts, &own) {
+            if self.patterns.contains(&(category, parts(&name, is_random))) {
+                for token in tokens(&name).filter(|token| is_random(token)) {
                     masks.masks.insert(token.to_owned(), "*".to_owned());
                 }
             }
@@ -112,36 +122,23 @@ impl Naming {
         masks
     }
 
-    /// Masks numbers too, and whatever no reference run has had in a name.
-    pub fn generalize(&self, name: &str) -> String {
-        let mut general = String::new();
-        for token in tokens(name) {
-            let is_unknown = could_be_random(token) && !self.vocabulary.contains(token);
-            if is_number(token) || is_unknown {
-                general.push('*');
-            } else {
-                general.push_str(token);
-            }
+    /// The family of an object whose name is masked.
+    pub fn pattern(&self, id: &ObjectId) -> ObjectPattern {
+        let is_known = |token: &str| self.vocabulary.contains(token);
+        ObjectPattern {
+            group: id.group.clone(),
+            kind: id.kind.clone(),
+            namespace: family::of_name(&id.namespace, is_known),
+            name: family::of_name(&id.name, is_known),
         }
-        general
     }
 
-    /// The tokens of a name that stand where a pattern is random, if the name follows it.
-    fn random_tokens<'a>(&self, parts: &[Option<String>], name: &[&'a str]) -> Vec<&'a str> {
-        if parts.len() != name.len() {
-            return Vec::new();
-        }
-        let mut random = Vec::new();
-        for (part, token) in parts.iter().zip(name) {
-            match part {
-                Some(fixed) if fixed == token => {}
-                None if could_be_random(token) && !self.vocabulary.contains(*token) => {
-                    random.push(*token);
-                }
-                _ => return Vec::new(),
-            }
-        }
-        random
+    pub fn path_family(&self, path: &str) -> String {
+        family::of_path(path, |token| self.vocabulary.contains(token))
+    }
+
+    pub fn line_family(&self, line: &str) -> String {
+        family::of_line(line, |token| self.vocabulary.contains(token))
     }
 }
 
@@ -166,7 +163,7 @@ impl PatternEvidence {
 impl Masks {
     fn of_generated(snapshot: &Snapshot) -> Self {
         let mut masks = Self::default();
-        for object in every_object(snapshot).filter(|object| object.generated) {
+        for object in snapshot.every_object().filter(|object| object.generated) {
             let last = tokens(&object.id.name).last().unwrap_or_default();
             if let Some(kept) = last.len().checked_sub(RANDOM_SUFFIX) {
                 masks
@@ -174,7 +171,7 @@ impl Masks {
                     .insert(last.to_owned(), format!("{}*", &last[..kept]));
             }
         }
-        for object in every_object(snapshot) {
+        for object in snapshot.every_object() {
             if let Some(hash) = template_hash(object) {
                 masks.masks.insert(hash.to_owned(), "*".to_owned());
             }
@@ -183,8 +180,8 @@ impl Masks {
             masks
                 .present
                 .extend(tokens(&object.id.name).map(String::from));
-            for path in object.fields.keys() {
-                masks.present.extend(tokens(path).map(String::from));
+            for field in object.fields.keys() {
+                masks.present.extend(tokens(&field.path).map(String::from));
             }
         }
         for line in &snapshot.outside {
@@ -198,7 +195,7 @@ impl Masks {
         let mut masked = id.clone();
         masked.namespace = self.name(&id.namespace);
         masked.name = self.name(&id.name);
-        if scope::is_helm_release(id) {
+        if scope::revisions(id).is_some() {
             masked.name = masked.name.trim_end_matches(char::is_numeric).to_owned() + "*";
         }
         masked
@@ -211,8 +208,19 @@ impl Masks {
         tokens(&name).map(mask).collect()
     }
 
+    /// Masks the paths and the values.
+    pub fn fields(&self, fields: &Fields) -> Fields {
+        let mut masked = Fields::default();
+        for (field, values) in fields.iter() {
+            let field = Field::new(self.name(&field.path), field.aspect);
+            let all = masked.entry(field).or_default();
+            all.extend(values.iter().map(|value| self.value(value)));
+        }
+        masked
+    }
+
     /// Masks a value. A reference to something that is gone stays apart from a good one.
-    pub fn value(&self, value: &str) -> String {
+    fn value(&self, value: &str) -> String {
         let mut masked = String::new();
         for token in tokens(value) {
             let Some(mask) = self.masks.get(token) else {
@@ -236,7 +244,9 @@ fn template_hash(object: &Object) -> Option<&str> {
     let owner = object.owner.as_ref()?;
     let replica_set = match (object.id.kind.as_str(), owner.kind.as_str()) {
         ("ReplicaSet", "Deployment") => &object.id.name,
-        ("Pod", "ReplicaSet") if object.fields.contains_key(TEMPLATE_HASH) => &owner.name,
+        ("Pod", "ReplicaSet") if object.fields.contains_key(&Field::value(TEMPLATE_HASH)) => {
+            &owner.name
+        }
         _ => return None,
     };
     tokens(replica_set).last()
@@ -253,9 +263,12 @@ fn could_be_random(token: &str) -> bool {
     token.len() >= SHORTEST_RANDOM && token.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
-fn every_object(snapshot: &Snapshot) -> impl Iterator<Item = &Object> {
-    let gone = snapshot.deleted.iter().map(|deleted| &deleted.object);
-    snapshot.objects.iter().chain(gone)
+fn parts(name: &str, is_random: impl Fn(&str) -> bool) -> Vec<Option<String>> {
+    let mut parts = Vec::new();
+    for token in tokens(name) {
+        parts.push((!is_random(token)).then(|| token.to_owned()));
+    }
+    parts
 }
 
 fn all_names(observation: &Observation) -> BTreeSet<ScopedName> {
@@ -269,15 +282,17 @@ fn all_names(observation: &Observation) -> BTreeSet<ScopedName> {
 
 fn names(snapshot: &Snapshot, generated: &Masks) -> BTreeSet<ScopedName> {
     let mut names = BTreeSet::new();
-    for object in every_object(snapshot) {
+    for object in snapshot.every_object() {
         let kind = &object.id.kind;
-        names.insert((kind.clone(), generated.name(&object.id.name)));
-        for path in object.fields.keys() {
-            names.insert((format!("{kind} field"), generated.name(path)));
+        let category = Category::Object(kind.clone());
+        names.insert((category, generated.name(&object.id.name)));
+        for field in object.fields.keys() {
+            let path = generated.name(&without_positions(&field.path));
+            names.insert((Category::Field(kind.clone()), path));
         }
     }
     for line in &snapshot.outside {
-        names.insert(("outside".to_owned(), generated.name(line)));
+        names.insert((Category::Line, generated.name(line)));
     }
     names
 }

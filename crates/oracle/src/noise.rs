@@ -1,11 +1,14 @@
 //! What one field may hold, learned from what it held in each reference run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use kubefault_text::conventions::{self, Counter};
 use serde::{Deserialize, Serialize};
 
-use super::secrets;
-use super::text::{fits, has_digit, runs};
+use crate::fields::{Aspect, Field};
+use crate::secrets;
+use crate::template::Template;
+use crate::text::{has_digit, is_number};
 
 /// The names of fields that hold one of a few words, and are never random.
 const STATE_FIELDS: [&str; 5] = [".phase", ".reason", ".state", ".status", ".type"];
@@ -18,13 +21,13 @@ const SMALLEST_RANDOM_NUMBER: f64 = 1000.0;
 pub enum Expected {
     /// It has what one of the reference runs had.
     OneOf(Vec<Vec<String>>),
-    /// It has the `fixed` values, and `count` more that fit `pattern`.
+    /// It has the `fixed` values, and `count` more that fit `template`.
     Varying {
         fixed: Vec<String>,
         count: usize,
-        pattern: String,
+        template: Template,
     },
-    /// The reference runs do not agree on whether it is there.
+    /// It counts tries, or the reference runs do not agree on whether it is there.
     Anything,
 }
 
@@ -37,8 +40,16 @@ pub struct Lesson {
 
 impl Expected {
     /// Each run's values are sorted, and are empty where it lacks the field.
-    pub fn learn(path: &str, runs: &[&[String]]) -> Lesson {
+    pub fn learn(field: &Field, runs: &[&[String]]) -> Lesson {
         let distinct: BTreeSet<&[String]> = runs.iter().copied().collect();
+        // With no fault a program tries once. A larger number that never varies is a setting.
+        let is_setting = distinct.len() == 1 && runs[0].iter().any(|it| it != "0" && it != "1");
+        if !is_setting && runs.iter().all(|values| is_count_of_tries(field, values)) {
+            return Lesson {
+                expected: Self::Anything,
+                is_flaky: false,
+            };
+        }
         let one_of = Self::OneOf(distinct.iter().map(|values| values.to_vec()).collect());
         if distinct.len() == 1 {
             return Lesson {
@@ -60,12 +71,12 @@ impl Expected {
         let count = runs[0].len() - fixed.len();
         let rests: Vec<Vec<String>> = runs.iter().map(|values| without(values, &fixed)).collect();
         let varying: Vec<&str> = rests.iter().flatten().map(String::as_str).collect();
-        let (pattern, words) = pattern_of(&varying);
+        let (template, words) = Template::learn(&varying);
 
         let own_values: Vec<BTreeSet<&String>> = rests.iter().map(BTreeSet::from_iter).collect();
         let all_values: BTreeSet<&str> = varying.iter().copied().collect();
         let never_repeats = own_values.iter().map(BTreeSet::len).sum::<usize>() == all_values.len();
-        let is_state = STATE_FIELDS.iter().any(|name| path.ends_with(name));
+        let is_state = STATE_FIELDS.iter().any(|name| field.path.ends_with(name));
         let is_numeric = words.iter().all(|word| has_digit(word));
         if !is_numeric && (is_state || !never_repeats) {
             return Lesson {
@@ -79,7 +90,7 @@ impl Expected {
             expected: Self::Varying {
                 fixed,
                 count,
-                pattern,
+                template,
             },
             is_flaky: !is_noise,
         }
@@ -91,12 +102,12 @@ impl Expected {
             Self::Varying {
                 fixed,
                 count,
-                pattern,
+                template,
             } => {
                 let rest = without(values, fixed);
                 values.len() == fixed.len() + count
                     && rest.len() == *count
-                    && rest.iter().all(|value| fits(pattern, value))
+                    && rest.iter().all(|value| template.fits(value))
             }
             Self::Anything => true,
         }
@@ -124,53 +135,36 @@ impl Expected {
             Self::Varying {
                 fixed,
                 count,
-                pattern,
-            } => [fixed.clone(), vec![pattern.clone(); *count]].concat(),
+                template,
+            } => [fixed.clone(), vec![template.to_string(); *count]].concat(),
             Self::Anything => Vec::new(),
         }
     }
 }
 
+/// Whether this is a label or an annotation that is named like a count of a program's tries.
+pub fn is_count_of_tries(field: &Field, values: &[String]) -> bool {
+    let (above, key) = field.path.rsplit_once('.').unwrap_or_default();
+    let is_metadata = above.starts_with("metadata.")
+        || (above.contains(".metadata.") && !above.starts_with("data."));
+    let is_count = field.aspect == Aspect::Removal || values.iter().all(|it| is_number(it));
+    is_metadata && is_count && conventions::counter(key) == Some(Counter::Tries)
+}
+
 /// Takes one of `values` away for each of `taken`.
 pub fn without(values: &[String], taken: &[String]) -> Vec<String> {
-    let mut rest = values.to_vec();
+    let mut owed: BTreeMap<&String, usize> = BTreeMap::new();
     for value in taken {
-        if let Some(index) = rest.iter().position(|each| each == value) {
-            rest.remove(index);
+        *owed.entry(value).or_default() += 1;
+    }
+    let mut rest = Vec::new();
+    for value in values {
+        match owed.get_mut(value) {
+            Some(count @ 1..) => *count -= 1,
+            _ => rest.push(value.clone()),
         }
     }
     rest
-}
-
-/// A pattern with `*` for each word in which the values differ, and those words.
-///
-/// So a configuration file with a random password in it is still compared in its other lines.
-fn pattern_of<'a>(values: &[&'a str]) -> (String, Vec<&'a str>) {
-    let in_word = |c: char| !c.is_whitespace() && !"\"',;=@".contains(c);
-    let split: Vec<Vec<&str>> = values
-        .iter()
-        .map(|value| runs(value, in_word).collect())
-        .collect();
-    let is_ragged = split.iter().any(|words| words.len() != split[0].len());
-    // Lines of two certificates can be equal by chance.
-    if is_ragged || values[0].contains("-----BEGIN") {
-        return ("*".to_owned(), values.to_vec());
-    }
-    let mut pattern = String::new();
-    let mut differing = Vec::new();
-    for (index, word) in split[0].iter().enumerate() {
-        // The padding of base64 comes and goes with the length of what it encodes.
-        let is_padding = word.starts_with('=') && index + 1 == split[0].len();
-        if is_padding {
-            pattern.push('*');
-        } else if split.iter().all(|words| words[index] == *word) {
-            pattern.push_str(word);
-        } else {
-            pattern.push('*');
-            differing.extend(split.iter().map(|words| words[index]));
-        }
-    }
-    (pattern, differing)
 }
 
 fn is_random_number(word: &str) -> bool {

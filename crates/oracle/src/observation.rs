@@ -1,11 +1,15 @@
-//! What one run saw of the cluster. No Secret's value is in any of these types.
+//! What one run saw of the cluster. These types hold a label in place of each secret value.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::difference::Difference;
+use crate::difference::Difference;
+use crate::fields::Fields;
+use crate::history::Change;
+use crate::ignore::Ignore;
+use crate::object_id::ObjectId;
+use crate::secrets::Secrets;
 
 /// The name of the step in which a controller is first started.
 pub const START: &str = "start";
@@ -16,18 +20,28 @@ pub const END: &str = "end";
 /// Everything that was observed of one run.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Observation {
+    /// One for each step that the run took.
     pub checkpoints: Vec<Checkpoint>,
+    /// Each change of the run, in the order in which it was seen.
+    #[serde(default)]
+    pub history: Vec<Change>,
     /// How the first step that differs from the reference does so, the most telling first.
     /// With no reference, this is what was stuck or restless.
+    #[serde(default)]
     pub differences: Vec<Difference>,
 }
 
 /// The cluster at the end of one step.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Checkpoint {
+    /// The step's name.
     pub step: String,
+    /// Why the step was taken to be over.
+    pub end: StepEnd,
+    /// The state that it left.
     pub snapshot: Snapshot,
-    /// How the controller ended, for each time in this step that it ended by itself.
+    /// How the controller ended, as `exit 2` or `signal 9`, for each time in this step that it ended
+    /// by itself.
     pub crashes: Vec<String>,
     /// What was still being written when patience ran out, if the writes never stopped.
     pub restless: Option<Vec<ObjectId>>,
@@ -35,6 +49,29 @@ pub struct Checkpoint {
     pub wrote: bool,
     /// How long the step took until its last change.
     pub busy_for: Duration,
+    /// The longest silence in this step that a request of the controller's followed, reads included.
+    /// It is not compared.
+    #[serde(default)]
+    pub longest_pause: Duration,
+}
+
+/// Why a step was taken to be over.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StepEnd {
+    /// Its state equalled the reference's.
+    Matched,
+    /// Nothing more was written.
+    #[default]
+    Quiet,
+    /// Its state differed from the reference's, and waiting did not heal it.
+    Differs,
+    /// The writes never stopped.
+    Restless,
+    /// The controller ended by itself again and again.
+    CrashLoop,
+    /// Time ran out. This says what was waited for.
+    NeverSettled(String),
 }
 
 /// How the cluster differs from what it was when the run began.
@@ -49,23 +86,28 @@ pub struct Snapshot {
     pub deleted: Vec<Deleted>,
     /// The lines that `--observe` printed.
     pub outside: Vec<String>,
+    /// The objects that were written again and again in this step.
+    pub busy: Vec<ObjectId>,
+    /// What the run was told to ignore. It is recorded all the same, but was not waited for.
+    pub ignored: Vec<Ignore>,
 }
-
-/// The values at each path of an object. A path through a list whose items have no name has many.
-pub type Fields = BTreeMap<String, Vec<String>>;
 
 /// One object, flattened.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Object {
+    /// Which object it is.
     pub id: ObjectId,
+    /// Tells it from an earlier object of the same name.
     pub uid: String,
     /// Whether the apiserver chose the end of the name.
     pub generated: bool,
     /// Whether Kubernetes' own controllers made it, as they make a Deployment's Pods.
     pub derived: bool,
+    /// Its controlling owner, or else its first.
     pub owner: Option<Owner>,
     /// The finalizers that hold it, if it is terminating.
     pub terminating: Option<Vec<String>>,
+    /// What it holds.
     pub fields: Fields,
     /// Its fields when the run began, if it was there then.
     pub initial: Option<Fields>,
@@ -90,35 +132,52 @@ pub struct Deleted {
     pub made_again: bool,
 }
 
-/// Says which object is meant.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-pub struct ObjectId {
-    pub group: String,
-    pub kind: String,
-    /// The plural that requests use.
-    pub resource: String,
-    /// Empty for an object that is not namespaced.
-    pub namespace: String,
-    pub name: String,
-}
-
-impl ObjectId {
-    /// The name, after its namespace unless that is `default`.
-    pub fn place(&self) -> String {
-        if self.namespace.is_empty() || self.namespace == "default" {
-            return self.name.clone();
+impl Observation {
+    /// Puts labels in place of the values that `secrets` knows, and says whether there were any.
+    ///
+    /// `secrets` must have the key of the ledger that recorded this. Once it has absorbed that
+    /// ledger's own secrets, the result is the same as if the ledger had known them all.
+    pub fn redact(&mut self, secrets: &Secrets) -> bool {
+        let mut changed = false;
+        for checkpoint in &mut self.checkpoints {
+            changed |= checkpoint.redact(secrets);
         }
-        format!("{}/{}", self.namespace, self.name)
-    }
-
-    /// Whether this is the given kind of the core group.
-    pub fn is_core(&self, kind: &str) -> bool {
-        self.group.is_empty() && self.kind == kind
+        for change in &mut self.history {
+            changed |= secrets.label_fields(&mut change.fields);
+        }
+        for difference in &mut self.differences {
+            changed |= secrets.hide_in(&mut difference.sentence);
+        }
+        changed
     }
 }
 
-impl std::fmt::Display for ObjectId {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} {}", self.kind, self.place())
+impl Checkpoint {
+    /// Does for one step what [`Observation::redact`] does.
+    pub fn redact(&mut self, secrets: &Secrets) -> bool {
+        let mut changed = false;
+        let snapshot = &mut self.snapshot;
+        let gone = snapshot.deleted.iter_mut().map(|each| &mut each.object);
+        for object in snapshot.objects.iter_mut().chain(gone) {
+            changed |= secrets.label_fields(&mut object.fields);
+            if let Some(initial) = &mut object.initial {
+                changed |= secrets.label_fields(initial);
+            }
+        }
+        for line in &mut snapshot.outside {
+            changed |= secrets.label_in(line);
+        }
+        if let StepEnd::NeverSettled(awaited) = &mut self.end {
+            changed |= secrets.hide_in(awaited);
+        }
+        changed
+    }
+}
+
+impl Snapshot {
+    /// The objects that exist, and then those that are gone.
+    pub(crate) fn every_object(&self) -> impl Iterator<Item = &Object> {
+        let gone = self.deleted.iter().map(|deleted| &deleted.object);
+        self.objects.iter().chain(gone)
     }
 }

@@ -1,59 +1,39 @@
 //! Which objects count as state, and what Kubernetes itself is known to do with them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use kubefault_text::conventions::{self, CONTROL_PLANE, LOCK_ANNOTATION, Revisions, Role};
+use kubefault_text::resource::text_at;
 use serde_json::Value;
 
-use super::observation::{Object, ObjectId};
-use crate::cluster::text_at;
+use crate::fields::Field;
+use crate::object_id::ObjectId;
+use crate::observation::Object;
 
-/// Groups and plurals that hold heartbeats, history and the apiserver's own bookkeeping.
-const NEVER_STATE: [(&str, &str); 10] = [
-    ("", "componentstatuses"),
-    ("", "events"),
-    ("apps", "controllerrevisions"),
-    ("apiregistration.k8s.io", "apiservices"),
-    ("kopf.dev", "clusterkopfpeerings"),
-    ("kopf.dev", "kopfpeerings"),
-    ("zalando.org", "clusterkopfpeerings"),
-    ("zalando.org", "kopfpeerings"),
-    ("networking.k8s.io", "ipaddresses"),
-    ("networking.k8s.io", "servicecidrs"),
-];
-
-const NEVER_STATE_GROUPS: [&str; 5] = [
-    "coordination.k8s.io",
-    "events.k8s.io",
-    "flowcontrol.apiserver.k8s.io",
-    "internal.apiserver.k8s.io",
-    "metrics.k8s.io",
-];
-
-/// The field managers of the control plane.
-const SYSTEM_MANAGERS: [&str; 3] = [
-    "kube-apiserver",
-    "kube-controller-manager",
-    "kube-scheduler",
-];
-
-const HELM_PREFIX: &str = "sh.helm.release.v1.";
-
-/// The one field of a release's Secret that is compared.
-pub const HELM_STATUS: &str = "metadata.labels.status";
+/// The apiserver cuts a `generateName` to this length, and adds the rest at random.
+const LONGEST_PREFIX: usize = 58;
+pub const RANDOM_SUFFIX: usize = 5;
 
 /// Whether objects of this collection can be state.
 pub fn is_state(group: &str, resource: &str) -> bool {
-    !NEVER_STATE_GROUPS.contains(&group) && !NEVER_STATE.contains(&(group, resource))
+    matches!(
+        conventions::role(group, resource),
+        None | Some(Role::Shared)
+    )
 }
 
 /// Whether this object is state. One that only records the way there is not, because a correct
 /// program may take another way after a fault.
 pub fn counts(id: &ObjectId, object: &Value) -> bool {
     let metadata = &object["metadata"];
-    if !metadata["annotations"]["control-plane.alpha.kubernetes.io/leader"].is_null() {
+    if !metadata["annotations"][LOCK_ANNOTATION].is_null() {
         return false;
+    }
+    if conventions::role(&id.group, &id.resource) == Some(Role::Shared) {
+        return !is_derived(object);
     }
     match (id.group.as_str(), id.kind.as_str()) {
         ("", "ConfigMap") => id.name != "kube-root-ca.crt",
-        ("", "Endpoints") | ("discovery.k8s.io", "EndpointSlice") => !is_derived(object),
         ("apps", "ReplicaSet") => {
             let retired = object["spec"]["replicas"] == 0;
             !(retired && text_at(metadata, "/ownerReferences/0/kind") == "Deployment")
@@ -66,38 +46,52 @@ pub fn counts(id: &ObjectId, object: &Value) -> bool {
 pub fn is_derived(object: &Value) -> bool {
     let entries = object["metadata"]["managedFields"].as_array();
     entries.into_iter().flatten().all(|entry| {
-        entry["subresource"].is_string() || SYSTEM_MANAGERS.contains(&text_at(entry, "/manager"))
+        entry["subresource"].is_string() || CONTROL_PLANE.contains(&text_at(entry, "/manager"))
     })
 }
 
-/// Whether this is the Secret in which helm keeps one revision of a release.
-pub fn is_helm_release(id: &ObjectId) -> bool {
-    id.is_core("Secret") && id.name.starts_with(HELM_PREFIX)
+/// Whether the apiserver chose the end of this name. A StatefulSet's Pod has a `generateName` too,
+/// though its name is not random.
+pub fn is_generated(name: &str, prefix: &str) -> bool {
+    let length = prefix.len().min(LONGEST_PREFIX);
+    length > 0 && name.is_ascii() && name.len() == length + RANDOM_SUFFIX
 }
 
-/// Whether this is a revision of a helm release that has ended, and that a later one follows.
-pub fn is_helm_history(object: &Object, all: &[&Object]) -> bool {
-    let Some((release, number)) = helm_revision(&object.id) else {
-        return false;
-    };
-    let mut status = object.fields.get(HELM_STATUS).into_iter().flatten();
-    if !status.any(|word| word == "superseded" || word == "failed") {
-        return false;
-    }
-    let neighbours = all
-        .iter()
-        .filter(|other| other.id.namespace == object.id.namespace);
-    let mut revisions = neighbours.filter_map(|other| helm_revision(&other.id));
-    revisions.any(|(other, later)| other == release && later > number)
+/// The convention by which this object is one revision of a release, as helm's Secrets are.
+pub fn revisions(id: &ObjectId) -> Option<&'static Revisions> {
+    conventions::revisions(&id.group, &id.kind, &id.name)
 }
 
-/// The name of a release's Secrets up to their number, and this one's number.
-fn helm_revision(id: &ObjectId) -> Option<(&str, u64)> {
-    if !is_helm_release(id) {
-        return None;
+/// The one field of a revision that is compared.
+pub fn status_field(revisions: &Revisions) -> Field {
+    Field::value(format!("metadata.labels.{}", revisions.status_label))
+}
+
+/// The revisions that have ended, and that a later one follows.
+pub fn past_revisions<'a>(objects: &[&'a Object]) -> BTreeSet<&'a ObjectId> {
+    let mut latest: BTreeMap<(&str, &str), u64> = BTreeMap::new();
+    let mut ended = Vec::new();
+    for object in objects {
+        let id = &object.id;
+        let Some(revisions) = revisions(id) else {
+            continue;
+        };
+        let Some((name, number)) = id.name.rsplit_once(revisions.separator) else {
+            continue;
+        };
+        let Ok(number) = number.parse() else {
+            continue;
+        };
+        let release = (id.namespace.as_str(), name);
+        let highest = latest.entry(release).or_default();
+        *highest = (*highest).max(number);
+        let status = object.fields.get(&status_field(revisions));
+        if status.is_some_and(|words| revisions.ended.iter().any(|word| words == &[*word])) {
+            ended.push((id, release, number));
+        }
     }
-    let (release, number) = id.name.rsplit_once(".v")?;
-    Some((release, number.parse().ok()?))
+    ended.retain(|(_, release, number)| latest[release] > *number);
+    ended.into_iter().map(|(id, ..)| id).collect()
 }
 
 /// Whether the object itself says that somebody has more to do to it.

@@ -4,16 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::ignore::Ignore;
-use super::names::{Masks, Naming};
-use super::observation::{Checkpoint, Fields, Object, ObjectId, Snapshot};
-use super::secrets;
-
-/// Ends the path of the field that says where a Secret's value was first seen.
-pub const ORIGIN: &str = " (origin)";
-
-/// The value of a field that an object from before the run has lost.
-const REMOVED: &str = "<removed>";
+use crate::fields::{Aspect, Field, Fields};
+use crate::ignore::{Ignored, Ignores};
+use crate::names::{Masks, Naming};
+use crate::object_id::ObjectId;
+use crate::observation::{Checkpoint, Object, Snapshot};
+use crate::pairing::Records;
+use crate::secrets;
 
 /// What a group of objects is known by in every run.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -30,8 +27,6 @@ pub enum Fate {
     Changed,
     /// It was there before the run, and is gone.
     Removed,
-    /// It is no object, but a line of `--observe`, which is held in the id's name.
-    Outside,
 }
 
 /// The objects that share a key. There are several if their names differ only at random.
@@ -41,32 +36,43 @@ pub struct Group {
     pub members: Vec<ObjectId>,
     /// The values of all of them together.
     pub fields: Fields,
+    pub records: Records,
     /// The finalizers of each that is terminating.
     pub terminating: Vec<Vec<String>>,
     pub lineage: Lineage,
-    /// How many lines of `--observe` are known by their ids to be from before this step.
+    /// How many of them were there before this step.
+    pub kept: usize,
+}
+
+/// How many there are of some objects or lines.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Count {
+    pub all: usize,
+    /// Those that were there before this step.
     pub kept: usize,
 }
 
 /// What decides whether a difference in a group is a cause or a consequence.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Lineage {
     /// The kind and masked name of the owner.
     pub owner: Option<(String, String)>,
     /// Whether Kubernetes' own controllers made it.
     pub derived: bool,
-    /// Its place in the order of appearance.
-    pub rank: usize,
 }
 
-/// The state at one checkpoint.
+/// The state at one checkpoint, without what is ignored.
 #[derive(Default)]
 pub struct State {
     pub groups: BTreeMap<Key, Group>,
+    /// The masked lines of `--observe`.
+    pub lines: BTreeMap<String, Count>,
     /// The masked names of what was deleted in this step.
     pub deleted: BTreeSet<ObjectId>,
     /// What was deleted and made again in this step while its owner stayed.
     pub remade: BTreeMap<ObjectId, Group>,
+    /// What was still being written, if the writes never stopped.
+    pub restless: Option<Vec<ObjectId>>,
 }
 
 impl State {
@@ -75,147 +81,184 @@ impl State {
         checkpoint: &Checkpoint,
         earlier: &[Checkpoint],
         naming: &Naming,
-        ignore: &[Ignore],
+        ignores: &Ignores,
     ) -> Self {
         let snapshot = &checkpoint.snapshot;
         let masks = naming.masks(snapshot);
-        let origins = secret_origins(checkpoint, earlier, &masks);
+        let ignored = ignores.within(snapshot);
+        let origins = secret_origins(checkpoint, earlier, &masks, &ignored);
+        let nothing = Snapshot::default();
+        let before = earlier.last().map_or(&nothing, |last| &last.snapshot);
+        let uids_before: BTreeSet<&str> = before.objects.iter().map(|it| &*it.uid).collect();
+
         let mut state = Self::default();
-        for (rank, object) in snapshot.objects.iter().enumerate() {
-            if ignore.iter().any(|each| each.hides_object(&object.id)) {
-                continue;
-            }
-            let mut fields = changed_fields(object);
-            if object.id.is_core("Secret") {
-                add_origins(&mut fields, &origins);
-            }
-            fields.retain(|path, _| !ignore.iter().any(|each| each.hides_field(&object.id, path)));
-            state.add(object, rank, fields, &masks);
+        for object in snapshot.objects.iter().filter(|it| !ignored.has(&it.id)) {
+            let is_kept = uids_before.contains(object.uid.as_str());
+            let group = state.add(object, &masks, ignores, &origins);
+            group.kept += usize::from(is_kept);
         }
-        state.add_deleted(snapshot, &masks, ignore);
-        let lines_before = earlier.last().map(|last| &last.snapshot.outside[..]);
-        for line in &snapshot.outside {
-            state.add_line(line, lines_before.unwrap_or_default(), &masks);
-        }
-        for group in state.groups.values_mut() {
-            for values in group.fields.values_mut() {
-                values.sort();
-            }
+        state.add_deleted(snapshot, &masks, &ignored);
+        state.add_lines(snapshot, before, &masks, ignores);
+        state.restless = ignored.restless(checkpoint);
+        for group in state.groups.values_mut().chain(state.remade.values_mut()) {
+            group.fields.sort();
+            group.members.sort();
+            group.terminating.sort();
         }
         state
     }
 
-    fn group(&mut self, fate: Fate, id: ObjectId) -> &mut Group {
-        self.groups.entry(Key { fate, id }).or_default()
-    }
-
-    fn add(&mut self, object: &Object, rank: usize, fields: Fields, masks: &Masks) {
-        let fate = match object.initial {
-            Some(_) => Fate::Changed,
-            None => Fate::Made,
+    fn add(
+        &mut self,
+        object: &Object,
+        masks: &Masks,
+        ignores: &Ignores,
+        origins: &Origins,
+    ) -> &mut Group {
+        let visible = |fields: &Fields| {
+            let mut fields = fields.clone();
+            fields.retain(|field, _| !ignores.hide_field(&object.id, field));
+            fields
         };
+        let recorded = visible(&object.fields);
+        let (fate, mut fields) = match &object.initial {
+            Some(initial) => (Fate::Changed, changes(&visible(initial), &recorded)),
+            None => (Fate::Made, recorded.pooled()),
+        };
+        if object.id.is_core("Secret") {
+            add_origins(&mut fields, origins);
+        }
         let group = self.group(fate, masks.id(&object.id));
-        group.join(object, rank, masks);
+        group.join(object, masks);
         group.terminating.extend(object.terminating.clone());
-        for (path, values) in fields {
-            let all = group.fields.entry(masks.name(&path)).or_default();
-            all.extend(values.iter().map(|value| masks.value(value)));
+        group.records.add(&masks.fields(&recorded));
+        for (field, mut values) in masks.fields(&fields) {
+            group.fields.entry(field).or_default().append(&mut values);
+        }
+        group
+    }
+
+    fn add_lines(&mut self, now: &Snapshot, before: &Snapshot, masks: &Masks, ignores: &Ignores) {
+        let mut unmatched: BTreeMap<&str, usize> = BTreeMap::new();
+        for line in &before.outside {
+            *unmatched.entry(line).or_default() += 1;
+        }
+        for line in &now.outside {
+            let masked = masks.name(line);
+            if ignores.hide_line(line) || ignores.hide_line(&masked) {
+                continue;
+            }
+            let count = self.lines.entry(masked).or_default();
+            count.all += 1;
+            if let Some(left @ 1..) = unmatched.get_mut(line.as_str()) {
+                *left -= 1;
+                count.kept += 1;
+            }
         }
     }
 
-    fn add_line(&mut self, line: &String, lines_before: &[String], masks: &Masks) {
-        let id = ObjectId {
-            name: masks.name(line),
-            ..ObjectId::default()
-        };
-        let has_random_id = id.name != *line;
-        let group = self.group(Fate::Outside, id.clone());
-        group.members.push(id);
-        if has_random_id && lines_before.contains(line) {
-            group.kept += 1;
-        }
-    }
-
-    fn add_deleted(&mut self, snapshot: &Snapshot, masks: &Masks, ignore: &[Ignore]) {
-        let is_deleted = |uid: &str| snapshot.deleted.iter().any(|each| each.object.uid == uid);
-        // The last deletion of a name decides whether it is still gone.
-        let mut seen = BTreeSet::new();
+    fn add_deleted(&mut self, snapshot: &Snapshot, masks: &Masks, ignored: &Ignored) {
+        let gone = snapshot.deleted.iter();
+        let deleted_uids: BTreeSet<&str> = gone.map(|each| &*each.object.uid).collect();
+        // A name that exists now, or was deleted later, is accounted for.
+        let mut seen: BTreeSet<&ObjectId> = snapshot.objects.iter().map(|it| &it.id).collect();
         for deleted in snapshot.deleted.iter().rev() {
             let object = &deleted.object;
-            if ignore.iter().any(|each| each.hides_object(&object.id)) {
+            if ignored.has(&object.id) {
                 continue;
             }
             let id = masks.id(&object.id);
-            let is_last = seen.insert(&object.id);
-            let is_back = snapshot.objects.iter().any(|each| each.id == object.id);
-            if object.initial.is_some() && is_last && !is_back {
-                self.group(Fate::Removed, id.clone()).join(object, 0, masks);
+            if seen.insert(&object.id) && object.initial.is_some() {
+                self.group(Fate::Removed, id.clone()).join(object, masks);
             }
             // Whether a new owner adopts a child before the garbage collector takes it is a race.
-            let lost_owner = object
-                .owner
-                .as_ref()
-                .is_some_and(|owner| is_deleted(&owner.uid));
+            let owner = object.owner.as_ref();
+            let lost_owner = owner.is_some_and(|owner| deleted_uids.contains(&*owner.uid));
             if deleted.made_again && !lost_owner {
-                self.remade
-                    .entry(id.clone())
-                    .or_default()
-                    .join(object, 0, masks);
+                let group = self.remade.entry(id.clone()).or_default();
+                group.join(object, masks);
             }
             if deleted.in_this_step {
                 self.deleted.insert(id);
             }
         }
     }
+
+    fn group(&mut self, fate: Fate, id: ObjectId) -> &mut Group {
+        self.groups.entry(Key { fate, id }).or_default()
+    }
 }
 
 impl Group {
-    fn join(&mut self, object: &Object, rank: usize, masks: &Masks) {
-        self.members.push(object.id.clone());
+    pub fn count(&self) -> Count {
+        Count {
+            all: self.members.len(),
+            kept: self.kept,
+        }
+    }
+
+    fn join(&mut self, object: &Object, masks: &Masks) {
         let owner = object.owner.as_ref();
-        self.lineage = Lineage {
+        let lineage = Lineage {
             owner: owner.map(|owner| (owner.kind.clone(), masks.name(&owner.name))),
             derived: object.derived,
-            rank,
         };
+        // The least is taken, as the order in which the members came is a race.
+        if self.members.is_empty() || lineage < self.lineage {
+            self.lineage = lineage;
+        }
+        self.members.push(object.id.clone());
     }
 }
 
-/// All the fields of an object that the run made, and the changed ones of any other.
-fn changed_fields(object: &Object) -> Fields {
-    let mut fields = object.fields.clone();
-    for (path, before) in object.initial.iter().flatten() {
-        match fields.get(path) {
-            Some(now) if now == before => fields.remove(path),
-            Some(_) => continue,
-            None => fields.insert(path.clone(), vec![REMOVED.to_owned()]),
-        };
+/// The fields of an object from before the run that have changed.
+fn changes(initial: &Fields, now: &Fields) -> Fields {
+    let now = now.pooled();
+    let mut changed = now.clone();
+    for (field, before) in initial.pooled() {
+        match now.get(&field) {
+            Some(values) if *values == before => {
+                changed.remove(&field);
+            }
+            Some(_) => {}
+            // The fields inside it tell what became of it.
+            None if field.is_of_collection() && has_fields_inside(&now, &field.path) => {}
+            None => changed.add(Field::new(field.path, Aspect::Removal), String::new()),
+        }
     }
-    fields
+    changed
 }
 
-/// Says for each secret value where it was first seen.
-///
+fn has_fields_inside(fields: &Fields, path: &str) -> bool {
+    ['.', '['].iter().any(|separator| {
+        let first = Field::new(format!("{path}{separator}"), Aspect::Removal);
+        let next = fields.range(&first..).next();
+        next.is_some_and(|(field, _)| field.path.starts_with(&first.path))
+    })
+}
+
+/// Where each secret value was first seen, by its label.
+type Origins = BTreeMap<String, String>;
+
 /// A random password cannot be compared between runs, but its history can: whether it was kept from
 /// an earlier step, and whether two Secrets share it.
 fn secret_origins(
     checkpoint: &Checkpoint,
     earlier: &[Checkpoint],
     masks: &Masks,
-) -> BTreeMap<String, String> {
-    let mut origins = BTreeMap::new();
+    ignored: &Ignored,
+) -> Origins {
+    let mut origins = Origins::new();
     for each in earlier.iter().chain([checkpoint]) {
         let mut places = BTreeSet::new();
-        for object in each
-            .snapshot
-            .objects
-            .iter()
-            .filter(|object| object.id.is_core("Secret"))
-        {
+        for object in &each.snapshot.objects {
+            if !object.id.is_core("Secret") || ignored.has(&object.id) {
+                continue;
+            }
             let id = masks.id(&object.id);
-            for (path, values) in &object.fields {
+            for (field, values) in object.fields.iter().filter(|(field, _)| is_data(field)) {
                 for value in values.iter().filter(|value| secrets::is_label(value)) {
-                    places.insert((format!("{path} of {id}"), value));
+                    places.insert((format!("{} of {id}", masks.name(&field.path)), value));
                 }
             }
         }
@@ -227,14 +270,18 @@ fn secret_origins(
     origins
 }
 
-fn add_origins(fields: &mut Fields, origins: &BTreeMap<String, String>) {
-    let mut added = Fields::new();
-    for (path, values) in fields.iter() {
+fn add_origins(fields: &mut Fields, origins: &Origins) {
+    let mut added = Fields::default();
+    for (field, values) in fields.iter().filter(|(field, _)| is_data(field)) {
         if let [value] = values.as_slice()
             && let Some(origin) = origins.get(value)
         {
-            added.insert(format!("{path}{ORIGIN}"), vec![origin.clone()]);
+            added.add(Field::new(&field.path, Aspect::Origin), origin.clone());
         }
     }
     fields.append(&mut added);
+}
+
+fn is_data(field: &Field) -> bool {
+    field.aspect == Aspect::Value && field.path.starts_with("data.")
 }

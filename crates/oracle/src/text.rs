@@ -5,27 +5,6 @@ use sha2::{Digest, Sha256};
 /// A regular expression for a uid.
 pub const UUID: &str = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
 
-/// Whether `text` matches a pattern in which `*` stands for any run of characters.
-pub fn fits(pattern: &str, text: &str) -> bool {
-    let Some((first, after_first)) = pattern.split_once('*') else {
-        return pattern == text;
-    };
-    let (middle, last) = after_first.rsplit_once('*').unwrap_or(("", after_first));
-    let inner = text
-        .strip_prefix(first)
-        .and_then(|rest| rest.strip_suffix(last));
-    let Some(mut rest) = inner else {
-        return false;
-    };
-    for part in middle.split('*') {
-        match rest.split_once(part) {
-            Some((_, after)) => rest = after,
-            None => return false,
-        }
-    }
-    true
-}
-
 /// Sixteen hex digits that stand for `bytes`.
 pub fn digest(bytes: &[u8]) -> String {
     hex::encode(&Sha256::digest(bytes)[..8])

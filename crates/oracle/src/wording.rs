@@ -1,11 +1,14 @@
 //! The oracle's sentences. In each, "it" is the fault, which the sentence's first half names.
 
-use super::noise::without;
-use super::observation::{END, ObjectId};
-use super::secrets::{hide_digests, is_label};
-use super::state::{Fate, Key, ORIGIN};
-use crate::base::redact;
-use crate::base::text::{self, printable};
+use kubefault_text::{self as text, printable};
+
+use crate::fields::{Aspect, Field};
+use crate::mismatch::{Miscount, WrongField};
+use crate::noise::without;
+use crate::object_id::ObjectId;
+use crate::observation::END;
+use crate::secrets::{HIDDEN, replace_labels};
+use crate::state::{Fate, Key};
 
 /// How many characters of a value are shown, and how many of them come before the first difference.
 const SHOWN_LENGTH: usize = 100;
@@ -14,7 +17,10 @@ const SHOWN_BEFORE: usize = 30;
 /// How many values or objects a sentence lists.
 const SHOWN_ITEMS: usize = 3;
 
-pub fn count(step: &str, key: &Key, found: usize, expected: usize) -> String {
+pub fn count(step: &str, key: &Key, miscount: Miscount) -> String {
+    let Miscount {
+        found, expected, ..
+    } = miscount;
     let step = step_name(step);
     if key.fate == Fate::Removed && found + expected == 1 {
         let fates = match found {
@@ -23,33 +29,49 @@ pub fn count(step: &str, key: &Key, found: usize, expected: usize) -> String {
         };
         return format!("{step} ends with {} {fates}", object(&key.id));
     }
-    let usual = match expected {
-        0 => "none".to_owned(),
-        _ => expected.to_string(),
-    };
+    let usual = usual_count(expected);
     format!(
         "{step} ends with {}; without it, {usual}",
         counted(key, found)
     )
 }
 
-pub fn field(step: &str, key: &Key, path: &str, found: &[String], expected: &[String]) -> String {
+pub fn line_count(step: &str, line: &str, miscount: Miscount) -> String {
+    format!(
+        "{} ends with {}; without it, {}",
+        step_name(step),
+        counted_lines(line, miscount.found),
+        usual_count(miscount.expected)
+    )
+}
+
+pub fn field(step: &str, key: &Key, wrong: &WrongField) -> String {
+    let WrongField {
+        field,
+        found,
+        expected,
+    } = wrong;
     let start = format!("{} ends with {}", step_name(step), object(&key.id));
+    let path = plain(&field.path);
+    if field.aspect == Aspect::Removal {
+        return removal(&start, &path, found, expected);
+    }
     // Of a list, only the items that differ are of interest.
     let surplus = without(found, expected);
     let lacking = without(expected, found);
-    if let Some(path) = path.strip_suffix(ORIGIN) {
+    if field.aspect == Aspect::Origin {
         let (found, expected) = (surplus.join(" and "), lacking.join(" and "));
         return plain(&format!(
             "{start} holding in {path} {found}; without it, {expected}"
         ));
     }
-    let path = plain(path);
     let skipped = common_start(&surplus, &lacking);
-    let has = values(&path, &surplus, skipped);
-    let usual = values(&path, &lacking, skipped);
+    let has = values(field.aspect, &surplus, skipped);
+    let usual = values(field.aspect, &lacking, skipped);
     let is_initial = key.fate == Fate::Changed;
-    if found.is_empty() && is_initial {
+    if field.aspect == Aspect::Order && !surplus.is_empty() && !lacking.is_empty() {
+        format!("{start} having {path} in the order {has}; without it, {usual}")
+    } else if found.is_empty() && is_initial {
         format!("{start} unchanged in {path}; without it, {usual}")
     } else if found.is_empty() {
         format!("{start} having no {path}; without it, {usual}")
@@ -59,9 +81,7 @@ pub fn field(step: &str, key: &Key, path: &str, found: &[String], expected: &[St
         format!("{start} having {path} {has}; without it, unchanged")
     } else if lacking.is_empty() {
         format!("{start} having {path} {has}; without it, that is not there")
-    } else if has == usual
-        && (has.contains(redact::MARK) || surplus.iter().any(|value| hide_digests(value) != *value))
-    {
+    } else if has == usual && has.contains(HIDDEN) {
         format!("{start} having another secret value in {path} than without it")
     } else {
         format!("{start} having {path} {has}; without it, {usual}")
@@ -73,6 +93,22 @@ pub fn more_fields(others: usize) -> String {
         return String::new();
     }
     format!(" (and {})", text::count(others, "more field"))
+}
+
+pub fn more_like_it(others: usize) -> String {
+    if others == 0 {
+        return String::new();
+    }
+    format!(" (and {others} more like it)")
+}
+
+pub fn swapped(step: &str, id: &ObjectId, path: &str) -> String {
+    format!(
+        "{} ends with {} having the same values in {} as without it, but paired differently",
+        step_name(step),
+        object(id),
+        plain(path)
+    )
 }
 
 pub fn stuck(step: &str, id: &ObjectId, finalizers: &[String]) -> String {
@@ -120,16 +156,14 @@ pub fn crashed(step: &str, endings: &[String]) -> String {
 }
 
 pub fn counts_disagree(step: &str, key: &Key, counts: &[usize]) -> String {
-    let others: Vec<String> = counts[1..].iter().map(usize::to_string).collect();
-    format!(
-        "with no fault, {} ends with {} in one run, and with {} in the others",
-        step_name(step),
-        counted(key, counts[0]),
-        others.join(" and ")
-    )
+    disagreement(step, &counted(key, counts[0]), &counts[1..])
 }
 
-pub fn values_disagree(step: &str, key: &Key, path: &str, runs: &[&[String]]) -> String {
+pub fn line_counts_disagree(step: &str, line: &str, counts: &[usize]) -> String {
+    disagreement(step, &counted_lines(line, counts[0]), &counts[1..])
+}
+
+pub fn values_disagree(step: &str, key: &Key, field: &Field, runs: &[&[String]]) -> String {
     let other = runs
         .iter()
         .find(|each| **each != runs[0])
@@ -146,7 +180,7 @@ pub fn values_disagree(step: &str, key: &Key, path: &str, runs: &[&[String]]) ->
     for (seen, times) in tally {
         parts.push(format!(
             "{} in {}",
-            values(path, seen, skipped),
+            values(field.aspect, seen, skipped),
             text::count(times, "run")
         ));
     }
@@ -154,9 +188,30 @@ pub fn values_disagree(step: &str, key: &Key, path: &str, runs: &[&[String]]) ->
         "with no fault, {} ends with {} having {} {}",
         step_name(step),
         object(&key.id),
-        plain(path),
+        plain(&field.path),
         parts.join(", and ")
     )
+}
+
+fn disagreement(step: &str, first: &str, others: &[usize]) -> String {
+    let others: Vec<String> = others.iter().map(usize::to_string).collect();
+    format!(
+        "with no fault, {} ends with {first} in one run, and with {} in the others",
+        step_name(step),
+        others.join(" and ")
+    )
+}
+
+/// For a field that an object from before the run has lost, in the trial or in the reference runs.
+fn removal(start: &str, path: &str, found: &[String], expected: &[String]) -> String {
+    if found.is_empty() {
+        return format!("{start} still having {path}; without it, that is removed");
+    }
+    if expected.is_empty() {
+        return format!("{start} having lost {path}; without it, unchanged");
+    }
+    let usual = values(Aspect::Value, expected, 0);
+    format!("{start} having lost {path}; without it, {usual}")
 }
 
 fn step_name(step: &str) -> String {
@@ -170,18 +225,29 @@ fn object(id: &ObjectId) -> String {
     plain(&id.to_string())
 }
 
-/// Such as `2 Secrets db-*`.
-fn counted(key: &Key, count: usize) -> String {
-    let number = match count {
+fn usual_count(count: usize) -> String {
+    match count {
+        0 => "none".to_owned(),
+        _ => count.to_string(),
+    }
+}
+
+fn number(count: usize) -> String {
+    match count {
         0 => "no".to_owned(),
         _ => count.to_string(),
-    };
-    let id = &key.id;
-    if key.fate == Fate::Outside {
-        let noun = if count > 1 { "lines" } else { "line" };
-        let line = value(&redact::text(&id.name), 0);
-        return format!("{number} {noun} {line} from --observe");
     }
+}
+
+fn counted_lines(line: &str, count: usize) -> String {
+    let noun = if count > 1 { "lines" } else { "line" };
+    format!("{} {noun} {} from --observe", number(count), value(line, 0))
+}
+
+/// Such as `2 Secrets db-*`.
+fn counted(key: &Key, count: usize) -> String {
+    let number = number(count);
+    let id = &key.id;
     let kind = if count > 1 {
         plural(id)
     } else {
@@ -205,20 +271,23 @@ fn plural(id: &ObjectId) -> String {
     id.resource.chars().map(restore).collect()
 }
 
-fn values(path: &str, values: &[String], skipped: usize) -> String {
-    if values.is_empty() {
-        return "unset".to_owned();
+fn values(aspect: Aspect, values: &[String], skipped: usize) -> String {
+    match aspect {
+        Aspect::Removal if values.is_empty() => "kept".to_owned(),
+        Aspect::Removal => "removed".to_owned(),
+        _ if values.is_empty() => "unset".to_owned(),
+        Aspect::Empty => listed(values.to_vec()),
+        Aspect::Value | Aspect::Order | Aspect::Origin => {
+            listed(values.iter().map(|each| value(each, skipped)).collect())
+        }
     }
-    // A program may keep a password outside any Secret, as in a container's environment.
-    let redacted = values.iter().map(|each| redact::field(path, each));
-    listed(redacted.map(|each| value(&each, skipped)).collect())
 }
 
 /// Shows a value, or as much of a long one as fits from character `skipped` on.
 fn value(value: &str, skipped: usize) -> String {
-    let hidden = hide_digests(value);
+    let hidden = replace_labels(value, HIDDEN);
     let is_placeholder = hidden.starts_with('<') && hidden.ends_with('>');
-    let is_bare = is_label(value) || is_placeholder || hidden.parse::<i64>().is_ok();
+    let is_bare = is_placeholder || hidden.parse::<i64>().is_ok();
     let length = hidden.chars().count();
     if length <= SHOWN_LENGTH {
         if is_bare {
@@ -241,8 +310,8 @@ fn common_start(left: &[String], right: &[String]) -> usize {
     let (Some(left), Some(right)) = (left.first(), right.first()) else {
         return 0;
     };
-    let left = hide_digests(left);
-    let right = hide_digests(right);
+    let left = replace_labels(left, HIDDEN);
+    let right = replace_labels(right, HIDDEN);
     let same = left.chars().zip(right.chars()).take_while(|(a, b)| a == b);
     same.count().saturating_sub(SHOWN_BEFORE)
 }
@@ -257,24 +326,5 @@ fn listed(mut items: Vec<String>) -> String {
 }
 
 fn plain(text: &str) -> String {
-    printable(text).into_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_credential_outside_a_secret_is_not_shown() {
-        let shown = |path, value: &str| values(path, &[value.to_owned()], 0);
-        assert_eq!(
-            shown("spec.env[DB_PASSWORD].value", "hunter2"),
-            r#""REDACTED""#
-        );
-        assert_eq!(
-            shown("spec.url", "pg://me:hunter2@db"),
-            r#""pg://me:REDACTED@db""#
-        );
-        assert_eq!(shown("spec.secretName", "db"), r#""db""#);
-    }
+    printable(&replace_labels(text, HIDDEN)).into_owned()
 }

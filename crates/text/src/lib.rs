@@ -1,5 +1,6 @@
 //! Text that people write and read, and Kubernetes objects as plain JSON. Nothing here does I/O.
 
+pub mod conventions;
 mod escape;
 pub mod glob;
 mod quantity;

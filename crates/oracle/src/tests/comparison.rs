@@ -1,157 +1,6 @@
-//! Each test plays a small program against a ledger: three times for reference, then with a fault.
+//! What is a difference, what is noise, and how each is told.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use serde_json::{Value, json};
-
-use super::text::digest;
 use super::*;
-use crate::cluster::Resource;
-
-const NOW: u64 = 1_800_000_000;
-
-/// A cluster in one run. Everything random in it follows from the run's number.
-struct World {
-    run: usize,
-    draws: usize,
-    ledger: Ledger,
-    observation: Observation,
-    outside: String,
-}
-
-impl World {
-    fn new(run: usize) -> Self {
-        Self::with(run, &[], None)
-    }
-
-    fn with(run: usize, initial: &[Value], earlier: Option<&Observation>) -> Self {
-        let resources: Vec<Resource> = initial.iter().map(resource_of).collect();
-        let objects = resources.iter().zip(initial.iter().cloned()).collect();
-        let earlier = earlier.map(|observation| &observation.checkpoints[0].snapshot);
-        Self {
-            run,
-            draws: 0,
-            ledger: Ledger::new(Vec::new(), NOW, objects, earlier),
-            observation: Observation::default(),
-            outside: String::new(),
-        }
-    }
-
-    fn random(&mut self, length: usize) -> String {
-        self.draws += 1;
-        let half = |part: u8| digest(format!("{} {} {part}", self.run, self.draws).as_bytes());
-        (half(0) + &half(1))[..length].to_owned()
-    }
-
-    /// Creates an object as the apiserver would. A name that ends in `-` is a `generateName`.
-    fn create(&mut self, kind: &str, name: &str, body: Value) -> Value {
-        let mut object = object(kind, name, body);
-        if name.ends_with('-') {
-            object["metadata"]["generateName"] = name.into();
-            object["metadata"]["name"] = format!("{name}{}", self.random(5)).into();
-        }
-        let uid = [8, 4, 4, 4, 12].map(|length| self.random(length)).join("-");
-        object["metadata"]["uid"] = uid.into();
-        object["metadata"]["resourceVersion"] = self.draws.to_string().into();
-        self.update(&object);
-        object
-    }
-
-    fn create_child(&mut self, owner: &Value, kind: &str, name: &str, mut body: Value) -> Value {
-        let metadata = &owner["metadata"];
-        body["metadata"]["ownerReferences"] =
-            json!([{"kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"]}]);
-        self.create(kind, name, body)
-    }
-
-    fn update(&mut self, object: &Value) -> StateChange {
-        self.ledger.put(&resource_of(object), object)
-    }
-
-    fn delete(&mut self, object: &Value) {
-        self.ledger.remove(&resource_of(object), object);
-    }
-
-    fn settle(&mut self, step: &str) -> &mut Checkpoint {
-        self.observation.checkpoints.push(Checkpoint {
-            step: step.to_owned(),
-            snapshot: self.ledger.snapshot(&self.outside),
-            ..Checkpoint::default()
-        });
-        self.ledger.begin_step();
-        self.observation.checkpoints.last_mut().unwrap()
-    }
-}
-
-fn object(kind: &str, name: &str, mut body: Value) -> Value {
-    body["kind"] = kind.into();
-    body["metadata"]["name"] = name.into();
-    body["metadata"]["namespace"] = "default".into();
-    if body["metadata"]["managedFields"].is_null() {
-        body["metadata"]["managedFields"] = json!([{"manager": "program"}]);
-    }
-    body
-}
-
-fn resource_of(object: &Value) -> Resource {
-    let kind = object["kind"].as_str().unwrap();
-    let version = match kind {
-        "Deployment" | "ReplicaSet" => "apps/v1",
-        "Widget" => "example.com/v1",
-        _ => "v1",
-    };
-    Resource::known(version, kind, &format!("{}s", kind.to_lowercase()), true)
-}
-
-fn secret(password: &str) -> Value {
-    json!({"data": {"password": STANDARD.encode(password)}})
-}
-
-fn observe(run: usize, program: impl Fn(&mut World)) -> Observation {
-    let mut world = World::new(run);
-    program(&mut world);
-    if world.observation.checkpoints.is_empty() {
-        world.settle("create");
-    }
-    world.observation
-}
-
-/// Goes through JSON, as a reference does on its way to a trial.
-fn learn(ignore: &[Ignore], program: impl Fn(&mut World)) -> Reference {
-    let runs = [0, 1, 2].map(|run| observe(run, &program));
-    let text = serde_json::to_string(&Reference::learn(&runs, ignore)).unwrap();
-    serde_json::from_str(&text).unwrap()
-}
-
-fn first_differences(reference: &Reference, observation: &Observation) -> Vec<Difference> {
-    let all = &observation.checkpoints;
-    let mut steps = (0..all.len()).map(|index| reference.compare(&all[index], &all[..index]));
-    steps.find(|found| !found.is_empty()).unwrap_or_default()
-}
-
-/// The differences that `program` shows when it is told that it met a fault. It must show none
-/// otherwise, in many runs.
-fn judge(program: impl Fn(&mut World, bool)) -> Vec<Difference> {
-    let reference = learn(&[], |world| program(world, false));
-    assert_eq!(reference.disagreements(), [""; 0]);
-    for run in 3..20 {
-        let clean = observe(run, |world| program(world, false));
-        assert_eq!(first_differences(&reference, &clean), []);
-    }
-    let [one, other] = [20, 21]
-        .map(|run| first_differences(&reference, &observe(run, |world| program(world, true))));
-    let signatures =
-        |found: &[Difference]| Vec::from_iter(found.iter().map(|each| each.signature.clone()));
-    assert_eq!(signatures(&one), signatures(&other));
-    one
-}
-
-fn sentences(program: impl Fn(&mut World, bool)) -> Vec<String> {
-    judge(program)
-        .into_iter()
-        .map(|each| each.sentence)
-        .collect()
-}
 
 #[test]
 fn a_duplicate_is_counted_under_its_prefix() {
@@ -172,7 +21,7 @@ fn a_duplicate_is_counted_under_its_prefix() {
         found[0].sentence,
         r#"step "create" ends with 2 Secrets db-*; without it, 1"#
     );
-    assert_eq!(found[0].signature, "extra Secret db-*");
+    assert_eq!(found[0].symptom.identity(), "extra Secret default/db-*");
     assert_eq!(found[0].objects.len(), 2);
 }
 
@@ -329,28 +178,14 @@ fn consequences_are_folded_under_their_cause() {
             world.create_child(&set, "Pod", "web-5d4f-", json!({}));
         }
     });
-    let signatures: Vec<&str> = found.iter().map(|each| each.signature.as_str()).collect();
     assert_eq!(
-        signatures,
-        ["missing Deployment web", "field Widget w status.phase"]
+        identities(&found),
+        [
+            "missing Deployment.apps default/web",
+            "field Widget.example.com default/w status.phase"
+        ]
     );
     assert!(found[0].missing && !found[1].missing);
-}
-
-#[test]
-fn an_interruption_has_one_signature_wherever_it_comes() {
-    let make = |count: usize| {
-        move |world: &mut World| {
-            for kind in ["ConfigMap", "Service", "Deployment"].iter().take(count) {
-                world.create(kind, "a", json!({}));
-            }
-        }
-    };
-    let reference = learn(&[], make(3));
-    for count in 0..3 {
-        let found = first_differences(&reference, &observe(9, make(count)));
-        assert_eq!(found[0].signature, "missing Deployment a");
-    }
 }
 
 #[test]
@@ -437,19 +272,19 @@ fn deleting_and_making_again_is_wrong_but_trimming_a_surplus_is_not() {
 
 #[test]
 fn an_exit_while_starting_is_not_grouped_with_a_later_crash() {
-    let signature = |crashing_step: &str| {
+    let identity = |crashing_step: &str| {
         let found = judge(|world, faulted| {
             for step in ["start", "create", "delete"] {
                 let checkpoint = world.settle(step);
                 if faulted && step == crashing_step {
-                    checkpoint.crashes.push("exit status 2".into());
+                    checkpoint.crashes.push("exit 2".into());
                 }
             }
         });
-        found[0].signature.clone()
+        found[0].symptom.identity()
     };
-    assert_ne!(signature("start"), signature("create"));
-    assert_eq!(signature("create"), signature("delete"));
+    assert_ne!(identity("start"), identity("create"));
+    assert_eq!(identity("create"), identity("delete"));
 }
 
 #[test]
@@ -462,7 +297,7 @@ fn stuck_restless_and_crashed_are_told_apart() {
         }
         let checkpoint = world.settle("delete");
         if faulted {
-            checkpoint.crashes.push("exit status 2".into());
+            checkpoint.crashes.push("exit 2".into());
             checkpoint.restless = Some(Vec::new());
         }
     };
@@ -478,7 +313,7 @@ fn stuck_restless_and_crashed_are_told_apart() {
     let troubled = learn(&[], |world| program(world, true));
     assert_eq!(troubled.troubles().len(), 3);
     assert_eq!(
-        first_differences(&troubled, &observe(9, |world| program(world, true))),
+        troubled.differences(&observe(9, |world| program(world, true))),
         []
     );
 }
@@ -496,7 +331,9 @@ fn runs_that_disagree_are_shown_and_either_side_is_accepted() {
         assert_eq!(reference.disagreements().len(), 1);
         assert!(reference.disagreements()[0].contains(r#""Pending" in 1 run"#));
         let differs = |phase| {
-            !first_differences(&reference, &observe(9, |world| with_phase(world, phase))).is_empty()
+            !reference
+                .differences(&observe(9, |world| with_phase(world, phase)))
+                .is_empty()
         };
         assert!(!differs("Running") && !differs("Pending") && differs("Failed"));
     }
@@ -527,7 +364,7 @@ fn a_race_that_shows_in_one_step_is_allowed_in_others_that_end_the_same_way() {
     });
     let differs = |phases| {
         let observation = observe(9, |world| with_phases(world, phases));
-        !first_differences(&reference, &observation).is_empty()
+        !reference.differences(&observation).is_empty()
     };
     assert!(!differs(["Running", "Pending", "Stopped"]));
     assert!(differs(["Running", "Failed", "Stopped"]));
@@ -553,7 +390,7 @@ fn only_the_current_revision_of_a_helm_release_counts() {
         }
     };
     let reference = learn(&[], release(&["deployed"]));
-    let judge = |statuses| first_differences(&reference, &observe(9, release(statuses)));
+    let judge = |statuses| reference.differences(&observe(9, release(statuses)));
     assert_eq!(judge(&["failed", "superseded", "deployed"]), []);
     assert!(
         judge(&["superseded", "failed"])[0]
@@ -606,7 +443,7 @@ fn another_sandbox_and_a_second_try_are_measured_from_their_own_start() {
     let mut failed = World::with(3, &initial, None);
     let left = first_half(&mut failed, &initial);
     failed.settle(END);
-    let found = first_differences(&reference, &failed.observation);
+    let found = reference.differences(&failed.observation);
     assert_eq!(found.len(), 1, "{found:?}");
     assert_eq!(
         found[0].sentence,
@@ -616,7 +453,7 @@ fn another_sandbox_and_a_second_try_are_measured_from_their_own_start() {
     let mut again = World::with(4, &left, Some(&failed.observation));
     again.delete(&initial[1]);
     again.settle(END);
-    assert_eq!(first_differences(&reference, &again.observation), []);
+    assert_eq!(reference.differences(&again.observation), []);
 }
 
 #[test]
@@ -635,7 +472,7 @@ fn lines_from_outside_are_compared_like_names() {
 
 #[test]
 fn a_record_that_is_left_over_and_one_that_is_made_twice_are_two_groups() {
-    let signature = |faulted_new: usize, keeps_old: bool| {
+    let identity = |faulted_new: usize, keeps_old: bool| {
         let found = judge(|world, faulted| {
             world.outside = format!("bucket {}\n", world.random(8));
             world.settle("create");
@@ -648,10 +485,10 @@ fn a_record_that_is_left_over_and_one_that_is_made_twice_are_two_groups() {
             }
             world.settle("delete-and-create");
         });
-        found[0].signature.clone()
+        found[0].symptom.identity()
     };
-    assert_eq!(signature(1, true), "left over outside");
-    assert_eq!(signature(2, false), "extra outside");
+    assert_eq!(identity(1, true), "left-over-line bucket");
+    assert_eq!(identity(2, false), "extra-line bucket");
 }
 
 #[test]
@@ -670,38 +507,6 @@ fn a_deployment_that_collides_with_its_old_replica_set_is_no_difference() {
         world.create_child(&set, "Pod", &format!("{name}-"), labelled);
     });
     assert_eq!(found, [""; 0]);
-}
-
-#[test]
-fn ignore_leaves_out_kinds_names_and_fields() {
-    let program = |value: &'static str| {
-        move |world: &mut World| {
-            world.create(
-                "Widget",
-                "w",
-                json!({"status": {"conditions": [{"type": "Ready", "message": value}]}}),
-            );
-        }
-    };
-    let hides = |text: &str| {
-        let reference = learn(&[text.parse().unwrap()], program("one"));
-        first_differences(&reference, &observe(9, program("other"))).is_empty()
-    };
-    for text in [
-        "Widget",
-        "widgets.example.com",
-        "widget/w*",
-        "*:.status",
-        "Widget:status.conditions[*].message",
-    ] {
-        assert!(hides(text), "{text}");
-    }
-    for text in ["Pod", "Widget/x", "Widget:spec", "Widget:status.cond"] {
-        assert!(!hides(text), "{text}");
-    }
-    for text in ["", ":status", "Widget:", "Widget status"] {
-        assert!(text.parse::<Ignore>().is_err(), "{text}");
-    }
 }
 
 #[test]

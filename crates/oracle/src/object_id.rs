@@ -1,0 +1,45 @@
+//! Says which object is meant.
+
+use kubefault_text::conventions;
+use serde::{Deserialize, Serialize};
+
+/// An object of a cluster, by its kind and name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub struct ObjectId {
+    /// Empty for the core group.
+    pub group: String,
+    /// Such as `Deployment`.
+    pub kind: String,
+    /// The plural that requests use.
+    pub resource: String,
+    /// Empty for an object that is not namespaced.
+    pub namespace: String,
+    /// The name within that namespace.
+    pub name: String,
+}
+
+impl ObjectId {
+    /// The name, after its namespace unless that is `default`.
+    pub fn place(&self) -> String {
+        if self.namespace.is_empty() || self.namespace == "default" {
+            return self.name.clone();
+        }
+        format!("{}/{}", self.namespace, self.name)
+    }
+
+    /// Whether this is the given kind of the core group.
+    pub fn is_core(&self, kind: &str) -> bool {
+        self.group.is_empty() && self.kind == kind
+    }
+
+    /// Whether its kind is of Kubernetes itself, and not a custom resource.
+    pub fn is_built_in(&self) -> bool {
+        conventions::is_built_in(&self.group)
+    }
+}
+
+impl std::fmt::Display for ObjectId {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {}", self.kind, self.place())
+    }
+}
