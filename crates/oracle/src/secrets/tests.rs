@@ -105,7 +105,7 @@ fn secrets_go_through_a_file_and_into_others() {
     let mut binary = knowing(&["hunter2"]);
     binary.add_value(&[0xff, 0, 1, 2, 3, 4, 5]);
     let copy: Secrets = serde_json::from_str(&serde_json::to_string(&binary).unwrap()).unwrap();
-    assert_eq!(copy.label(b"x"), binary.label(b"x"));
+    assert_eq!(copy, binary);
     assert_eq!(format!("{copy:?}"), "Secrets(2 values)");
     let mut all = Secrets::default();
     assert!(all.absorb(&copy));
