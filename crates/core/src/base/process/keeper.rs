@@ -5,18 +5,19 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, getpid, kill_process};
+use rustix::process::{Pid, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
-use super::program::Exit;
+use super::capped::Pump;
+use super::family::{Family, Orphans};
 pub use super::protocol::SUBCOMMAND;
 use super::protocol::{self, Notice, Order, Start};
+use super::shadow::ShadowUse;
 use super::system;
 
 /// How long to go on killing. A process that runs as another user cannot be killed at all.
@@ -24,11 +25,10 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(4);
 /// A process may fork between being listed and being killed, so the tree is listed again this often.
 const KILL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// The program, as the keeper's two threads see it.
+/// The program, as the keeper's threads see it.
 struct Kept {
-    pid: Pid,
-    /// Once it has been reaped, its pid may be another process's.
-    reaped: AtomicBool,
+    family: Family,
+    pump: Option<Pump>,
 }
 
 /// Runs the program that kubefault names, and returns when its whole tree has gone.
@@ -43,9 +43,8 @@ pub fn main() -> io::Result<()> {
         signal_hook::flag::register(signal, Arc::default())?;
     }
     system::rename(protocol::PROCESS_NAME);
-    system::adopt_orphans();
-    let pid = match spawn(&start) {
-        Ok(pid) => pid,
+    let (pid, kept, shadows) = match spawn(&start) {
+        Ok(started) => started,
         Err(cause) => {
             let errno = cause.raw_os_error().unwrap_or(libc::EINVAL);
             return protocol::send(&socket, &Notice::CannotStart { errno });
@@ -60,74 +59,89 @@ pub fn main() -> io::Result<()> {
     // If kubefault has gone already, `obey` finds that out and kills the program.
     _ = protocol::send(&socket, &started);
 
-    let kept = Arc::new(Kept {
-        pid,
-        reaped: AtomicBool::new(false),
-    });
-    let shared = kept.clone();
-    thread::spawn(move || shared.obey(orders));
-    kept.reap_all(&socket);
+    Arc::new(kept).keep(socket, orders);
+    drop(shadows);
     Ok(())
 }
 
-fn spawn(start: &Start) -> io::Result<Pid> {
+fn spawn(start: &Start) -> io::Result<(Pid, Kept, Vec<ShadowUse>)> {
     let (program, arguments) = start.words.split_first().ok_or(Errno::NOENT)?;
+    let mut shadows = Vec::new();
+    for shadow in &start.shadows {
+        shadows.push(shadow.enter()?);
+    }
     system::set_file_limit(start.file_limit);
     let mut command = Command::new(program);
     command.args(arguments);
     if !start.foreground {
         command.process_group(0);
     }
-    Ok(Pid::from_child(&command.spawn()?))
+    let mut pump = None;
+    if start.caps_output {
+        let (reader, writer) = io::pipe()?;
+        command.stdout(writer.try_clone()?);
+        command.stderr(writer);
+        let log = io::stdout().as_fd().try_clone_to_owned()?;
+        pump = Some(Pump::new(reader, log.into()));
+    }
+    let orphans = if system::adopt_orphans() {
+        Orphans::Adopted
+    } else {
+        Orphans::Tracked
+    };
+    let pid = Pid::from_child(&command.spawn()?);
+    let family = Family::new(pid, orphans);
+    Ok((pid, Kept { family, pump }, shadows))
 }
 
 impl Kept {
+    /// Returns when the tree has gone, or when killing it has been given up.
+    fn keep(self: Arc<Self>, socket: UnixStream, orders: BufReader<UnixStream>) {
+        let (gone, ended) = mpsc::channel();
+        let given_up = gone.clone();
+        let kept = self.clone();
+        thread::spawn(move || {
+            kept.obey(orders);
+            _ = given_up.send(());
+        });
+        let kept = self.clone();
+        thread::spawn(move || {
+            kept.family.wait(|exit| {
+                // Whoever hears of the exit may read the log at once.
+                kept.drain();
+                _ = protocol::send(&socket, &Notice::Exited(exit));
+            });
+            _ = gone.send(());
+        });
+        let kept = self.clone();
+        thread::spawn(move || {
+            if let Some(pump) = &kept.pump {
+                pump.run();
+            }
+        });
+        _ = ended.recv();
+        self.drain();
+    }
+
     /// Passes on signals until the socket closes, and then kills the tree.
     fn obey(&self, mut orders: BufReader<UnixStream>) {
         while let Some(order) = protocol::receive(&mut orders) {
             match order {
-                Order::SignalProgram(number) => self.signal_program(named(number)),
-                Order::SignalTree(number) => self.signal_tree(named(number)),
+                Order::SignalProgram(number) => self.family.signal_program(named(number)),
+                Order::SignalTree(number) => self.family.signal_all(named(number)),
             }
         }
-        // The main thread ends the process as soon as it has reaped the last of them.
+        // The main thread ends the process as soon as the last of them has gone.
         let deadline = Instant::now() + KILL_TIMEOUT;
         while Instant::now() < deadline {
-            // The program goes first, so that it cannot react to the death of a child.
-            self.signal_program(Signal::KILL);
-            self.signal_tree(Signal::KILL);
+            self.family.signal_all(Signal::KILL);
             thread::sleep(KILL_INTERVAL);
         }
-        std::process::exit(1);
     }
 
-    fn signal_program(&self, signal: Signal) {
-        if !self.reaped.load(Ordering::SeqCst) {
-            _ = kill_process(self.pid, signal);
-        }
-    }
-
-    fn signal_tree(&self, signal: Signal) {
-        let tree = system::descendants(getpid());
-        if tree.is_empty() {
-            // Only Linux can list them.
-            self.signal_program(signal);
-        }
-        for pid in tree {
-            _ = kill_process(pid, signal);
-        }
-    }
-
-    fn reap_all(&self, socket: &UnixStream) {
-        loop {
-            match rustix::process::wait(WaitOptions::empty()) {
-                Ok(Some((pid, status))) if pid == self.pid => {
-                    self.reaped.store(true, Ordering::SeqCst);
-                    _ = protocol::send(socket, &Notice::Exited(exit_of(status)));
-                }
-                Ok(_) | Err(Errno::INTR) => {}
-                Err(_) => return,
-            }
+    fn drain(&self) {
+        if let Some(pump) = &self.pump {
+            pump.drain();
         }
     }
 }
@@ -135,11 +149,4 @@ impl Kept {
 /// kubefault sends only signals that have a name.
 fn named(number: i32) -> Signal {
     Signal::from_named_raw(number).unwrap_or(Signal::TERM)
-}
-
-fn exit_of(status: WaitStatus) -> Exit {
-    match status.terminating_signal() {
-        Some(number) => Exit::Signal(number as u8),
-        None => Exit::Code(status.exit_status().unwrap_or_default() as u8),
-    }
 }

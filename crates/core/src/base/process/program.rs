@@ -1,10 +1,13 @@
 //! What to run, and how it ended.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+use super::shadow::Shadow;
 
 /// A program to start. Unlike a `Command` it is plain data, so it can be kept and started again.
 #[derive(Clone, Default)]
@@ -13,6 +16,10 @@ pub struct Program {
     pub words: Vec<OsString>,
     /// Variables to add to our own environment.
     pub env: Vec<(OsString, OsString)>,
+    /// Variables of our own to leave out, unless `env` sets them.
+    pub unset: Vec<OsString>,
+    /// These are in use for as long as the tree lives.
+    pub shadows: Vec<Shadow>,
     /// The working directory, if it is not ours.
     pub dir: Option<PathBuf>,
     pub output: Output,
@@ -28,6 +35,9 @@ pub enum Output {
     Inherit,
     /// Both go to the end of this file, which is created if need be.
     Append(PathBuf),
+    /// The same, but the file never passes [`LOG_CAP`](super::LOG_CAP): it keeps its start and its end.
+    /// It holds all of the program's own output by the time that its exit is known.
+    Capped(PathBuf),
 }
 
 /// How a process ended.
@@ -49,6 +59,23 @@ impl Program {
     pub fn with_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.env.push((name.into(), value.into()));
         self
+    }
+
+    pub fn without_env(mut self, name: impl Into<OsString>) -> Self {
+        let name = name.into();
+        self.env.retain(|(other, _)| *other != name);
+        self.unset.push(name);
+        self
+    }
+
+    /// Every variable that the program would have, inherited or not.
+    pub fn environment(&self) -> BTreeMap<OsString, OsString> {
+        let mut all: BTreeMap<_, _> = std::env::vars_os().collect();
+        for name in &self.unset {
+            all.remove(name);
+        }
+        all.extend(self.env.iter().cloned());
+        all
     }
 }
 

@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::program::Exit;
+use super::shadow::Shadow;
 
 /// The hidden subcommand that runs a keeper.
 pub const SUBCOMMAND: &str = "keeper";
@@ -30,6 +31,9 @@ pub const PROCESS_NAME: &str = "kf-keeper";
 pub struct Start {
     pub words: Vec<OsString>,
     pub foreground: bool,
+    /// Whether the keeper's own output is a log that it must keep within the cap.
+    pub caps_output: bool,
+    pub shadows: Vec<Shadow>,
     /// The limit on open files that kubefault had before it raised its own.
     pub file_limit: Option<u64>,
 }

@@ -1,8 +1,9 @@
 //! The calls about processes that differ between operating systems.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getpid, getrlimit, kill_process, setrlimit};
 
 /// macOS reports no maximum, but refuses more than its `OPEN_MAX`.
 const MACOS_OPEN_MAX: u64 = 10_240;
@@ -26,12 +27,26 @@ pub(super) fn set_file_limit(current: Option<u64>) {
     _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 }
 
-/// Makes orphaned descendants our children, so that [`descendants`] still finds them.
-pub(super) fn adopt_orphans() {
-    #[cfg(target_os = "linux")]
-    {
-        _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+/// Makes orphaned descendants our children, so that [`descendants`] still finds them. Says whether it could.
+#[cfg(target_os = "linux")]
+pub(super) fn adopt_orphans() -> bool {
+    rustix::process::set_child_subreaper(Some(getpid())).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn adopt_orphans() -> bool {
+    false
+}
+
+pub(super) fn signal(pid: Pid, signal: Signal) {
+    if may_be_signalled(pid) {
+        _ = kill_process(pid, signal);
     }
+}
+
+/// No child has a number below 2. To `kill`, those mean init, a whole group, or every process.
+pub(super) fn may_be_signalled(pid: Pid) -> bool {
+    pid.as_raw_pid() > 1 && pid != getpid()
 }
 
 /// Sets the name that `ps` shows and `pkill` matches, where that is possible.
@@ -41,30 +56,93 @@ pub(super) fn rename(name: &str) {
     }
 }
 
-/// Every process below `root`, parents before their children. It is empty where there is no `/proc`.
-pub fn descendants(root: Pid) -> Vec<Pid> {
-    let Ok(entries) = std::fs::read_dir("/proc") else {
-        return Vec::new();
-    };
-    let mut others: Vec<_> = entries.flatten().filter_map(pid_and_parent).collect();
-    let mut family = vec![root];
-    let mut visited = 0;
-    while let Some(&elder) = family.get(visited) {
-        let children = others.extract_if(.., |(_, parent)| *parent == elder);
-        family.extend(children.map(|(pid, _)| pid));
-        visited += 1;
-    }
-    family.split_off(1)
+/// A row of the system's table of processes.
+pub(super) struct Process {
+    pub pid: Pid,
+    pub parent: Option<Pid>,
+    pub group: Option<Pid>,
+    /// When it started, in the system's own unit.
+    pub started: u64,
+    /// Whether it only waits to be reaped.
+    pub has_ended: bool,
 }
 
-fn pid_and_parent(entry: std::fs::DirEntry) -> Option<(Pid, Pid)> {
+/// Every process below `root`, parents before their children.
+pub fn descendants(root: Pid) -> Vec<Pid> {
+    let family = with_descendants(processes(), |process| process.parent == Some(root));
+    family.iter().map(|process| process.pid).collect()
+}
+
+/// The processes that are wanted, and then all below them.
+pub(super) fn with_descendants(
+    table: Vec<Process>,
+    is_wanted: impl Fn(&Process) -> bool,
+) -> Vec<Process> {
+    let mut family = Vec::new();
+    let mut children: HashMap<Option<Pid>, Vec<Process>> = HashMap::new();
+    for process in table {
+        if is_wanted(&process) {
+            family.push(process);
+        } else {
+            children.entry(process.parent).or_default().push(process);
+        }
+    }
+    let mut visited = 0;
+    while let Some(elder) = family.get(visited) {
+        family.extend(children.remove(&Some(elder.pid)).unwrap_or_default());
+        visited += 1;
+    }
+    family
+}
+
+#[cfg(target_os = "linux")]
+pub(super) fn processes() -> Vec<Process> {
+    match std::fs::read_dir("/proc") {
+        Ok(entries) => entries.flatten().filter_map(read_process).collect(),
+        Err(_) => Vec::new(),
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn read_process(entry: std::fs::DirEntry) -> Option<Process> {
     let pid = entry.file_name().to_str()?.parse().ok()?;
     let stat = std::fs::read(entry.path().join("stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The line reads "PID (NAME) STATE PARENT …", and the name may hold any character.
     let (_, after_name) = stat.rsplit_once(')')?;
-    let parent = after_name.split_whitespace().nth(1)?.parse().ok()?;
-    Some((Pid::from_raw(pid)?, Pid::from_raw(parent)?))
+    let fields: Vec<_> = after_name.split_whitespace().collect();
+    Some(Process {
+        pid: pid_of(pid)?,
+        parent: pid_of(fields.get(1)?.parse().ok()?),
+        group: pid_of(fields.get(2)?.parse().unwrap_or(0)),
+        started: fields.get(19)?.parse().ok()?,
+        has_ended: *fields.first()? == "Z",
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn processes() -> Vec<Process> {
+    use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+    let mut system = System::new();
+    let details = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    let row = |process: &sysinfo::Process| {
+        // This leaves out the kernel, which has the number 0 and the group 0.
+        let pid = pid_of(process.pid().as_u32())?;
+        Some(Process {
+            pid,
+            group: rustix::process::getpgid(Some(pid)).ok(),
+            parent: process.parent().and_then(|parent| pid_of(parent.as_u32())),
+            started: process.start_time(),
+            has_ended: process.status() == ProcessStatus::Zombie,
+        })
+    };
+    system.processes().values().filter_map(row).collect()
+}
+
+fn pid_of(number: u32) -> Option<Pid> {
+    Pid::from_raw(number.try_into().ok()?)
 }
 
 /// Whether a signal came from a terminal, which sends it to the whole foreground group.
@@ -77,4 +155,17 @@ pub fn sent_by_terminal(signal: &libc::siginfo_t) -> bool {
 #[cfg(not(target_os = "linux"))]
 pub fn sent_by_terminal(signal: &libc::siginfo_t) -> bool {
     matches!(signal.si_signo, libc::SIGINT | libc::SIGQUIT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_that_means_more_than_a_child_is_refused() {
+        assert_eq!(pid_of(0), None);
+        assert_eq!(pid_of(u32::MAX), None);
+        assert!(!may_be_signalled(Pid::INIT));
+        assert!(!may_be_signalled(getpid()));
+    }
 }

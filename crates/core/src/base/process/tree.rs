@@ -11,7 +11,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal};
 
 use super::program::{Exit, Output, Program};
 use super::protocol::{self, Notice, Order, Start};
@@ -93,7 +93,7 @@ impl ProcessTree {
         self.pid
     }
 
-    /// Whether `pid` is one of the tree's processes now. Only Linux can tell of any but the program.
+    /// Whether `pid` is one of the tree's processes now.
     pub fn contains(&self, pid: u32) -> bool {
         if lock(&self.progress.life).is_gone() {
             return false;
@@ -155,12 +155,18 @@ fn spawn_keeper(program: &Program, socket: UnixStream) -> io::Result<Child> {
     keeper.arg0(protocol::PROCESS_NAME);
     keeper.arg(protocol::SUBCOMMAND);
     keeper.stdin(OwnedFd::from(socket));
+    for name in &program.unset {
+        keeper.env_remove(name);
+    }
     keeper.envs(program.env.iter().cloned());
     if let Some(dir) = &program.dir {
         keeper.current_dir(dir);
     }
-    if let Output::Append(path) = &program.output {
-        let log = File::options().append(true).create(true).open(path)?;
+    if let Output::Append(path) | Output::Capped(path) = &program.output {
+        let mut options = File::options();
+        options.append(true).create(true);
+        options.read(matches!(program.output, Output::Capped(_)));
+        let log = options.open(path)?;
         keeper.stdout(log.try_clone()?);
         keeper.stderr(log);
     }
@@ -184,6 +190,8 @@ fn hand_over(
     let start = Start {
         words: program.words.clone(),
         foreground: program.foreground,
+        caps_output: matches!(program.output, Output::Capped(_)),
+        shadows: program.shadows.clone(),
         file_limit: system::original_file_limit(),
     };
     protocol::send(socket, &start)?;
@@ -200,9 +208,9 @@ fn kill_without_keeper(pid: u32) {
         return;
     };
     let descendants = system::descendants(program);
-    _ = kill_process(program, Signal::KILL);
+    system::signal(program, Signal::KILL);
     for descendant in descendants {
-        _ = kill_process(descendant, Signal::KILL);
+        system::signal(descendant, Signal::KILL);
     }
 }
 
