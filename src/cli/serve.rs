@@ -16,6 +16,8 @@ use crate::run::{Daemon, DaemonSpec};
 
 /// This variable marks the process that `--detach` starts.
 const DETACHED: &str = "KUBEFAULT_DETACHED";
+/// This begins the line of JSON that tells the program that started us how to seal itself.
+const SEAL_LINE: &str = "# seal ";
 
 #[derive(clap::Args)]
 #[command(mut_arg("envtest", |envtest| envtest.hide(true)))]
@@ -83,13 +85,15 @@ fn announce(daemon: &Daemon) -> CommandResult {
     ));
     let kubeconfig = text::shell_line([&status.kubeconfig]);
     let mut exports = String::new();
+    if let Some(seal) = daemon.seal() {
+        exports += &format!("{SEAL_LINE}{}\n", seal.changes());
+    }
     for (name, value) in daemon.environment() {
-        // The user's shell outlives the sandbox, so it must keep its own TMPDIR.
-        if name != "TMPDIR" {
-            exports += &format!(
-                "export {name}={}\n",
-                text::shell_line([value.to_string_lossy()])
-            );
+        // The user's shell outlives the sandbox, so it must keep its own TMPDIR. KUBECONFIG comes last.
+        if name != "TMPDIR" && name != "KUBECONFIG" {
+            let name = text::shell_line([name.to_string_lossy()]);
+            let value = text::shell_line([value.to_string_lossy()]);
+            exports += &format!("export {name}={value}\n");
         }
     }
     print(format!("{exports}export KUBECONFIG={kubeconfig}\n"))

@@ -1,10 +1,14 @@
 //! The first test that failed, as `go test` and Ginkgo print it.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex_lite::Regex;
 
+use super::delay;
+use crate::base::text;
 use crate::journal::RecordedFiring;
+use crate::k8s::status::USUAL_500_MESSAGES;
 use crate::profile::Fault;
 
 static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
@@ -24,6 +28,13 @@ static BROKEN_REQUEST: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// Gomega's `Eventually` says how long it went on, whether its own limit or its context ended it.
+static GAVE_UP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?:Timed out|Context was cancelled(?: \(cause: [^)]*\))?) after (\d+\.\d+)s")
+});
+/// A wait that outlasts a fault by less than this leaves the controller no time for its work.
+const TIME_TO_CATCH_UP: Duration = Duration::from_millis(500);
+
 pub struct TestFailure {
     test: String,
     /// What the failing assertion said, on one line. It is empty if that is not known.
@@ -34,6 +45,11 @@ impl TestFailure {
     pub fn first_in(output: &str) -> Option<Self> {
         let output = COLOUR.replace_all(output, "");
         Self::of_ginkgo(&output).or_else(|| Self::of_go_test(&output))
+    }
+
+    /// The test's name, with those of its containers under Ginkgo.
+    pub fn name(&self) -> &str {
+        &self.test
     }
 
     pub fn sentence(&self) -> String {
@@ -55,9 +71,28 @@ impl TestFailure {
         faults.any(|fault| self.quotes_error_of(fault))
     }
 
+    /// If the test gave up waiting before one of these faults was over, a sentence that says so.
+    ///
+    /// No controller could have passed that test, so it has found nothing.
+    pub fn wait_shorter_than(&self, firings: &[RecordedFiring]) -> Option<String> {
+        let seconds: f64 = GAVE_UP.captures(&self.message)?[1].parse().ok()?;
+        let waited = Duration::try_from_secs_f64(seconds).ok()?;
+        let held_up = delay::longest(firings);
+        if held_up.is_zero() || waited >= held_up + TIME_TO_CATCH_UP {
+            return None;
+        }
+        Some(format!(
+            "{}: its wait of {seconds:.1}s is too short for a fault that holds up any client for {}; \
+             let it wait for 10s or more",
+            self.test,
+            text::duration(held_up)
+        ))
+    }
+
     fn quotes_error_of(&self, fault: &Fault) -> bool {
         if let Fault::Status(status) = fault {
-            return status.code == 500 && self.message.contains("etcdserver: request timed out");
+            let is_quoted = |usual: &&str| self.message.contains(usual);
+            return status.code == 500 && USUAL_500_MESSAGES.iter().any(is_quoted);
         }
         if *fault == Fault::Conflict {
             return self.message.contains("the object has been modified");
@@ -104,6 +139,8 @@ fn pattern(text: &str) -> Regex {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::node::Node;
+    use crate::journal::{FaultRecord, Text};
 
     fn ginkgo(message: &str) -> TestFailure {
         let output = format!(
@@ -133,6 +170,67 @@ mod tests {
         assert!(failure.quotes_error_of(&Fault::Eof));
         assert!(!failure.quotes_error_of(&Fault::Conflict));
         assert!(!failure.sentence().contains("0xc0a"));
+    }
+
+    fn firing(at: &str, fault: &str) -> RecordedFiring {
+        let line = format!(
+            r#"{{"t": 1, "epoch": 0, "rule": "r", "key": "k", "n": 1, "at": "{at}", "fault": {fault}}}"#
+        );
+        let record: FaultRecord<Text> = serde_json::from_str(&line).unwrap();
+        let faults = Fault::read_list(&Node::root(&record.fault)).unwrap();
+        RecordedFiring { record, faults }
+    }
+
+    #[test]
+    fn a_wait_that_ends_before_the_fault_has_found_nothing() {
+        let gap = r#"{"hold": {"for": "3s", "then": "expire"}}"#;
+        for (waited, at, fault, is_too_short) in [
+            (
+                "Timed out after 1.001s.",
+                "event",
+                r#"{"hold": "3s"}"#,
+                true,
+            ),
+            (
+                "Timed out after 5.000s.",
+                "event",
+                r#"{"hold": "3s"}"#,
+                false,
+            ),
+            ("Timed out after 5.001s.", "event", gap, true),
+            ("Timed out after 10.001s.", "event", gap, false),
+            (
+                "Timed out after 2.001s.",
+                "request",
+                r#"{"delay": "2s"}"#,
+                true,
+            ),
+            (
+                "Timed out after 1.001s.",
+                "request",
+                r#"{"status": 429}"#,
+                true,
+            ),
+            (
+                "Timed out after 0.100s.",
+                "request",
+                r#"{"status": 500}"#,
+                false,
+            ),
+            ("Timed out after 1.001s.", "response", r#""eof""#, false),
+            ("Context was cancelled after 2.000s.", "event", gap, true),
+            ("Failed after 0.101s.", "event", gap, false),
+        ] {
+            let said = ginkgo(waited).wait_shorter_than(&[firing(at, fault)]);
+            assert_eq!(said.is_some(), is_too_short, "{waited} {fault}");
+        }
+        let failure = ginkgo("Timed out after 1.001s.\n  Expected success");
+        assert_eq!(failure.name(), "Database [It] has one Secret");
+        assert_eq!(
+            failure.wait_shorter_than(&[firing("event", gap)]).unwrap(),
+            "Database [It] has one Secret: its wait of 1.0s is too short for a fault that holds up \
+             any client for 4s600ms; let it wait for 10s or more"
+        );
     }
 
     #[test]

@@ -5,6 +5,7 @@
 //! the port that envtest chose. Each `apiserver` then has a proxy that follows the run's own.
 
 mod apiserver;
+mod delay;
 mod failure;
 mod flags;
 mod processes;

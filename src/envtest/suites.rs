@@ -27,6 +27,14 @@ use crate::schedule::suite::Suite;
 /// An apiserver takes some seconds to start, so none is missed at this rate.
 const BYPASS_INTERVAL: Duration = Duration::from_millis(500);
 const TEMPORARY: &str = "tmp";
+const EVENTUALLY_TIMEOUT: &str = "GOMEGA_DEFAULT_EVENTUALLY_TIMEOUT";
+/// Gomega's own second is shorter than a search's faults. This outlasts them, and still ends
+/// before a trial counts as hung.
+const PATIENCE: &str = "15s";
+const KUBECONFIG: &str = "no-cluster";
+/// An empty kubeconfig would send clients to localhost:8080. With this one they fail, and quote the name.
+const NO_CLUSTER: &str =
+    "apiVersion: v1\nkind: Config\ncurrent-context: no-other-cluster-under-kubefault-envtest\n";
 
 /// The suites of one run. It serves stand-ins until it is dropped.
 pub struct Suites {
@@ -66,6 +74,7 @@ impl Suites {
         let folder = dir.join("envtest");
         fs::create_dir(&folder)?;
         fs::create_dir(dir.join(TEMPORARY))?;
+        fs::write(folder.join(KUBECONFIG), NO_CLUSTER)?;
         symlink(env::current_exe()?, folder.join(APISERVER))?;
         if let Some(named) = env::var_os(APISERVER_VARIABLE)
             && !named.is_empty()
@@ -97,12 +106,22 @@ impl Suites {
     /// The variables that lead a suite to us.
     pub fn environment(&self) -> Vec<(OsString, OsString)> {
         let folder = &self.desk.folder;
+        let patience = env::var_os(EVENTUALLY_TIMEOUT).filter(|given| !given.is_empty());
         vec![
+            (
+                EVENTUALLY_TIMEOUT.into(),
+                patience.unwrap_or(PATIENCE.into()),
+            ),
             (APISERVER_VARIABLE.into(), folder.join(APISERVER).into()),
             ("GOFLAGS".into(), self.go_flags.clone().into()),
             // A suite that is killed leaves its etcd's data behind, and here that goes with the run.
             ("TMPDIR".into(), folder.with_file_name(TEMPORARY).into()),
         ]
+    }
+
+    /// What to seal the command with. A suite has its own apiserver, so this leads nowhere.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.desk.folder.join(KUBECONFIG)
     }
 
     /// Journals a note for each sign that tests ran with no faults. The command must have ended.

@@ -14,7 +14,7 @@ use crate::control::{ControlClient, ProxyOwner, ProxyStatus, ResetHook};
 use crate::instance::{self, Dir, Instance, Launch, Prepared, Settings};
 use crate::journal::EndRecord;
 use crate::profile::{self, Recipe};
-use crate::sandbox::{self, Sandbox, SandboxSpec};
+use crate::sandbox::{self, OutsideSeal, Sandbox, SandboxSpec};
 use crate::schedule::EpochSpec;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:16443";
@@ -63,6 +63,8 @@ pub struct Daemon {
     watched: Option<WatchedFiles>,
     /// This holds a journal that is kept only to be judged.
     _scratch: Option<Scratch>,
+    /// The seal for the program that started us.
+    seal: Option<OutsideSeal>,
     sandbox: Option<Arc<Mutex<Sandbox>>>,
 }
 
@@ -134,11 +136,16 @@ impl Daemon {
         if spec.attached {
             rival::install(instance.proxy(), instance.dir().direct_kubeconfig(), &[])?;
         }
+        let mut seal = None;
+        if spec.attached && sandbox.is_some() {
+            seal = Some(OutsideSeal::new(&instance.dir().kubeconfig())?);
+        }
         Ok(Self {
             instance,
             stop,
             watched,
             _scratch: scratch,
+            seal,
             sandbox,
         })
     }
@@ -147,12 +154,23 @@ impl Daemon {
         self.instance.board().status()
     }
 
-    /// What a program needs to serve the sandbox's webhooks.
-    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
-        match &self.sandbox {
-            Some(sandbox) => lock(sandbox).environment(),
-            None => Vec::new(),
+    /// What a shell must export beside `KUBECONFIG`, to reach the sandbox and to serve its webhooks.
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
+        let Some(sandbox) = &self.sandbox else {
+            return Vec::new();
+        };
+        let mut variables = Vec::new();
+        if self.seal.is_none() {
+            variables = sandbox::stray_variables(&self.instance.dir().kubeconfig());
         }
+        for (name, value) in lock(sandbox).environment() {
+            variables.push((name.into(), value));
+        }
+        variables
+    }
+
+    pub fn seal(&self) -> Option<&OutsideSeal> {
+        self.seal.as_ref()
     }
 
     /// The warnings about its profiles.

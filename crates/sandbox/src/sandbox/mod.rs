@@ -44,7 +44,7 @@ pub use self::controllers::OPTIONAL_CONTROLLERS;
 pub use self::download::DownloadSpec;
 pub use self::error::Error;
 pub use self::programs::{APISERVER, ETCD, apiserver_version, find_apiserver, releases_in};
-pub use self::seal::seal;
+pub use self::seal::{OutsideSeal, seal, stray_variables};
 pub use self::spec::SandboxSpec;
 pub use self::version::ReleaseNumber;
 

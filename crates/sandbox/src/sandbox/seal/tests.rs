@@ -1,5 +1,9 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use super::environment::text_of;
-use super::*;
+use super::{java, seal};
+use crate::base::process::Program;
 
 /// A home with a kubeconfig of the user's, and a folder with two of kubefault's.
 struct Machine(tempfile::TempDir);
@@ -175,7 +179,7 @@ fn a_seal_inside_a_sealed_process_holds_and_loses_nothing() {
 #[test]
 fn a_kubeconfig_that_a_program_left_in_the_shadow_is_replaced() {
     let machine = Machine::new();
-    let link = machine.sealed(&[]).shadows[0].path().join(HOME_KUBECONFIG);
+    let link = machine.sealed(&[]).shadows[0].path().join(".kube/config");
     fs::remove_file(&link).unwrap();
     fs::write(&link, "another").unwrap();
     let next = machine.sealed(&[]);
