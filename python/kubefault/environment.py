@@ -1,34 +1,47 @@
 """Points this process, and those that it starts, at a kubeconfig."""
 
-import os
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import pytest
 
-# The official client and its asyncio forms read KUBECONFIG once, when they are imported. Left
-# alone, a test that is meant for a sandbox would reach the user's own cluster.
-CLIENT_PACKAGES = ["kubernetes.config", "kubernetes.aio.config", "kubernetes_asyncio.config"]
-REMEMBERED_PATH = "KUBE_CONFIG_DEFAULT_LOCATION"
+from kubefault import clients
+from kubefault.proxy import Proxy
+from kubefault.sandboxes import Sandbox
 
 
 @contextmanager
-def exported(variables: Mapping[str, str]) -> Iterator[None]:
+def sealed(cluster: Sandbox) -> Iterator[None]:
+    """No usual way of finding a cluster leads anywhere but to this one, and nor does a client that exists already."""
+    with _exported(cluster.env), clients.defaults_kept(), clients.existing_redirected():
+        clients.replace_defaults()
+        yield
+
+
+@contextmanager
+def proxied(proxy: Proxy) -> Iterator[None]:
+    """Clients that are made from now on go through this proxy."""
+    # The rest of a seal holds already, and the tests may since have chosen their own HOME.
+    own = {name: value for name, value in proxy.env.items() if value.startswith(str(proxy.directory))}
+    with _exported(own), clients.defaults_kept():
+        # Elsewhere, the default may be a context that the tests chose over the one that the proxy leads to.
+        if proxy._seal:
+            clients.replace_defaults()
+        yield
+
+
+@contextmanager
+def _exported(variables: Mapping[str, str]) -> Iterator[None]:
+    """An empty variable is removed."""
     try:
         with pytest.MonkeyPatch.context() as patch:
             for name, value in variables.items():
-                patch.setenv(name, value)
-            _remind_clients()
+                if value:
+                    patch.setenv(name, value)
+                else:
+                    patch.delenv(name, raising=False)
+            clients.remind_of_path()
             yield
     finally:
         # This also corrects a client that was first imported inside the block.
-        _remind_clients()
-
-
-def _remind_clients() -> None:
-    path = os.environ.get("KUBECONFIG", os.path.expanduser("~/.kube/config"))
-    for package in CLIENT_PACKAGES:
-        for name in (package, f"{package}.kube_config"):
-            if module := sys.modules.get(name):
-                setattr(module, REMEMBERED_PATH, path)
+        clients.remind_of_path()

@@ -1,14 +1,15 @@
 """The pytest plugin: its options, fixtures and hooks. docs/pytest.md describes them."""
 
 import os
+from argparse import Namespace
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
 
 from kubefault.case import Case
-from kubefault.environment import exported
+from kubefault.environment import proxied, sealed
 from kubefault.errors import KubefaultError
 from kubefault.proxy import Proxy, serve
 from kubefault.sandboxes import Sandbox, sandbox
@@ -16,6 +17,8 @@ from kubefault.sandboxes import Sandbox, sandbox
 CASE = pytest.StashKey[Case]()
 # The directory of a proxy that pytest itself was started under, as by `kubefault run -- pytest`.
 OUTER_DIRECTORY = pytest.StashKey[Path | None]()
+# The sandbox of --kubefault-sandbox, which holds the whole process.
+SESSION_SANDBOX = pytest.StashKey[Sandbox]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,6 +29,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("kubefault_sandbox_options", "options for the sandbox, such as --apply config/crd", type="args")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """A module may configure its client as it is imported, so the sandbox comes before even conftest.py."""
+    _seal_session(early_config, early_config.known_args_namespace)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
@@ -33,6 +42,22 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     outer = os.environ.get("KUBEFAULT_DIR")
     config.stash[OUTER_DIRECTORY] = Path(outer).absolute() if outer else None
+    # A conftest.py can be what loads this plugin, or what sets the option.
+    _seal_session(config, config.option)
+
+
+def _seal_session(config: pytest.Config, options: Namespace) -> None:
+    if not options.kubefault_sandbox or SESSION_SANDBOX in config.stash or options.help or options.version:
+        return
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    try:
+        with _in_root(config):
+            cluster = stack.enter_context(sandbox(*config.getini("kubefault_sandbox_options")))
+    except KubefaultError as error:
+        raise pytest.UsageError(f"kubefault: {error}") from None
+    stack.enter_context(sealed(cluster))
+    config.stash[SESSION_SANDBOX] = cluster
 
 
 @pytest.fixture
@@ -44,39 +69,33 @@ def kubefault(_kubefault_proxy: Proxy) -> Proxy:
 @pytest.fixture(scope="session")
 def kubefault_session(request: pytest.FixtureRequest) -> Iterator[Proxy]:
     """One proxy for many tests, for a client or controller that outlives a test."""
-    with _proxy(request) as proxy, exported(proxy.env):
+    with _proxy(request) as proxy, proxied(proxy):
         yield proxy
 
 
 @pytest.fixture
 def kubefault_sandbox(request: pytest.FixtureRequest, _kubefault_cluster: Sandbox) -> Iterator[Sandbox]:
     """A real control plane at its baseline, which KUBECONFIG leads to, through the test's proxy if it has one."""
-    is_for_every_test = request.config.getoption("kubefault_sandbox")
+    is_for_every_test = SESSION_SANDBOX in request.config.stash
     has_proxy_already = CASE in request.node.stash or "kubefault_session" in request.fixturenames
     if has_proxy_already and not is_for_every_test:
         pytest.fail("this test's proxy was started for another cluster; add --kubefault-sandbox", pytrace=False)
     _kubefault_cluster.reset()
-    with exported({} if is_for_every_test else _kubefault_cluster.env):
+    with nullcontext() if is_for_every_test else sealed(_kubefault_cluster):
         yield _kubefault_cluster
 
 
 @pytest.fixture(scope="session")
 def _kubefault_cluster(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Sandbox]:
     """Each xdist worker has a session, and so a sandbox, of its own."""
+    if SESSION_SANDBOX in pytestconfig.stash:
+        yield pytestconfig.stash[SESSION_SANDBOX]
+        return
     options = pytestconfig.getini("kubefault_sandbox_options")
     with ExitStack() as stack:
-        with _starting(pytestconfig):
+        with _reported(), _in_root(pytestconfig):
             cluster = stack.enter_context(sandbox(*options, directory=tmp_path_factory.mktemp("kubefault-sandbox")))
         yield cluster
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _kubefault_sandbox_option(request: pytest.FixtureRequest) -> Iterator[None]:
-    if request.config.getoption("kubefault_sandbox"):
-        with exported(request.getfixturevalue("_kubefault_cluster").env):
-            yield
-    else:
-        yield
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +117,7 @@ def _kubefault_proxy(request: pytest.FixtureRequest) -> Iterator[Proxy]:
             proxy = stack.enter_context(closing(Proxy(shared.directory)))
         else:
             proxy = stack.enter_context(_proxy(request))
-        stack.enter_context(exported(proxy.env))
+        stack.enter_context(proxied(proxy))
         case = Case(proxy)
         request.node.stash[CASE] = case
         yield proxy
@@ -149,7 +168,7 @@ def _proxy(request: pytest.FixtureRequest) -> Iterator[Proxy]:
     if (seed := config.getoption("kubefault_seed")) is not None:
         options.append(f"--seed={seed}")
     with ExitStack() as stack:
-        with _starting(config):
+        with _reported(), _in_root(config):
             if not options and (outer := _outer_directory(config)):
                 proxy = stack.enter_context(closing(Proxy(outer)))
             else:
@@ -172,9 +191,9 @@ def _outer_directory(config: pytest.Config) -> Path | None:
 
 
 @contextmanager
-def _starting(config: pytest.Config) -> Iterator[None]:
+def _in_root(config: pytest.Config) -> Iterator[None]:
     """Paths in the options are relative to the file that has them, wherever pytest is started from."""
-    with _reported(), pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch:
         if paths := os.environ.get("KUBECONFIG"):
             absolute = [os.path.abspath(path) for path in paths.split(os.pathsep) if path]
             patch.setenv("KUBECONFIG", os.pathsep.join(absolute))

@@ -6,17 +6,29 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from kubefault import seals
+from kubefault.control import ControlClient
 from kubefault.errors import KubefaultError
 
 Argument = str | os.PathLike[str]
 
 # A sandbox has three programs to end. A plain proxy stops at once.
 STOP_SECONDS = 30
+
+
+@dataclass
+class Announcement:
+    """What `kubefault serve` prints once it listens."""
+
+    exports: dict[str, str] = field(default_factory=dict)
+    seal: seals.Seal | None = None
+    """Only a sandbox has one."""
 
 
 def binary() -> Path:
@@ -39,8 +51,8 @@ def run(arguments: Sequence[Argument]) -> None:
 
 
 @contextmanager
-def serving(arguments: Sequence[Argument], directory: Path) -> Iterator[dict[str, str]]:
-    """Runs `kubefault serve` in a directory, and gives the variables that it exports once it listens."""
+def serving(arguments: Sequence[Argument], directory: Path) -> Iterator[Announcement]:
+    """Runs `kubefault serve` in a directory, and gives what it says once it listens."""
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     log_path = directory / "log"
     command = [binary(), "serve", "--attached", "--dir", directory, *arguments]
@@ -52,11 +64,18 @@ def serving(arguments: Sequence[Argument], directory: Path) -> Iterator[dict[str
         )
     with process:
         try:
-            exports = _read_exports(process)
-            if "KUBECONFIG" not in exports:
-                status = process.wait()
-                raise KubefaultError(_complaint(log_path.read_text("utf-8", "replace"), status))
-            yield exports
+            announcement = _read_announcement(process)
+            if "KUBECONFIG" not in announcement.exports:
+                exit_status = process.wait()
+                raise KubefaultError(_complaint(log_path.read_text("utf-8", "replace"), exit_status))
+            with closing(ControlClient(directory)) as control:
+                status = control.call("GET", "/status")
+            upstream = status["upstream"]
+            seal = announcement.seal or seals.of_upstream(upstream)
+            # A proxy in front of this one has the same seal.
+            addresses = [status["listen"], upstream] if announcement.seal else [status["listen"]]
+            with seals.registered(seal, *addresses):
+                yield announcement
         finally:
             _stop(process)
 
@@ -80,17 +99,20 @@ def _from_wheel() -> str | None:
     return None
 
 
-def _read_exports(process: "subprocess.Popen[bytes]") -> dict[str, str]:
-    """KUBECONFIG is the last of them, so it is missing if the proxy failed to start."""
+def _read_announcement(process: "subprocess.Popen[bytes]") -> Announcement:
+    """KUBECONFIG comes last, so it is missing if the proxy failed to start."""
     assert process.stdout
-    exports = {}
-    for line in process.stdout:
-        for word in shlex.split(os.fsdecode(line))[1:]:
+    announcement = Announcement()
+    for line in map(os.fsdecode, process.stdout):
+        if line.startswith(seals.LINE):
+            announcement.seal = seals.Seal.from_line(line)
+            continue
+        for word in shlex.split(line)[1:]:
             name, _, value = word.partition("=")
-            exports[name] = value
-        if "KUBECONFIG" in exports:
+            announcement.exports[name] = value
+        if "KUBECONFIG" in announcement.exports:
             break
-    return exports
+    return announcement
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:

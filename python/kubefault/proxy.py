@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
-from kubefault import program
+from kubefault import program, seals
 from kubefault.control import ANSWER_SECONDS, ControlClient
 from kubefault.errors import WaitTimeout
 from kubefault.results import Firing, Outcome, Report, Verdict
@@ -33,14 +33,16 @@ class Proxy(ControlClient):
         status = self.status()
         self.seed: int = status["seed"]
         """The seed that holds until a switch names another."""
+        self._seal = seals.of_upstream(status["upstream"])
         self._first_epoch: int = status["epoch"]
         self._strict_epochs: list[int] = []
         self._lenient_epochs: list[int] = []
 
     @property
     def env(self) -> dict[str, str]:
-        """The variables that `kubefault run` would give a command."""
+        """The variables that `kubefault run` would give a command. In front of a sandbox, they seal it."""
         return {
+            **(self._seal.variables(self.kubeconfig) if self._seal else {}),
             "KUBECONFIG": str(self.kubeconfig),
             "KUBEFAULT_DIRECT_KUBECONFIG": str(self.direct_kubeconfig),
             "KUBEFAULT_DIR": str(self.directory),

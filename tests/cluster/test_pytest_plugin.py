@@ -57,7 +57,7 @@ def test_the_example_and_that_the_sandbox_is_reset_and_no_client_strays_from_it(
     (folder / "applied.yaml").write_text(documents(configmap("applied", "default")))
     (folder / "pytest.ini").write_text("[pytest]\nkubefault_sandbox_options = --apply applied.yaml")
     shutil.copytree(ROOT / "examples/pytest", "example")
-    assert "6 passed" in call(*PYTEST, ".", "../test_sandboxed.py", cwd="example").stdout
+    assert "7 passed" in call(*PYTEST, ".", "../test_sandboxed.py", cwd="example").stdout
 
 
 def test_a_test_written_for_the_released_fixture_passes_with_it_and_without(folder):
