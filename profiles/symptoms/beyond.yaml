@@ -1,6 +1,7 @@
 # Errors that no proxy in front of the apiserver can cause. `kubefault profiles --for` says so, rather
 # than offer a fault that prints some of the same words. `telling` and `vague` are as in phrases.yaml,
-# and `nearest` is a rule that has a like effect on the client.
+# and `nearest` is a rule of causes.yaml that has a like effect on the client. An error that a race can
+# cause does not belong here, even if it more often has a lasting cause.
 
 - name: dns
   what: A name did not resolve, which happens before any connection is made.
@@ -35,30 +36,17 @@
     - ENETUNREACH
     - A socket operation was attempted to an unreachable
 
-- name: rbac
-  what: RBAC does not allow this user that request, and will say so every time.
-  nearest: '{match: {resource: "*"}, fault: {status: 403}}'
-  telling:
-    - "forbidden: User … cannot"
-    - attempting to grant RBAC permissions not currently held
-  vague:
-    - Forbidden
-    - code 403
-    - "Unexpected server response: 403"
-    - "WSServerHandshakeError: 403"
-
 - name: admission
-  what: A webhook, a policy or a quota turned the object down for what it is.
+  what: A webhook, a policy or a quota read the object and turned it down.
+  nearest: '{match: {resource: "*"}, fault: {status: 403}}'
   telling:
     - admission webhook … denied the request …
     - ValidatingAdmissionPolicy … denied request …
     - violates PodSecurity
-    - exceeded quota
     - "failed quota: … must specify"
-    - because it is being terminated
 
 - name: bad-object
-  what: The object or its file is wrong, and will be turned down every time.
+  what: The object or its file is wrong, or does not fit the object that is there.
   telling:
     - "is invalid: … Invalid value"
     - "is invalid: … Required value"
@@ -112,7 +100,7 @@
 
 - name: client-limit
   what: The client's own rate limiter held the request back, or its time had run out already.
-  nearest: '{match: {resource: "*"}, fault: {delay: 5s}}'
+  nearest: '{match: {resource: "*"}, fault: stall}'
   vague:
     - rate limiter Wait returned an error …
     - would exceed context deadline

@@ -4,6 +4,7 @@
 #   name   A built-in, unless there is a rule.
 #   rule   What to give to --rule. It is printed in single quotes, so it must hold none.
 #   flags  What else `kubefault run` needs.
+#   twice  The error comes from the run after the one that the fault spoils, so the command is run twice.
 #   what   What happened, for a rule. A built-in has its description.
 #   when   The traffic that it is confined to, as phrases.yaml lists under `traffic`.
 
@@ -133,6 +134,37 @@
   rule: "{match: {verb: [update, patch]}, fault: {status: 409}}"
   what: Another client wrote the object since this one read it.
 - name: quota-conflict
+- name: precondition-failed
+  rule: >-
+    {match: {verb: [update, delete]}, fault: {status: {code: 409, reason: Conflict,
+    message: "the ResourceVersion in the precondition (1) does not match the ResourceVersion in record (2)"}}}
+  what: The object was changed or made anew since the client read it. Put your own error in the message.
+- name: forbidden
+  rule: '{match: {resource: "*"}, fault: {status: 403}}'
+  what: RBAC says no. If the user does have the role, the apiserver has only just started, or the binding is new.
+- name: admission-not-ready
+  rule: >-
+    {match: {verb: [create, update, patch]}, fault: {status: {code: 403,
+    message: "forbidden: not yet ready to handle request"}}}
+  what: The apiserver has only just started, and an admission plugin has not filled its cache.
+- name: no-service-account
+  rule: >-
+    {match: {verb: create, resource: pods}, fault: {status: {code: 403, message: "pods \"p\" is forbidden:
+    error looking up service account default/default: serviceaccount \"default\" not found"}}}
+  what: A pod is made before its ServiceAccount. A new namespace gets its default one a moment later.
+- name: namespace-terminating
+  rule: >-
+    {match: {verb: create, namespace: "*"}, fault: {status: {code: 403, details: {causes: [{reason: NamespaceTerminating}]},
+    message: "forbidden: unable to create new content in namespace default because it is being terminated"}}}
+  what: The namespace is still being deleted, as when a test uses one name again.
+- name: quota-exceeded
+  rule: '{match: {verb: create, namespace: "*"}, fault: {status: {code: 403, message: "forbidden: exceeded quota: team"}}}'
+  what: A quota is full, or its controller has not caught up with what it holds. Put your own error in the message.
+- name: invalid-for-now
+  rule: >-
+    {match: {verb: [create, update, patch]}, fault: {status: {code: 422, details: {}, message: "Service \"s\" is invalid:
+    spec.ports[0].nodePort: Invalid value: 30000: provided port is already allocated"}}}
+  what: A write is invalid only while something is still being deleted. Put your own error in the message.
 - name: watch-expired
   rule: "{match: {verb: watch}, fault: expire}"
   what: A watch asks for a version that the apiserver no longer has.
@@ -146,9 +178,12 @@
 - name: unseen-delete
 - name: version-too-large
 - name: etcd-timeout
-  rule: "{fault: {status: 500}}"
+  rule: '{match: {resource: "*"}, fault: {status: 500}}'
   what: The apiserver answers 500, as when etcd is too slow.
 - name: etcd-leader-change
+- name: etcd-down
+  rule: '{match: {resource: "*"}, fault: {status: {code: 500, message: "etcdserver: no leader"}}}'
+  what: etcd serves neither reads nor writes, and the apiserver passes that on. Put your own error in the message.
 - name: etcd-refuses
   rule: '{match: {verb: [create, update, patch]}, fault: {status: {code: 500, message: "etcdserver: mvcc: database space exceeded"}}}'
   what: etcd turns a write down, and the apiserver passes that on. Put your own error in the message.
@@ -158,7 +193,8 @@
     message: "Internal error occurred: resource quota evaluation timed out"}}}
   what: The apiserver fails a write with a 500. Put your own error in the message.
 - name: release-stuck
-  rule: "{match: {verb: update, resource: secrets}, times: 1, fault: {status: 500}}"
+  rule: "{match: {verb: update, resource: secrets, object: sh.helm.release.*}, fault: {status: 500}}"
+  twice: true
   what: helm cannot record that a release is done, so it stays pending and the next upgrade fails.
 - name: server-timeout
   rule: '{match: {resource: "*"}, fault: {status: 504}}'
@@ -179,6 +215,11 @@
     message: "Internal error occurred: failed calling webhook \"hook.example.com\": connect: connection refused"}}}
   what: The apiserver cannot call an admission webhook. Put your own error in the message.
 - name: webhook-timeout
+- name: conversion-failed
+  rule: >-
+    {match: {verb: [get, list], resource: "*"}, fault: {status: {code: 500,
+    message: "conversion webhook for example.com/v1, Kind=A failed: connect: connection refused"}}}
+  what: The apiserver cannot convert a custom resource, so reads fail. Put your own resource in the match.
 - name: kubelet-unreachable
   rule: >-
     {match: {subresource: [exec, attach, portforward, log]}, fault: {status: {code: 500,
@@ -191,6 +232,9 @@
 - name: group-unavailable
 - name: stale-discovery
 - name: crd-not-served
+- name: discovery-error
+  rule: '{match: {not: {resource: "*"}}, fault: {status: 500}}'
+  what: The apiserver answers 500 when it is asked for its version, its APIs or their schemas.
 
 # Something in front of the apiserver answers.
 - name: login-page

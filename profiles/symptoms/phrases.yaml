@@ -134,6 +134,13 @@ telling:
   - Unauthorized … 401
   - the object has been modified
   - Operation cannot be fulfilled on resourcequotas …
+  - the ResourceVersion in the precondition
+  - "forbidden: User … cannot"
+  - not yet ready to handle request
+  - error looking up service account
+  - because it is being terminated
+  - exceeded quota
+  - "is invalid: … provided port is already allocated"
   - too old resource version
   - continue parameter is too old
   - The resourceVersion for the provided list is too old
@@ -141,6 +148,7 @@ telling:
   - Too large resource version
   - "etcdserver: request timed out"
   - "etcdserver: leader changed"
+  - "etcdserver: no leader"
   - "etcdserver: mvcc: database space exceeded"
   - resource quota evaluation timed out
   - another operation (install/upgrade/rollback) is in progress
@@ -152,6 +160,7 @@ telling:
   - "Request entity too large: limit is"
   - failed calling webhook …
   - failed calling webhook … context deadline exceeded …
+  - conversion webhook for … failed …
   - error dialing backend …
   - "error dialing backend: EOF …"
   - "error dialing backend: dial tcp …"
@@ -163,6 +172,7 @@ telling:
   - stale GroupVersion discovery
   - no matches for kind
   - ensure CRDs are installed first
+  - "Internal error occurred: the request could not be served"
 
   # Something in front of the apiserver answers.
   - Bad Gateway
@@ -205,6 +215,7 @@ vague:
   - leaderelection lost
   - failed to renew lease … context deadline exceeded
   - Unauthorized
+  - Forbidden
   - "Reason: Conflict"
   - "Reason: Gone"
   - "Reason: Expired"
@@ -221,14 +232,23 @@ vague:
   - "/apis/ … Message: Not Found"
   - Invalid value for `items`, must not be `None`
   - expected value at line 1 column 1
+  - "Expecting value: line 1 column 1"
+  - string indices must be integers
+  - "'str' object has no attribute 'groups'"
   - Handshake status 400
   - Handshake status 500
   - "WSServerHandshakeError: 400"
   - "WSServerHandshakeError: 401"
+  - "WSServerHandshakeError: 403"
+  - "WSServerHandshakeError: 429"
   - "WSServerHandshakeError: 500"
+  - "WSServerHandshakeError: 502"
   - "Unexpected server response: 400"
   - "Unexpected server response: 401"
+  - "Unexpected server response: 403"
+  - "Unexpected server response: 429"
   - "Unexpected server response: 500"
+  - "Unexpected server response: 502"
   - "WebSocket upgrade failure: 400"
   - "WebSocket upgrade failure: 500"
   - "ApiException: (401)"
@@ -241,6 +261,7 @@ vague:
   - "ApiException: (503)"
   - "ApiException: (504)"
   - code 401
+  - code 403
   - code 409
   - code 410
   - code 413

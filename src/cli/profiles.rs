@@ -89,11 +89,11 @@ fn explain(error: &str) -> CommandResult {
             }
             Reproduction::BuiltIn { flags } => {
                 let name = &explanation.cause.name;
-                let command = run_command(flags, &format!("-p {name}"));
+                let command = run_command(flags, &format!("-p {name}"), explanation);
                 faults.push(OfferedFault::new(name, command, explanation));
             }
             Reproduction::Rule { rule, flags } => {
-                let command = run_command(flags, &rule_flag(rule));
+                let command = run_command(flags, &rule_flag(rule), explanation);
                 faults.push(OfferedFault::new("(a rule)", command, explanation));
             }
         }
@@ -116,7 +116,7 @@ fn explain_beyond(explanation: &Explanation, nearest_rule: Option<&str>) {
     let what = &explanation.cause.what;
     complain(&format!("`{phrase}` is beyond a proxy. {what}"));
     if let Some(rule) = nearest_rule {
-        let command = run_command(&[], &rule_flag(rule));
+        let command = run_command(&[], &rule_flag(rule), explanation);
         complain(&format!("the nearest that it can do is: {command}"));
     }
 }
@@ -161,10 +161,15 @@ fn offer(faults: Vec<OfferedFault>) -> String {
     format!("{}\n{heading}:\n{commands}", table(&rows))
 }
 
-fn run_command(flags: &[String], fault: &str) -> String {
+fn run_command(flags: &[String], fault: &str, explanation: &Explanation) -> String {
+    let command = if explanation.cause.takes_two_runs {
+        "sh -c 'COMMAND; COMMAND'"
+    } else {
+        "COMMAND"
+    };
     let mut words = vec![invocation::name(), "run"];
     words.extend(flags.iter().map(String::as_str));
-    words.extend([fault, "-- COMMAND"]);
+    words.extend([fault, "--", command]);
     words.join(" ")
 }
 

@@ -17,6 +17,8 @@ def all_but(*clients: str) -> tuple[str, ...]:
 
 ALL = all_but()
 GO = ("kubectl", "helm", "client-go")
+# These are enough for a cause whose words are in its rule, since every client passes those on.
+FEW = ("kubectl", "client-go", "urllib3")
 HTTP2 = (*GO, "node", "java")
 TIMEOUT = 5
 # With sendInitialEvents, an informer retries much in silence that it logs when it lists.
@@ -33,6 +35,8 @@ class Case:
     timeout: int | None = None
     # How often the client does the action, for a cause whose second error differs from its first.
     runs: int = 1
+    # An action that the client does first, with no proxy in the way.
+    after: str | None = None
     # Replacements in a built-in's text, to shorten its waits.
     edits: dict[str, str] = field(default_factory=dict)
     env: Env = field(default_factory=dict)
@@ -42,6 +46,8 @@ LIST = Case("list")
 CREATE = Case("create")
 WATCHES = [Case("watch"), Case("inform", ("client-go", "node", "kube-rs"), env=LISTING)]
 EXECS = [Case("exec"), Case("exec-spdy")]
+# For a built-in that hits any request, since a client reads each kind of answer with other code.
+ANYTHING = [LIST, CREATE, Case("watch"), Case("discover"), Case("exec"), Case("reason")]
 # Helm's list of no releases is too short to be cut.
 BODIES = [Case("list", all_but("helm")), Case("create", ("helm",))]
 # Go's own timeouts for a dial and a handshake are the ones that people meet.
@@ -87,7 +93,21 @@ CASES = {
     "cold-cache": [LIST, Case("watch")],
     "etcd-refuses": [CREATE],
     "server-error": [CREATE],
-    "release-stuck": [Case("upgrade", runs=2)],
+    "release-stuck": [Case("upgrade", runs=2, after="create"), Case("install-or-upgrade", runs=2)],
+    "precondition-failed": [Case("update", ("client-go", "urllib3"))],
+    "forbidden": [LIST, Case("exec")],
+    "admission-not-ready": [Case("create", FEW)],
+    "no-service-account": [Case("pod")],
+    "namespace-terminating": [Case("create", FEW)],
+    "quota-exceeded": [Case("create", FEW)],
+    "invalid-for-now": [Case("create", FEW)],
+    "etcd-down": [Case("list", FEW), Case("create", FEW)],
+    "conversion-failed": [Case("list", FEW)],
+    "discovery-error": [Case("discover")],
+    "balancer-502": ANYTHING,
+    "throttled": ANYTHING,
+    "expired-token": ANYTHING,
+    "etcd-leader-change": [LIST, CREATE, Case("watch"), Case("discover")],
     "too-large": [CREATE],
     "webhook-timeout": [Case("create", edits={"delay: 10s": "delay: 100ms"})],
     "webhook-down": [CREATE],
@@ -97,7 +117,7 @@ CASES = {
     "stale-discovery": [Case("discover")],
     "crd-not-served": [Case("custom")],
     "balancer-413": [Case("upload")],
-    "login-page": [LIST, Case("discover")],
+    "login-page": [LIST, Case("discover"), Case("watch", ("urllib3", "aiohttp"))],
     "upgrade-stripped": EXECS,
     "lost-lease": [Case("lead")],
     # The Java clients ignore proxy-url, and kube-rs is built here without it.

@@ -20,9 +20,9 @@ import tomllib
 import yaml
 
 from clients.cases import CASES, CAUSES, LIST, NOT_MEASURED, Case
-from clients.probes import ACTIONS, Line, Probes, probing
+from clients.probes import ACTIONS, Job, Line, Probes, probing
 from clients.stable import stable
-from clients.stage import staged
+from clients.stage import Stage, staged
 from harness.cluster import Cluster, running
 from harness.proxy import Proxy, records
 from harness.shell import ROOT, TARGET, isolate
@@ -83,6 +83,8 @@ class Bench:
     def attempt(self, key: Key, case: Case, patience: float) -> str:
         errors = []
         with staged(self.cluster, self.probes.folder, *self.flags(key, case)) as stage:
+            if case.after:
+                self.prepare(stage, stage.job(key.client, case.after))
             for _ in range(case.runs):
                 with self.probes.run(stage.job(key.client, key.action, case.timeout), case.env) as lines:
                     errors.append(listen(lines, stage.proxy, patience, endless=key.action == "inform"))
@@ -91,6 +93,12 @@ class Bench:
             print(*key, "failed, and no fault had fired, so this is left out:", text, file=sys.stderr)
             return ""
         return text
+
+    def prepare(self, stage: Stage, job: Job) -> None:
+        job.kubeconfig = str(stage.proxy.dir / "direct-kubeconfig")
+        with self.probes.run(job) as lines:
+            errors = listen(lines, stage.proxy, PATIENCE, endless=False)
+        assert not errors, errors
 
     def flags(self, key: Key, case: Case) -> list[object]:
         cause = CAUSES[key.cause]

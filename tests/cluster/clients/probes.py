@@ -26,10 +26,10 @@ from harness.shell import ROOT, TARGET, Env, need, started
 
 COMMON = {"list", "pages", "custom", "create", "upload", "update", "watch"}
 ACTIONS = {
-    "kubectl": COMMON | {"discover", "exec", "exec-spdy", "logs", "forward"},
-    "helm": {"list", "create", "upgrade", "discover"},
+    "kubectl": COMMON | {"discover", "exec", "exec-spdy", "logs", "forward", "pod"},
+    "helm": {"list", "create", "upgrade", "install-or-upgrade", "discover"},
     "client-go": COMMON | {"inform", "discover", "lead", "deadline"},
-    "urllib3": COMMON | {"exec", "idle"},
+    "urllib3": COMMON | {"exec", "idle", "discover", "reason"},
     "aiohttp": COMMON | {"exec"},
     "node": COMMON | {"inform", "exec"},
     "fabric8": COMMON | {"inform", "exec"},
@@ -124,7 +124,8 @@ class Probes:
             helm = {
                 "list": ["list"],
                 "create": install,
-                "upgrade": ["upgrade", "--install", *install[1:]],
+                "upgrade": ["upgrade", *install[1:]],
+                "install-or-upgrade": ["upgrade", "--install", *install[1:]],
                 "discover": [*install, "--dry-run=server"],
             }
             return ["helm", "--namespace", job.namespace, *helm[job.action]]
@@ -133,6 +134,7 @@ class Probes:
             "pages": ["get", "configmaps", "--chunk-size=1"],
             "custom": ["create", "--validate=false", "-f", str(self.gadget)],
             "create": ["create", "configmap", "app"],
+            "pod": ["run", "app", "--image=app"],
             "upload": ["create", "configmap", "app", f"--from-file={self.upload}"],
             "update": ["label", "configmap", "first", "a=b"],
             "watch": ["get", "configmaps", "--watch"],

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 
-from kubernetes import client, config, stream, watch
+from kubernetes import client, config, dynamic, stream, watch
 
 from clients.python.jobs import COMMAND, UPLOAD_BYTES, Job, configmap, describe
 
@@ -25,6 +25,14 @@ def act(job: Job) -> None:
             api.list_namespaced_config_map(job.namespace, limit=1, _continue=page.metadata._continue)
         case "custom":
             client.CustomObjectsApi(connection).list_cluster_custom_object("example.com", "v1", "gadgets")
+        case "reason":
+            # Programs commonly take the body of an error for a Status.
+            try:
+                api.list_namespaced_config_map(job.namespace)
+            except client.ApiException as error:
+                job.say("error", json.loads(error.body)["message"])
+        case "discover":
+            dynamic.DynamicClient(connection, cache_file=f"{job.kubeconfig}.discovery")
         case "idle":
             api.list_namespaced_config_map(job.namespace)
             time.sleep(PAUSE_SECONDS)

@@ -21,6 +21,8 @@ pub struct KnownCause {
     /// What happened, in a sentence or two.
     pub what: String,
     pub reproduction: Reproduction,
+    /// The error comes from the run after the one that the fault spoils.
+    pub takes_two_runs: bool,
     /// The kind of traffic that it is confined to, such as `watch`.
     pub(super) traffic: Option<String>,
 }
@@ -159,6 +161,7 @@ impl Catalogue {
             name: entry.name,
             what,
             reproduction,
+            takes_two_runs: entry.twice,
             traffic: entry.when,
         });
         Ok(symptoms)
@@ -172,6 +175,7 @@ impl Catalogue {
             reproduction: Reproduction::Beyond {
                 nearest_rule: entry.nearest,
             },
+            takes_two_runs: false,
             traffic: None,
         });
         for text in entry.telling {

@@ -40,6 +40,8 @@ pub struct CauseEntry {
     #[serde(default)]
     pub flags: Vec<String>,
     #[serde(default)]
+    pub twice: bool,
+    #[serde(default)]
     pub what: String,
     pub when: Option<String>,
 }

@@ -69,9 +69,33 @@
 - text: "The connection to the server localhost:8080 was refused - did you specify the right host or port?"
   first: [kubeconfig]
 
-# No fault is involved.
+# A read failed, so a rule on writes would not do.
+- text: 'failed to list *v1.A: conversion webhook for a.test/v1, Kind=A failed: Post "https://a.svc:443/convert?timeout=30s": dial tcp 10.0.0.9:443: connect: connection refused'
+  first: [conversion-failed]
+- text: "failed to list *v1.Pod: etcdserver: too many requests"
+  first: [etcd-down]
+
+# These read as if they would last, and may be races.
 - text: 'pods is forbidden: User "system:serviceaccount:a:b" cannot list resource "pods" in API group ""'
-  first: [rbac]
+  first: [forbidden]
+- text: 'Error from server (Forbidden): pods "p" is forbidden: error looking up service account x/default: serviceaccount "default" not found'
+  first: [no-service-account]
+- text: 'Error from server (Forbidden): pods "p" is forbidden: not yet ready to handle request'
+  first: [admission-not-ready]
+- text: 'pods "p" is forbidden: status unknown for quota: a, resources: pods'
+  first: [quota-exceeded]
+- text: 'secrets "s" is forbidden: unable to create new content in namespace a because it is being terminated'
+  first: [namespace-terminating]
+- text: 'A.a.test "a" is invalid: metadata.finalizers: Forbidden: no new finalizers can be added if the object is being deleted, found new finalizers []string{"a"}'
+  first: [invalid-for-now]
+
+# The client choked on an answer that was not JSON.
+- text: "json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)"
+  first: [balancer-502, throttled]
+
+# No fault is involved.
+- text: 'Error from server (Forbidden): admission webhook "a.b" denied the request: no'
+  first: [admission]
 - text: 'no matches for kind "Ingress" in version "extensions/v1beta1" ensure CRDs are installed first'
   first: [removed-api]
 - text: "Error: UPGRADE FAILED: context deadline exceeded"

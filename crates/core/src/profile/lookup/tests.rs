@@ -119,6 +119,42 @@ fn no_measured_error_is_said_to_be_beyond_a_proxy() {
     assert!(misread.is_empty(), "{}", misread.join("\n"));
 }
 
+#[test]
+fn whatever_a_built_in_makes_a_client_print_leads_back_to_it() {
+    let catalogue = Catalogue::load().unwrap();
+    let mut astray = Vec::new();
+    for case in SymptomFiles::read().unwrap().measured.cases {
+        if builtin::find(&case.cause).is_err() {
+            continue;
+        }
+        for (client, text) in case.prints {
+            let offered = names(&catalogue, &text);
+            if !offered.contains(&case.cause.as_str()) {
+                astray.push(format!("{} with {client}, {offered:?}: {text}", case.cause));
+            }
+        }
+    }
+    assert!(astray.is_empty(), "{}", astray.join("\n"));
+}
+
+/// So no rule is offered, even as the nearest, that has not been run against a real client.
+#[test]
+fn every_rule_that_is_offered_has_been_measured() {
+    let files = SymptomFiles::read().unwrap();
+    let mut measured = Vec::new();
+    for cause in files.causes {
+        let Some(rule) = cause.rule else {
+            continue;
+        };
+        let mut cases = files.measured.cases.iter();
+        assert!(cases.any(|case| case.cause == cause.name), "{rule}");
+        measured.push(rule);
+    }
+    for nearest in files.beyond.into_iter().filter_map(|entry| entry.nearest) {
+        assert!(measured.contains(&nearest), "{nearest}");
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PastedError {
