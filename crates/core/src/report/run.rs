@@ -173,7 +173,8 @@ impl Report {
         let end = outline.end.unwrap_or_default();
         let mut unfired = None;
         if end.must_fire && verdicts.is_empty() {
-            unfired = Some("--must-fire was given, and no fault fired".into());
+            unfired =
+                Some("--must-fire was given, and no fault fired, so nothing was tested".into());
         }
         Self {
             seed: first_fired.map_or(outline.start().seed, |rule| rule.seed),
