@@ -124,6 +124,9 @@ pub struct RequestRecord<S: Default> {
     /// The paths of the fields that a write changes, sorted. Their values are never recorded.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<S>,
+    /// Those of `changes` from which the write only takes something away.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removes: Vec<S>,
     /// The scenario's step when the request began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<S>,

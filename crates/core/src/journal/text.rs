@@ -38,6 +38,7 @@ impl Interner {
         self.share(&mut request.object);
         self.share(&mut request.step);
         self.share(&mut request.changes);
+        self.share(&mut request.removes);
     }
 
     pub fn share_connection(&mut self, connection: &mut ConnectionRecord<Text>) {

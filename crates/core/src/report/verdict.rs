@@ -44,6 +44,9 @@ pub struct Verdict {
     pub rerun: Option<Rerun>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duplicate: Option<Duplicate>,
+    /// The client did not recover, and a later write of its own undid the one that met the fault.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
     pub findings: Vec<Finding>,
 }
 
@@ -142,6 +145,7 @@ impl Verdict {
             looked: None,
             rerun: None,
             duplicate: None,
+            undone: false,
             findings: Vec::new(),
         }
     }

@@ -37,6 +37,9 @@ impl Verdict {
         clauses.extend(self.watch.map(watch_clause));
         clauses.extend(self.looked.map(look_clause));
         clauses.extend(self.rerun.map(rerun_clause));
+        if self.undone {
+            clauses.push("a later write did the opposite".into());
+        }
         for finding in &self.findings {
             clauses.extend(self.finding_clause(*finding));
         }

@@ -14,6 +14,7 @@ mod write;
 
 pub use self::digest::Digest;
 pub use self::encoded::{Encoded, ObjectIdentity};
+pub use self::paths::overlap;
 pub use self::scanner::Scanner;
 pub use self::secrets::{may_hold_secrets, secret_values};
 pub use self::version::{KnownObject, Version};

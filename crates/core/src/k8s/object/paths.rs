@@ -43,16 +43,30 @@ pub(super) fn fields_of(object: &Value) -> Vec<(String, &Value)> {
     fields
 }
 
+/// A path that a patch names.
+pub(super) struct Patched {
+    pub path: String,
+    /// The patch only takes something away there.
+    pub is_removal: bool,
+}
+
 /// The paths that a merge patch or a strategic merge patch names.
-pub(super) fn of_merge_patch(patch: &Value) -> Vec<String> {
+pub(super) fn of_merge_patch(patch: &Value) -> Vec<Patched> {
     let mut paths = Vec::new();
-    for (path, _) in fields_of(patch) {
+    for (path, value) in fields_of(patch) {
         // A directive is `$patch`, which names no field, or one such as `$setElementOrder/FIELD`.
         match path.split_once('$') {
-            None => paths.push(path),
+            None => paths.push(Patched {
+                path,
+                is_removal: only_removes(value),
+            }),
             Some((section, directive)) => {
                 if let Some((_, field)) = directive.split_once('/') {
-                    paths.push(format!("{section}{field}"));
+                    paths.push(Patched {
+                        path: format!("{section}{field}"),
+                        // A directive adds nothing. What is added has a key of its own.
+                        is_removal: true,
+                    });
                 }
             }
         }
@@ -61,14 +75,18 @@ pub(super) fn of_merge_patch(patch: &Value) -> Vec<String> {
 }
 
 /// The paths that the operations of a JSON Patch write to.
-pub(super) fn of_json_patch(operations: &Value) -> Vec<String> {
+pub(super) fn of_json_patch(operations: &Value) -> Vec<Patched> {
     let mut paths = Vec::new();
+    let mut add = |pointer, is_removal| {
+        paths.extend(of_pointer(pointer).map(|path| Patched { path, is_removal }));
+    };
     for operation in operations.as_array().into_iter().flatten() {
         if operation["op"] != "test" {
-            paths.extend(of_pointer(&operation["path"]));
+            let empties = operation.get("value").is_some_and(only_removes);
+            add(&operation["path"], operation["op"] == "remove" || empties);
         }
         if operation["op"] == "move" {
-            paths.extend(of_pointer(&operation["from"]));
+            add(&operation["from"], true);
         }
     }
     paths
@@ -94,12 +112,26 @@ pub(super) fn tidy(paths: Vec<String>, of_secret: bool) -> Vec<String> {
 }
 
 /// Whether one path is the other or lies within it.
-pub(super) fn overlap(a: &str, b: &str) -> bool {
+pub fn overlap(a: &str, b: &str) -> bool {
     a == b || section_of(a) == b || a == section_of(b)
 }
 
 pub(super) fn section_of(path: &str) -> &str {
     path.split_once('.').map_or(path, |(section, _)| section)
+}
+
+/// Whether this part of a merge patch adds nothing. The parser's limit on nesting bounds the recursion.
+fn only_removes(patch: &Value) -> bool {
+    match patch {
+        Value::Null => true,
+        Value::Array(items) => items.iter().all(|item| item["$patch"] == "delete"),
+        Value::Object(members) => {
+            let adds =
+                |(key, value): (&String, &Value)| !key.starts_with('$') && !only_removes(value);
+            !members.is_empty() && !members.iter().any(adds)
+        }
+        Value::Bool(_) | Value::Number(_) | Value::String(_) => false,
+    }
 }
 
 /// The path of a JSON Pointer. An index into a list is left out.

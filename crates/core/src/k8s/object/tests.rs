@@ -112,6 +112,48 @@ fn a_patch_changes_the_fields_that_it_names() {
 }
 
 #[test]
+fn a_write_removes_the_fields_in_which_it_puts_nothing() {
+    let removes = |kind, body| patch(THING, kind, body, &KnownObject::default()).removes;
+    let merge = json!({
+        "metadata": {"labels": {"a": null}, "annotations": {"a": null, "b": "c"}, "finalizers": []},
+        "status": {"me": null, "you": {"seen": 0}},
+    });
+    assert_eq!(
+        removes("merge-patch+json", merge),
+        ["metadata.finalizers", "metadata.labels", "status.me"]
+    );
+    let strategic = json!({
+        "metadata": {"$setElementOrder/finalizers": ["a"], "finalizers": ["a"]},
+        "spec": {"$deleteFromPrimitiveList/a": ["b"], "ports": [{"port": 1, "$patch": "delete"}]},
+    });
+    assert_eq!(
+        removes("strategic-merge-patch+json", strategic),
+        ["spec.a", "spec.ports"]
+    );
+    let operations = json!([
+        {"op": "remove", "path": "/metadata/finalizers/0"},
+        {"op": "move", "from": "/data/a", "path": "/data/b"},
+    ]);
+    assert_eq!(
+        removes("json-patch+json", operations),
+        ["data.a", "metadata.finalizers"]
+    );
+
+    let mut known = knowing(&[br#"{"metadata":{"resourceVersion":"1"},"spec":{"a":1,"b":1}}"#]);
+    let update = read(
+        &format!("PUT {THING}"),
+        "json",
+        br#"{"spec":{"b":2}}"#,
+        &known,
+    );
+    assert_eq!(update.removes, ["spec.a"]);
+    let apply =
+        |spec, known: &KnownObject| patch(THING, "apply-patch+yaml", json!({"spec": spec}), known);
+    known.applied = apply(json!({"a": 1, "b": 1}), &known).applied;
+    assert_eq!(apply(json!({"b": 2}), &known).removes, ["spec.a"]);
+}
+
+#[test]
 fn an_update_is_compared_with_the_version_that_it_was_made_from() {
     let known = knowing(&[
         br#"{"metadata":{"resourceVersion":"10"},"spec":{"size":2,"a":{"x":"\u003c","y":1}}}"#,

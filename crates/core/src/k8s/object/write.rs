@@ -1,5 +1,6 @@
 //! What a write is about, what it asks to change, and whether it changed anything.
 
+use std::mem;
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
@@ -22,10 +23,14 @@ pub struct WriteBody {
     pub object: String,
     /// The fields that it changes, sorted. It is empty where they are not known.
     pub changes: Vec<String>,
+    /// Those of `changes` from which it only takes something away.
+    pub removes: Vec<String>,
     /// The digest of an apply, which the next one is compared with.
     pub applied: Option<Arc<Digest>>,
     /// Every field that it sets, whether or not to a new value.
     sets: Vec<String>,
+    /// Those of `sets` in which it puts a value.
+    fills: Vec<String>,
     /// The resource version that it requires the object to have, if any.
     precondition: String,
 }
@@ -54,6 +59,12 @@ impl WriteBody {
         };
         write.changes = paths::tidy(changes, request.is_about_secrets());
         keep_what_takes_effect(&mut write.changes, request);
+        let fills = paths::tidy(mem::take(&mut write.fills), request.is_about_secrets());
+        for path in &write.changes {
+            if !fills.iter().any(|filled| paths::overlap(filled, path)) {
+                write.removes.push(path.clone());
+            }
+        }
         write
     }
 
@@ -97,6 +108,7 @@ impl WriteBody {
         self.sets = known
             .digests(base)
             .find_map(|seen| seen.differences(&digest))?;
+        self.note_fills(&digest);
         Some(self.sets.clone())
     }
 
@@ -111,11 +123,17 @@ impl WriteBody {
         if media_type.starts_with("application/apply-patch") {
             return Some(self.compare_apply(Digest::of_json(&patch), known));
         }
-        self.sets = if media_type.starts_with("application/json-patch") {
+        let patched = if media_type.starts_with("application/json-patch") {
             paths::of_json_patch(&patch)
         } else {
             paths::of_merge_patch(&patch)
         };
+        for field in patched {
+            if !field.is_removal {
+                self.fills.push(field.path.clone());
+            }
+            self.sets.push(field.path);
+        }
         Some(self.sets.clone())
     }
 
@@ -133,8 +151,15 @@ impl WriteBody {
             changes.retain(|path| from_object.contains(path) || !digest.has(path));
         }
         self.sets.extend(changes.iter().cloned());
+        self.note_fills(&digest);
         self.applied = Some(Arc::new(digest));
         changes
+    }
+
+    /// `written` is the digest of a body that holds all that its client wants the object to have.
+    fn note_fills(&mut self, written: &Digest) {
+        let filled = self.sets.iter().filter(|path| written.has(path));
+        self.fills = filled.cloned().collect();
     }
 }
 

@@ -205,6 +205,7 @@ impl Call {
             created: self.witness.created(),
             changed: self.witness.changed(request, self.upstream_status),
             changes: request.changes().iter().map(String::as_str).collect(),
+            removes: self.witness.removes().iter().map(String::as_str).collect(),
             at_stop,
             ..RequestRecord::default()
         };

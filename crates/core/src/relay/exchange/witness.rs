@@ -149,6 +149,14 @@ impl Witness {
         self.write.as_ref()?.created.as_deref()
     }
 
+    /// Those of a write's changes from which it only takes something away.
+    pub fn removes(&self) -> &[String] {
+        match &self.write {
+            Some(write) => &write.body.removes,
+            None => &[],
+        }
+    }
+
     /// Whether a write changed anything, where that is known. `status` is the upstream's.
     pub fn changed(&self, request: &Request, status: Option<u16>) -> Option<bool> {
         let write = self.write.as_ref()?;

@@ -1,10 +1,11 @@
 //! One firing under judgement, and the reasoning that requests and connections share.
 
+use super::edit::Sequel;
 use super::effect::Impact;
 use super::evidence::Evidence;
-use super::series::Retries;
+use super::series::{Retries, Settled};
 use super::topic::Topic;
-use crate::journal::{EndRecord, Journal, ProcessChange, RecordedFiring};
+use crate::journal::{EndRecord, Journal, ProcessChange, RecordedFiring, RecordedRequest};
 use crate::profile::Fault;
 use crate::report::verdict::{Finding, Outcome, Rerun, Verdict};
 
@@ -43,6 +44,12 @@ pub struct VictimEnd {
 impl<'a> Case<'a> {
     pub fn retries(&self, topic: &Topic) -> Retries<'a> {
         self.evidence.after(topic, self.pid, self.firing.record.t)
+    }
+
+    /// The client's first write that undid what `victim` was meant to do.
+    pub fn undoing(&self, victim: &RecordedRequest) -> Option<Settled<'a>> {
+        let topic = Topic::sequels_of(victim, Sequel::Undoing)?;
+        self.retries(&topic).settled()
     }
 
     /// Whether the command ended by itself with a status other than 0.

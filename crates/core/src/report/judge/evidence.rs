@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::edit::{Edit, Sequel};
 use super::effect::Impact;
 use super::owners::{ConnectionOwner, Owners};
 use super::series::{Attempt, Collector, Retries, Series};
@@ -18,6 +19,8 @@ const WATCH_ESTABLISHED_SECONDS: f64 = 1.0;
 #[derive(Default)]
 pub struct Sieve {
     topics: HashMap<Topic, ByProcess<Collector>>,
+    /// For each topic of writes, the edits among them that met a fault.
+    edits: HashMap<Topic, HashSet<Edit>>,
     owners: Owners,
     /// The resources of the requests that met a fault. No other request can matter.
     resources: HashSet<Text>,
@@ -70,9 +73,13 @@ impl Sieve {
         }
         let owner = self.owners.owner(request.conn);
         let attempt = self.attempt(request);
-        self.offer(&Topic::retries_of(request), owner, &attempt);
+        let alike = Topic::like(request);
+        self.offer(&alike, owner, &attempt);
+        for topic in self.sequel_topics(request, &alike) {
+            self.offer(&topic, owner, &attempt);
+        }
         if request.object.is_some() {
-            self.offer(&Topic::retries_of_any_object(request), owner, &attempt);
+            self.offer(&Topic::like_for_any_object(request), owner, &attempt);
         }
 
         if is_read(request) && attempt.settled.is_some() {
@@ -165,6 +172,11 @@ impl Sieve {
     ) {
         self.resources.insert(victim.resource.clone());
         self.want(Topic::retries_of(victim), pid, failure);
+        if let Some(undoings) = Topic::sequels_of(victim, Sequel::Undoing) {
+            self.want(undoings, pid, failure);
+            let edits = self.edits.entry(Topic::like(victim)).or_default();
+            edits.extend(Edit::of(victim));
+        }
 
         let mut reads = Vec::new();
         if victim.operation().verb == Verb::Watch {
@@ -192,6 +204,21 @@ impl Sieve {
                 );
             }
         }
+    }
+
+    /// A topic for each faulted edit that `request` retries or undoes.
+    fn sequel_topics(&self, request: &RequestRecord<Text>, alike: &Topic) -> Vec<Topic> {
+        let mut topics = Vec::new();
+        for edit in self.edits.get(alike).into_iter().flatten() {
+            if let Some(how) = edit.sequel(request) {
+                topics.push(Topic::Sequel {
+                    among: Box::new(alike.clone()),
+                    of: edit.clone(),
+                    how,
+                });
+            }
+        }
+        topics
     }
 
     fn want(&mut self, topic: Topic, pid: Option<u32>, failure: f64) {

@@ -10,6 +10,10 @@ use crate::journal::{RecordedRequest, Text};
 use crate::k8s::request::Verb;
 use crate::report::verdict::{Duplicate, Finding, Look, Outcome, Verdict};
 
+/// A write that is undone this soon after its reply was lost is undone because of that. One that is
+/// undone later has had its use.
+const BACKING_OUT_SECONDS: f64 = 1.0;
+
 /// The first moment at which the client could see what it had written.
 #[derive(Clone, Copy)]
 struct FirstSight {
@@ -56,6 +60,7 @@ pub fn judge(case: &Case, victim: &RecordedRequest, retries: &Retries, verdict: 
     if let Some(sighting) = read.or_else(|| find_event(case, victim))
         && verdict.recovered_after.is_none()
         && !is_still_waiting
+        && !backed_out(case, victim, read)
         && !case.command_failed()
     {
         verdict.looked = Some(sighting.how);
@@ -64,6 +69,24 @@ pub fn judge(case: &Case, victim: &RecordedRequest, retries: &Retries, verdict: 
             verdict.outcome = Outcome::Recovered;
         }
     }
+}
+
+/// Whether the client took the lost reply for a failure, and undid its write without looking.
+fn backed_out(case: &Case, victim: &RecordedRequest, read: Option<FirstSight>) -> bool {
+    // A finalizer comes off because somebody has deleted the object, however soon that is.
+    if victim
+        .changes
+        .iter()
+        .any(|field| &**field == "metadata.finalizers")
+    {
+        return false;
+    }
+    let Some(undoing) = case.undoing(victim) else {
+        return false;
+    };
+    let began = undoing.attempt.started;
+    let looked_first = read.is_some_and(|read| read.at <= began);
+    !looked_first && began - case.firing.record.t <= BACKING_OUT_SECONDS
 }
 
 /// A later create with the victim's `generateName`. It counts from any process, since a script

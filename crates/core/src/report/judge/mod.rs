@@ -5,6 +5,7 @@
 
 mod case;
 mod connection;
+mod edit;
 mod effect;
 mod evidence;
 mod lost_reply;

@@ -83,6 +83,7 @@ fn judge_failed(case: &Case, victim: &RecordedRequest, verdict: &mut Verdict) {
     if victim.operation().is_write() && victim.applied() {
         lost_reply::judge(case, victim, &retries, verdict);
     }
+    verdict.undone = verdict.recovered_after.is_none() && case.undoing(victim).is_some();
     if verdict.first_retry.is_none()
         && verdict.rerun.is_none()
         && passed_despite_cut_exec(case, victim)

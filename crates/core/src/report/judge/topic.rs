@@ -1,5 +1,6 @@
 //! What makes two records tries at the same thing.
 
+use super::edit::{Edit, Sequel};
 use crate::journal::{EventRecord, RecordedFiring, RecordedRequest, Text};
 use crate::k8s::request::Verb;
 use crate::schedule::suite;
@@ -17,6 +18,12 @@ pub enum Topic {
         action: Action,
         /// The object that a create names. `None` stands for any.
         object: Option<Text>,
+    },
+    /// Those requests of the topic `among` that bear on an edit in one way.
+    Sequel {
+        among: Box<Topic>,
+        of: Edit,
+        how: Sequel,
     },
     /// Gets and lists. A `user_agent` of `None` stands for any.
     Read {
@@ -63,11 +70,25 @@ impl Topic {
 
     /// The requests that would be retries of this one.
     pub fn retries_of(request: &RecordedRequest) -> Self {
+        Self::sequels_of(request, Sequel::Retry).unwrap_or_else(|| Self::like(request))
+    }
+
+    /// `None` unless the journal knows what the request changes.
+    pub fn sequels_of(request: &RecordedRequest, how: Sequel) -> Option<Self> {
+        Some(Self::Sequel {
+            of: Edit::of(request)?,
+            among: Box::new(Self::like(request)),
+            how,
+        })
+    }
+
+    /// The requests that are like this one, whatever they change.
+    pub fn like(request: &RecordedRequest) -> Self {
         Self::request(request, request.object.clone())
     }
 
     /// The same, for a create of any object in the collection.
-    pub fn retries_of_any_object(request: &RecordedRequest) -> Self {
+    pub fn like_for_any_object(request: &RecordedRequest) -> Self {
         Self::request(request, None)
     }
 

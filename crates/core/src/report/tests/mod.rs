@@ -1,5 +1,6 @@
 //! Reports on made-up journals.
 
+mod edits;
 mod objects;
 mod retries;
 mod strict;
