@@ -35,8 +35,6 @@ pub struct Pace {
     pub restless: bool,
     /// The longest that any run took to reach its state.
     pub busy_for: Duration,
-    /// The longest silence in any run that a request of the controller's followed.
-    pub longest_pause: Duration,
 }
 
 /// What is expected of the objects that share a key.

@@ -9,8 +9,6 @@ use std::ops::{Deref, DerefMut, Range};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::text::is_number;
-
 /// One thing that is known about a path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Field {
@@ -88,8 +86,9 @@ impl Fields {
 /// Where each `#` and its number stand in a recorded path.
 pub fn positions(path: &str) -> impl Iterator<Item = Range<usize>> {
     path.match_indices('#').filter_map(|(start, _)| {
-        let (number, _) = path[start + 1..].split_once(']')?;
-        is_number(number).then_some(start..start + 1 + number.len())
+        let after = path[start + 1..].trim_start_matches(|c: char| c.is_ascii_digit());
+        let end = path.len() - after.len();
+        (end > start + 1 && after.starts_with(']')).then_some(start..end)
     })
 }
 

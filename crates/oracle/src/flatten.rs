@@ -14,7 +14,7 @@ use crate::object_id::ObjectId;
 use crate::scope;
 use crate::secrets::{self, Secrets};
 use crate::text::{digest, is_number};
-use crate::times::{mask_times, mask_times_in_setting};
+use crate::times::{self, mask_times, mask_times_in_setting};
 
 /// Paths that say which object it is, or how often it was written.
 const LEFT_OUT: [&str; 12] = [
@@ -218,9 +218,9 @@ impl Flattener<'_> {
     fn add_scalar(&mut self, path: &str, key: &str, part: Part, text: &str) {
         let is_pod = self.id.is_core("Pod");
         let value = if part == Part::EncodedSecret {
-            self.secrets.learn(&secrets::decode(text))
+            self.learn(&secrets::decode(text))
         } else if part == Part::PlainSecret {
-            self.secrets.learn(text.as_bytes())
+            self.learn(text.as_bytes())
         } else if key == "observedGeneration" && part == Part::Status && !is_pod {
             let seen = text.parse::<u64>();
             let is_current = seen.is_ok_and(|seen| *self.generation == seen);
@@ -253,13 +253,26 @@ impl Flattener<'_> {
     }
 
     fn masked(&mut self, path: &str, key: &str, part: Part, text: &str) -> String {
-        // Secrets go first, or one with a time in it would no longer be found.
-        let mut text = self.secrets.label_field(path, key, text);
-        self.secrets.label_in(&mut text);
-        match part {
-            Part::Setting => mask_token_volume(&mask_times_in_setting(&text, self.now)),
-            _ => mask_token_volume(&mask_times(&text, self.now)),
+        // Times go first, or one that a Secret holds would be found wherever the clock agreed.
+        let text = match part {
+            Part::Setting => mask_times_in_setting(text, self.now),
+            _ => mask_times(text, self.now),
+        };
+        if text == times::MASK {
+            return text;
         }
+        mask_token_volume(&self.secrets.label_field(path, key, &text))
+    }
+
+    /// Gives the label of one of a Secret's values.
+    fn learn(&mut self, value: &[u8]) -> String {
+        // This is what a copy of it becomes.
+        if let Ok(text) = str::from_utf8(value) {
+            for mask in [mask_times, mask_times_in_setting] {
+                self.secrets.add_value(mask(text, self.now).as_bytes());
+            }
+        }
+        self.secrets.learn(value)
     }
 
     fn add(&mut self, field: Field, value: String) {

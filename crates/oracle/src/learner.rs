@@ -56,7 +56,6 @@ impl Learner {
             step.restless |= state.restless.is_some();
             step.pace.restless |= checkpoint.restless.is_some();
             step.pace.busy_for = step.pace.busy_for.max(checkpoint.busy_for);
-            step.pace.longest_pause = step.pace.longest_pause.max(checkpoint.longest_pause);
             step.deleted.extend(state.deleted.iter().cloned());
         }
 

@@ -276,11 +276,11 @@ impl Ledger {
             });
         }
         // Credentials are found in the whole, since a private key spans many lines.
-        for line in self.secrets.with_credentials_labelled(outside).lines() {
+        let outside = mask_times(outside, self.now);
+        for line in self.secrets.with_credentials_labelled(&outside).lines() {
             let mut line = line.trim().to_owned();
             if !line.is_empty() {
                 self.secrets.label_in(&mut line);
-                let line = mask_times(&line, self.now);
                 snapshot.outside.push(self.export_text(&line));
             }
         }
@@ -423,11 +423,9 @@ impl Ledger {
     }
 
     fn export_text(&self, text: &str) -> String {
-        let mut named = self.name_holders(text);
-        // A holder's name may be a Secret's value.
-        if named != text {
-            self.secrets.label_in(&mut named);
-        }
+        // The address that a Secret held in another run may be another object's in this one.
+        let mut named = self.name_holders(&self.secrets.with_addresses_restored(text));
+        self.secrets.label_in(&mut named);
         self.places.relabel(&named)
     }
 

@@ -9,7 +9,7 @@ use regex_lite::{Captures, Regex};
 
 use crate::text::{is_number, tokens};
 
-const MASK: &str = "<time>";
+pub const MASK: &str = "<time>";
 
 /// How far from now a time may be, in seconds, to be taken for the present.
 const NEAR_NOW: u64 = 2 * 24 * 3600;

@@ -17,7 +17,7 @@ const HINTS: [&str; 10] = [
 ];
 
 /// The keys that say where a credential is, as in `env[PASSWORD].valueFrom.secretKeyRef.name`.
-const REFERENCES: [&str; 13] = [
+const REFERENCES: [&str; 14] = [
     "apiVersion",
     "audience",
     "defaultMode",
@@ -30,6 +30,7 @@ const REFERENCES: [&str; 13] = [
     "path",
     "secretName",
     "status",
+    "type",
     "uid",
 ];
 

@@ -1,36 +1,48 @@
 //! Finds any of many texts, in a time that grows only with the text that is searched.
 //!
 //! Secrets arrive one by one while a run goes on, and an automaton would have to be built again for
-//! each. So the texts are kept in order, cut into pieces that bound the cost of one comparison.
+//! each. So short texts are kept in order. Long ones are cut into pieces, which bounds the cost of one
+//! comparison, and only a hash of each piece is kept.
 
 use std::collections::BTreeSet;
 use std::ops::{Bound, Range};
 
+use siphasher::sip::SipHasher13;
+
 use super::forms::{SHORTEST_SOUGHT, must_stand_alone};
 
-const LONGEST_PIECE: usize = 128;
+const PIECE: usize = 128;
 
 /// The filter has a flag for each of this many bits' worth of hashes.
-const FILTER_BITS: u32 = 18;
+const FILTER_BITS: u32 = 20;
 
 #[derive(Clone, Default)]
 pub struct Finder {
-    pieces: BTreeSet<Vec<u8>>,
-    /// Whether some piece begins with bytes of this hash. It spares most positions a search.
+    /// The texts that are shorter than a piece.
+    short: BTreeSet<Vec<u8>>,
+    pieces: BTreeSet<u64>,
+    /// Whether a text or a piece begins with bytes of this hash. It spares most positions a search.
     filter: Vec<bool>,
 }
 
 impl Finder {
     pub fn add(&mut self, text: &str) {
         let bytes = text.as_bytes();
-        for start in (0..bytes.len()).step_by(LONGEST_PIECE) {
-            // The last piece overlaps the one before, so that it is not short enough to be common.
-            let end = bytes.len().min(start + LONGEST_PIECE);
-            let piece = &bytes[end.saturating_sub(LONGEST_PIECE)..end];
-            if let Some(slot) = slot(piece) {
-                self.filter.resize(1 << FILTER_BITS, false);
-                self.filter[slot] = true;
-                self.pieces.insert(piece.to_vec());
+        for start in (0..bytes.len()).step_by(PIECE) {
+            // The last piece overlaps the one before, so that all are of one length.
+            let end = bytes.len().min(start + PIECE);
+            let piece = &bytes[end.saturating_sub(PIECE)..end];
+            let Some(slot) = slot(piece) else {
+                return;
+            };
+            if self.filter.is_empty() {
+                self.filter = vec![false; 1 << FILTER_BITS];
+            }
+            self.filter[slot] = true;
+            if piece.len() == PIECE {
+                self.pieces.insert(SipHasher13::new().hash(piece));
+            } else {
+                self.short.insert(piece.to_vec());
             }
         }
     }
@@ -38,7 +50,7 @@ impl Finder {
     /// The parts of `text[within]` that were added, in order. Those that touch or overlap are one.
     pub fn find(&self, text: &str, within: Range<usize>) -> Vec<Range<usize>> {
         let mut spans: Vec<Range<usize>> = Vec::new();
-        if self.pieces.is_empty() {
+        if self.filter.is_empty() {
             return spans;
         }
         let bytes = &text.as_bytes()[..within.end];
@@ -62,18 +74,21 @@ impl Finder {
         spans
     }
 
-    fn longest_at_start(&self, bytes: &[u8]) -> Option<&[u8]> {
+    fn longest_at_start<'a>(&'a self, bytes: &'a [u8]) -> Option<&'a [u8]> {
         if !self.filter[slot(bytes)?] {
             return None;
         }
-        let mut bound = &bytes[..bytes.len().min(LONGEST_PIECE)];
+        let mut bound = &bytes[..bytes.len().min(PIECE)];
+        if self.pieces.contains(&SipHasher13::new().hash(bound)) {
+            return Some(bound);
+        }
         while bound.len() >= SHORTEST_SOUGHT {
             let up_to = (Bound::Unbounded, Bound::Included(bound));
-            let nearest = self.pieces.range::<[u8], _>(up_to).next_back()?;
+            let nearest = self.short.range::<[u8], _>(up_to).next_back()?;
             if bound.starts_with(nearest) {
                 return Some(nearest);
             }
-            // A piece that the bytes do start with is no longer than what they share with the nearest.
+            // A text that the bytes do start with is no longer than what they share with the nearest.
             let shared = bound.iter().zip(nearest).take_while(|(a, b)| a == b);
             bound = &bound[..shared.count()];
         }

@@ -5,6 +5,8 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
+use crate::times;
+
 /// Shorter words and numbers, such as `admin` or `5432`, are found in other text by chance.
 const SHORTEST_WORD: usize = 6;
 
@@ -16,6 +18,9 @@ const LONGEST_IN_URL: usize = 1024;
 
 /// Where the `base64` program breaks its lines.
 const WRAP: usize = 76;
+
+/// Of a longer value, such as a helm release, those lines would take too much memory.
+const LONGEST_WRAPPED: usize = 16 << 10;
 
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -54,9 +59,13 @@ pub fn forms(value: &[u8]) -> Vec<String> {
             forms.push(json_escaped(line));
         }
     }
-    if encoded.len() > WRAP {
-        let lines = encoded.as_bytes().chunks(WRAP);
-        forms.extend(lines.map(|line| String::from_utf8_lossy(line).into_owned()));
+    if encoded.len() > WRAP && value.len() <= LONGEST_WRAPPED {
+        let lines = encoded.as_bytes().chunks(WRAP).map(String::from_utf8_lossy);
+        let lines: Vec<_> = lines.collect();
+        forms.push(lines.join("\n"));
+        // The last line alone may be the end of any certificate.
+        let whole = lines.iter().filter(|line| line.len() == WRAP);
+        forms.extend(whole.map(|line| line.to_string()));
     }
     forms
 }
@@ -64,7 +73,7 @@ pub fn forms(value: &[u8]) -> Vec<String> {
 /// Whether finding this in a text means that it was copied there.
 pub fn is_sought(form: &str) -> bool {
     if form.len() >= SHORTEST_WORD {
-        return true;
+        return form != times::MASK;
     }
     let is_word = form.chars().all(char::is_alphabetic);
     let is_number = !form.contains(char::is_alphabetic);

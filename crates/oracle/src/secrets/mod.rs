@@ -8,6 +8,7 @@ mod label;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
 use std::ops::Range;
 
 use base64::Engine;
@@ -26,7 +27,7 @@ use crate::text::has_digit;
 /// In a path, a word that is shorter than this is a key, even if some password is the same word.
 const SHORTEST_SECRET_KEY: usize = 16;
 
-/// A larger value is not searched for the credentials inside it.
+/// A larger value is not searched for the credentials inside it, nor sought inside other secrets.
 const LONGEST_SEARCHED: usize = 4096;
 
 /// The secret values that runs have seen, and the key of their labels.
@@ -38,7 +39,7 @@ const LONGEST_SEARCHED: usize = 4096;
 pub struct Secrets {
     key: [u8; 16],
     values: BTreeSet<Vec<u8>>,
-    /// Each form of a value that is sought, by its label.
+    /// Each form of a value that is sought, by its label, unless it is large.
     forms: BTreeMap<String, String>,
     finder: Finder,
 }
@@ -65,10 +66,11 @@ impl Secrets {
             return;
         }
         self.values.insert(value.to_vec());
-        let distinct: BTreeSet<String> = forms::forms(value).into_iter().collect();
+        let mut distinct: BTreeSet<String> = forms::forms(value).into_iter().collect();
+        distinct.retain(|form| forms::is_sought(form));
         for form in distinct {
-            if forms::is_sought(&form) {
-                self.finder.add(&form);
+            self.finder.add(&form);
+            if form.len() <= LONGEST_SEARCHED {
                 self.forms.insert(self.label(form.as_bytes()), form);
             }
         }
@@ -159,25 +161,13 @@ impl Secrets {
         if is_label(text) {
             return false;
         }
-        // What was labelled when less was known may be a part of a longer value.
-        let restored = splice(text, labels(text), |label| {
-            self.forms
-                .get(label)
-                .map_or(label, String::as_str)
-                .to_owned()
-        });
-        let labelled = self.labelled(&restored);
-        // A short value that no longer stands alone would be left bare.
-        let is_bare = |label: Range<usize>| {
-            let form = self.forms.get(&text[label]);
-            form.is_some_and(|form| {
-                forms::must_stand_alone(form.as_bytes()) && labelled.contains(form)
-            })
-        };
-        if labels(text).any(is_bare) {
-            return set(text, self.labelled(text));
-        }
+        let labelled = self.labelled(&self.restored(text, can_be_found_again));
         set(text, labelled)
+    }
+
+    /// Puts back the IP addresses that labels stand for.
+    pub(crate) fn with_addresses_restored(&self, text: &str) -> String {
+        self.restored(text, |form| form.parse::<Ipv4Addr>().is_ok())
     }
 
     /// Does what [`Self::hide`] does, and says whether that changed `text`.
@@ -202,12 +192,22 @@ impl Secrets {
         }
     }
 
+    /// Puts back the values that are `wanted`. What was labelled when less was known may be a part
+    /// of a longer value.
+    fn restored(&self, text: &str, wanted: fn(&str) -> bool) -> String {
+        splice(text, labels(text), |label| match self.forms.get(label) {
+            Some(form) if wanted(form) => form.clone(),
+            _ => label.to_owned(),
+        })
+    }
+
     fn labelled(&self, text: &str) -> String {
         splice(text, self.find(text), |found| self.label(found.as_bytes()))
     }
 
     fn labelled_path(&self, path: &str) -> String {
-        splice(path, self.find(path), |found| {
+        let path = self.restored(path, can_be_found_again);
+        splice(&path, self.find(&path), |found| {
             if found.len() < SHORTEST_SECRET_KEY && !has_digit(found) {
                 return found.to_owned();
             }
@@ -225,12 +225,6 @@ impl Secrets {
         }
         spans.extend(self.finder.find(text, start..text.len()));
         spans
-    }
-}
-
-impl PartialEq for Secrets {
-    fn eq(&self, other: &Self) -> bool {
-        self.key == other.key && self.values == other.values
     }
 }
 
@@ -269,6 +263,11 @@ pub fn decode(text: &str) -> Vec<u8> {
 pub fn entries(map: &Value) -> impl Iterator<Item = (&String, &str)> {
     let entries = map.as_object().into_iter().flatten();
     entries.filter_map(|(key, value)| Some((key, value.as_str()?)))
+}
+
+/// A short value is found only where it stands alone, so it would not always be labelled again.
+fn can_be_found_again(form: &str) -> bool {
+    !forms::must_stand_alone(form.as_bytes())
 }
 
 /// Says whether `new` is another text.

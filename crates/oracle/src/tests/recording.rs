@@ -92,6 +92,47 @@ fn a_credential_outside_any_secret_is_hidden_and_still_compared() {
 }
 
 #[test]
+fn a_time_or_an_address_in_a_secret_is_not_found_where_another_happens_to_equal_it() {
+    let program = |world: &mut World, time: &str, [own, other]: [&str; 2]| {
+        let with_time = format!("hunter2 {NOW}");
+        world.create("ConfigMap", "early", json!({"data": {"a": with_time}}));
+        world.create("Secret", "with-time", secret(&with_time));
+        world.create("Secret", "address", secret(own));
+        world.create(
+            "Secret",
+            "time",
+            secret(&format!("2027-01-15T08:00:0{}Z", world.run)),
+        );
+        world.create("Service", "own", json!({"spec": {"clusterIP": own}}));
+        world.create("Service", "other", json!({"spec": {"clusterIP": other}}));
+        world.create(
+            "Widget",
+            "w",
+            json!({"status": {"at": time, "token": {"madeAt": time}}}),
+        );
+    };
+    let mut all = Secrets::with_key([7; 16]);
+    let mut runs = Vec::new();
+    for (run, own) in ["10.0.0.1", "10.0.0.2", "10.0.0.3"].into_iter().enumerate() {
+        let (observation, secrets) = keyed(run, |world| {
+            program(world, "2027-01-15T08:00:09Z", [own, "10.0.0.99"])
+        });
+        all.absorb(&secrets);
+        runs.push(observation);
+    }
+    let mut trial = observe(4, |world| {
+        world.ledger = Ledger::with_secrets(all.clone(), Vec::new(), NOW, Vec::new(), None);
+        program(world, "2027-01-15T08:00:01Z", ["10.0.0.4", "10.0.0.2"]);
+        world.settle(END);
+    });
+    for observation in runs.iter_mut().chain([&mut trial]) {
+        observation.redact(&all);
+        assert_clean(observation);
+    }
+    assert_eq!(Reference::learn(&runs, &[]).differences(&trial), []);
+}
+
+#[test]
 fn a_reference_to_a_secret_is_no_credential() {
     let found = sentences(|world, faulted| {
         let from = json!({"secretKeyRef": {"name": if faulted { "old" } else { "new" }}});
