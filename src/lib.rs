@@ -1,9 +1,9 @@
 //! The `kubefault` command. It promises no Rust API: that is the `kubefault` crate's.
 
 mod cli;
-mod controller;
 mod demo;
 mod envtest;
+mod observe;
 mod results;
 mod run;
 mod search;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::CommandResult;
 use crate::base::text;
-use crate::controller::{self, ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
+use crate::observe::{self, ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 use crate::oracle::Ignore;
 use crate::run::RunSpec;
 
@@ -76,7 +76,7 @@ impl ControllerArgs {
 }
 
 pub fn settle(args: &SettleArgs) -> CommandResult {
-    controller::settle(args.name.as_deref())?;
+    observe::settle(args.name.as_deref())?;
     Ok(0)
 }
 

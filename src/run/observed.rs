@@ -7,7 +7,7 @@ use super::outcome::CommandEnd;
 use super::session::{COMMAND, Error, JOURNAL, Session};
 use super::supervisor::{StartError, Waited};
 use crate::base::process::{Exit, Program};
-use crate::controller::{self, ControllerSpec, Host, ObserveSpec, Observer};
+use crate::observe::{self, ControllerSpec, Host, ObserveSpec, Observer};
 use crate::oracle::{Difference, Observation};
 use crate::proxy::ProxyHandle;
 use crate::sandbox;
@@ -46,7 +46,7 @@ impl Session {
         let end = self.run_command()?;
         match observer.end_one_shot(end.passed()) {
             Ok(observation) => Ok(ObservedEnd::new(end, observation, observe)),
-            Err(controller::Error::Interrupted) => Ok(ObservedEnd::unobserved(end)),
+            Err(observe::Error::Interrupted) => Ok(ObservedEnd::unobserved(end)),
             Err(error) => Err(error.into()),
         }
     }
@@ -63,20 +63,20 @@ impl Session {
                 .limit
                 .map(|limit| Instant::now() + limit.duration()),
         };
-        match controller::play(&host, spec, observe) {
+        match observe::play(&host, spec, observe) {
             Ok(played) => Ok(ObservedEnd::new(
                 CommandEnd::Exited(played.status),
                 played.observation,
                 observe,
             )),
-            Err(controller::Error::Interrupted) => {
+            Err(observe::Error::Interrupted) => {
                 let end = match self.supervisor.interruption() {
                     Some(signal) => CommandEnd::Exited(Exit::Signal(signal).status()),
                     None => CommandEnd::TimedOut(Exit::KILLED.status()),
                 };
                 Ok(ObservedEnd::unobserved(end))
             }
-            Err(controller::Error::Spawn { program, source }) => {
+            Err(observe::Error::Spawn { program, source }) => {
                 Err(StartError::Spawn { program, source }.into())
             }
             Err(error) => Err(error.into()),
@@ -141,16 +141,14 @@ impl Host for SessionHost<'_> {
                 .is_some_and(|deadline| deadline <= Instant::now())
     }
 
-    fn start_command(&self) -> Result<u32, controller::Error> {
+    fn start_command(&self) -> Result<u32, observe::Error> {
         let program = self.session.proxied(&self.session.spec.command);
         self.session
             .supervisor
             .start(COMMAND, program)
             .map_err(|error| match error {
-                StartError::Spawn { program, source } => {
-                    controller::Error::Spawn { program, source }
-                }
-                StartError::Interrupted(_) => controller::Error::Interrupted,
+                StartError::Spawn { program, source } => observe::Error::Spawn { program, source },
+                StartError::Interrupted(_) => observe::Error::Interrupted,
             })
     }
 

@@ -14,10 +14,10 @@ use super::supervisor::{StartError, Supervisor, Waited};
 use crate::base::file;
 use crate::base::process::{self, Exit, Program};
 use crate::control::ProxyOwner;
-use crate::controller;
 use crate::envtest::Suites;
 use crate::instance::{self, Dir, Instance, Launch, Prepared};
 use crate::journal::{self, EndRecord, Journal};
+use crate::observe;
 use crate::proxy;
 use crate::sandbox::{self, Sandbox};
 
@@ -35,7 +35,7 @@ pub enum Error {
     #[error(transparent)]
     Instance(#[from] instance::Error),
     #[error(transparent)]
-    Controller(#[from] controller::Error),
+    Controller(#[from] observe::Error),
     #[error(transparent)]
     Start(#[from] StartError),
     #[error(transparent)]

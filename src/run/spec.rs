@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{file, invocation, redact, text};
-use crate::controller::{ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 use crate::instance::Settings;
+use crate::observe::{ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 use crate::profile::{Mode, Recipe};
 use crate::sandbox::SandboxSpec;
 

@@ -39,12 +39,12 @@ const MAY_USE: &[(&str, &str)] = &[
     ("sandbox",    "cluster proxy tls"),
     // src
     ("envtest",    "cluster journal k8s profile proxy sandbox schedule tls"),
-    ("controller", "cluster fault journal oracle proxy"),
+    ("observe",    "cluster fault journal k8s oracle profile proxy schedule"),
     ("results",    "journal k8s profile report"),
-    ("run",        "cluster control controller envtest fault instance journal k8s oracle profile proxy report sandbox schedule"),
-    ("search",     "controller envtest journal k8s oracle profile report results run sandbox schedule"),
+    ("run",        "cluster control envtest fault instance journal k8s observe oracle profile proxy report sandbox schedule"),
+    ("search",     "envtest journal k8s observe oracle profile report results run sandbox schedule"),
     ("demo",       "api k8s profile tls"),
-    ("cli",        "control controller demo envtest instance journal k8s oracle profile report results run sandbox search tls"),
+    ("cli",        "control demo envtest instance journal k8s observe oracle profile report results run sandbox search tls"),
 ];
 
 /// These take data and a time, so that tests and the fuzzer can drive them with no I/O.
