@@ -6,12 +6,17 @@ use std::time::Duration;
 use crate::base::file;
 use crate::base::process::Exit;
 use crate::base::text::{duration, printable};
-use crate::{cluster, journal};
+use crate::cluster;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot observe the cluster: {0}")]
     Cluster(#[from] cluster::Error),
+    #[error("cannot observe the cluster, since its {} cannot be listed: {source}", printable(.plural))]
+    List {
+        plural: String,
+        source: cluster::Error,
+    },
     #[error(transparent)]
     Manifest(cluster::Error),
     #[error("{origin}: {source}")]
@@ -23,20 +28,51 @@ pub enum Error {
         "{origin}: a sample needs a metadata.name, so that later steps can update and delete it"
     )]
     UnnamedSample { origin: String },
+    #[error(
+        "{origin}: the cluster already has {}, and kubefault changes only objects that it has made; \
+         give the sample another name, or use --sandbox",
+        printable(.object)
+    )]
+    NameTaken { origin: String, object: String },
+    #[error(
+        "{origin}: {source}. Nothing answers the webhook: the command must serve it on \
+         $KUBEFAULT_WEBHOOK_PORT or, if its port is fixed, as controller-runtime's 9443 is, that port \
+         must be the one of --webhook-port"
+    )]
+    NoWebhook {
+        origin: String,
+        source: cluster::Error,
+    },
+    #[error("cannot delete {}: {source}", printable(.object))]
+    Delete {
+        object: String,
+        source: cluster::Error,
+    },
     #[error("cannot run {}: {source}", printable(.program))]
     Spawn { program: String, source: io::Error },
-    #[error(
-        "the controller keeps ending ({0}) before any fault has fired; see its output. If it cannot \
-         bind a port, as when trials run side by side, turn its servers off or let them take any \
-         port: for a kubebuilder project, add --metrics-bind-address=0 --health-probe-bind-address=0"
-    )]
+    #[error("the controller keeps ending ({0}) before any fault has fired")]
     KeepsEnding(Exit),
+    #[error("the controller ended ({0}) before it had sent any request through the proxy")]
+    EndedUnheard(Exit),
     #[error(
-        "the controller sent no request through the proxy in {}; does it read KUBECONFIG? \
+        "the controller did not connect to the proxy in {}; does it read KUBECONFIG? \
          docs/controllers.md has a recipe for one that only connects from inside a pod",
         duration(*.0)
     )]
     NeverConnected(Duration),
+    #[error(
+        "the proxy could read no request of the controller's in {}, though it has had a connection",
+        duration(*.0)
+    )]
+    NeverAsked(Duration),
+    #[error(
+        "the rule \"{}\" goes by the step \"{}\", but a scenario names a step only as it ends, and this \
+         run has no reference runs to learn the names from; use `run --compare`, or call the steps \
+         step-1, step-2 and so on",
+        printable(.rule),
+        printable(.step)
+    )]
+    StepNotKnown { rule: String, step: String },
     #[error("the shell cannot run the command of --observe ({0})")]
     ObserveNotRun(Exit),
     #[error("the command of --observe has not ended after {}", duration(*.0))]
@@ -49,8 +85,6 @@ pub enum Error {
     RunIsOver(#[source] io::Error),
     #[error(transparent)]
     File(#[from] file::Error),
-    #[error(transparent)]
-    Journal(#[from] journal::Error),
     /// The run was interrupted, or is out of time.
     #[error("interrupted")]
     Interrupted,

@@ -1,58 +1,139 @@
 //! Observes the cluster during a run, and takes a controller through a scenario.
 //!
-//! The `monitor` follows the cluster (`view`), the proxy and the controller (`process`), and keeps the
-//! `pulse`, from which `rest` decides when a step is over. The [`Observer`] then takes a checkpoint
-//! for the oracle. The steps come from `samples`, or from the user's `script`.
+//! The `monitor` follows the cluster (`view`), the proxy and the controller (`process`). The `waiter`
+//! keeps the `pulse` of all that, from which `rest` decides when a step is over. The [`Observer`] then
+//! puts a checkpoint in its `logbook`. The steps come from `samples`, or from the user's `script`.
 
+mod advice;
+mod belongings;
+mod clean_up;
+mod connecting;
+mod creations;
 mod error;
+mod guide;
 mod host;
+mod lease;
+mod logbook;
 mod monitor;
 mod observer;
 mod outside;
 mod process;
+mod progress;
 mod pulse;
 mod rest;
+mod rules;
 mod samples;
 mod script;
 mod spec;
+mod surroundings;
+#[cfg(test)]
+mod tests;
 mod view;
+mod waiter;
 
+use std::path::PathBuf;
+
+use self::belongings::Belongings;
+use self::monitor::Monitor;
 use self::observer::Next;
+use self::process::Controller;
+use self::rest::Waits;
 use self::samples::Samples;
-use crate::oracle::Observation;
+use self::view::View;
+use crate::cluster::Client;
 
+pub use self::advice::port_advice;
 pub use self::error::Error;
+pub use self::guide::Guide;
 pub use self::host::Host;
-pub use self::observer::Observer;
+pub use self::observer::{Observed, Observer};
 pub use self::script::settle;
 pub use self::spec::{ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 
-/// How a controller's scenario went.
-pub struct Played {
-    pub observation: Observation,
-    /// The exit status of the user's scenario. That of samples is 0.
-    pub status: u8,
-}
-
 /// Starts the controller, takes it through its scenario up to the first step that differs from the
-/// reference, and stops it.
+/// reference runs, and stops it.
 pub fn play(
     host: &dyn Host,
     controller: &ControllerSpec,
-    observe: &ObserveSpec,
-) -> Result<Played, Error> {
-    let samples = Samples::read(&controller.samples)?;
-    let mut observer = Observer::of_controller(host, observe)?;
-    let mut status = 0;
-    if observer.start_controller()? == Next::GoOn {
-        match &controller.scenario {
-            Some(command) => status = script::play(command, &mut observer)?,
-            None => samples.play(&mut observer)?,
-        }
+    spec: &ObserveSpec,
+    guide: &Guide,
+) -> Result<Observed, Error> {
+    match &controller.scenario {
+        Some(command) => play_script(host, command, spec, guide),
+        None => play_samples(host, &controller.samples, spec, guide),
     }
-    let observation = observer.finish()?;
-    Ok(Played {
-        observation,
-        status,
-    })
+}
+
+impl<'a> Observer<Monitor<'a>> {
+    /// Takes the cluster as it is now for the start of a one-shot command's run.
+    pub fn of_one_shot(
+        host: &'a dyn Host,
+        spec: &ObserveSpec,
+        guide: &Guide,
+    ) -> Result<Self, Error> {
+        let view = View::open(connect(host)?, spec.ignore.clone(), guide)?;
+        let monitor = Monitor::of_one_shot(host, view);
+        Ok(Self::new(monitor, spec, Waits::of_one_shot(spec), guide))
+    }
+
+    fn of_controller(
+        host: &'a dyn Host,
+        client: Client,
+        spec: &ObserveSpec,
+        guide: &Guide,
+    ) -> Result<Self, Error> {
+        let view = View::open(client.clone(), spec.ignore.clone(), guide)?;
+        let is_proven = !guide.references.is_empty();
+        let controller = Controller::new(host, client, spec.settle_time, is_proven);
+        let monitor = Monitor::of_controller(host, view, controller);
+        Ok(Self::new(monitor, spec, Waits::of_controller(spec), guide))
+    }
+}
+
+fn play_script(
+    host: &dyn Host,
+    command: &str,
+    spec: &ObserveSpec,
+    guide: &Guide,
+) -> Result<Observed, Error> {
+    if guide.references.is_empty() {
+        script::check_rules(&host.proxy().plan().profile.rules)?;
+    }
+    let mut observer = Observer::of_controller(host, connect(host)?, spec, guide)?;
+    let status = match observer.start_controller()? {
+        Next::GoOn => script::play(host, command, &mut observer)?,
+        Next::Stop => 0,
+    };
+    if let (0, Some(steps)) = (status, observer.all_steps()) {
+        rules::note_stray_rules(host, steps);
+    }
+    Ok(observer.finish(status))
+}
+
+fn play_samples(
+    host: &dyn Host,
+    paths: &[PathBuf],
+    spec: &ObserveSpec,
+    guide: &Guide,
+) -> Result<Observed, Error> {
+    let samples = Samples::read(paths)?;
+    let client = connect(host)?;
+    let mut belongings = Belongings::new(client.clone(), host.is_sandbox());
+    for manifest in samples.manifests() {
+        belongings.check_name(manifest)?;
+    }
+    let mut observer = Observer::of_controller(host, client, spec, guide)?;
+    let played = samples.play(&mut observer, &mut belongings);
+    if let (Ok(()), Some(steps)) = (&played, observer.all_steps()) {
+        rules::note_stray_rules(host, steps);
+    }
+    let creations = observer.surroundings().creations();
+    let observed = observer.finish(0);
+    clean_up::clean_up(host, belongings, &creations);
+    played?;
+    Ok(observed)
+}
+
+fn connect(host: &dyn Host) -> Result<Client, Error> {
+    Ok(Client::from_kubeconfig(&host.direct_kubeconfig())?)
 }

@@ -1,23 +1,24 @@
-//! Watches the cluster, the proxy and the controller at once, one short tick at a time.
+//! The real surroundings of a run: the cluster, the proxy and the controller, watched at once.
 
 use std::time::Instant;
 
+use super::creations::Creations;
 use super::error::Error;
 use super::host::Host;
+use super::outside;
 use super::process::{Controller, Health};
-use super::pulse::{Pulse, TICK, Tick};
-use super::rest::Waits;
+use super::progress::WaitingFor;
+use super::pulse::{TICK, Tick};
+use super::surroundings::Surroundings;
 use super::view::View;
-use crate::base::process::Exit;
 use crate::fault::Activity;
+use crate::journal::{Record, StepRecord};
+use crate::oracle::Ledger;
+use crate::schedule::Step;
 
 pub struct Monitor<'a> {
-    pub host: &'a dyn Host,
-    pub view: View,
-    pub pulse: Pulse,
-    pub waits: Waits,
-    /// How the controller ended, for each time in this step that it did so by itself.
-    pub crashes: Vec<Exit>,
+    host: &'a dyn Host,
+    view: View,
     /// `None` for a one-shot command.
     controller: Option<Controller<'a>>,
     activity: Activity,
@@ -26,90 +27,46 @@ pub struct Monitor<'a> {
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(host: &'a dyn Host, view: View, waits: Waits) -> Self {
+    pub fn of_one_shot(host: &'a dyn Host, view: View) -> Self {
         Self {
             host,
             view,
-            pulse: Pulse::new(waits.settle_time),
-            waits,
-            crashes: Vec::new(),
             controller: None,
-            activity: host.proxy().activity().read(),
+            activity: Activity::default(),
             firings: 0,
             last_tick: Instant::now(),
         }
     }
 
-    /// From now on, each tick sees to it that the command is running.
-    pub fn keep_controller_running(&mut self) {
-        self.controller = Some(Controller::new(self.host, self.view.client().clone()));
-    }
-
-    pub fn has_controller(&self) -> bool {
-        self.controller.is_some()
-    }
-
-    pub fn has_fired(&self) -> bool {
-        self.firings > 0
-    }
-
-    /// Whether the controller has yet to get events that a fault is keeping from it.
-    pub fn is_held_back(&self) -> bool {
-        self.host.proxy().is_holding() && !self.waits.is_in_overtime(&self.pulse)
-    }
-
-    pub fn begin_step(&mut self) {
-        self.view.ledger.begin_step(crate::oracle::END);
-        self.pulse.begin_step();
-        self.crashes.clear();
-        self.last_tick = Instant::now();
-    }
-
-    /// Waits a moment, and takes in what has happened. Held watches are released at quiet, so that
-    /// whatever the caller is waiting for can come about.
-    pub fn tick(&mut self) -> Result<(), Error> {
-        let mut tick = Tick {
-            effects: self.view.update(TICK)?,
-            ..Tick::default()
-        };
-        // A controller that has ended of the signal that stops the run has not crashed.
-        if self.host.must_stop() {
-            return Err(Error::Interrupted);
+    /// Each tick sees to it that the command is running.
+    pub fn of_controller(host: &'a dyn Host, view: View, controller: Controller<'a>) -> Self {
+        Self {
+            controller: Some(controller),
+            activity: host.proxy().activity().read(),
+            ..Self::of_one_shot(host, view)
         }
-        tick.elapsed = self.last_tick.elapsed();
-        tick.is_pending = self.host.is_cluster_busy() || !self.view.is_whole();
-        self.last_tick = Instant::now();
-        if self.has_controller() {
-            self.read_proxy(&mut tick);
-            self.tend_controller(&mut tick)?;
-        }
-        self.pulse.advance(tick);
+    }
 
-        let proxy = self.host.proxy();
-        if proxy.is_holding() && self.waits.may_release(&self.pulse) {
-            proxy.release_holds();
-            self.pulse.disturb();
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// The objects that the controller has made so far.
+    pub fn creations(&mut self) -> Creations {
+        match &mut self.controller {
+            Some(controller) => controller.creations().clone(),
+            None => Creations::default(),
         }
-        Ok(())
     }
 
     fn read_proxy(&mut self, tick: &mut Tick) {
-        let proxy = self.host.proxy();
-        let activity = proxy.activity().read();
+        let activity = self.host.proxy().activity().read();
         tick.wrote = activity.write_edges != self.activity.write_edges;
+        tick.read = activity.read_edges != self.activity.read_edges;
         tick.watched = activity.watches != self.activity.watches;
         tick.is_writing = activity.open_writes > 0;
         tick.is_working = activity.open_reads > 0;
-        tick.disturbed = self.note_firings();
         self.activity = activity;
-    }
-
-    /// Returns whether a fault has fired since the last call.
-    fn note_firings(&mut self) -> bool {
-        let firings = self.host.proxy().firing_count();
-        let is_new = firings != self.firings;
-        self.firings = firings;
-        is_new
     }
 
     fn tend_controller(&mut self, tick: &mut Tick) -> Result<(), Error> {
@@ -119,13 +76,86 @@ impl<'a> Monitor<'a> {
         match controller.tend(&self.activity)? {
             Health::Idle => {}
             Health::Computing => tick.is_working = true,
-            Health::Starting => tick.is_pending = true,
-            Health::Killed => tick.disturbed = true,
-            Health::Crashed(exit) => {
-                self.crashes.push(exit);
-                tick.disturbed = true;
-            }
+            Health::Starting => tick.pending = Some(WaitingFor::Start),
+            Health::Candidate => tick.pending = Some(WaitingFor::Lease),
+            Health::Killed => tick.killed = true,
+            Health::Crashed(exit) => tick.crash = Some(exit),
         }
         Ok(())
+    }
+}
+
+impl Surroundings for Monitor<'_> {
+    fn tick(&mut self) -> Result<Tick, Error> {
+        let mut tick = Tick {
+            effects: self.view.update(TICK)?,
+            ..Tick::default()
+        };
+        // A controller that has ended of the signal that stops the run has not crashed.
+        if self.host.must_stop() {
+            return Err(Error::Interrupted);
+        }
+        tick.elapsed = self.last_tick.elapsed();
+        self.last_tick = Instant::now();
+        if self.host.is_cluster_busy() {
+            tick.pending = Some(WaitingFor::Cluster);
+        } else if !self.view.is_whole() {
+            tick.pending = Some(WaitingFor::List);
+        }
+        if self.controller.is_some() {
+            self.read_proxy(&mut tick);
+            self.tend_controller(&mut tick)?;
+            // This comes last, so that a crash is never seen before the fault that caused it.
+            let firings = self.host.proxy().firing_count();
+            tick.fired = firings != self.firings;
+            self.firings = firings;
+        }
+        Ok(tick)
+    }
+
+    fn catch_up(&mut self) -> Result<(), Error> {
+        // The answer takes as long as a starved apiserver needs to send what it has left.
+        self.view.client().get("/version")?;
+        Ok(())
+    }
+
+    fn ledger(&self) -> &Ledger {
+        &self.view.ledger
+    }
+
+    fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.view.ledger
+    }
+
+    fn look_outside(&self, command: &str) -> Result<String, Error> {
+        outside::look_outside(self.host, command)
+    }
+
+    fn begin_step(&mut self, step: &Step) {
+        self.last_tick = Instant::now();
+        if let Some(controller) = &mut self.controller {
+            controller.begin_step(step);
+            self.host.proxy().begin_step(step);
+        }
+    }
+
+    fn record(&mut self, record: StepRecord) {
+        // A one-shot command has no steps for rules to be aimed at.
+        if self.controller.is_some() {
+            let proxy = self.host.proxy();
+            proxy.record(|t, _| Record::Step(StepRecord { t, ..record }));
+        }
+    }
+
+    fn may_fire_in(&self, step: &Step) -> bool {
+        self.host.proxy().plan().may_fire_in(step)
+    }
+
+    fn is_holding(&self) -> bool {
+        self.host.proxy().is_holding()
+    }
+
+    fn release_holds(&mut self) {
+        self.host.proxy().release_holds();
     }
 }

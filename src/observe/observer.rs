@@ -1,333 +1,318 @@
-//! Takes a checkpoint at the end of each step, and compares it with the reference.
+//! Ends each step with a checkpoint, and says whether the scenario may go on.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::time::{Duration, Instant};
-
-use serde::de::DeserializeOwned;
+use std::time::Duration;
 
 use super::error::Error;
-use super::host::Host;
-use super::monitor::Monitor;
-use super::outside::look_outside;
-use super::rest::{Leftovers, Rest, Waits};
+use super::guide::Guide;
+use super::logbook::Logbook;
+use super::progress::WaitingFor;
+use super::rest::Waits;
 use super::spec::ObserveSpec;
-use super::view::View;
-use crate::base::file;
-use crate::cluster::Client;
-use crate::journal::{Record, StepChange, StepRecord};
-use crate::oracle::{
-    self, Checkpoint, Difference, END, ObjectId, Observation, Pace, Reference, START,
-};
+use super::surroundings::Surroundings;
+use super::waiter::{Goal, Likeness, Test, Waiter};
+use crate::journal::{self, StepChange, StepRecord};
+use crate::oracle::{Checkpoint, END, Observation, START, Secrets, StepEnd};
+use crate::schedule::Step;
 
-/// After this many crashes in one step, the controller is not expected to stay up.
-const CRASH_LOOP: usize = 3;
+pub struct Observer<S> {
+    waiter: Waiter<S>,
+    logbook: Logbook,
+    observe_command: Option<String>,
+    step: Step,
+    /// The steps that have ended, by the names that they ended under.
+    taken: Vec<Step>,
+    has_stopped: bool,
+}
 
-/// How often a state that differs is looked at again. What `--observe` sees sends no event.
-const LOOK_PERIOD: Duration = Duration::from_millis(300);
-
-const FILE_LIMIT_MIB: u64 = 256;
-
-pub struct Observer<'a> {
-    pub(super) monitor: Monitor<'a>,
-    spec: &'a ObserveSpec,
-    reference: Option<Reference>,
-    observation: Observation,
-    /// What the journal and the profile know the current step by.
-    step: String,
-    /// The objects that have been waited for in vain, and are not waited for again.
-    never_ready: BTreeSet<ObjectId>,
-    never_gone: BTreeSet<ObjectId>,
+/// What a run has seen.
+pub struct Observed {
+    pub observation: Observation,
+    /// Those of the guide, and those that the run has met.
+    pub secrets: Secrets,
+    /// The exit status of the user's scenario. It is 0 if there was none.
+    pub status: u8,
 }
 
 /// Whether a scenario may take its next step.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Next {
     GoOn,
     Stop,
 }
 
-impl<'a> Observer<'a> {
-    /// Takes the cluster as it is now for the start of a one-shot command's run.
-    pub fn of_one_shot(host: &'a dyn Host, spec: &'a ObserveSpec) -> Result<Self, Error> {
-        Self::new(host, spec, Waits::of_one_shot(spec))
-    }
-
-    pub(super) fn of_controller(host: &'a dyn Host, spec: &'a ObserveSpec) -> Result<Self, Error> {
-        Self::new(host, spec, Waits::of_controller(spec))
-    }
-
-    fn new(host: &'a dyn Host, spec: &'a ObserveSpec, waits: Waits) -> Result<Self, Error> {
-        let earlier: Option<Observation> = spec.continues.as_deref().map(read_json).transpose()?;
-        let earlier = earlier.and_then(|mut observation| observation.checkpoints.pop());
-        let client = Client::from_kubeconfig(&host.direct_kubeconfig())?;
-        let snapshot = earlier.as_ref().map(|checkpoint| &checkpoint.snapshot);
-        let view = View::open(client, spec.ignore.clone(), snapshot)?;
-        Ok(Self {
-            monitor: Monitor::new(host, view, waits),
-            spec,
-            reference: spec.reference.as_deref().map(read_json).transpose()?,
-            observation: Observation::default(),
-            step: END.to_owned(),
-            never_ready: BTreeSet::new(),
-            never_gone: BTreeSet::new(),
-        })
+impl<S: Surroundings> Observer<S> {
+    pub(super) fn new(surroundings: S, spec: &ObserveSpec, waits: Waits, guide: &Guide) -> Self {
+        Self {
+            waiter: Waiter::new(surroundings, waits),
+            logbook: Logbook::new(guide.references.clone(), spec.ignore.clone()),
+            observe_command: spec.observe_command.clone(),
+            step: Step::default(),
+            taken: Vec::new(),
+            has_stopped: false,
+        }
     }
 
     /// Takes the one checkpoint of a command that has ended. What a failed one left is not expected
     /// to heal, so no patience is spent on it.
-    pub fn end_one_shot(mut self, has_passed: bool) -> Result<Observation, Error> {
-        self.monitor.begin_step();
-        if has_passed {
-            self.settle(END)?;
+    pub fn end_one_shot(mut self, has_passed: bool) -> Result<Observed, Error> {
+        self.begin_step(Step::named(END));
+        let checkpoint = if has_passed {
+            self.wait_for_end(END, false)?
         } else {
-            self.monitor.waits.patience = Duration::ZERO;
-            let checkpoint = self.wait_alone(END)?;
-            self.keep(checkpoint);
-        }
-        if self.spec.continues.is_some() {
-            // A second try may clear away what the first one left, as helm does with its hooks.
-            self.observation
-                .differences
-                .retain(|difference| !difference.permanent);
-        }
-        self.finish()
+            self.waiter.drop_patience();
+            self.wait_alone(END, false)?
+        };
+        self.keep(checkpoint);
+        Ok(self.finish(0))
     }
 
-    /// Starts the controller, and waits until it is up and has done what it does at first.
+    /// Waits until the controller is up, and has done what it does at first.
     pub(super) fn start_controller(&mut self) -> Result<Next, Error> {
-        self.begin_step(START);
-        self.monitor.keep_controller_running();
+        self.begin_step(Step::named(START));
         self.settle(START)
     }
 
-    pub(super) fn begin_step(&mut self, name: &str) {
-        self.step = name.to_owned();
-        self.monitor.begin_step();
-        self.record_step(StepChange::Began);
-        self.monitor.host.proxy().begin_step(name);
+    pub(super) fn begin_step(&mut self, step: Step) {
+        self.step = step;
+        let record = self.step_record(&self.step.name, StepChange::Began);
+        self.surroundings().record(record);
+        self.waiter.begin_step(&self.step);
     }
 
-    /// Waits until the step is over, and takes a checkpoint of this name.
+    /// Says that the step has just done its part, so that the controller's time begins now.
+    pub(super) fn note_action(&mut self) {
+        self.waiter.note_action();
+    }
+
+    /// Waits until the controller's step is over, and takes a checkpoint of this name.
     pub(super) fn settle(&mut self, name: &str) -> Result<Next, Error> {
-        let checkpoint = match self.pace(name) {
-            Some(pace) => self.wait_for_reference(name, pace)?,
-            None => self.wait_alone(name)?,
-        };
-        let is_crash_loop = self.is_crash_loop();
-        if is_crash_loop && !self.monitor.has_fired() && (name == START || self.reference.is_some())
+        let checkpoint = self.wait_for_end(name, true)?;
+        let has_reference = self.logbook.has_reference();
+        if checkpoint.end == StepEnd::CrashLoop
+            && !self.has_fired()
+            && (name == START || has_reference)
+            && let Some(exit) = self.waiter.crashes().first()
         {
-            return Err(Error::KeepsEnding(self.monitor.crashes[0]));
+            return Err(Error::KeepsEnding(*exit));
         }
-        if self.monitor.has_controller() {
-            self.record_step(StepChange::Settled);
-        }
+        let secrets = self.waiter.surroundings().ledger().secrets();
+        let may_go_on = match checkpoint.end {
+            StepEnd::Matched | StepEnd::Quiet => true,
+            // The reference runs may be restless too.
+            StepEnd::Restless => {
+                !has_reference || self.logbook.compare(&checkpoint, secrets) == Likeness::Same
+            }
+            StepEnd::Differs | StepEnd::CrashLoop | StepEnd::NeverSettled(_) => false,
+        };
         self.keep(checkpoint);
-        let differs = self.reference.is_some() && !self.observation.differences.is_empty();
-        if differs || is_crash_loop {
-            return Ok(Next::Stop);
+        if may_go_on {
+            return Ok(Next::GoOn);
         }
-        Ok(Next::GoOn)
+        self.has_stopped = true;
+        Ok(Next::Stop)
     }
 
-    /// Whether a step has waited as long as it may for something that has to happen within it.
-    pub(super) fn is_out_of_patience(&self, name: &str) -> bool {
-        let Monitor { waits, pulse, .. } = &self.monitor;
-        let pace = self.pace(name).unwrap_or_default();
-        self.is_crash_loop() || waits.give_up(pulse, pace) != Rest::NotYet
+    /// Waits for something that has to happen within the step, for as long as the step may take.
+    pub(super) fn wait_until(
+        &mut self,
+        what: WaitingFor,
+        has_happened: Test,
+    ) -> Result<Next, Error> {
+        let end = self.waiter.wait(Goal::Event {
+            what,
+            pace: self.logbook.pace(&self.step.name).unwrap_or_default(),
+            has_happened,
+        })?;
+        if end == StepEnd::Matched {
+            return Ok(Next::GoOn);
+        }
+        self.has_stopped = true;
+        Ok(Next::Stop)
     }
 
-    /// Whether patience has run out on a state that is wrong. A script that is merely slow may go on.
-    pub(super) fn is_lost_cause(&mut self, name: &str) -> Result<bool, Error> {
-        if !self.is_out_of_patience(name) {
-            return Ok(false);
-        }
-        let checkpoint = self.look(name, Rest::Quiet)?;
-        if self.is_crash_loop() || !self.differences(&checkpoint).is_empty() {
-            return Ok(true);
-        }
-        self.monitor.pulse.restart_waits();
-        Ok(false)
+    /// Waits until the user's scenario pauses, or until patience has run out on a state that is wrong.
+    pub(super) fn wait_for_scenario(&mut self, name: &str, has_paused: Test) -> Result<(), Error> {
+        let pace = self.logbook.pace(name).unwrap_or_default();
+        let mut compare = |waiter: &Waiter<S>| {
+            let checkpoint = look(waiter, &self.logbook, self.observe_command.as_deref(), name)?;
+            let secrets = waiter.surroundings().ledger().secrets();
+            Ok(self.logbook.compare(&checkpoint, secrets))
+        };
+        let end = self.waiter.wait(Goal::Scenario {
+            pace,
+            has_paused,
+            compare: &mut compare,
+        })?;
+        self.has_stopped |= end != StepEnd::Matched;
+        Ok(())
     }
 
-    /// The name that the reference has for the current step.
+    /// The name that the reference runs have for the step after the last checkpoint.
     pub(super) fn expected_step(&self) -> Option<&str> {
-        self.reference
-            .as_ref()?
-            .step_after(self.observation.checkpoints.len())
+        self.logbook.expected_step(0)
     }
 
     pub(super) fn has_checkpoint(&self, name: &str) -> bool {
-        self.observation
-            .checkpoints
-            .iter()
-            .any(|each| each.step == name)
+        self.taken.iter().any(|step| &*step.name == name)
     }
 
-    /// Stops the controller, and writes the observation where the spec says.
-    pub(super) fn finish(self) -> Result<Observation, Error> {
-        drop(self.monitor);
-        if let Some(path) = &self.spec.write_to {
-            let json = serde_json::to_vec(&self.observation);
-            let json = json.map_err(|cause| file::Error::Write(path.clone(), cause.into()))?;
-            file::write_private(path, json)?;
-        }
-        Ok(self.observation)
+    pub(super) fn has_fired(&self) -> bool {
+        self.waiter.has_fired()
     }
 
-    fn wait_alone(&mut self, name: &str) -> Result<Checkpoint, Error> {
-        loop {
-            self.monitor.tick()?;
-            if self.is_crash_loop() {
-                return self.look(name, Rest::Quiet);
-            }
-            let leftovers = self.leftovers();
-            let rest = self.monitor.waits.alone(&self.monitor.pulse, leftovers);
-            if rest == Rest::NotYet || self.monitor.is_held_back() {
-                continue;
-            }
-            // The answer takes as long as a starved apiserver needs to send what it has left.
-            self.monitor.view.client().get("/version")?;
-            self.monitor.tick()?;
-            if self.monitor.waits.alone(&self.monitor.pulse, leftovers) != Rest::NotYet {
-                self.excuse_leftovers();
-                return self.look(name, rest);
-            }
-        }
+    /// The steps of the scenario, unless it was stopped before its end.
+    pub(super) fn all_steps(&self) -> Option<&[Step]> {
+        (!self.has_stopped).then_some(&self.taken)
     }
 
-    fn wait_for_reference(&mut self, name: &str, pace: Pace) -> Result<Checkpoint, Error> {
-        let mut next_look = Instant::now();
-        loop {
-            self.monitor.tick()?;
-            let Monitor { waits, pulse, .. } = &self.monitor;
-            if self.is_crash_loop() {
-                return self.look(name, Rest::Quiet);
-            }
-            if self.monitor.is_held_back() {
-                continue;
-            }
-            let rest = waits.give_up(pulse, pace);
-            if rest != Rest::NotYet {
-                return self.look(name, rest);
-            }
-            if !waits.may_be_done(pulse, pace) || Instant::now() < next_look {
-                continue;
-            }
-            let checkpoint = self.look(name, Rest::Quiet)?;
-            let differences = self.differences(&checkpoint);
-            if differences.first().is_none_or(|first| first.permanent) {
-                return Ok(checkpoint);
-            }
-            next_look = Instant::now() + LOOK_PERIOD;
-        }
+    pub(super) fn surroundings(&mut self) -> &mut S {
+        self.waiter.surroundings_mut()
     }
 
-    fn look(&self, name: &str, rest: Rest) -> Result<Checkpoint, Error> {
-        let Monitor {
-            host,
-            view,
-            pulse,
-            waits,
-            ..
-        } = &self.monitor;
-        let outside = match &self.spec.observe_command {
-            Some(command) => look_outside(*host, command)?,
-            None => String::new(),
+    /// Stops the controller.
+    pub(super) fn finish(self, status: u8) -> Observed {
+        let ledger = self.waiter.surroundings().ledger();
+        let observation = Observation {
+            checkpoints: self.logbook.into_checkpoints(ledger.secrets()),
+            history: ledger.history(),
+            ..Observation::default()
         };
-        let mut checkpoint = Checkpoint {
-            step: name.to_owned(),
-            snapshot: view.ledger.snapshot(&outside),
-            wrote: pulse.command_wrote,
-            busy_for: pulse.since_start.saturating_sub(pulse.since_change),
-            ..Checkpoint::default()
+        Observed {
+            observation,
+            secrets: ledger.secrets().clone(),
+            status,
+        }
+    }
+
+    fn wait_for_end(&mut self, name: &str, is_controller: bool) -> Result<Checkpoint, Error> {
+        let Some(mut pace) = self.logbook.pace(name) else {
+            return self.wait_alone(name, is_controller && name != START);
         };
-        if rest == Rest::Restless {
-            checkpoint.restless = Some(pulse.written_within(waits.settle_time * 2));
+        pace.wrote &= is_controller;
+        let longest_pause = self.pause_to_sit_out();
+        let mut last_look = None;
+        let mut compare = |waiter: &Waiter<S>| {
+            let checkpoint = look(waiter, &self.logbook, self.observe_command.as_deref(), name)?;
+            let secrets = waiter.surroundings().ledger().secrets();
+            let likeness = self.logbook.compare(&checkpoint, secrets);
+            last_look = Some(checkpoint);
+            Ok(likeness)
+        };
+        let end = self.waiter.wait(Goal::Reference {
+            pace,
+            longest_pause,
+            compare: &mut compare,
+        })?;
+        match (end, last_look) {
+            // What `--observe` sees may have changed since, so the look that decided is the one kept.
+            (end @ (StepEnd::Matched | StepEnd::Differs), Some(decisive)) => {
+                Ok(Checkpoint { end, ..decisive })
+            }
+            (end, _) => self.checkpoint(name, end),
         }
-        // A crash before the first fault, such as for a port that another trial had, is not its doing.
-        if self.monitor.has_fired() || self.reference.is_none() {
-            checkpoint.crashes = self
-                .monitor
-                .crashes
-                .iter()
-                .map(ToString::to_string)
-                .collect();
+    }
+
+    fn wait_alone(&mut self, name: &str, expects_reaction: bool) -> Result<Checkpoint, Error> {
+        let mut earlier = self.logbook.checkpoints().iter();
+        let end = self.waiter.wait(Goal::Quiet {
+            expects_reaction,
+            was_restless: earlier.any(|checkpoint| checkpoint.end == StepEnd::Restless),
+        })?;
+        self.checkpoint(name, end)
+    }
+
+    /// Work that is left over from this step could mend by luck what a fault does in the next.
+    fn pause_to_sit_out(&self) -> Duration {
+        let Some(name) = self.logbook.expected_step(1) else {
+            return Duration::ZERO;
+        };
+        // Checkpoints count `start`, and places do not.
+        let next = Step::numbered(self.taken.len() + 1, Some(name));
+        if !self.waiter.surroundings().may_fire_in(&next) {
+            return Duration::ZERO;
         }
+        self.logbook.longest_pause()
+    }
+
+    fn checkpoint(&self, name: &str, end: StepEnd) -> Result<Checkpoint, Error> {
+        let command = self.observe_command.as_deref();
+        let mut checkpoint = look(&self.waiter, &self.logbook, command, name)?;
+        if end == StepEnd::Restless {
+            checkpoint.restless = Some(self.waiter.being_written());
+        }
+        checkpoint.end = end;
         Ok(checkpoint)
     }
 
     fn keep(&mut self, checkpoint: Checkpoint) {
-        for difference in self.differences(&checkpoint) {
-            let known = &mut self.observation.differences;
-            let is_old = |each: &Difference| {
-                each.signature == difference.signature && each.step != difference.step
-            };
-            if !known.iter().any(is_old) {
-                known.push(difference);
-            }
+        let name = checkpoint.step.as_str();
+        let end = describe(&checkpoint.end);
+        tracing::debug!(
+            "step {name:?} ended ({end}) after waiting {}",
+            self.waiter.account()
+        );
+        let mut record = self.step_record(name, StepChange::Settled);
+        record.end = Some(end);
+        for (what, time) in self.waiter.waited() {
+            record
+                .waited
+                .insert(what.to_string(), journal::seconds(time));
         }
-        self.observation.checkpoints.push(checkpoint);
+        self.surroundings().record(record);
+        self.taken.push(Step {
+            name: name.into(),
+            place: self.step.place.clone(),
+        });
+        self.logbook.keep(checkpoint);
     }
 
-    fn differences(&self, checkpoint: &Checkpoint) -> Vec<Difference> {
-        match &self.reference {
-            Some(reference) => reference.compare(checkpoint, &self.observation.checkpoints),
-            None => oracle::troubles(checkpoint),
+    fn step_record(&self, name: &str, what: StepChange) -> StepRecord {
+        StepRecord {
+            name: name.to_owned(),
+            what,
+            number: self.step.place.is_some().then_some(self.taken.len()),
+            ..StepRecord::default()
         }
-    }
-
-    fn leftovers(&self) -> Leftovers {
-        let ledger = &self.monitor.view.ledger;
-        let mut terminating = ledger.objects();
-        terminating.retain(|object| object.terminating.is_some());
-        let mut checkpoints = self.observation.checkpoints.iter();
-        let is_stimulus = self.monitor.has_controller() && self.step != START;
-        Leftovers {
-            unfinished: ledger
-                .unfinished()
-                .iter()
-                .any(|object| !self.never_ready.contains(&object.id)),
-            terminating: terminating
-                .iter()
-                .any(|object| !self.never_gone.contains(&object.id)),
-            unanswered: is_stimulus && !self.monitor.pulse.command_wrote,
-            was_restless: checkpoints.any(|checkpoint| checkpoint.restless.is_some()),
-        }
-    }
-
-    fn excuse_leftovers(&mut self) {
-        let ledger = &self.monitor.view.ledger;
-        for object in ledger.unfinished() {
-            self.never_ready.insert(object.id.clone());
-        }
-        for object in ledger.objects() {
-            if object.terminating.is_some() {
-                self.never_gone.insert(object.id.clone());
-            }
-        }
-    }
-
-    fn pace(&self, name: &str) -> Option<Pace> {
-        let mut pace = self.reference.as_ref()?.pace(name)?;
-        pace.wrote &= self.monitor.has_controller();
-        Some(pace)
-    }
-
-    fn is_crash_loop(&self) -> bool {
-        self.monitor.crashes.len() >= CRASH_LOOP
-    }
-
-    fn record_step(&self, what: StepChange) {
-        let name = self.step.clone();
-        self.monitor
-            .host
-            .proxy()
-            .record(|t, _| Record::Step(StepRecord { t, name, what }));
     }
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, file::Error> {
-    let json = file::read(path, FILE_LIMIT_MIB)?;
-    serde_json::from_slice(&json).map_err(|cause| file::Error::Read(path.into(), cause.into()))
+/// The state as it is now.
+fn look<S: Surroundings>(
+    waiter: &Waiter<S>,
+    logbook: &Logbook,
+    observe_command: Option<&str>,
+    name: &str,
+) -> Result<Checkpoint, Error> {
+    let surroundings = waiter.surroundings();
+    let outside = match observe_command {
+        Some(command) => surroundings.look_outside(command)?,
+        None => String::new(),
+    };
+    // A crash before the first fault, such as for a port that another trial had, is not its doing.
+    let crashes = if logbook.has_reference() {
+        waiter.crashes_after_a_fault()
+    } else {
+        waiter.crashes()
+    };
+    let pulse = waiter.pulse();
+    Ok(Checkpoint {
+        step: name.to_owned(),
+        snapshot: surroundings.ledger().snapshot(&outside),
+        crashes: crashes.iter().map(ToString::to_string).collect(),
+        wrote: pulse.command_wrote,
+        busy_for: pulse.since_start.saturating_sub(pulse.since_change),
+        longest_pause: pulse.longest_silence,
+        ..Checkpoint::default()
+    })
+}
+
+fn describe(end: &StepEnd) -> String {
+    match end {
+        StepEnd::Matched => "matched".to_owned(),
+        StepEnd::Quiet => "quiet".to_owned(),
+        StepEnd::Differs => "differs".to_owned(),
+        StepEnd::Restless => "restless".to_owned(),
+        StepEnd::CrashLoop => "crash loop".to_owned(),
+        StepEnd::NeverSettled(what) => format!("never settled, waiting for {what}"),
+    }
 }

@@ -2,18 +2,20 @@
 
 use std::time::{Duration, Instant};
 
+use kubefault_text::conventions::{Role, role};
 use rustix::process::Pid;
-use serde_json::json;
 
+use super::connecting::{Connecting, Verdict};
+use super::creations::Creations;
 use super::error::Error;
 use super::host::Host;
+use super::lease::Leases;
 use crate::base::process::{self, Exit};
-use crate::cluster::{Client, Resource};
+use crate::cluster::Client;
 use crate::fault::Activity;
 use crate::journal::{ProcessChange, ProcessRecord, Record};
-
-/// How long a controller may take to send its first request. `go run` compiles it first.
-const CONNECT_LIMIT: Duration = Duration::from_secs(120);
+use crate::oracle::START;
+use crate::schedule::Step;
 
 /// How long after its first request a controller that neither watches nor writes is taken to be up.
 const POLLER_UP_AFTER: Duration = Duration::from_secs(10);
@@ -30,8 +32,15 @@ const CENSUS_PERIOD: Duration = Duration::from_secs(1);
 pub struct Controller<'a> {
     host: &'a dyn Host,
     client: Client,
+    settle_time: Duration,
+    /// An earlier run has shown that the command does reach the proxy.
+    is_proven: bool,
+    /// The scenario is in the step `start`.
+    is_start: bool,
     generation: u64,
     state: ControllerState,
+    leases: Leases,
+    creations: Creations,
 }
 
 enum ControllerState {
@@ -41,7 +50,7 @@ enum ControllerState {
 
 struct RunningController {
     pid: u32,
-    started: Instant,
+    connecting: Connecting,
     connected: Option<Instant>,
     /// What its predecessors had done.
     before: Activity,
@@ -51,8 +60,10 @@ struct RunningController {
 
 /// How the controller is just now.
 pub enum Health {
-    /// It is down, has yet to watch anything, or is waiting for its lease.
+    /// It is down, or has yet to watch anything.
     Starting,
+    /// It is waiting for its lease.
+    Candidate,
     Idle,
     /// One of its threads is running, or would be if it had a CPU.
     Computing,
@@ -64,19 +75,35 @@ pub enum Health {
 
 impl<'a> Controller<'a> {
     /// The first [`Controller::tend`] starts it.
-    pub fn new(host: &'a dyn Host, client: Client) -> Self {
+    pub fn new(host: &'a dyn Host, client: Client, settle_time: Duration, is_proven: bool) -> Self {
         Self {
             host,
             client,
+            settle_time,
+            is_proven,
+            is_start: true,
             generation: 0,
             state: ControllerState::Down {
                 until: Instant::now(),
             },
+            leases: Leases::default(),
+            creations: Creations::default(),
         }
+    }
+
+    pub fn begin_step(&mut self, step: &Step) {
+        self.take_stored();
+        self.is_start = step.is_called(START);
+    }
+
+    pub fn creations(&mut self) -> &Creations {
+        self.take_stored();
+        &self.creations
     }
 
     /// Starts the controller if it is not running.
     pub fn tend(&mut self, activity: &Activity) -> Result<Health, Error> {
+        self.take_stored();
         let running = match &mut self.state {
             ControllerState::Running(running) => running,
             ControllerState::Down { until } => {
@@ -86,19 +113,17 @@ impl<'a> Controller<'a> {
                 return Ok(Health::Starting);
             }
         };
-        let exit = self.host.command_exit();
-        let has_fired = self.host.proxy().firing_count() > 0;
-        let Some(exit) = exit else {
-            return running.health(activity, has_fired);
-        };
-        // What it has left running goes too, as in a container, before its lease is given up.
-        self.host.stop_command();
-        if exit == Exit::KILLED && has_fired {
-            self.note_end(ProcessChange::Killed, exit, Duration::ZERO);
-            return Ok(Health::Killed);
+        if let Some(exit) = self.host.command_exit() {
+            return self.bury(exit);
         }
-        self.note_end(ProcessChange::Exited, exit, RESTART_PAUSE);
-        Ok(Health::Crashed(exit))
+        if activity.requests > running.before.requests {
+            return Ok(running.health(activity));
+        }
+        // After a fault, it may be the fault that keeps the requests away.
+        if self.host.proxy().firing_count() == 0 {
+            running.await_first_request(self.host)?;
+        }
+        Ok(Health::Starting)
     }
 
     fn start(&mut self) -> Result<(), Error> {
@@ -108,13 +133,29 @@ impl<'a> Controller<'a> {
         self.record(ProcessChange::Started, pid, None);
         self.state = ControllerState::Running(Box::new(RunningController {
             pid,
-            started: Instant::now(),
+            connecting: Connecting::new(self.settle_time),
             connected: None,
             before,
             descendants: Vec::new(),
-            counted: Instant::now() - CENSUS_PERIOD,
+            counted: Instant::now(),
         }));
         Ok(())
+    }
+
+    fn bury(&mut self, exit: Exit) -> Result<Health, Error> {
+        // What it has left running goes too, as in a container, before its lease is given up.
+        self.host.stop_command();
+        if self.host.was_killed_by_fault() {
+            self.note_end(ProcessChange::Killed, exit, Duration::ZERO);
+            return Ok(Health::Killed);
+        }
+        self.note_end(ProcessChange::Exited, exit, RESTART_PAUSE);
+        // A command that has never been seen here may be at work on some other cluster.
+        let proxy = self.host.proxy();
+        if !self.is_proven && proxy.activity().read().requests == 0 && proxy.firing_count() == 0 {
+            return Err(Error::EndedUnheard(exit));
+        }
+        Ok(Health::Crashed(exit))
     }
 
     fn note_end(&mut self, what: ProcessChange, exit: Exit, pause: Duration) {
@@ -127,15 +168,17 @@ impl<'a> Controller<'a> {
         };
     }
 
-    /// Does for a dead controller what client-go's `ReleaseOnCancel` does for one that stops. Its
-    /// successor would wait the lease out and then take it, so only time is saved.
-    fn release_leases(&self) {
-        let leases = Resource::known("coordination.k8s.io/v1", "Lease", "leases", true);
-        for lease in self.host.proxy().activity().take_leases() {
-            let path = leases.object_path(&lease.namespace, &lease.name);
-            let release = json!({"spec": {"holderIdentity": "", "leaseDurationSeconds": 1}});
-            if let Err(error) = self.client.patch(&path, &release) {
-                tracing::debug!("cannot release the lease {}: {error}", lease.name);
+    fn release_leases(&mut self) {
+        self.take_stored();
+        self.leases.release(&self.client);
+    }
+
+    fn take_stored(&mut self) {
+        for stored in self.host.proxy().activity().take_stored() {
+            if role(&stored.group, &stored.resource) == Some(Role::Lease) {
+                self.leases.note(&stored, self.is_start);
+            } else {
+                self.creations.note(stored, self.is_start);
             }
         }
     }
@@ -162,35 +205,66 @@ impl Drop for Controller<'_> {
 }
 
 impl RunningController {
-    fn health(&mut self, activity: &Activity, has_fired: bool) -> Result<Health, Error> {
-        if activity.requests == self.before.requests {
-            if self.started.elapsed() > CONNECT_LIMIT && !has_fired {
-                return Err(Error::NeverConnected(CONNECT_LIMIT));
+    fn await_first_request(&mut self, host: &dyn Host) -> Result<(), Error> {
+        // A compiler's processes are short-lived, so only a fresh census shows that it is at work.
+        let elapsed = self.counted.elapsed();
+        if elapsed < CENSUS_PERIOD {
+            return Ok(());
+        }
+        let may_be_computing = self.is_computing() || !cfg!(target_os = "linux");
+        match self.connecting.advance(elapsed, may_be_computing) {
+            Verdict::Wait => {}
+            Verdict::TellAndWait => {
+                tracing::warn!("waiting for the controller's first request through the proxy");
             }
-            return Ok(Health::Starting);
+            Verdict::GiveUp => {
+                let waited = Duration::from_secs(self.connecting.waited().as_secs());
+                if host.proxy().traffic().connections == 0 {
+                    return Err(Error::NeverConnected(waited));
+                }
+                return Err(Error::NeverAsked(waited));
+            }
+        }
+        Ok(())
+    }
+
+    fn health(&mut self, activity: &Activity) -> Health {
+        if self.connected.is_none() {
+            self.count_descendants();
         }
         let connected_for = self.connected.get_or_insert_with(Instant::now).elapsed();
-        let has_watched = activity.watches > self.before.watches;
-        let is_up = has_watched || connected_for > POLLER_UP_AFTER;
-        let wants_lease = activity.lease_wanted.is_some() && activity.leases_held.is_empty();
-        if !is_up || (wants_lease && connected_for < LEASE_LIMIT) {
-            return Ok(Health::Starting);
+        let wants_lease = activity.lease_requests > self.before.lease_requests
+            && activity.lease_writes == self.before.lease_writes;
+        if wants_lease && connected_for < LEASE_LIMIT {
+            return Health::Candidate;
+        }
+        if activity.watches == self.before.watches && connected_for < POLLER_UP_AFTER {
+            return Health::Starting;
         }
         if self.is_computing() {
-            return Ok(Health::Computing);
+            return Health::Computing;
         }
-        Ok(Health::Idle)
+        Health::Idle
     }
 
     fn is_computing(&mut self) -> bool {
-        let Some(root) = Pid::from_raw(self.pid.cast_signed()) else {
-            return false;
-        };
         if self.counted.elapsed() >= CENSUS_PERIOD {
-            self.descendants = process::descendants(root);
-            self.counted = Instant::now();
+            self.count_descendants();
         }
-        is_runnable(root) || self.descendants.iter().copied().any(is_runnable)
+        let mut processes = self
+            .root()
+            .into_iter()
+            .chain(self.descendants.iter().copied());
+        processes.any(is_runnable)
+    }
+
+    fn count_descendants(&mut self) {
+        self.descendants = self.root().map(process::descendants).unwrap_or_default();
+        self.counted = Instant::now();
+    }
+
+    fn root(&self) -> Option<Pid> {
+        Pid::from_raw(self.pid.cast_signed())
     }
 }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::progress::WaitingFor;
+use crate::base::process::Exit;
 use crate::oracle::{ObjectId, StateChange};
 
 /// What was seen during one short wait.
@@ -12,6 +14,8 @@ pub struct Tick {
     pub effects: Vec<StateChange>,
     /// A write of the command's began or ended.
     pub wrote: bool,
+    /// A read of the command's began or ended.
+    pub read: bool,
     /// The command opened a watch, as it does when it starts and after it has listed again.
     pub watched: bool,
     /// The command is computing, or is waiting for the answer to a read.
@@ -19,17 +23,29 @@ pub struct Tick {
     /// A write of the command's has not been answered yet.
     pub is_writing: bool,
     /// Something is known to be on its way: a restart, a lease or the cluster's own work.
-    pub is_pending: bool,
-    /// A fault fired, or the controller ended.
-    pub disturbed: bool,
+    pub pending: Option<WaitingFor>,
+    pub fired: bool,
+    /// A fault has killed the controller.
+    pub killed: bool,
+    /// The controller has ended by itself.
+    pub crash: Option<Exit>,
 }
 
 /// How lively the current step is.
 #[derive(Default)]
 pub struct Pulse {
     pub since_start: Duration,
+    /// The time since the step did its own part, such as to apply a sample.
+    pub since_action: Duration,
+    /// What kept the latest tick from counting as quiet.
+    pub obstacle: WaitingFor,
     /// The time for which nobody has had anything to do. On a loaded machine it runs slow.
     pub idle: Duration,
+    /// The same, but a read ends it too.
+    pub silence: Duration,
+    /// The longest silence in this step that a request has followed. Unlike the last two, it is in
+    /// real time, so a loaded machine can only make it too long.
+    pub longest_silence: Duration,
     pub since_write: Duration,
     /// The time since the state last changed in a way that is compared.
     pub since_change: Duration,
@@ -47,6 +63,8 @@ pub struct Pulse {
     pub longest_pause: Duration,
     /// The gap between two writes that ends a stream of them.
     settle_time: Duration,
+    /// When the latest silence began.
+    silence_began: Duration,
     /// When the latest stream of writes began.
     stream_began: Option<Duration>,
     /// The idle time before the latest burst of writes.
@@ -63,6 +81,17 @@ const LONGEST_WORK: Duration = Duration::from_secs(10);
 
 /// How many of the objects that were written last are kept, to name if the writes never stop.
 const WRITTEN_KEPT: usize = 64;
+
+impl Tick {
+    fn obstacle(&self) -> WaitingFor {
+        match self.pending {
+            Some(what) => what,
+            None if self.is_writing => WaitingFor::Answer,
+            None if self.is_working => WaitingFor::Work,
+            None => WaitingFor::Quiet,
+        }
+    }
+}
 
 impl Pulse {
     pub fn new(settle_time: Duration) -> Self {
@@ -81,18 +110,29 @@ impl Pulse {
 
     pub fn advance(&mut self, tick: Tick) {
         self.since_start += tick.elapsed;
+        self.since_action += tick.elapsed;
         self.since_write += tick.elapsed;
         self.since_change += tick.elapsed;
         // One write that stays open is being delayed by a fault.
         let is_delayed = tick.is_writing && !tick.wrote;
-        if !tick.is_pending && !is_delayed {
+        let is_pending = tick.pending.is_some();
+        if !is_pending && !is_delayed {
             self.recovery += tick.elapsed;
         }
-        if !tick.is_pending && !tick.is_working {
+        if !is_pending && !tick.is_working {
             self.idle += tick.elapsed.min(2 * TICK);
+            self.silence += tick.elapsed.min(2 * TICK);
         }
-        let is_stirred =
-            tick.wrote || tick.is_writing || tick.is_pending || !tick.effects.is_empty();
+        self.obstacle = tick.obstacle();
+        let is_stirred = tick.wrote || tick.is_writing || is_pending || !tick.effects.is_empty();
+        let has_asked = tick.wrote || tick.read || tick.watched;
+        if has_asked {
+            let silence = self.since_start - self.silence_began;
+            self.longest_silence = self.longest_silence.max(silence);
+        }
+        if has_asked || is_stirred {
+            self.end_silence();
+        }
         // A write is seen to begin a little before its effect is.
         if is_stirred && self.idle > 4 * TICK {
             self.last_pause = self.idle;
@@ -114,7 +154,7 @@ impl Pulse {
         if tick.watched {
             self.idle = Duration::ZERO;
         }
-        if tick.disturbed {
+        if tick.fired || tick.killed || tick.crash.is_some() {
             self.disturb();
         }
         self.command_wrote |= tick.wrote;
@@ -131,12 +171,10 @@ impl Pulse {
         self.was_disturbed = true;
     }
 
-    pub fn restart_waits(&mut self) {
-        self.last_pause = Duration::ZERO;
-        self.idle = Duration::ZERO;
-        self.since_write = Duration::ZERO;
-        self.since_change = Duration::ZERO;
-        self.recovery = Duration::ZERO;
+    /// The same for the step's own action, which alone puts off the end of overtime too.
+    pub fn note_action(&mut self) {
+        self.restart_waits();
+        self.since_action = Duration::ZERO;
     }
 
     pub fn is_quiet_for(&self, window: Duration) -> bool {
@@ -151,6 +189,20 @@ impl Pulse {
             .filter(|(_, time)| *time + window >= self.since_start);
         let ids: BTreeSet<&ObjectId> = recent.map(|(id, _)| id).collect();
         ids.into_iter().cloned().collect()
+    }
+
+    fn restart_waits(&mut self) {
+        self.last_pause = Duration::ZERO;
+        self.idle = Duration::ZERO;
+        self.since_write = Duration::ZERO;
+        self.since_change = Duration::ZERO;
+        self.recovery = Duration::ZERO;
+        self.end_silence();
+    }
+
+    fn end_silence(&mut self) {
+        self.silence = Duration::ZERO;
+        self.silence_began = self.since_start;
     }
 
     fn follow_stream(&mut self, is_written: bool) {

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::progress::{Progress, WaitingFor};
 use super::pulse::Pulse;
 use super::spec::ObserveSpec;
-use crate::oracle::Pace;
+use crate::oracle::{Pace, StepEnd};
 
 /// How long a state that equals the reference must last. A controller that has more to do shows that
 /// sooner, by computing or by sending a request.
@@ -42,13 +43,6 @@ pub struct Leftovers {
     pub was_restless: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rest {
-    NotYet,
-    Quiet,
-    Restless,
-}
-
 impl Waits {
     pub fn of_controller(spec: &ObserveSpec) -> Self {
         Self {
@@ -66,21 +60,21 @@ impl Waits {
     }
 
     /// For a step with nothing to compare with, where only a long enough silence shows the end.
-    pub fn alone(self, pulse: &Pulse, leftovers: Leftovers) -> Rest {
-        let longest = self.settle_time * UNFINISHED_FACTOR;
-        let mut window = (pulse.longest_pause * 2).clamp(self.settle_time, longest);
-        if leftovers.unanswered {
-            window = window.max(self.settle_time * 2);
-        }
-        if leftovers.unfinished {
-            window = longest;
-        }
-        let awaits_deletion = leftovers.terminating && pulse.recovery < self.patience;
-        if awaits_deletion && !self.is_in_overtime(pulse) {
-            return Rest::NotYet;
+    pub fn alone(self, pulse: &Pulse, leftovers: Leftovers) -> Progress {
+        let longest = self.longest_pause();
+        let usual = (pulse.longest_pause * 2).clamp(self.settle_time, longest);
+        let (window, extension) = if leftovers.unfinished {
+            (longest, WaitingFor::Readiness)
+        } else if leftovers.unanswered {
+            (usual.max(self.settle_time * 2), WaitingFor::Reaction)
+        } else {
+            (usual, WaitingFor::Quiet)
+        };
+        if leftovers.terminating && pulse.recovery < self.patience {
+            return waiting(pulse, WaitingFor::Deletion);
         }
         if pulse.is_quiet_for(window) {
-            return Rest::Quiet;
+            return Progress::Over(StepEnd::Quiet);
         }
 
         let mut unchanged_limit = longest.max(RESTLESS_AFTER);
@@ -90,40 +84,55 @@ impl Waits {
             unchanged_limit = window;
         }
         let is_unchanged = pulse.since_change.min(pulse.recovery) >= unchanged_limit;
-        if !is_unchanged && pulse.recovery < limit && !self.is_in_overtime(pulse) {
-            return Rest::NotYet;
+        if (is_unchanged || pulse.recovery >= limit)
+            && let Some(end) = self.at_limit(pulse)
+        {
+            return Progress::Over(end);
         }
-        self.at_limit(pulse)
+        if pulse.is_quiet_for(usual) {
+            return waiting(pulse, extension);
+        }
+        Progress::Waiting(pulse.obstacle)
     }
 
-    /// Whether the step is over, should its state turn out to equal the reference.
-    pub fn may_be_done(self, pulse: &Pulse, pace: Pace) -> bool {
-        if pace.restless {
-            return pulse.recovery >= self.settle_time;
-        }
-        // The harm of a fault can come after the state has looked right, as a retry's duplicate does.
+    /// What would keep the step from being over, even if its state equalled the reference.
+    pub fn unrest(self, pulse: &Pulse, pace: Pace) -> Option<WaitingFor> {
         let is_unanswered = pace.wrote && !pulse.command_wrote;
-        if !pulse.was_disturbed && !is_unanswered {
-            return pulse.is_quiet_for(BRIEF.min(self.settle_time));
+        let is_at_rest = if pace.restless {
+            pulse.recovery >= self.settle_time
+        } else if !pulse.was_disturbed && !is_unanswered {
+            pulse.is_quiet_for(BRIEF.min(self.settle_time))
+        } else if pulse.recovery > self.settle_time * 2 {
+            // Writes that the reference runs could just tell apart must not make a trial restless.
+            pulse.is_quiet_for(self.settle_time / 2)
+        } else {
+            // The harm of a fault can come after the state has looked right, as a retry's duplicate does.
+            pulse.is_quiet_for(self.settle_time)
+        };
+        if is_at_rest {
+            return None;
         }
-        // Writes that the reference runs could just tell apart must not make a trial restless.
-        if pulse.recovery > self.settle_time * 2 {
-            return pulse.is_quiet_for(self.settle_time / 2);
-        }
-        pulse.is_quiet_for(self.settle_time)
+        Some(pulse.obstacle)
     }
 
-    /// For a step that is not done: whether to stop waiting for it to heal.
-    pub fn give_up(self, pulse: &Pulse, pace: Pace) -> Rest {
+    /// Whether the controller has been silent for well over the longest pause that it is known to make.
+    pub fn is_past_pause(self, pulse: &Pulse, longest_known: Duration) -> bool {
+        let silence = (longest_known * 2).min(self.longest_pause());
+        // A controller that polls never is, so it is enough that its reads have led to nothing.
+        pulse.silence >= silence || pulse.is_quiet_for(silence.max(self.settle_time))
+    }
+
+    /// For a step that is not done: how it ends, if it is time to stop waiting for it to heal.
+    pub fn give_up(self, pulse: &Pulse, pace: Pace) -> Option<StepEnd> {
         let allowed = pace.busy_for + self.patience;
         if pulse.recovery >= allowed && pulse.is_quiet_for(self.settle_time) {
-            return Rest::Quiet;
+            return Some(StepEnd::Differs);
         }
         let limit = allowed.max(pace.busy_for + RESTLESS_AFTER) + self.settle_time;
-        if pulse.recovery < limit && !self.is_in_overtime(pulse) {
-            return Rest::NotYet;
+        if pulse.recovery >= limit && self.is_restless(pulse) {
+            return Some(StepEnd::Restless);
         }
-        self.at_limit(pulse)
+        None
     }
 
     /// Whether the controller has done all that it will do while a watch of its is held.
@@ -131,28 +140,57 @@ impl Waits {
         // With a stale cache it may retry for ever.
         pulse.is_quiet_for(self.settle_time)
             || self.is_restless(pulse)
-            || self.is_in_overtime(pulse)
+            || pulse.since_action >= self.patience + OVERTIME
     }
 
     pub fn is_in_overtime(self, pulse: &Pulse) -> bool {
-        pulse.since_start >= self.patience * 2 + self.settle_time * UNFINISHED_FACTOR + OVERTIME
+        pulse.since_action >= self.patience * 2 + self.longest_pause() + OVERTIME
+    }
+
+    /// How a step ends that is still waiting for `what` in overtime.
+    pub fn cut_short(self, pulse: &Pulse, what: WaitingFor) -> StepEnd {
+        let is_stalled = !matches!(pulse.obstacle, WaitingFor::Quiet | WaitingFor::Work);
+        let is_still_faulted = pulse.was_disturbed && pulse.recovery < self.patience;
+        if pulse.unbroken >= self.settle_time * 2 && pulse.recovery >= self.patience {
+            return StepEnd::Restless;
+        }
+        let cause = if is_stalled {
+            pulse.obstacle
+        } else if is_still_faulted {
+            WaitingFor::Faults
+        } else {
+            what
+        };
+        StepEnd::NeverSettled(cause.to_string())
+    }
+
+    fn longest_pause(self) -> Duration {
+        self.settle_time * UNFINISHED_FACTOR
     }
 
     fn is_restless(self, pulse: &Pulse) -> bool {
         let are_many =
             pulse.stream_writes >= RESTLESS_WRITES || pulse.idle_writes >= RESTLESS_IDLE_WRITES;
-        pulse.unbroken >= self.settle_time * 2 && (are_many || self.is_in_overtime(pulse))
+        pulse.unbroken >= self.settle_time * 2 && are_many
     }
 
     /// Time is up, but a controller that is merely late or slow may finish what it is doing.
-    fn at_limit(self, pulse: &Pulse) -> Rest {
+    fn at_limit(self, pulse: &Pulse) -> Option<StepEnd> {
         if self.is_restless(pulse) {
-            return Rest::Restless;
+            return Some(StepEnd::Restless);
         }
-        if pulse.is_quiet_for(self.settle_time) || self.is_in_overtime(pulse) {
-            return Rest::Quiet;
+        if pulse.is_quiet_for(self.settle_time) {
+            return Some(StepEnd::Quiet);
         }
-        Rest::NotYet
+        None
+    }
+}
+
+/// Waits for `what`, unless something more pressing is going on.
+fn waiting(pulse: &Pulse, what: WaitingFor) -> Progress {
+    match pulse.obstacle {
+        WaitingFor::Quiet => Progress::Waiting(what),
+        obstacle => Progress::Waiting(obstacle),
     }
 }
 
@@ -169,7 +207,7 @@ mod tests {
 
     /// Plays a step in which `happens` says what each millisecond's tick sees. Returns the second in
     /// which `judge` ends it, and how.
-    fn play(happens: impl Fn(u128) -> Tick, judge: impl Fn(&Pulse) -> Rest) -> (u64, Rest) {
+    fn play(happens: impl Fn(u128) -> Tick, judge: impl Fn(&Pulse) -> Progress) -> (u64, StepEnd) {
         let mut pulse = Pulse::new(WAITS.settle_time);
         loop {
             let tick = happens(pulse.since_start.as_millis());
@@ -177,9 +215,8 @@ mod tests {
                 elapsed: TICK,
                 ..tick
             });
-            let rest = judge(&pulse);
-            if rest != Rest::NotYet {
-                return (pulse.since_start.as_secs(), rest);
+            if let Progress::Over(end) = judge(&pulse) {
+                return (pulse.since_start.as_secs(), end);
             }
         }
     }
@@ -192,21 +229,28 @@ mod tests {
         }
     }
 
-    fn alone(pulse: &Pulse) -> Rest {
+    fn alone(pulse: &Pulse) -> Progress {
         WAITS.alone(pulse, Leftovers::default())
     }
 
-    fn equal(pulse: &Pulse) -> Rest {
-        if WAITS.may_be_done(pulse, Pace::default()) {
-            return Rest::Quiet;
+    fn equal(pulse: &Pulse) -> Progress {
+        if WAITS.unrest(pulse, Pace::default()).is_none() {
+            return Progress::Over(StepEnd::Matched);
         }
-        WAITS.give_up(pulse, Pace::default())
+        differing(WAITS, pulse)
+    }
+
+    fn differing(waits: Waits, pulse: &Pulse) -> Progress {
+        match waits.give_up(pulse, Pace::default()) {
+            Some(end) => Progress::Over(end),
+            None => Progress::Waiting(WaitingFor::Healing),
+        }
     }
 
     #[test]
     fn a_reference_run_learns_a_slow_controllers_pace() {
         let slower_and_slower = |now| change_if([0, 1500, 4000].contains(&now));
-        assert_eq!(play(slower_and_slower, alone), (9, Rest::Quiet));
+        assert_eq!(play(slower_and_slower, alone), (9, StepEnd::Quiet));
     }
 
     #[test]
@@ -215,53 +259,51 @@ mod tests {
             is_working: now < 7000,
             ..Tick::default()
         };
-        assert_eq!(play(computing, alone), (9, Rest::Quiet));
+        assert_eq!(play(computing, alone), (9, StepEnd::Quiet));
         let waiting = |now| Tick {
-            is_pending: now < 40_000,
+            pending: (now < 40_000).then_some(WaitingFor::Lease),
             ..Tick::default()
         };
-        assert_eq!(play(waiting, alone), (42, Rest::Quiet));
+        assert_eq!(play(waiting, alone), (42, StepEnd::Quiet));
         let spinning = |_| Tick {
             is_working: true,
             ..Tick::default()
         };
-        assert_eq!(play(spinning, alone), (12, Rest::Quiet));
+        assert_eq!(play(spinning, alone), (12, StepEnd::Quiet));
     }
 
     #[test]
     fn a_reference_run_ends_whatever_the_controller_does() {
-        assert_eq!(play(|_| change_if(true), alone), (75, Rest::Restless));
+        assert_eq!(play(|_| change_if(true), alone), (75, StepEnd::Restless));
         let heartbeat = |now| Tick {
             wrote: now % 1000 == 0,
             ..Tick::default()
         };
-        assert_eq!(play(heartbeat, alone), (10, Rest::Restless));
+        assert_eq!(play(heartbeat, alone), (10, StepEnd::Restless));
         let terminating = Leftovers {
             terminating: true,
             ..Leftovers::default()
         };
         assert_eq!(
             play(|_| Tick::default(), |pulse| WAITS.alone(pulse, terminating)),
-            (75, Rest::Quiet)
+            (75, StepEnd::Quiet)
         );
-        let never_up = |_| Tick {
-            is_pending: true,
-            ..Tick::default()
-        };
-        assert_eq!(play(never_up, alone).1, Rest::Quiet);
     }
 
     #[test]
     fn only_a_difference_waits_out_patience() {
-        assert_eq!(play(|now| change_if(now == 0), equal), (0, Rest::Quiet));
+        assert_eq!(
+            play(|now| change_if(now == 0), equal),
+            (0, StepEnd::Matched)
+        );
         let faulted = |now| Tick {
-            disturbed: now == 0,
+            fired: now == 0,
             ..Tick::default()
         };
-        assert_eq!(play(faulted, equal), (2, Rest::Quiet));
-        let differing = |pulse: &Pulse| WAITS.give_up(pulse, Pace::default());
-        assert_eq!(play(faulted, differing), (75, Rest::Quiet));
-        assert_eq!(play(|_| change_if(true), equal), (77, Rest::Restless));
+        assert_eq!(play(faulted, equal), (2, StepEnd::Matched));
+        let wrong = |pulse: &Pulse| differing(WAITS, pulse);
+        assert_eq!(play(faulted, wrong), (75, StepEnd::Differs));
+        assert_eq!(play(|_| change_if(true), equal), (77, StepEnd::Restless));
     }
 
     #[test]
@@ -280,11 +322,11 @@ mod tests {
         };
         assert_eq!(
             play(starved, |pulse| impatient.alone(pulse, after_restless)),
-            (42, Rest::Quiet)
+            (42, StepEnd::Quiet)
         );
         assert_eq!(
-            play(starved, |pulse| impatient.give_up(pulse, Pace::default())),
-            (42, Rest::Quiet)
+            play(starved, |pulse| differing(impatient, pulse)),
+            (42, StepEnd::Differs)
         );
     }
 
@@ -292,8 +334,8 @@ mod tests {
     fn a_retry_as_patience_runs_out_is_not_restlessness() {
         let late = |now| change_if([74_000, 75_500, 77_000].contains(&now));
         assert_eq!(
-            play(late, |pulse| WAITS.give_up(pulse, Pace::default())),
-            (79, Rest::Quiet)
+            play(late, |pulse| differing(WAITS, pulse)),
+            (79, StepEnd::Differs)
         );
     }
 }

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde_json::Value;
-
+use super::belongings::{self, Belongings};
 use super::error::Error;
+use super::monitor::Monitor;
 use super::observer::{Next, Observer};
-use crate::cluster::{self, Client, Manifest, Resource, name_of, namespace_of, read_manifests};
-use crate::journal::Journal;
+use super::progress::WaitingFor;
+use crate::cluster::{self, Manifest, name_of, namespace_of, read_manifests, text_at};
 use crate::oracle::{Object, ObjectId};
+use crate::schedule::Step;
 
 /// Kinds that the scenario never deletes. Much else would go with the first two, and Kubernetes keeps
 /// the others for as long as they are in use.
@@ -22,14 +23,6 @@ const NEVER_DELETED: [&str; 4] = [
 
 /// The objects of each sample file, in order.
 pub struct Samples(Vec<Vec<Manifest>>);
-
-/// An object that the scenario has applied.
-#[derive(PartialEq)]
-struct Applied {
-    kind: String,
-    path: String,
-    uid: String,
-}
 
 impl Samples {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
@@ -51,15 +44,24 @@ impl Samples {
         Ok(Self(samples))
     }
 
-    pub fn play(&self, observer: &mut Observer) -> Result<(), Error> {
+    pub fn manifests(&self) -> impl Iterator<Item = &Manifest> {
+        self.0.iter().flatten()
+    }
+
+    pub fn play(
+        &self,
+        observer: &mut Observer<Monitor>,
+        belongings: &mut Belongings,
+    ) -> Result<(), Error> {
         let (Some(first), Some(last)) = (self.0.first(), self.0.last()) else {
             return Ok(());
         };
+        if observer.start_controller()? == Next::Stop {
+            return Ok(());
+        }
         let mut player = Player {
-            client: observer.monitor.view.client().clone(),
             observer,
-            step: String::new(),
-            applied: Vec::new(),
+            belongings,
         };
         for (index, sample) in self.0.iter().enumerate() {
             let name = match index {
@@ -70,7 +72,7 @@ impl Samples {
                 return Ok(());
             }
         }
-        for (name, kind) in player.child_steps()? {
+        for (name, kind) in player.child_steps() {
             if player.step(&name, |player| player.delete_child(&kind))? == Next::Stop {
                 return Ok(());
             }
@@ -94,26 +96,36 @@ impl Samples {
 
 /// Makes a later sample an update of the first, though its object has another name.
 fn take_names(later: &mut [Manifest], first: &[Manifest]) {
-    let of_kind = |all: &[Manifest], kind: &Value| -> Vec<usize> {
-        (0..all.len())
-            .filter(|index| all[*index].object["kind"] == *kind)
-            .collect()
-    };
-    for original in first {
-        let kind = &original.object["kind"];
-        if let ([_], [index]) = (&of_kind(first, kind)[..], &of_kind(later, kind)[..]) {
-            let metadata = &mut later[*index].object["metadata"];
-            metadata["name"] = name_of(&original.object).into();
-            metadata["namespace"] = namespace_of(&original.object).into();
+    let originals = only_of_their_kinds(first);
+    for (kind, index) in only_of_their_kinds(later) {
+        if let Some(original) = originals.get(&kind) {
+            let original = &first[*original].object;
+            let metadata = &mut later[index].object["metadata"];
+            metadata["name"] = name_of(original).into();
+            metadata["namespace"] = namespace_of(original).into();
         }
     }
 }
 
+/// The index of each object whose kind no other has, by that kind.
+fn only_of_their_kinds(manifests: &[Manifest]) -> BTreeMap<String, usize> {
+    let mut indices: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (index, manifest) in manifests.iter().enumerate() {
+        let kind = text_at(&manifest.object, "/kind");
+        indices.entry(kind).or_default().push(index);
+    }
+    let mut only = BTreeMap::new();
+    for (kind, indices) in indices {
+        if let [index] = indices[..] {
+            only.insert(kind.to_owned(), index);
+        }
+    }
+    only
+}
+
 struct Player<'a, 'run> {
-    observer: &'a mut Observer<'run>,
-    client: Client,
-    step: String,
-    applied: Vec<Applied>,
+    observer: &'a mut Observer<Monitor<'run>>,
+    belongings: &'a mut Belongings,
 }
 
 impl Player<'_, '_> {
@@ -123,11 +135,10 @@ impl Player<'_, '_> {
         name: &str,
         act: impl FnOnce(&mut Self) -> Result<Next, Error>,
     ) -> Result<Next, Error> {
-        self.step = name.to_owned();
-        self.observer.begin_step(name);
+        self.observer.begin_step(Step::named(name));
         let acted = act(self)?;
         if acted == Next::GoOn {
-            self.observer.monitor.pulse.restart_waits();
+            self.observer.note_action();
         }
         match self.observer.settle(name)? {
             Next::GoOn => Ok(acted),
@@ -137,69 +148,58 @@ impl Player<'_, '_> {
 
     fn apply(&mut self, sample: &[Manifest]) -> Result<Next, Error> {
         for manifest in sample {
-            let written = self.write(|client| {
-                let resource = client.resource_of(&manifest.object)?;
-                Ok((client.apply(&resource, &manifest.object)?, resource))
-            })?;
-            match written {
-                Ok((object, resource)) => self.note_applied(&resource, &object),
+            match self.write(|belongings| belongings.apply(manifest))? {
+                Ok(()) => {}
                 // The sample was accepted in the reference runs, so the checkpoint will differ.
-                Err(refusal) if refusal.code().is_some() && self.observer.monitor.has_fired() => {
-                    tracing::warn!("{}: {refusal}", manifest.origin);
+                Err(Error::Sample { origin, source })
+                    if source.code().is_some() && self.observer.has_fired() =>
+                {
+                    tracing::warn!("{origin}: {source}");
                     return Ok(Next::Stop);
                 }
-                Err(source) => {
-                    let origin = manifest.origin.clone();
-                    return Err(Error::Sample { origin, source });
+                Err(Error::Sample { origin, source })
+                    if self.belongings.is_sandbox() && is_webhook_unserved(&source) =>
+                {
+                    return Err(Error::NoWebhook { origin, source });
                 }
+                Err(error) => return Err(error),
             }
         }
         Ok(Next::GoOn)
-    }
-
-    fn note_applied(&mut self, resource: &Resource, object: &Value) {
-        let applied = Applied {
-            kind: resource.kind.clone(),
-            path: resource.path_of(object),
-            uid: cluster::text_at(object, "/metadata/uid").to_owned(),
-        };
-        if !self.applied.contains(&applied) {
-            self.applied.push(applied);
-        }
     }
 
     /// Deletes what has been applied, and waits until it is gone.
     fn delete_samples(&mut self) -> Result<Next, Error> {
-        let mut applied = std::mem::take(&mut self.applied);
-        applied.retain(|each| !NEVER_DELETED.contains(&each.kind.as_str()));
+        let mut applied = self.belongings.objects().to_vec();
+        applied.retain(|each| !NEVER_DELETED.contains(&each.resource.kind.as_str()));
         for each in applied.iter().rev() {
-            if self.delete(&each.path)? == Next::Stop {
+            let object = format!("{} {}", each.resource.kind, each.name);
+            if self.delete(&object, &each.path, &each.uid)? == Next::Stop {
                 return Ok(Next::Stop);
             }
         }
         for each in &applied {
-            while self.exists(each)? {
-                if self.observer.is_out_of_patience(&self.step) {
-                    return Ok(Next::Stop);
-                }
-                self.observer.monitor.tick()?;
+            let mut is_gone = || match self.belongings.look_up(each) {
+                Ok(found) => Ok(found.is_none()),
+                Err(error) if is_webhook_down(&error) => Ok(false),
+                Err(error) => Err(error.into()),
+            };
+            if self
+                .observer
+                .wait_until(WaitingFor::Deletion, &mut is_gone)?
+                == Next::Stop
+            {
+                return Ok(Next::Stop);
             }
         }
         Ok(Next::GoOn)
     }
 
-    fn exists(&self, applied: &Applied) -> Result<bool, Error> {
-        match self.client.find(&applied.path) {
-            Ok(found) => Ok(found.is_some_and(|object| object["metadata"]["uid"] == *applied.uid)),
-            Err(error) if is_webhook_down(&error) => Ok(true),
-            Err(error) => Err(error.into()),
-        }
-    }
-
     /// A step's name for each kind that the controller has made.
-    fn child_steps(&self) -> Result<BTreeMap<String, ObjectId>, Error> {
+    fn child_steps(&mut self) -> BTreeMap<String, ObjectId> {
         let mut steps: BTreeMap<String, ObjectId> = BTreeMap::new();
-        for child in self.children()? {
+        for child in self.children() {
+            let child = child.id;
             let mut name = format!("delete-child-{}", child.kind.to_lowercase());
             if steps
                 .get(&name)
@@ -209,100 +209,113 @@ impl Player<'_, '_> {
             }
             steps.entry(name).or_insert(child);
         }
-        Ok(steps)
+        steps
     }
 
     /// Deletes the first child of the same kind as `like`, which an earlier step may have replaced.
     fn delete_child(&mut self, like: &ObjectId) -> Result<Next, Error> {
-        let children = self.children()?;
+        let children = self.children();
         let child = children
             .iter()
-            .find(|child| child.group == like.group && child.kind == like.kind);
-        let resource = self
-            .observer
-            .monitor
-            .view
-            .resource(&like.group, &like.resource);
-        let (Some(child), Some(resource)) = (child, resource) else {
+            .find(|child| child.id.group == like.group && child.id.kind == like.kind);
+        let view = self.observer.surroundings().view();
+        let (Some(child), Some(resource)) = (child, view.resource(&like.group, &like.resource))
+        else {
             return Ok(Next::GoOn);
         };
-        let path = resource.object_path(&child.namespace, &child.name);
-        self.delete(&path)
+        let path = resource.object_path(&child.id.namespace, &child.id.name);
+        self.delete(&child.id.to_string(), &path, &child.uid)
     }
 
-    /// What the controller has made. On a shared cluster others make objects too, so a child must
-    /// belong to a sample or be in the journal. Those that belong to one come first, since the rest
-    /// may be the controller's own things, such as its key.
-    fn children(&self) -> Result<Vec<ObjectId>, Error> {
-        let monitor = &self.observer.monitor;
-        monitor.host.proxy().flush_journal()?;
-        let journal = Journal::read(&monitor.host.journal())?;
-        let is_sample = |uid: &str| self.applied.iter().any(|each| each.uid == uid);
-        let mut owned = Vec::new();
-        let mut others = Vec::new();
-        for object in monitor.view.ledger.objects() {
-            let is_owned = object
-                .owner
-                .as_ref()
-                .is_some_and(|owner| is_sample(&owner.uid));
-            let is_new = !monitor.view.ledger.is_initial(&object.id) && !is_sample(&object.uid);
-            let is_deletable = !NEVER_DELETED.contains(&object.id.kind.as_str());
-            if !is_new || !is_deletable {
+    /// What the run has made for the samples. Those that belong to one come first, since the rest may
+    /// be the controller's own things, such as its key.
+    fn children(&mut self) -> Vec<Object> {
+        let creations = self.observer.surroundings().creations();
+        let view = self.observer.surroundings().view();
+        let mut children = Vec::new();
+        for object in view.ledger.objects() {
+            let is_new =
+                !view.ledger.is_initial(&object.id) && !self.belongings.includes(&object.uid);
+            if !is_new || NEVER_DELETED.contains(&object.id.kind.as_str()) {
                 continue;
             }
-            if is_owned {
-                owned.push(object.id.clone());
-            } else if was_created(&journal, object) {
-                others.push(object.id.clone());
+            let owner = object.owner.as_ref();
+            let is_owned = owner.is_some_and(|owner| self.belongings.includes(&owner.uid));
+            let creation = creations.of(&object.id);
+            let is_child = match creation {
+                _ if self.belongings.is_sandbox() => is_owned || creation.is_some(),
+                // The controller works for the user's objects too, and may adopt what others make.
+                Some(creation) if view.first_version(&object.uid) == Some(&creation.version) => {
+                    is_owned || (owner.is_none() && !creation.is_from_start)
+                }
+                Some(_) => false,
+                None => is_owned && object.derived,
+            };
+            if is_child {
+                children.push((!is_owned, object.clone()));
             }
         }
-        owned.sort();
-        others.sort();
-        Ok([owned, others].concat())
+        children.sort_by_key(|(is_unowned, object)| (*is_unowned, object.id.clone()));
+        children.into_iter().map(|(_, object)| object).collect()
     }
 
-    fn delete(&mut self, path: &str) -> Result<Next, Error> {
-        match self.write(|client| client.delete(path))? {
-            Ok(_) => Ok(Next::GoOn),
-            // It has gone already, or a webhook protects it.
-            Err(refusal) if matches!(refusal.code(), Some(400..=499)) => Ok(Next::GoOn),
-            Err(refusal) if is_webhook_down(&refusal) && self.observer.monitor.has_fired() => {
+    fn delete(&mut self, object: &str, path: &str, uid: &str) -> Result<Next, Error> {
+        let deleted = self.write(|belongings| {
+            belongings::delete(belongings.client(), path, uid).map_err(|source| {
+                let object = object.to_owned();
+                Error::Delete { object, source }
+            })
+        })?;
+        let Err(error) = deleted else {
+            return Ok(Next::GoOn);
+        };
+        match refusal_in(&error) {
+            // A webhook protects it.
+            Some(refusal) if matches!(refusal.code(), Some(400..=499)) => Ok(Next::GoOn),
+            Some(refusal) if is_webhook_down(refusal) && self.observer.has_fired() => {
                 Ok(Next::Stop)
             }
-            Err(error) => Err(error.into()),
+            _ => Err(error),
         }
     }
 
     /// Makes a request, and again while it fails for a webhook that the controller is not serving.
-    fn write<T>(
+    /// The inner result is the request's own.
+    fn write(
         &mut self,
-        request: impl Fn(&Client) -> Result<T, cluster::Error>,
-    ) -> Result<Result<T, cluster::Error>, Error> {
-        loop {
-            let result = request(&self.client);
-            let must_retry = result.as_ref().is_err_and(is_webhook_down);
-            if !must_retry || self.observer.is_out_of_patience(&self.step) {
-                return Ok(result);
-            }
-            self.observer.monitor.tick()?;
+        request: impl Fn(&mut Belongings) -> Result<(), Error>,
+    ) -> Result<Result<(), Error>, Error> {
+        let mut result = request(self.belongings);
+        if needs_webhook(&result) {
+            let mut is_answered = || {
+                result = request(self.belongings);
+                Ok(!needs_webhook(&result))
+            };
+            self.observer
+                .wait_until(WaitingFor::Webhook, &mut is_answered)?;
         }
+        Ok(result)
     }
+}
+
+fn needs_webhook(result: &Result<(), Error>) -> bool {
+    match result {
+        Ok(()) => false,
+        Err(error) => refusal_in(error).is_some_and(is_webhook_down),
+    }
+}
+
+fn refusal_in(error: &Error) -> Option<&cluster::Error> {
+    match error {
+        Error::Sample { source, .. } | Error::Delete { source, .. } => Some(source),
+        _ => None,
+    }
+}
+
+fn is_webhook_unserved(error: &cluster::Error) -> bool {
+    is_webhook_down(error) && error.to_string().contains("connection refused")
 }
 
 fn is_webhook_down(error: &cluster::Error) -> bool {
     error.code() == Some(500) && error.to_string().contains("webhook")
-}
-
-/// Whether the command's request made this object: a create, or an apply that was answered 201.
-fn was_created(journal: &Journal, object: &Object) -> bool {
-    let id = &object.id;
-    journal.requests.iter().any(|request| {
-        let name = request.created.as_deref().unwrap_or(&request.name);
-        let is_same = *request.resource == id.resource
-            && *request.namespace == id.namespace
-            && name == id.name;
-        is_same
-            && request.subresource.is_empty()
-            && request.upstream_status.or(request.status) == Some(201)
-    })
 }

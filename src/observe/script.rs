@@ -8,13 +8,20 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::Duration;
 
 use super::error::Error;
+use super::host::Host;
+use super::monitor::Monitor;
 use super::observer::{Next, Observer};
+use super::rules::unknown_step;
 use crate::base::os::unix_socket;
 use crate::base::process::{Exit, ProcessTree};
-use crate::oracle::END;
+use crate::oracle::{END, START};
+use crate::profile::Rule;
+use crate::schedule::Step;
 
 const SOCKET_VARIABLE: &str = "KUBEFAULT_SETTLE";
 const LONGEST_NAME: u64 = 200;
+/// More steps than any scenario has, since each takes seconds.
+const MOST_STEPS: usize = 10_000;
 /// `settle` sends its name at once, so this is reached only if something else has connected.
 const NAME_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -32,53 +39,69 @@ pub fn settle(name: Option<&str>) -> Result<(), Error> {
 
 /// Why the script is no longer acting.
 enum Pause {
-    Settle {
-        name: String,
-        socket: UnixStream,
-    },
+    Settle { name: String, socket: UnixStream },
     Ended(Exit),
-    /// It is waiting for something that will not happen.
-    Blocked,
+}
+
+/// Fails if a rule could not fire, in a run that learns the name of each step too late for it.
+pub fn check_rules(rules: &[Rule]) -> Result<(), Error> {
+    let places: Vec<Step> = (1..=MOST_STEPS).map(|n| Step::numbered(n, None)).collect();
+    let mut known = vec![START];
+    known.extend(places.iter().map(|step| &*step.name));
+    for rule in rules {
+        if let Some(step) = unknown_step(rule, &known) {
+            return Err(Error::StepNotKnown {
+                rule: rule.name.clone(),
+                step: step.to_owned(),
+            });
+        }
+    }
+    Ok(())
 }
 
 /// Runs the scenario, and returns its exit status. It is 0 if the scenario was stopped for a difference.
-pub fn play(command: &str, observer: &mut Observer) -> Result<u8, Error> {
-    let host = observer.monitor.host;
+pub fn play(host: &dyn Host, command: &str, observer: &mut Observer<Monitor>) -> Result<u8, Error> {
     let path = host.dir().join("settle");
     let listener = unix_socket::bind(&path).map_err(Error::Listen)?;
     listener.set_nonblocking(true).map_err(Error::Listen)?;
     let program = host.direct_shell(command).with_env(SOCKET_VARIABLE, &path);
 
-    // A step's own name is not known until it ends, too late for a rule to match it by.
     let mut number = 1;
-    observer.begin_step(&numbered(number));
+    observer.begin_step(Step::numbered(number, observer.expected_step()));
     let script = ProcessTree::start(&program).map_err(|source| Error::Spawn {
         program: "sh".to_owned(),
         source,
     })?;
     loop {
         let expected = observer.expected_step().unwrap_or(END).to_owned();
-        match wait_for_pause(&script, &listener, observer, &expected)? {
-            Pause::Settle { name, mut socket } => {
-                observer.monitor.pulse.restart_waits();
-                if observer.settle(&unique(name, number, observer))? == Next::Stop {
+        let mut pause = None;
+        observer.wait_for_scenario(&expected, &mut || {
+            pause = find_pause(&script, &listener).map_err(Error::Listen)?;
+            Ok(pause.is_some())
+        })?;
+        match pause {
+            Some(Pause::Settle { name, mut socket }) => {
+                observer.note_action();
+                let name = unique(&name, number, |name| observer.has_checkpoint(name));
+                if observer.settle(&name)? == Next::Stop {
                     return Ok(0);
                 }
                 number += 1;
-                observer.begin_step(&numbered(number));
+                observer.begin_step(Step::numbered(number, observer.expected_step()));
                 // If it has gone, the next round finds that the script has ended.
                 _ = socket.write_all(b"\n");
             }
-            Pause::Ended(Exit::Code(0)) => {
-                observer.monitor.pulse.restart_waits();
+            Some(Pause::Ended(Exit::Code(0))) => {
+                observer.note_action();
                 observer.settle(END)?;
                 return Ok(0);
             }
-            Pause::Ended(failure) => {
+            Some(Pause::Ended(failure)) => {
                 observer.settle(&expected)?;
                 return Ok(failure.status());
             }
-            Pause::Blocked => {
+            // It is waiting for something that will not happen.
+            None => {
                 observer.settle(&expected)?;
                 return Ok(0);
             }
@@ -86,25 +109,13 @@ pub fn play(command: &str, observer: &mut Observer) -> Result<u8, Error> {
     }
 }
 
-fn wait_for_pause(
-    script: &ProcessTree,
-    listener: &UnixListener,
-    observer: &mut Observer,
-    expected: &str,
-) -> Result<Pause, Error> {
-    loop {
-        match listener.accept() {
-            Ok((socket, _)) => return read_name(socket).map_err(Error::Listen),
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            Err(error) => return Err(Error::Listen(error)),
+fn find_pause(script: &ProcessTree, listener: &UnixListener) -> io::Result<Option<Pause>> {
+    match listener.accept() {
+        Ok((socket, _)) => read_name(socket).map(Some),
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+            Ok(script.exit().map(Pause::Ended))
         }
-        if let Some(exit) = script.exit() {
-            return Ok(Pause::Ended(exit));
-        }
-        if observer.is_lost_cause(expected)? {
-            return Ok(Pause::Blocked);
-        }
-        observer.monitor.tick()?;
+        Err(error) => Err(error),
     }
 }
 
@@ -117,17 +128,45 @@ fn read_name(socket: UnixStream) -> io::Result<Pause> {
     Ok(Pause::Settle { name, socket })
 }
 
-fn numbered(number: usize) -> String {
-    format!("step-{number}")
-}
-
-/// A name that no other checkpoint has, as one in a loop would.
-fn unique(name: String, number: usize, observer: &Observer) -> String {
-    if name.is_empty() {
-        return numbered(number);
-    }
-    if name == END || observer.has_checkpoint(&name) {
-        return format!("{name} ({})", numbered(number));
+/// A name that no other step has. One that comes again, as in a loop, is counted by itself, so that
+/// it stays the same when another step is added.
+fn unique(given: &str, number: usize, is_taken: impl Fn(&str) -> bool) -> String {
+    let wanted = match given {
+        "" => Step::numbered(number, None).name.to_string(),
+        given => given.to_owned(),
+    };
+    let mut name = wanted.clone();
+    let mut count = 1;
+    while name == END || is_taken(&name) {
+        count += 1;
+        name = format!("{wanted} ({count})");
     }
     name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::Profile;
+
+    #[test]
+    fn a_name_that_comes_again_does_not_depend_on_the_steps_between() {
+        let is_taken = |name: &str| ["start", "scale", "scale (2)"].contains(&name);
+        assert_eq!(unique("grow", 7, is_taken), "grow");
+        assert_eq!(unique("scale", 7, is_taken), "scale (3)");
+        assert_eq!(unique("end", 7, is_taken), "end (2)");
+        assert_eq!(unique("", 7, is_taken), "step-7");
+    }
+
+    #[test]
+    fn with_no_reference_a_rule_can_go_only_by_a_steps_place() {
+        let is_refused = |rule: &str| {
+            let profile = Profile::parse_rules("f", rule, None).unwrap();
+            check_rules(&profile.rules).is_err()
+        };
+        assert!(!is_refused("{match: {step: [start, step-12]}, fault: eof}"));
+        assert!(is_refused("{match: {step: [step-1, scale]}, fault: eof}"));
+        assert!(is_refused("{match: {not: {step: scale}}, fault: eof}"));
+        assert!(is_refused("{fault: {behind: {step: scale}}}"));
+    }
 }

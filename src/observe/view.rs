@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 
-use crate::cluster::{Client, Error, Resource, WatchHandle, WatchUpdate, is_true, text_at};
-use crate::oracle::{Ignore, Ledger, Snapshot, StateChange, is_state};
+use super::error::Error;
+use super::guide::Guide;
+use crate::cluster::{self, Client, List, Resource, WatchHandle, WatchUpdate, is_true, text_at};
+use crate::oracle::{Ignore, Ledger, StateChange, is_state};
 
 /// How long to wait before listing a collection whose watch has failed, and for how long to try.
 const RELIST_PAUSE: Duration = Duration::from_millis(200);
@@ -20,13 +23,15 @@ pub struct View {
     pub ledger: Ledger,
     client: Client,
     collections: BTreeMap<Name, Collection>,
+    /// By uid.
+    first_versions: BTreeMap<String, String>,
     sender: Sender<Delivery>,
     deliveries: Receiver<Delivery>,
 }
 
 /// A collection's group and plural.
 type Name = (String, String);
-type Delivery = (Name, Result<WatchUpdate, Error>);
+type Delivery = (Name, Result<WatchUpdate, cluster::Error>);
 
 struct Collection {
     resource: Resource,
@@ -39,51 +44,62 @@ enum WatchState {
 }
 
 impl View {
-    pub fn open(
-        client: Client,
-        ignore: Vec<Ignore>,
-        earlier: Option<&Snapshot>,
-    ) -> Result<Self, Error> {
+    pub fn open(client: Client, ignore: Vec<Ignore>, guide: &Guide) -> Result<Self, Error> {
         let mut resources = client.discover()?;
         resources.retain(|each| is_state(&each.group, &each.plural) && each.allows("watch"));
+        let mut lists = Vec::from_iter(resources.iter().zip(client.list_all(&resources)));
+        // The definitions come first, since they say which kinds are custom ones.
+        lists.sort_by_key(|(resource, _)| !is_definitions(resource));
         let mut objects = Vec::new();
         let mut versions = Vec::new();
-        let mut definitions = Vec::new();
-        for (resource, listed) in resources.iter().zip(client.list_all(&resources)) {
+        let mut definitions: Vec<Resource> = Vec::new();
+        for (resource, listed) in lists {
+            let is_same = |defined: &&Resource| name_of(defined) == name_of(resource);
+            let stored = definitions.iter().find(is_same).cloned();
             let list = match listed {
                 Ok(list) => list,
-                // It may be forbidden, or need a conversion webhook that is not up yet.
-                Err(refusal) if refusal.code().is_some() => {
-                    tracing::debug!("cannot list {}: {refusal}", resource.plural);
-                    continue;
-                }
-                Err(error) => return Err(error),
+                // It may need the controller's own conversion webhook, so it is listed later.
+                Err(_) if stored.is_some() => continue,
+                Err(error) => match list_again(&client, resource, error)? {
+                    Some(list) => list,
+                    None => continue,
+                },
             };
             if is_definitions(resource) {
                 definitions = list.items.iter().filter_map(defined_by).collect();
             }
-            versions.push((resource, list.resource_version));
+            versions.push((stored.unwrap_or(resource.clone()), list.resource_version));
             objects.extend(list.items.into_iter().map(|item| (resource, item)));
         }
 
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let earlier = guide
+            .continues
+            .as_ref()
+            .and_then(|run| run.checkpoints.last());
+        let earlier = earlier.map(|checkpoint| &checkpoint.snapshot);
+        let secrets = guide.secrets.clone();
         let (sender, deliveries) = mpsc::channel();
         let mut view = Self {
-            ledger: Ledger::new(ignore, now.as_secs(), objects, earlier),
+            ledger: Ledger::with_secrets(secrets, ignore, now.as_secs(), objects, earlier),
             client,
             collections: BTreeMap::new(),
+            first_versions: BTreeMap::new(),
             sender,
             deliveries,
         };
         for (resource, version) in versions {
-            let is_same = |defined: &&Resource| name_of(defined) == name_of(resource);
-            let stored = definitions.iter().find(is_same);
-            view.watch(stored.unwrap_or(resource), &version);
+            view.watch(&resource, &version);
         }
         for resource in definitions {
             view.follow_new(resource);
         }
         Ok(view)
+    }
+
+    /// The version that an object began with, if it was seen to appear.
+    pub fn first_version(&self, uid: &str) -> Option<&String> {
+        self.first_versions.get(uid)
     }
 
     pub fn client(&self) -> &Client {
@@ -117,10 +133,15 @@ impl View {
         Ok(effects)
     }
 
-    fn apply(&mut self, name: &Name, event: Result<WatchUpdate, Error>) -> StateChange {
+    fn apply(&mut self, name: &Name, event: Result<WatchUpdate, cluster::Error>) -> StateChange {
         let Some(collection) = self.collections.get_mut(name) else {
             return StateChange::Nothing;
         };
+        if let Ok(WatchUpdate::Added(object)) = &event {
+            let uid = text_at(object, "/metadata/uid");
+            let version = text_at(object, "/metadata/resourceVersion");
+            self.first_versions.insert(uid.into(), version.into());
+        }
         match event {
             Ok(WatchUpdate::Added(object) | WatchUpdate::Modified(object)) => {
                 let effect = self.ledger.put(&collection.resource, &object);
@@ -174,7 +195,9 @@ impl View {
                     effects.extend(self.ledger.replace(&resource, &[]));
                     self.collections.remove(&name_of(&resource));
                 }
-                Err(error) if since.elapsed() > RELIST_LIMIT => return Err(error),
+                Err(error) if since.elapsed() > RELIST_LIMIT => {
+                    return Err(cannot_list(&resource, error));
+                }
                 Err(_) => {
                     let retry_at = Instant::now() + RELIST_PAUSE;
                     let link = WatchState::Broken { since, retry_at };
@@ -187,7 +210,7 @@ impl View {
     }
 
     /// Whether a collection is forbidden or gone for good. A new one too is not found for a moment.
-    fn is_lost(&self, resource: &Resource, error: &Error) -> Result<bool, Error> {
+    fn is_lost(&self, resource: &Resource, error: &cluster::Error) -> Result<bool, Error> {
         if error.code() != Some(404) {
             return Ok(matches!(error.code(), Some(403 | 405)));
         }
@@ -221,6 +244,34 @@ impl WatchState {
             retry_at: Instant::now(),
         }
     }
+}
+
+/// Goes on trying a first list that has failed. There is none for a kind that is forbidden or gone.
+fn list_again(
+    client: &Client,
+    resource: &Resource,
+    mut error: cluster::Error,
+) -> Result<Option<List>, Error> {
+    let deadline = Instant::now() + RELIST_LIMIT;
+    loop {
+        if matches!(error.code(), Some(403..=405)) {
+            tracing::debug!("cannot list {}: {error}", resource.plural);
+            return Ok(None);
+        }
+        if Instant::now() > deadline {
+            return Err(cannot_list(resource, error));
+        }
+        thread::sleep(RELIST_PAUSE);
+        match client.list(resource) {
+            Ok(list) => return Ok(Some(list)),
+            Err(again) => error = again,
+        }
+    }
+}
+
+fn cannot_list(resource: &Resource, source: cluster::Error) -> Error {
+    let plural = resource.plural.clone();
+    Error::List { plural, source }
 }
 
 fn name_of(resource: &Resource) -> Name {

@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::outcome::CommandEnd;
-use super::session::{COMMAND, Error, JOURNAL, Session};
+use super::session::{COMMAND, Error, Session};
 use super::supervisor::{StartError, Waited};
+use crate::base::file;
 use crate::base::process::{Exit, Program};
-use crate::observe::{self, ControllerSpec, Host, ObserveSpec, Observer};
-use crate::oracle::{Difference, Observation};
+use crate::observe::{self, ControllerSpec, Guide, Host, ObserveSpec, Observer};
+use crate::oracle::{Difference, Observation, Reference};
 use crate::proxy::ProxyHandle;
 use crate::sandbox;
+
+const FILE_LIMIT_MIB: u64 = 256;
 
 /// How the command ended, and what the oracle has to say that nobody else will be told.
 pub struct ObservedEnd {
@@ -42,10 +45,11 @@ impl Session {
             session: self,
             deadline: None,
         };
-        let observer = Observer::of_one_shot(&host, observe)?;
+        let guide = read_guide(observe)?;
+        let observer = Observer::of_one_shot(&host, observe, &guide)?;
         let end = self.run_command()?;
         match observer.end_one_shot(end.passed()) {
-            Ok(observation) => Ok(ObservedEnd::new(end, observation, observe)),
+            Ok(observed) => ObservedEnd::new(end, observed.observation, observe, &guide),
             Err(observe::Error::Interrupted) => Ok(ObservedEnd::unobserved(end)),
             Err(error) => Err(error.into()),
         }
@@ -63,12 +67,12 @@ impl Session {
                 .limit
                 .map(|limit| Instant::now() + limit.duration()),
         };
-        match observe::play(&host, spec, observe) {
-            Ok(played) => Ok(ObservedEnd::new(
-                CommandEnd::Exited(played.status),
-                played.observation,
-                observe,
-            )),
+        let guide = read_guide(observe)?;
+        match observe::play(&host, spec, observe, &guide) {
+            Ok(played) => {
+                let end = CommandEnd::Exited(played.status);
+                ObservedEnd::new(end, played.observation, observe, &guide)
+            }
             Err(observe::Error::Interrupted) => {
                 let end = match self.supervisor.interruption() {
                     Some(signal) => CommandEnd::Exited(Exit::Signal(signal).status()),
@@ -84,13 +88,49 @@ impl Session {
     }
 }
 
+/// Reads the files that the spec names. The reference runs' observations lie beside the reference.
+fn read_guide(spec: &ObserveSpec) -> Result<Guide, file::Error> {
+    let mut guide = Guide::default();
+    if let Some(reference) = &spec.reference {
+        for number in 0..Reference::FEWEST_RUNS {
+            let path = reference.with_file_name(format!("{number}.observation"));
+            guide.references.push(read_observation(&path)?);
+        }
+    }
+    if let Some(path) = &spec.continues {
+        guide.continues = Some(read_observation(path)?);
+    }
+    Ok(guide)
+}
+
+fn read_observation(path: &Path) -> Result<Observation, file::Error> {
+    let json = file::read(path, FILE_LIMIT_MIB)?;
+    serde_json::from_slice(&json).map_err(|cause| file::Error::Read(path.into(), cause.into()))
+}
+
 impl ObservedEnd {
-    fn new(end: CommandEnd, observation: Observation, spec: &ObserveSpec) -> Self {
-        let differences = match spec.write_to {
-            Some(_) => Vec::new(),
-            None => observation.differences,
+    fn new(
+        end: CommandEnd,
+        mut observation: Observation,
+        spec: &ObserveSpec,
+        guide: &Guide,
+    ) -> Result<Self, Error> {
+        let mut differences = if guide.references.is_empty() {
+            let alone = Reference::learn(std::slice::from_ref(&observation), &spec.ignore);
+            alone.troubles().to_vec()
+        } else {
+            Reference::learn(&guide.references, &spec.ignore).differences(&observation)
         };
-        Self { end, differences }
+        if guide.continues.is_some() {
+            // A second try may clear away what the first one left, as helm does with its hooks.
+            differences.retain(|difference| !difference.permanent);
+        }
+        let Some(path) = &spec.write_to else {
+            return Ok(Self { end, differences });
+        };
+        observation.differences = differences;
+        file::write_private(path, serde_json::json!(observation).to_string())?;
+        Ok(Self::unobserved(end))
     }
 
     fn unobserved(end: CommandEnd) -> Self {
@@ -108,8 +148,8 @@ impl Host for SessionHost<'_> {
         self.session.instance.dir().path()
     }
 
-    fn journal(&self) -> PathBuf {
-        self.dir().join(JOURNAL)
+    fn is_sandbox(&self) -> bool {
+        self.session.spec.sandbox.is_some()
     }
 
     fn direct_kubeconfig(&self) -> PathBuf {
@@ -120,6 +160,12 @@ impl Host for SessionHost<'_> {
         let words = ["sh".into(), "-c".into(), command.into()];
         self.session
             .proxied(&words)
+            .with_env("KUBECONFIG", self.direct_kubeconfig())
+    }
+
+    fn direct_command(&self) -> Program {
+        self.session
+            .proxied(&self.session.spec.command)
             .with_env("KUBECONFIG", self.direct_kubeconfig())
     }
 
@@ -157,6 +203,10 @@ impl Host for SessionHost<'_> {
             Waited::Exited(exit) => Some(exit),
             Waited::OutOfTime => None,
         }
+    }
+
+    fn was_killed_by_fault(&self) -> bool {
+        self.session.supervisor.was_killed_by_fault(COMMAND)
     }
 
     fn stop_command(&self) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -60,6 +61,7 @@ struct SupervisorState {
 struct Child {
     program: Program,
     tree: Arc<ProcessTree>,
+    killed_by_fault: Arc<AtomicBool>,
 }
 
 impl Supervisor {
@@ -99,8 +101,12 @@ impl Supervisor {
         })?;
         let pid = tree.pid();
         tracing::debug!(name, pid, "started a child");
-        let tree = Arc::new(tree);
-        state.children.insert(name.into(), Child { program, tree });
+        let child = Child {
+            program,
+            tree: Arc::new(tree),
+            killed_by_fault: Arc::default(),
+        };
+        state.children.insert(name.into(), child);
         Ok(pid)
     }
 
@@ -135,12 +141,23 @@ impl Supervisor {
 
     /// Kills a child as [`Supervisor::kill`] does, unless `pid` is known and is not one of its processes.
     /// A connection can outlive its process, and must not get that process's successor killed.
-    pub fn kill_if_owner(&self, name: &str, pid: Option<u32>) -> Option<Exit> {
-        let tree = self.child(name)?.tree;
-        if pid.is_some_and(|pid| !tree.contains(pid)) {
+    fn kill_if_owner(&self, name: &str, pid: Option<u32>) -> Option<Exit> {
+        let child = self.child(name)?;
+        if pid.is_some_and(|pid| !child.tree.contains(pid)) {
             return None;
         }
-        Some(tree.kill())
+        // This is noted first, since another thread may see the child end before the kill returns.
+        if child.tree.exit().is_none() {
+            child.killed_by_fault.store(true, Ordering::SeqCst);
+        }
+        Some(child.tree.kill())
+    }
+
+    /// Whether the child that has this name now was ended by the `kill` fault. A SIGKILL may as well
+    /// come from the kernel, when memory runs out.
+    pub fn was_killed_by_fault(&self, name: &str) -> bool {
+        self.child(name)
+            .is_some_and(|child| child.killed_by_fault.load(Ordering::SeqCst))
     }
 
     /// The hook for the `kill` fault. It does not keep the children alive once the supervisor has gone.

@@ -39,7 +39,7 @@ const MAY_USE: &[(&str, &str)] = &[
     ("sandbox",    "cluster proxy tls"),
     // src
     ("envtest",    "cluster journal k8s profile proxy sandbox schedule tls"),
-    ("observe",    "cluster fault journal k8s oracle profile proxy schedule"),
+    ("observe",    "cluster fault journal oracle profile proxy schedule"),
     ("results",    "journal k8s profile report"),
     ("run",        "cluster control envtest fault instance journal k8s observe oracle profile proxy report sandbox schedule"),
     ("search",     "envtest journal k8s observe oracle profile report results run sandbox schedule"),

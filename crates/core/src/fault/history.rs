@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::base::lock;
+use crate::schedule::Step;
 
 /// Versions seen within this time of each other make one sample.
 const RESOLUTION: Duration = Duration::from_millis(10);
@@ -41,7 +42,7 @@ struct Sample {
 }
 
 struct StepStart {
-    name: String,
+    step: Step,
     /// The highest version seen before the step began.
     before: u64,
     first_change: Option<u64>,
@@ -65,14 +66,14 @@ impl VersionHistory {
         timeline.add_sample(version, time);
     }
 
-    pub fn begin_step(&self, name: &str) {
+    pub fn begin_step(&self, step: &Step) {
         let mut timeline = lock(&self.0);
         if timeline.steps.len() == MAX_STEPS {
             timeline.steps.pop_front();
         }
         let before = timeline.samples.back().map_or(0, |last| last.version);
         timeline.steps.push_back(StepStart {
-            name: name.into(),
+            step: step.clone(),
             before,
             first_change: None,
         });
@@ -95,7 +96,8 @@ impl VersionHistory {
     /// The version made by the first change in the latest step of this name.
     pub fn first_change_in(&self, step: &str) -> Option<u64> {
         let steps = &lock(&self.0).steps;
-        steps.iter().rfind(|each| each.name == step)?.first_change
+        let start = steps.iter().rfind(|each| each.step.is_called(step))?;
+        start.first_change
     }
 }
 
@@ -140,13 +142,14 @@ mod tests {
         let history = VersionHistory::default();
         let note = |version, evidence| history.note(version, evidence, Duration::ZERO);
         note("10", VersionEvidence::State);
-        history.begin_step("delete");
+        history.begin_step(&Step::numbered(2, Some("delete")));
         note("9", VersionEvidence::Change);
         note("11", VersionEvidence::State);
         assert_eq!(history.first_change_in("delete"), None);
         note("14", VersionEvidence::Change);
         note("13", VersionEvidence::Change);
-        history.begin_step("create");
+        history.begin_step(&Step::named("create"));
         assert_eq!(history.first_change_in("delete"), Some(13));
+        assert_eq!(history.first_change_in("step-2"), Some(13));
     }
 }

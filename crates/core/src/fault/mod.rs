@@ -29,7 +29,7 @@ pub mod stale;
 pub mod status;
 mod watch;
 
-pub use self::activity::{Activity, ActivityMeter, OpenRequest};
+pub use self::activity::{Activity, ActivityMeter, OpenRequest, Stored};
 pub use self::applies::{ResponseTraits, applies};
 pub use self::backlog::{Arrivals, Backlog};
 pub use self::budget::{Budget, BudgetShare};

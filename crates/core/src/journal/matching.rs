@@ -7,7 +7,7 @@ use super::record::{EventRecord, RequestRecord};
 use super::text::Text;
 use crate::k8s::watch::Event;
 use crate::profile::{Alpn, ClientFacts, Match, RequestFacts, Subject};
-use crate::schedule::Target;
+use crate::schedule::{Step, Target};
 
 impl Journal {
     /// Whether `matcher` holds for `request`. It is `None` when the answer rests on something that
@@ -19,7 +19,8 @@ impl Journal {
             code: request.upstream_status.or(request.status),
             event: None,
         };
-        matcher.outcome(&subject, request.step.as_deref().unwrap_or(""))
+        let step = self.step_named(request.step.as_deref().unwrap_or(""));
+        matcher.outcome(&subject, step.name_for(matcher))
     }
 
     /// The same for an event that `watch` delivered.
@@ -40,7 +41,16 @@ impl Journal {
             code: watch.status,
             event: Some(&event),
         };
-        matcher.outcome(&subject, self.step_at(record.t))
+        let step = self.step_named(self.step_at(record.t));
+        matcher.outcome(&subject, step.name_for(matcher))
+    }
+
+    fn step_named(&self, name: &str) -> Step {
+        let record = self.steps.iter().find(|step| step.name == name);
+        match record.and_then(|record| record.number) {
+            Some(number) => Step::numbered(number, Some(name)),
+            None => Step::named(name),
+        }
     }
 
     /// The scenario's step at a time, which is empty before the first.

@@ -1,13 +1,13 @@
 //! A journal in memory.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::BufRead;
 use std::path::Path;
 
 use super::reader::{Entry, Epoch, Error, Kind, Reader, RecordedFiring};
 use super::record::{
     ConnectionRecord, EndRecord, EventRecord, Note, ProcessRecord, RequestRecord, StartRecord,
-    StepRecord, TallyRecord,
+    StepChange, StepRecord, TallyRecord,
 };
 use super::text::{Interner, Text};
 use crate::profile::Rule;
@@ -44,6 +44,7 @@ impl Journal {
             journal.add(entry, &mut interner);
         }
         journal.sort();
+        journal.name_steps();
         Ok(journal)
     }
 
@@ -76,6 +77,7 @@ impl Journal {
             }
         }
         journal.sort();
+        journal.name_steps();
         Ok(journal)
     }
 
@@ -149,11 +151,64 @@ impl Journal {
         }
     }
 
+    /// Gives each step the name that it settled under, from its beginning and in its requests.
+    fn name_steps(&mut self) {
+        let mut names: HashMap<Text, Text> = HashMap::new();
+        for index in 1..self.steps.len() {
+            let Ok([began, settled]) = self.steps.get_disjoint_mut([index - 1, index]) else {
+                continue;
+            };
+            let is_one_step =
+                began.what == StepChange::Began && settled.what == StepChange::Settled;
+            if is_one_step && began.name != settled.name {
+                names.insert(began.name.as_str().into(), settled.name.as_str().into());
+                began.name.clone_from(&settled.name);
+            }
+        }
+        for step in self
+            .requests
+            .iter_mut()
+            .flat_map(|request| &mut request.step)
+        {
+            if let Some(name) = names.get(step) {
+                *step = name.clone();
+            }
+        }
+    }
+
     /// Ids are given out in order of starting, but records are written in order of ending.
     fn sort(&mut self) {
         self.requests
             .sort_unstable_by_key(|request| request.request);
         self.connections
             .sort_unstable_by_key(|connection| connection.conn);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::Profile;
+
+    #[test]
+    fn a_step_goes_by_the_name_that_it_settled_under_and_by_its_place() {
+        let lines = r#"{"type":"start","t":0,"epoch":0,"format":1,"seed":1,"mode":"terminate","profile":{"rules":[]}}
+{"type":"step","t":1,"name":"step-1","what":"began","number":1}
+{"type":"step","t":2,"name":"create","what":"settled","number":1}
+{"type":"step","t":2,"name":"step-2","what":"began","number":2}
+{"type":"request","t":3,"request":1,"started":1.5,"step":"step-1"}
+{"type":"request","t":3,"request":2,"started":2.5,"step":"step-2"}
+"#;
+        let journal = Journal::whole(Reader::new(Path::new("j"), lines.as_bytes())).unwrap();
+        let names = Vec::from_iter(journal.steps.iter().map(|step| step.name.as_str()));
+        assert_eq!(names, ["create", "create", "step-2"]);
+        assert_eq!(journal.requests[0].step.as_deref(), Some("create"));
+        for step in ["create", "step-1"] {
+            let rule = format!("{{match: {{step: {step}}}, fault: eof}}");
+            let profile = Profile::parse_rules("f", &rule, None).unwrap();
+            let matches =
+                |index| journal.matches(&profile.rules[0].matcher, &journal.requests[index]);
+            assert_eq!([0, 1].map(matches), [Some(true), Some(false)], "{step}");
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The records. `S` is a borrowed string when writing and a shared one when reading.
 //! A new field needs a default, so that older journals still read.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::time::Duration;
 
@@ -209,13 +210,23 @@ pub enum ProcessChange {
     Killed,
 }
 
-/// A step of the scenario began or settled.
+/// A step of the scenario began or settled. One of the user's own scenario may begin as `step-2`, and
+/// settle under the name that the user has given it by then.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StepRecord {
     pub t: f64,
     pub name: String,
     pub what: StepChange,
+    /// Its place in the user's own scenario, counted from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub number: Option<usize>,
+    /// How it ended, such as `quiet` or `never settled`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end: Option<String>,
+    /// The seconds that it spent waiting, by what it was waiting for.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub waited: BTreeMap<String, f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

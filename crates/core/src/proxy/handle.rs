@@ -19,7 +19,7 @@ use crate::fault::{ActivityMeter, Firing, KillHook};
 use crate::journal::{self, Record};
 use crate::k8s::kubeconfig::Url;
 use crate::profile::Mode;
-use crate::schedule::{EpochSpec, Plan};
+use crate::schedule::{EpochSpec, Plan, Step};
 use crate::tls;
 
 /// A running proxy, usable from any thread but its own. Each call returns once it has taken effect.
@@ -156,9 +156,9 @@ impl ProxyHandle {
 
     /// Names the scenario's current step, for the journal and for rules. Call it before the step
     /// changes anything.
-    pub fn begin_step(&self, name: &str) {
-        self.plan().begin_step(name);
-        self.shared.commons.history.begin_step(name);
+    pub fn begin_step(&self, step: &Step) {
+        self.plan().begin_step(step);
+        self.shared.commons.history.begin_step(step);
     }
 
     /// Ends every `hold` and `behind` that has no time of its own. Their events follow shortly.

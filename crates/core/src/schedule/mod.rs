@@ -9,9 +9,11 @@ mod epoch;
 pub mod key;
 mod pins;
 mod plan;
+mod step;
 pub mod suite;
 
 pub use self::epoch::EpochSpec;
 pub use self::key::CounterKey;
 pub use self::pins::{Aim, Pin, Pins, Target};
 pub use self::plan::{Pick, Plan};
+pub use self::step::Step;

@@ -9,6 +9,7 @@ use super::counters::Counters;
 use super::decide;
 use super::key::CounterKey;
 use super::pins::{Pins, Replay, Target};
+use super::step::Step;
 use super::suite::{self, Suite};
 use crate::base::lock;
 use crate::k8s::status::Status;
@@ -34,7 +35,7 @@ pub struct Plan {
     replay: Option<Arc<Mutex<Replay>>>,
     /// How much of each rule's `times` is used up.
     times_used: Vec<AtomicU64>,
-    step: Mutex<Arc<str>>,
+    step: Mutex<Step>,
     /// Spares the requests outside a scenario the lock on `step`.
     has_step: AtomicBool,
 }
@@ -173,12 +174,15 @@ impl Plan {
         } else {
             None
         };
-        let step = step.as_deref().unwrap_or("");
         for candidate in candidates {
             if !candidate.prefilter.admits(&fingerprint) {
                 continue;
             }
             let rule = self.rule(candidate.rule);
+            let step = match &step {
+                Some(step) => step.name_for(&rule.matcher),
+                None => "",
+            };
             if !rule.matcher.holds(subject, step) || !rule.faults.iter().all(&applies) {
                 continue;
             }
@@ -270,13 +274,22 @@ impl Plan {
     }
 
     /// Names the scenario's current step, for the rules that match on it.
-    pub fn begin_step(&self, name: &str) {
-        *lock(&self.step) = name.into();
-        self.has_step.store(!name.is_empty(), Relaxed);
+    pub fn begin_step(&self, step: &Step) {
+        *lock(&self.step) = step.clone();
+        self.has_step.store(true, Relaxed);
+    }
+
+    /// Whether some rule that is not used up may fire during this step.
+    pub fn may_fire_in(&self, step: &Step) -> bool {
+        let mut rules = self.profile.rules.iter().zip(&self.times_used);
+        rules.any(|(rule, used)| {
+            let has_times_left = used.load(Relaxed) < rule.schedule.times.unwrap_or(u64::MAX);
+            has_times_left && rule.matcher.allows_step(step.name_for(&rule.matcher))
+        })
     }
 
     /// The scenario's current step, if there is one.
-    pub fn step(&self) -> Option<Arc<str>> {
+    pub fn step(&self) -> Option<Step> {
         if !self.has_step.load(Relaxed) {
             return None;
         }
@@ -509,10 +522,31 @@ mod tests {
             })
         };
         assert_eq!(select(), []);
-        plan.begin_step("update 2");
+        plan.begin_step(&Step::named("update 2"));
         assert_eq!(select()[0].n, 1);
-        plan.begin_step("delete");
+        plan.begin_step(&Step::named("delete"));
         assert_eq!(select(), []);
+    }
+
+    #[test]
+    fn a_step_of_a_scenario_answers_to_its_name_and_to_its_place() {
+        let step = Step::numbered(2, Some("scale"));
+        for (matcher, is_picked, may_fire) in [
+            ("{step: scale}", true, true),
+            ("{step: step-2}", true, true),
+            ("{step: [step-1, scale]}", true, true),
+            ("{step: step-1}", false, false),
+            ("{not: {step: step-2}}", false, true),
+            ("{not: {step: scale}}", false, true),
+        ] {
+            let plan = plan(&format!("match: {matcher}"), None);
+            assert_eq!(plan.may_fire_in(&step), may_fire, "{matcher}");
+            plan.begin_step(&step);
+            let picks = ask(UPDATE, |s| {
+                plan.select(Stage::Request, s, plan.began, |_| true)
+            });
+            assert_eq!(!picks.is_empty(), is_picked, "{matcher}");
+        }
     }
 
     #[test]

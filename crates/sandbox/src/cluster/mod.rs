@@ -8,6 +8,7 @@ mod watch;
 use kubefault_text::resource;
 
 pub use self::client::Client;
+pub use self::client::List;
 pub use self::client::StaticHeaders;
 pub use self::error::Error;
 pub use self::manifest::{Manifest, read_manifests};

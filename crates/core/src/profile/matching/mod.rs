@@ -8,6 +8,7 @@ mod matcher;
 mod pattern;
 mod reader;
 mod resource;
+mod steps;
 mod subject;
 #[cfg(test)]
 mod tests;

@@ -58,7 +58,7 @@ impl Call {
             id: cx.request_ids.next(),
             is_start_up,
             open: cx.commons.activity.begin(&request),
-            step: cx.plan.step(),
+            step: cx.plan.step().map(|step| step.name),
             witness: Witness::new(&request, cx),
             secret_tap: SecretTap::new(&request, cx),
             request,

@@ -140,7 +140,11 @@ impl Exchange {
             upload.note_activity(cx.now);
         }
         if end {
-            self.call.witness.on_end(&mut self.call.request, cx);
+            let call = &mut self.call;
+            call.witness.on_end(&mut call.request, cx);
+            if let (Some(open), Some((name, version))) = (&call.open, call.witness.stored()) {
+                open.note_stored(&call.request, call.upstream_status, name, version);
+            }
         }
         if self.phase.stream().is_some_and(BodyStream::is_clear) && data.len() <= sink.room() {
             self.call.bytes_sent += data.len() as u64;
@@ -163,7 +167,11 @@ impl Exchange {
             tap.on_end();
         }
         if matches!(end, BodyEnd::Complete(_)) {
-            self.call.witness.on_end(&mut self.call.request, cx);
+            let call = &mut self.call;
+            call.witness.on_end(&mut call.request, cx);
+            if let (Some(open), Some((name, version))) = (&call.open, call.witness.stored()) {
+                open.note_stored(&call.request, call.upstream_status, name, version);
+            }
         }
         if let (Phase::Forwarded, BodyEnd::Broken(code)) = (&self.phase, &end) {
             self.phase = Phase::Broken(*code);

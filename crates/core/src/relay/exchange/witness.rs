@@ -37,6 +37,8 @@ struct WitnessedWrite {
     /// The object in the apiserver's answer to an update, a patch or a delete.
     result: Option<Arc<Version>>,
     created: Option<String>,
+    /// The name and version of the object in the apiserver's answer.
+    stored: Option<(String, String)>,
 }
 
 impl Witness {
@@ -53,6 +55,7 @@ impl Witness {
                 before: None,
                 result: None,
                 created: None,
+                stored: None,
             }));
         }
         witness
@@ -157,6 +160,12 @@ impl Witness {
         }
     }
 
+    /// The name and version of the object that a write stored.
+    pub fn stored(&self) -> Option<(&str, &str)> {
+        let (name, version) = self.write.as_ref()?.stored.as_ref()?;
+        Some((name, version))
+    }
+
     /// Whether a write changed anything, where that is known. `status` is the upstream's.
     pub fn changed(&self, request: &Request, status: Option<u16>) -> Option<bool> {
         let write = self.write.as_ref()?;
@@ -196,6 +205,7 @@ impl WitnessedWrite {
         if identity.name.is_empty() || identity.version.is_empty() {
             return;
         }
+        self.stored = Some((identity.name.to_string(), identity.version.to_string()));
         if !request.is_housekeeping() {
             let is_new = self
                 .before

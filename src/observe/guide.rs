@@ -1,0 +1,14 @@
+//! What a run is told about the runs before it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::oracle::{Observation, Secrets};
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct Guide {
+    /// The runs with no faults. With none, this is such a run itself.
+    pub references: Vec<Observation>,
+    pub secrets: Secrets,
+    /// The run of a failed command that this one tries again, with no reset in between.
+    pub continues: Option<Observation>,
+}
