@@ -6,6 +6,7 @@ import json
 import os
 import ssl
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -77,6 +78,7 @@ class Informer:
         self.path = path
         self.handle = handle
         self.cache: dict[str, Object] = {}
+        self.synced = threading.Event()
 
     def run(self) -> None:
         while True:
@@ -90,6 +92,7 @@ class Informer:
         listed = self.client.send("GET", self.path)
         previous = self.cache
         self.cache = {item["metadata"]["uid"]: item for item in listed["items"]}
+        self.synced.set()
         for uid, item in previous.items():
             if uid not in self.cache:
                 self.handle("VANISHED", item)

@@ -1,4 +1,4 @@
-"""An operator with switches for planted bugs. With none of them on, it is correct.
+"""An operator with switches for planted bugs. With none of them on, it is correct. None of them hides another.
 
 Each Gadget in the namespace `default` gets a Secret with a generated name and a random password, a ConfigMap, and a
 record outside the cluster. The records are files, which `--observe 'ls "$KUBEFAULT_DIR/records"'` shows.
@@ -21,8 +21,8 @@ from gadgets.kube import FAILURES, LOST, RETRY_PAUSE, Client, Informer, Object
 BUGS = {
     "duplicate": "creates the Secret again when the reply is lost, without looking",
     "lost-child": "says in the status that the ConfigMap is made, and then makes it",
-    "leak": "gives the record a random name, which only a later write of the status remembers",
-    "missed-delete": "has no finalizer, and removes the record when it sees the DELETED event",
+    "leak": "gives the record a random name, which only the next write of the status remembers",
+    "missed-delete": "makes the Secret again when it sees the DELETED event, but not when a list lacks it",
     "stale-cache": "asks its cache whether the Secret exists",
     "early-finalizer": "drops the finalizer, and then removes the record",
 }
@@ -38,30 +38,42 @@ CACHE_GRACE = 0.7
 
 
 class Operator:
-    def __init__(self, client: Client, bugs: list[str]) -> None:
+    def __init__(self, client: Client, bugs: list[str], gather: float) -> None:
         self.client = client
         self.bugs = bugs
+        self.gather = gather
         self.records = Path(os.environ["KUBEFAULT_DIR"], "records")
         self.records.mkdir(exist_ok=True)
         self.work: queue.Queue[str] = queue.Queue()
-        self.secrets = Informer(client, SECRETS, self.on_child)
+        self.secrets = Informer(client, SECRETS, self.on_secret)
 
     def run(self) -> None:
         gadgets = Informer(self.client, GADGETS, self.on_gadget)
         for informer in [self.secrets, Informer(self.client, CONFIGMAPS, self.on_child), gadgets]:
             threading.Thread(target=informer.run, daemon=True).start()
+        self.secrets.synced.wait()
         while True:
-            name = self.work.get()
-            try:
-                self.reconcile(name)
-            except FAILURES as failure:
-                print(f"reconciling {name}: {failure!r}", flush=True)
-                threading.Timer(RETRY_PAUSE, self.work.put, [name]).start()
+            for name in self.next_names():
+                try:
+                    self.reconcile(name)
+                except FAILURES as failure:
+                    print(f"reconciling {name}: {failure!r}", flush=True)
+                    threading.Timer(RETRY_PAUSE, self.work.put, [name]).start()
 
-    def on_gadget(self, event: str, gadget: Object) -> None:
-        if "missed-delete" in self.bugs and event == "DELETED":
-            self.remove_record(gadget)
+    def next_names(self) -> list[str]:
+        names = {self.work.get()}
+        time.sleep(self.gather)
+        while not self.work.empty():
+            names.add(self.work.get())
+        return sorted(names)
+
+    def on_gadget(self, _event: str, gadget: Object) -> None:
         self.work.put(gadget["metadata"]["name"])
+
+    def on_secret(self, event: str, secret: Object) -> None:
+        if "missed-delete" in self.bugs and event == "VANISHED":
+            return
+        self.on_child(event, secret)
 
     def on_child(self, _event: str, child: Object) -> None:
         for owner in child["metadata"].get("ownerReferences", []):
@@ -74,11 +86,12 @@ class Operator:
         if "deletionTimestamp" in gadget["metadata"]:
             self.finalize(gadget)
             return
-        if "missed-delete" not in self.bugs and FINALIZER not in gadget["metadata"].get("finalizers", []):
+        if FINALIZER not in gadget["metadata"].get("finalizers", []):
             self.set_finalizers(gadget, [FINALIZER])
-        record = self.ensure_record(gadget)
         secret = self.ensure_secret(gadget)
         self.ensure_configmap(gadget)
+        # The record comes last, so that a fault at one of the other bugs' requests cannot leak it too.
+        record = self.ensure_record(gadget)
         self.set_status(
             gadget, phase="Ready", record=record, secret=secret, observedGeneration=gadget["metadata"]["generation"]
         )
@@ -126,6 +139,9 @@ class Operator:
             deadline = time.monotonic() + CACHE_GRACE
             while not self.cached_secrets(gadget) and time.monotonic() < deadline:
                 time.sleep(0.01)
+            if not self.cached_secrets(gadget):
+                # A new name in the status would bring another reconcile, and another Secret, without end.
+                return str(gadget.get("status", {}).get("secret", made["metadata"]["name"]))
         return str(made["metadata"]["name"])
 
     def cached_secrets(self, gadget: Object) -> list[Object]:
@@ -168,14 +184,21 @@ def owned_by(gadget: Object, children: list[Object]) -> list[Object]:
 
 
 def win_election(client: Client) -> None:
-    """Waits until the lease is free. It never runs out, so a successor gets it only if it is released."""
-    spec = {"holderIdentity": secrets.token_hex(4), "renewTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"}
-    while lease := client.find(f"{LEASES}/gadgets"):
-        if not lease["spec"].get("holderIdentity"):
-            client.send("PUT", f"{LEASES}/gadgets", {**lease, "spec": spec})
-            return
+    """Takes the lease and renews it at once, as client-go does. A successor gets it only if it is released."""
+    path = f"{LEASES}/gadgets"
+    while (lease := client.find(path)) and lease["spec"].get("holderIdentity"):
         time.sleep(RETRY_PAUSE)
-    client.send("POST", LEASES, {"metadata": {"name": "gadgets"}, "spec": spec})
+    taken = now()
+    spec = {"holderIdentity": secrets.token_hex(4), "leaseDurationSeconds": 3600, "acquireTime": taken, "renewTime": taken}
+    if lease:
+        lease = client.send("PUT", path, {**lease, "spec": spec})
+    else:
+        lease = client.send("POST", LEASES, {"metadata": {"name": "gadgets"}, "spec": spec})
+    client.send("PUT", path, {**lease, "spec": {**spec, "renewTime": now()}})
+
+
+def now() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
 class Admit(BaseHTTPRequestHandler):
@@ -202,6 +225,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     described = "; ".join(f"{name} {effect}" for name, effect in BUGS.items())
     parser.add_argument("--bug", action="append", default=[], choices=BUGS, help=described)
+    parser.add_argument("--gather", type=float, default=0, metavar="SECONDS", help="gather events before a reconcile")
     parser.add_argument("--leader-elect", action="store_true")
     parser.add_argument("--webhook-after", type=float, metavar="SECONDS", help="serve webhook.yaml, this late")
     options = parser.parse_args()
@@ -210,7 +234,7 @@ def main() -> None:
         threading.Thread(target=serve_webhook, args=[options.webhook_after], daemon=True).start()
     if options.leader_elect:
         win_election(client)
-    Operator(client, options.bug).run()
+    Operator(client, options.bug, options.gather).run()
 
 
 if __name__ == "__main__":
