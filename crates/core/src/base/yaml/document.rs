@@ -73,7 +73,7 @@ impl Document {
 }
 
 impl Error {
-    fn new(origin: &str, invalid: Invalid) -> Self {
+    pub(super) fn new(origin: &str, invalid: Invalid) -> Self {
         Self {
             origin: origin.into(),
             position: invalid.position,

@@ -26,15 +26,17 @@ pub fn explain(error: &Error, text: &str) -> Invalid {
             "YAML aliases expand this document over the limit; write it out without them".into()
         }
         Error::UnsupportedTag { .. } => "put quotes around a value that starts with !".into(),
-        other => {
-            let message = UserMessageFormatter.format_message(other);
-            match hint(text, position) {
-                Some(hint) => format!("{message}; {hint}"),
-                None => message.into(),
-            }
-        }
+        other => with_hint(&UserMessageFormatter.format_message(other), text, position),
     };
     Invalid { position, message }
+}
+
+/// Adds the usual cause of a syntax error at this place, if there is one.
+pub fn with_hint(message: &str, text: &str, position: Position) -> String {
+    match hint(text, position) {
+        Some(hint) => format!("{message}; {hint}"),
+        None => message.into(),
+    }
 }
 
 fn cause_of(error: &Error) -> &Error {
@@ -49,7 +51,6 @@ fn too_deep() -> String {
     format!("lists and maps nest over the limit of {limit} levels")
 }
 
-/// The usual cause of a syntax error at this place, judged from the text there.
 fn hint(text: &str, position: Position) -> Option<String> {
     let line = text.lines().nth(position.line - 1).unwrap_or_default();
     let culprit = line.chars().nth(position.column - 1);
