@@ -135,3 +135,53 @@ def test_a_machine_with_no_programs_gets_a_sandbox_unless_it_is_offline(mirror, 
     assert "--offline forbids a download" in mirror.assets("--offline", ok=False).stderr
     assert mirror.requests == []
     assert "downloading Kubernetes 1.34.1" in call(kubefault, "run", "--sandbox", *command, env=env).stderr
+
+
+def programs(folder, **scripts):
+    """A folder of programs that note their start in `started`, and fail. Each says the version that it is given."""
+    folder.mkdir()
+    for name, version in scripts.items():
+        path = folder / name.replace("_", "-")
+        noted = f"echo {path} >>{folder.parent}/started"
+        path.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo {version} && exit\n{noted}\nexit 1\n')
+        path.chmod(0o755)
+    return str(folder)
+
+
+def test_envtests_programs_get_the_controller_manager_of_their_release(mirror, folder):
+    version = call("kube-apiserver", "--version").stdout.split("v")[-1].strip()
+    mirror.publish(version)
+    (folder / "envtest").mkdir()
+    for name in IN_ARCHIVE:
+        (folder / "envtest" / name).symlink_to(shutil.which(name))
+    unsuitable = programs(folder / "bin", etcd="3.3.25", kube_controller_manager="v1.20.0")
+    env = mirror.env | {"KUBEBUILDER_ASSETS": str(folder / "envtest"), "PATH": unsuitable}
+    words = [shutil.which("kubefault"), "run", "--sandbox"]
+    command = ["--", shutil.which("kubectl"), "get", "serviceaccount", "default"]
+
+    refused = call(*words, "--offline", *command, env=env, ok=False)
+    assert refused.returncode == 125 and f"kubefault assets --version {version.rpartition('.')[0]}`" in refused.stderr
+    assert "downloading the kube-controller-manager" in call(*words, *command, env=env).stderr
+    assert [Path(path).name for path in mirror.requests] == [
+        "kube-controller-manager.sha256",
+        "kube-controller-manager",
+    ]
+    assert not (folder / "started").exists()
+    # What is missing from that release's folder comes when it is asked for.
+    assert len(os.listdir(mirror.assets("--version", version).stdout.strip())) == 4
+
+
+@pytest.mark.parametrize("on_path", ["3.4.30", "3.6.0"])
+def test_the_etcd_that_came_with_the_apiserver_is_used_on_every_run(mirror, folder, on_path):
+    cached = Path(mirror.assets().stdout.strip())
+    (cached / "etcd").write_text('#!/bin/sh\n[ "$1" = --version ] && echo 3.6.4\n')
+    env = mirror.env | {"PATH": programs(folder / "bin", etcd=on_path)}
+    said = call(shutil.which("kubefault"), "run", "--sandbox", "--", "true", env=env, ok=False).stderr
+    assert f"{cached}/etcd ended" in said
+
+
+def test_an_etcd_too_old_for_the_watch_cache_is_replaced_by_a_download(mirror, folder):
+    old = programs(folder / "bin", etcd="3.4.30", kube_apiserver="v1.34.0", kube_controller_manager="v1.34.0")
+    words = [shutil.which("kubefault"), "run", "--sandbox", "--", "true"]
+    assert "downloading Kubernetes 1.34.1" in call(*words, env=mirror.env | {"PATH": old}, ok=False).stderr
+    assert (folder / "started").read_text() == f"{old}/kube-apiserver\n"

@@ -60,6 +60,55 @@ spec:
     spec: {restartPolicy: Never, containers: [{name: doomed, image: db}]}
 """
 
+LOOPING = DOOMED.replace("doomed", "looping").replace("Never", "OnFailure").replace("Limit: 0", "Limit: 6")
+
+STORAGE = """
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: local}
+provisioner: kubernetes.io/no-provisioner
+volumeBindingMode: WaitForFirstConsumer
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: cloud}
+provisioner: kubernetes.io/aws-ebs
+volumeBindingMode: WaitForFirstConsumer
+---
+apiVersion: storage.k8s.io/v1
+kind: VolumeAttributesClass
+metadata: {name: fast}
+driverName: simulator.kubefault
+parameters: {iops: "1"}
+---
+apiVersion: v1
+kind: PersistentVolumeClaimList
+items:
+  - metadata: {name: local}
+    spec: {storageClassName: local, accessModes: &once [ReadWriteOnce], resources: &size {requests: {storage: 1Gi}}}
+  - metadata: {name: cloud}
+    spec: {storageClassName: cloud, accessModes: *once, resources: *size}
+  - metadata: {name: fast}
+    spec: {volumeAttributesClassName: fast, accessModes: *once, resources: *size}
+  - metadata: {name: classless}
+    spec: {storageClassName: absent, accessModes: *once, resources: *size}
+---
+apiVersion: v1
+kind: PersistentVolumeList
+items:
+  - metadata: {name: disk}
+    spec: {storageClassName: local, accessModes: [ReadWriteOnce], capacity: {storage: 2Gi}, hostPath: {path: /a}}
+  - metadata: {name: small}
+    spec: {storageClassName: standard, accessModes: [ReadWriteOnce], capacity: {storage: 1Mi}, hostPath: {path: /b}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: user}
+spec:
+  containers: [{name: user, image: user}]
+  volumes: [{name: a, persistentVolumeClaim: {claimName: local}}, {name: b, persistentVolumeClaim: {claimName: cloud}}]
+"""
+
 # It serves where controller-runtime would look for its certificate, converts any object, and denies any write.
 WEBHOOK_SERVER = """
 import json, os, ssl, subprocess, sys, tempfile, threading
@@ -173,6 +222,24 @@ def test_workloads_complete_with_no_kubelet(folder, scratch):
         assert "NotFound" in kubectl("get configmap child", ok=False).stderr
 
 
+def test_claims_bind_as_in_a_cluster_and_a_crash_loop_fails_its_job(folder, scratch):
+    Path("storage.yaml").write_text(f"{STORAGE}---{LOOPING}")
+    script = """
+        kubectl create -f storage.yaml
+        kubectl wait pvc --all --for jsonpath={.status.phase}=Bound --timeout 2m
+        kubectl wait job/looping --for condition=Failed --timeout 2m
+        kubectl get pvc -o json >claims.json
+        kubectl delete pvc/fast --timeout 2m
+        kubectl delete volumeattributesclass/fast --timeout 2m
+    """
+    call("kubefault", "run", "--sandbox", "--", "sh", "-ec", script)
+    claims = {each["metadata"]["name"]: each for each in json.loads(Path("claims.json").read_text())["items"]}
+    assert claims["local"]["spec"]["volumeName"] == "disk"
+    assert claims["cloud"]["metadata"]["annotations"]["volume.kubernetes.io/selected-node"] == "sandbox"
+    for name in ("cloud", "fast"):
+        assert "volume.kubernetes.io/storage-provisioner" in claims[name]["metadata"]["annotations"]
+
+
 def test_the_baseline_has_manifests_setup_and_webhooks_served_from_here(folder, scratch):
     Path("config/z").mkdir(parents=True)
     Path("config/a.yaml").write_text(documents(webhook("hook", "example.test", "widgets"), custom("Widget", "first")))
@@ -184,23 +251,28 @@ def test_the_baseline_has_manifests_setup_and_webhooks_served_from_here(folder, 
     Path("config/z/crd.json").write_text(json.dumps(crd))
     Path("server.py").write_text(WEBHOOK_SERVER)
     Path("not-a-kubeconfig").write_text("{")
+    Path("home/.kube").mkdir(parents=True)
+    Path("home/.kube/config").write_text("{")
+    setup = "yes | head -c 20000000; env -u KUBECONFIG kubectl create configmap made"
     script = """
+        cp "$(dirname "$KUBEFAULT_DIRECT_KUBECONFIG")/setup.log" .
         kubectl get widgets.v1beta1.example.test/first configmap/made -o name
         kubectl get pods -o name >pods
         kubectl get crd -o json
         kubectl delete widget first
     """
     done = run(
-        *("--sandbox", "--apply", "config", "--setup", "kubectl create configmap made"),
+        *("--sandbox", "--apply", "config", "--setup", setup),
         *("--without-controllers", "Deployment,job"),
         *("--", sys.executable, "server.py", "sh", "-c", script),
         env={
             "KUBECONFIG": "not-a-kubeconfig",
+            "HOME": str(folder / "home"),
             "HTTPS_PROXY": f"http://127.0.0.1:{free_port()}",
             "ETCD_DATA_DIR": str(folder / "somebody-elses"),
         },
     )
-    assert "denied the request: seen at /validate" in done.stderr
+    assert "denied the request: seen at /validate" in done.stderr and "--webhook-port" not in done.stderr
     widget, made, listed = done.stdout.split("\n", 2)
     assert (widget, made) == ("widget.example.test/first", "configmap/made")
     # The apiserver holds each create for 2 s while its CRD seems under 5 s old.
@@ -209,22 +281,22 @@ def test_the_baseline_has_manifests_setup_and_webhooks_served_from_here(folder, 
         each["lastTransitionTime"] < crd["metadata"]["creationTimestamp"] for each in crd["status"]["conditions"]
     )
     assert Path("pods").read_text() == "", "the Job controller was left out"
+    assert Path("setup.log").stat().st_size <= 4 << 20
     assert not (folder / "somebody-elses").exists()
 
 
-def test_it_runs_with_less_and_says_what_is_missing(folder, scratch):
-    old_etcd = '[ "$1" = --version ] && echo "etcd Version: 3.4.23" && exit'
-    script = "kubectl run box --image box && kubectl wait --for condition=Ready pod/box --timeout 3m"
-    flags = assets(folder, etcd=old_etcd, controller_manager=None)
-    said = call("kubefault", "run", "--sandbox", *flags, "--", "sh", "-c", script).stderr
-    assert "etcd 3.4.23 is too old for the apiserver's watch cache" in said
-    assert "there is no kube-controller-manager" in said
+def test_a_sandbox_that_would_not_be_whole_is_refused(folder, scratch):
+    said = refusal(*assets(folder, etcd="echo etcd Version: 3.4.23; exit"))
+    assert "assets has no etcd 3.5.13 or later" in said and "kubefault assets" in said
+    assert "assets has no kube-controller-manager 1." in refusal(*assets(folder, controller_manager=None))
+    other_series = "echo Kubernetes v1.20.0; exit"
+    assert "assets has no kube-controller-manager 1." in refusal(*assets(folder, controller_manager=other_series))
 
 
 def test_a_missing_or_broken_program_is_named(folder, scratch):
     assert "assets has no kube-apiserver" in refusal(*assets(folder, apiserver=None))
     assert "assets/etcd does not say its version" in refusal(*assets(folder, etcd="echo hello; exit"))
-    said = refusal(*assets(folder, apiserver="echo unknown flag >&2; exit 3"))
+    said = refusal(*assets(folder, apiserver='[ "$1" = --version ] || { echo unknown flag >&2; exit 3; }'))
     assert "assets/kube-apiserver ended (exit 3); its output ends: unknown flag" in said
     (folder / "assets/kube-apiserver").write_text("#!/nowhere/sh\n")
     assert f"cannot run {folder}/assets/kube-apiserver" in refusal("--assets", "assets")

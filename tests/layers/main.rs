@@ -36,7 +36,7 @@ const MAY_USE: &[(&str, &str)] = &[
     ("api",        "fault instance profile schedule"),
     // crates/sandbox
     ("cluster",    ""),
-    ("sandbox",    "cluster proxy tls"),
+    ("sandbox",    "cluster k8s proxy tls"),
     // src
     ("envtest",    "cluster journal k8s profile proxy sandbox schedule tls"),
     ("observe",    "cluster fault journal oracle profile proxy schedule"),

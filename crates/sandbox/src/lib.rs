@@ -5,4 +5,4 @@
 pub mod cluster;
 pub mod sandbox;
 
-use kubefault_core::{base, proxy, tls};
+use kubefault_core::{base, k8s, proxy, tls};

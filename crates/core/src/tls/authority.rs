@@ -1,10 +1,11 @@
-//! The CA that signs what the proxy serves.
+//! The CA that signs what the proxy serves, and those of a sandbox.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use rcgen::ExtendedKeyUsagePurpose::{ClientAuth, ServerAuth};
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, DnValue,
+    BasicConstraints, Certificate, CertificateParams, DistinguishedName, DnType, DnValue,
     ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose, PublicKeyData,
 };
 use time::{Duration, OffsetDateTime};
@@ -45,6 +46,10 @@ pub enum Flaw {
 impl Authority {
     pub fn generate() -> Result<Self, Error> {
         Self::named("kubefault CA")
+    }
+
+    pub fn named(name: &str) -> Result<Self, Error> {
+        Self::with_name(common_name(name))
     }
 
     pub fn from_pem(certificate_pem: &[u8], key_pem: &[u8]) -> Result<Self, Error> {
@@ -111,24 +116,55 @@ impl Authority {
 
     /// A client certificate, in PEM.
     pub fn issue_to_client(&self, name: &str) -> Result<PemPair, Error> {
-        let mut params = params(common_name(name), &[], VALID)?;
-        params.is_ca = IsCa::ExplicitNoCa;
-        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
-        let key = generate_key()?;
+        let params = params(common_name(name), &[], VALID)?;
+        self.issue_pem(params, &[ClientAuth], &generate_key()?)
+    }
+
+    /// A client certificate for a Kubernetes user in a group.
+    ///
+    /// The key is RSA, as kubeadm's is, because fabric8 takes any key in PKCS #8 for an RSA one.
+    pub fn issue_to_user(&self, name: &str, group: &str) -> Result<PemPair, Error> {
+        let mut subject = common_name(name);
+        subject.push(DnType::OrganizationName, group);
+        let key = KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256)?;
+        self.issue_pem(params(subject, &[], VALID)?, &[ClientAuth], &key)
+    }
+
+    /// A certificate for another program to serve `hosts` with. It does for a client too, as etcd dials itself with it.
+    pub fn issue_to_server(&self, name: &str, hosts: &[&str]) -> Result<PemPair, Error> {
+        let hosts: Vec<String> = hosts.iter().copied().map(String::from).collect();
+        let params = params(common_name(name), &hosts, VALID)?;
+        self.issue_pem(params, &[ServerAuth, ClientAuth], &generate_key()?)
+    }
+
+    fn issue_pem(
+        &self,
+        params: CertificateParams,
+        purposes: &[ExtendedKeyUsagePurpose],
+        key: &KeyPair,
+    ) -> Result<PemPair, Error> {
         Ok(PemPair {
-            chain: params.signed_by(&key, &self.issuer)?.pem().into_bytes(),
+            chain: self.certify(params, purposes, key)?.pem().into_bytes(),
             key: key.serialize_pem().into_bytes(),
         })
     }
 
-    fn sign(&self, names: &[String], days: Range<i64>) -> Result<Arc<CertifiedKey>, Error> {
-        let mut params = params(common_name("kubefault"), names, days)?;
+    fn certify(
+        &self,
+        mut params: CertificateParams,
+        purposes: &[ExtendedKeyUsagePurpose],
+        key: &KeyPair,
+    ) -> Result<Certificate, Error> {
         params.is_ca = IsCa::ExplicitNoCa;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        params.extended_key_usages = purposes.into();
+        Ok(params.signed_by(key, &self.issuer)?)
+    }
+
+    fn sign(&self, names: &[String], days: Range<i64>) -> Result<Arc<CertifiedKey>, Error> {
+        let params = params(common_name("kubefault"), names, days)?;
         let key = generate_key()?;
-        let certificate = params.signed_by(&key, &self.issuer)?;
+        let certificate = self.certify(params, &[ServerAuth], &key)?;
         let signer = PROVIDER
             .key_provider
             .load_private_key(PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
@@ -136,10 +172,6 @@ impl Authority {
             vec![certificate.into()],
             signer,
         )))
-    }
-
-    fn named(name: &str) -> Result<Self, Error> {
-        Self::with_name(common_name(name))
     }
 
     fn with_name(name: DistinguishedName) -> Result<Self, Error> {
@@ -163,7 +195,7 @@ fn common_name(text: &str) -> DistinguishedName {
 
 /// A P-256 key, which every client accepts from a server. Go verifies it many times faster than
 /// rcgen's default, and an apiserver verifies its client's certificate for each request.
-pub fn generate_key() -> Result<KeyPair, Error> {
+fn generate_key() -> Result<KeyPair, Error> {
     Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 

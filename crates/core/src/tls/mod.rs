@@ -15,7 +15,7 @@ mod tests;
 mod trust;
 mod voucher;
 
-pub use self::authority::{Authority, Flaw, generate_key};
+pub use self::authority::{Authority, Flaw};
 pub use self::error::Error;
 pub use self::front::Front;
 pub use self::identity::{CertificateFiles, Identities, Identity};

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
 use super::error::{Cause, Error};
-use super::resource::{Resource, name_of, namespace_of, text_at, version_path};
+use super::interrupt::Interrupt;
+use super::resource::{Resource, namespace_of, text_at, version_path};
 
 /// Longer than the apiserver's own limit of a minute, whose error says more.
 const REQUEST_LIMIT: Duration = Duration::from_secs(70);
@@ -36,6 +37,7 @@ pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 #[derive(Clone)]
 pub struct Client {
     inner: kube::Client,
+    interrupt: Interrupt,
 }
 
 /// Names and values.
@@ -62,7 +64,22 @@ impl Client {
                     path: path.into(),
                     source,
                 })?;
-        Ok(Self { inner })
+        Ok(Self {
+            inner,
+            interrupt: Interrupt::default(),
+        })
+    }
+
+    /// Once `interrupt` is raised, each request fails at once, even one that is under way. Watches go on.
+    pub fn until(self, interrupt: &Interrupt) -> Self {
+        Self {
+            interrupt: interrupt.clone(),
+            ..self
+        }
+    }
+
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -151,27 +168,6 @@ impl Client {
         }
     }
 
-    /// Creates an object in its namespace, or else in the context's.
-    pub fn create(&self, resource: &Resource, object: &Value) -> Result<Value, Error> {
-        let path = resource.collection_path(self.namespace_for(object));
-        self.post(
-            &format!("{path}?fieldManager=kubefault&fieldValidation=Strict"),
-            object,
-        )
-    }
-
-    /// Server-side apply: it takes over the fields that it names, and drops those that it named last time.
-    pub fn apply(&self, resource: &Resource, object: &Value) -> Result<Value, Error> {
-        let path = resource.object_path(self.namespace_for(object), name_of(object));
-        let path = format!("{path}?fieldManager=kubefault&force=true&fieldValidation=Strict");
-        self.send(
-            Method::PATCH,
-            &path,
-            "application/apply-patch+yaml",
-            Some(object),
-        )
-    }
-
     pub fn post(&self, path: &str, body: &Value) -> Result<Value, Error> {
         self.send(Method::POST, path, JSON, Some(body))
     }
@@ -190,6 +186,16 @@ impl Client {
         )
     }
 
+    /// Server-side apply.
+    pub(super) fn apply_patch(&self, path: &str, object: &Value) -> Result<Value, Error> {
+        self.send(
+            Method::PATCH,
+            path,
+            "application/apply-patch+yaml",
+            Some(object),
+        )
+    }
+
     /// Deletes as kubectl does, leaving dependents to the garbage collector. It does not wait.
     pub fn delete(&self, path: &str) -> Result<Value, Error> {
         self.delete_with(path, &json!({"propagationPolicy": "Background"}))
@@ -200,7 +206,7 @@ impl Client {
         self.send(Method::DELETE, path, JSON, Some(options))
     }
 
-    fn namespace_for<'a>(&'a self, object: &'a Value) -> &'a str {
+    pub(super) fn namespace_for<'a>(&'a self, object: &'a Value) -> &'a str {
         match namespace_of(object) {
             "" => self.default_namespace(),
             given => given,
@@ -229,13 +235,15 @@ impl Client {
             let answer = self.open(method, path, content_type, body).await?;
             read(answer, &request).await
         };
-        match tokio::time::timeout(REQUEST_LIMIT, exchange).await {
-            Ok(answer) => answer,
-            Err(_) => Err(Error::TimedOut {
-                request,
-                limit: REQUEST_LIMIT,
-            }),
-        }
+        let outcome = tokio::select! {
+            biased;
+            () = self.interrupt.raised() => return Err(Error::Interrupted),
+            outcome = tokio::time::timeout(REQUEST_LIMIT, exchange) => outcome,
+        };
+        outcome.unwrap_or(Err(Error::TimedOut {
+            request,
+            limit: REQUEST_LIMIT,
+        }))
     }
 
     /// The body of a successful answer, not yet read.

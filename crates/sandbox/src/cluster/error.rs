@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::base::file;
 use crate::base::text::{duration, printable};
+use crate::base::{file, yaml};
 
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -26,8 +26,14 @@ pub enum Error {
         printable(.api_version)
     )]
     UnknownKind { api_version: String, kind: String },
-    #[error("{origin}: {}", printable(.message))]
+    #[error("there is no namespace `{}`; {}", printable(.0), namespace_advice(.0))]
+    NoNamespace(String),
+    #[error("{}: {}", printable(.origin), printable(.message))]
     Manifest { origin: String, message: String },
+    #[error(transparent)]
+    Syntax(#[from] yaml::Error),
+    #[error("interrupted")]
+    Interrupted,
     #[error(transparent)]
     File(#[from] file::Error),
 }
@@ -37,7 +43,17 @@ impl Error {
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Refused { code, .. } => Some(*code),
+            Self::NoNamespace(_) => Some(404),
             _ => None,
         }
+    }
+}
+
+fn namespace_advice(namespace: &str) -> &'static str {
+    if ["system", "placeholder"].contains(&namespace) {
+        "that name is a placeholder for kustomize to replace, so give what `kubectl kustomize config/default` prints, \
+         or only the files that do not use it, such as config/webhook/manifests.yaml"
+    } else {
+        "add a Namespace of that name to the manifests"
     }
 }

@@ -1,7 +1,9 @@
 //! A small blocking client for kubefault's own use of a cluster. Objects are plain JSON.
 
+mod apply;
 mod client;
 mod error;
+mod interrupt;
 mod manifest;
 mod watch;
 
@@ -11,6 +13,7 @@ pub use self::client::Client;
 pub use self::client::List;
 pub use self::client::StaticHeaders;
 pub use self::error::Error;
-pub use self::manifest::{Manifest, read_manifests};
+pub use self::interrupt::Interrupt;
+pub use self::manifest::{Manifest, ManifestReader, is_namespace, read_manifests};
 pub use self::resource::{Resource, condition, is_true, name_of, namespace_of, text_at};
 pub use self::watch::{WatchHandle, WatchUpdate};

@@ -109,10 +109,14 @@ impl Baseline {
 
     fn wait_for_discovery(&self, plane: &ControlPlane) -> Result<(), Error> {
         let expected: BTreeSet<&Resource> = self.resources.iter().collect();
-        wait::until("discovery to show the baseline's kinds", || {
-            let served = plane.client.discover()?;
-            Ok(served.iter().collect::<BTreeSet<_>>() == expected)
-        })
+        wait::until(
+            plane.client.interrupt(),
+            "discovery to show the baseline's kinds",
+            || {
+                let served = plane.client.discover()?;
+                Ok(served.iter().collect::<BTreeSet<_>>() == expected)
+            },
+        )
     }
 
     /// A list that is not older than our last write to a collection waits until its cache has that write.
@@ -132,13 +136,15 @@ impl Baseline {
             }
         }
         for path in paths {
-            wait::until(&path, || match plane.client.get(&path) {
-                Ok(_) => Ok(true),
-                // The cache is still behind.
-                Err(error) if error.code() == Some(504) => Ok(false),
-                // A kind whose conversion webhook is down has no cache to wait for.
-                Err(error) if error.code().is_some() => Ok(true),
-                Err(error) => Err(error.into()),
+            wait::until(plane.client.interrupt(), &path, || {
+                match plane.client.get(&path) {
+                    Ok(_) => Ok(true),
+                    // The cache is still behind.
+                    Err(error) if error.code() == Some(504) => Ok(false),
+                    // A kind whose conversion webhook is down has no cache to wait for.
+                    Err(error) if error.code().is_some() => Ok(true),
+                    Err(error) => Err(error.into()),
+                }
             })?;
         }
         Ok(())

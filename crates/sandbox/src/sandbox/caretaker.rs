@@ -33,7 +33,7 @@ enum CaretakerMessage {
 
 struct Worker {
     client: Client,
-    controllers: Option<Arc<Controllers>>,
+    controllers: Arc<Controllers>,
     marker: BusyMarker,
     sender: Sender<CaretakerMessage>,
     messages: Receiver<CaretakerMessage>,
@@ -44,10 +44,7 @@ struct Worker {
 }
 
 impl Caretaker {
-    pub fn start(
-        plane: &ControlPlane,
-        controllers: Option<Arc<Controllers>>,
-    ) -> Result<Self, Error> {
+    pub fn start(plane: &ControlPlane, controllers: Arc<Controllers>) -> Result<Self, Error> {
         let (sender, messages) = mpsc::channel();
         let worker = Worker {
             client: plane.client.clone(),
@@ -114,9 +111,8 @@ impl Worker {
             }
             self.marker.set();
             self.work();
-            match &self.controllers {
-                Some(controllers) if busy::controllers_are_pausing(controllers, &self.objects) => {}
-                _ => self.marker.clear(),
+            if !busy::controllers_are_pausing(&self.controllers, &self.objects) {
+                self.marker.clear();
             }
         }
     }
@@ -136,22 +132,20 @@ impl Worker {
         match event {
             Ok(WatchUpdate::Added(object) | WatchUpdate::Modified(object)) => {
                 self.pending.insert(ObjectKey::of(kind, &object));
+                self.pending
+                    .extend(simulator::dependents(kind, &object, &self.objects));
                 self.objects.insert(kind, object);
             }
-            Ok(WatchUpdate::Deleted(object)) => self.objects.remove(&ObjectKey::of(kind, &object)),
+            Ok(WatchUpdate::Deleted(object)) => {
+                self.pending
+                    .extend(simulator::dependents(kind, &object, &self.objects));
+                self.objects.remove(&ObjectKey::of(kind, &object));
+            }
             Err(error) => {
                 tracing::debug!("the sandbox's watch of {kind:?} ended: {error}");
                 self.watches.retain(|(watched, _)| *watched != kind);
                 self.objects.forget(kind);
             }
-        }
-        // A claim may have been waiting for this volume to go.
-        if kind == SimulatedKind::Volume {
-            self.pending.extend(
-                self.objects
-                    .all(SimulatedKind::Claim)
-                    .map(|claim| ObjectKey::of(SimulatedKind::Claim, claim)),
-            );
         }
     }
 
@@ -168,16 +162,17 @@ impl Worker {
         let Some(object) = self.objects.get(key) else {
             return Ok(());
         };
-        if key.kind == SimulatedKind::Definition
-            && let Some(controllers) = &self.controllers
-            && controllers.is_new(object)
-        {
-            controllers.restart()?;
-            return controllers.catch_up();
+        if key.kind == SimulatedKind::Definition && self.controllers.is_new(object) {
+            self.controllers.restart()?;
+            return self.controllers.catch_up();
         }
         let Some(write) = simulator::next_write(key.kind, object, &self.objects) else {
             return Ok(());
         };
+        // What the watches have yet to deliver will bring us back to this object.
+        if simulator::rests_on_absence(object, &write) && !self.knows_all_storage()? {
+            return Ok(());
+        }
         match self.make(key.kind, object, write) {
             // The next object must not be given the same address before the watch tells us of this one's.
             Ok(Some(updated)) => self.objects.insert(key.kind, updated),
@@ -187,6 +182,19 @@ impl Worker {
             Err(error) => return Err(error.into()),
         }
         Ok(())
+    }
+
+    /// Whether the watches have told us of every class and volume that there is now.
+    fn knows_all_storage(&self) -> Result<bool, cluster::Error> {
+        let kinds = [SimulatedKind::Class, SimulatedKind::Volume];
+        let lists = self.client.list_all(&kinds.map(SimulatedKind::resource));
+        for (kind, list) in kinds.into_iter().zip(lists) {
+            let is_known = |item: &Value| self.objects.get(&ObjectKey::of(kind, item)).is_some();
+            if !list?.items.iter().all(is_known) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Gives the object as it now is, if its status was written. No write can land on a later object of the same name.
@@ -216,6 +224,15 @@ impl Worker {
                 let options =
                     json!({"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}});
                 self.client.delete_with(&path, &options)?;
+            }
+            SimulatedWrite::Annotate(name, value) => {
+                let mut patch = json!({"metadata": identity});
+                patch["metadata"]["annotations"] = json!({name: value});
+                self.client.patch(&path, &patch)?;
+            }
+            SimulatedWrite::Reserve { volume, patch } => {
+                let path = SimulatedKind::Volume.resource().object_path("", &volume);
+                self.client.patch(&path, &patch)?;
             }
             SimulatedWrite::Provision(volume) => {
                 _ = self

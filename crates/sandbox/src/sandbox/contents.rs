@@ -1,25 +1,24 @@
-//! What `--apply` and `--setup` put into a new sandbox.
+//! What `--apply` puts into a new sandbox.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
 use super::error::Error;
-use super::server::last_lines;
 use super::wait;
 use super::webhooks::{WebhookServer, is_admission_configuration, service_references};
-use crate::base::process::{Exit, Output, ProcessTree, Program};
 use crate::cluster::{
-    self, Client, Manifest, Resource, condition, is_true, name_of, read_manifests, text_at,
+    self, Client, Manifest, ManifestReader, Resource, condition, is_namespace, is_true, name_of,
+    text_at,
 };
-use crate::proxy;
 
-/// The manifests of `--apply`, in the three groups in which they are applied.
+/// The manifests of `--apply`, in the groups in which they are applied.
 #[derive(Default)]
 pub struct Contents {
     definitions: Vec<Manifest>,
+    namespaces: Vec<Manifest>,
     objects: Vec<Manifest>,
     /// These come last: the command that serves them is not running yet, so they would refuse what follows.
     webhooks: Vec<Manifest>,
@@ -28,11 +27,14 @@ pub struct Contents {
 impl Contents {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
         let mut contents = Self::default();
+        let mut reader = ManifestReader::default();
         for path in paths {
-            for manifest in read_manifests(path)? {
+            for manifest in reader.read_path(path)? {
                 let object = &manifest.object;
                 if object["kind"] == Resource::definitions().kind {
                     contents.definitions.push(manifest);
+                } else if is_namespace(object) {
+                    contents.namespaces.push(manifest);
                 } else if is_admission_configuration(object)
                     && !service_references(object).is_empty()
                 {
@@ -61,9 +63,13 @@ impl Contents {
         apply_all(client, &self.definitions)?;
         for manifest in &self.definitions {
             let what = format!("{} to be established", name_of(&manifest.object));
-            wait::until(&what, || is_served(client, manifest))?;
+            wait::until(client.interrupt(), &what, || is_served(client, manifest))?;
         }
         Ok(())
+    }
+
+    pub fn apply_namespaces(&self, client: &Client) -> Result<(), Error> {
+        apply_all(client, &self.namespaces)
     }
 
     pub fn apply_objects(&self, client: &Client) -> Result<(), Error> {
@@ -75,44 +81,13 @@ impl Contents {
     }
 }
 
-/// Its output is shown only if it fails.
-pub fn run_setup(
-    command: &str,
-    kubeconfig: &Path,
-    environment: Vec<(&str, OsString)>,
-) -> Result<(), Error> {
-    let log = kubeconfig.with_file_name("setup.log");
-    let mut program = Program::new(["/bin/sh", "-c", command])
-        .with_env("KUBECONFIG", kubeconfig)
-        .with_env("KUBEFAULT_DIRECT_KUBECONFIG", kubeconfig)
-        .with_env("KUBECACHEDIR", kubeconfig.with_file_name("cache"));
-    program.output = Output::Append(log.clone());
-    for (name, value) in environment {
-        program = program.with_env(name, value);
-    }
-    for (name, value) in proxy::loopback_exemptions(|name| std::env::var(name).ok()) {
-        program = program.with_env(name, value);
-    }
-    let tree = ProcessTree::start(&program).map_err(|source| Error::Spawn {
-        path: "/bin/sh".into(),
-        source,
-    })?;
-    match tree.wait(None).unwrap_or(Exit::KILLED) {
-        Exit::Code(0) => Ok(()),
-        exit => Err(Error::Setup {
-            exit,
-            log: last_lines(&log),
-        }),
-    }
-}
-
 /// The apiserver holds each create for 2 s while its CRD is under 5 s old, which would make the first trial unlike the rest.
 pub fn backdate_definitions(client: &Client) -> Result<(), Error> {
     let earlier = SystemTime::now() - Duration::from_secs(60);
     let earlier = humantime::format_rfc3339_seconds(earlier).to_string();
     for listed in client.list(&Resource::definitions())?.items {
         let path = format!("{}/status", Resource::definitions().path_of(&listed));
-        wait::until(&path, || {
+        wait::until(client.interrupt(), &path, || {
             let mut definition = client.get(&path)?;
             for condition in definition["status"]["conditions"]
                 .as_array_mut()
@@ -132,8 +107,9 @@ pub fn backdate_definitions(client: &Client) -> Result<(), Error> {
 }
 
 fn apply_all(client: &Client, manifests: &[Manifest]) -> Result<(), Error> {
+    let mut resources = BTreeMap::new();
     for Manifest { origin, object } in manifests {
-        apply(client, object).map_err(|source| Error::Apply {
+        apply(client, object, &mut resources).map_err(|source| Error::Apply {
             origin: origin.clone(),
             object: format!("{} {}", text_at(object, "/kind"), name_of(object)),
             source,
@@ -142,12 +118,21 @@ fn apply_all(client: &Client, manifests: &[Manifest]) -> Result<(), Error> {
     Ok(())
 }
 
-fn apply(client: &Client, object: &Value) -> Result<Value, cluster::Error> {
-    let resource = client.resource_of(object)?;
+/// `resources` remembers what discovery has said of each `apiVersion` and `kind`.
+fn apply<'a>(
+    client: &Client,
+    object: &'a Value,
+    resources: &mut BTreeMap<[&'a str; 2], Resource>,
+) -> Result<Value, cluster::Error> {
+    let resource = match resources.entry([text_at(object, "/apiVersion"), text_at(object, "/kind")])
+    {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(unknown) => unknown.insert(client.resource_of(object)?),
+    };
     if name_of(object).is_empty() {
-        client.create(&resource, object)
+        client.create(resource, object)
     } else {
-        client.apply(&resource, object)
+        client.apply(resource, object)
     }
 }
 

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use super::egress::Egress;
 use super::error::Error;
 use super::etcd::Etcd;
-use super::pki::SandboxCa;
-use super::programs::{APISERVER, ETCD, Programs};
+use super::need::{APISERVER, ETCD};
+use super::pki::{write_kubeconfig, write_server_files};
+use super::programs::Programs;
 use super::server::{ServerProcess, free_port};
 use super::wait;
 use crate::base::file;
-use crate::cluster::Client;
+use crate::cluster::{Client, Interrupt};
+use crate::tls::Authority;
 
 /// How often to try other ports, when another process takes one first.
 const ATTEMPTS: usize = 5;
@@ -27,9 +29,9 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     /// Returns once the apiserver is ready.
-    pub fn start(programs: &Programs, folder: &Path) -> Result<Self, Error> {
+    pub fn start(programs: &Programs, folder: &Path, interrupt: &Interrupt) -> Result<Self, Error> {
         for _ in 1..ATTEMPTS {
-            match Self::start_on_free_ports(programs, folder) {
+            match Self::start_on_free_ports(programs, folder, interrupt) {
                 Err(error) if error.is_port_taken() => {
                     tracing::debug!("a port of the sandbox was taken; trying others");
                     _ = fs::remove_dir_all(folder.join("etcd-data"));
@@ -37,7 +39,7 @@ impl ControlPlane {
                 outcome => return outcome,
             }
         }
-        Self::start_on_free_ports(programs, folder)
+        Self::start_on_free_ports(programs, folder, interrupt)
     }
 
     pub fn check_running(&self) -> Result<(), Error> {
@@ -51,9 +53,13 @@ impl ControlPlane {
         Ok(())
     }
 
-    fn start_on_free_ports(programs: &Programs, folder: &Path) -> Result<Self, Error> {
+    fn start_on_free_ports(
+        programs: &Programs,
+        folder: &Path,
+        interrupt: &Interrupt,
+    ) -> Result<Self, Error> {
         let etcd_port = free_port()?;
-        let etcd = Etcd::new(&write_etcd_files(folder, etcd_port)?)?;
+        let etcd = Etcd::new(&write_etcd_files(folder, etcd_port)?, interrupt)?;
         let etcd_process =
             ServerProcess::start(&programs.etcd, &etcd_flags(etcd_port, free_port()?), folder)?;
 
@@ -68,20 +74,20 @@ impl ControlPlane {
         )?;
         let port = free_port()?;
         let kubeconfig = write_apiserver_files(folder, port)?;
-        let flags = apiserver_flags(programs, port, etcd_port);
+        let flags = apiserver_flags(port, etcd_port);
         let plane = Self {
-            client: Client::from_kubeconfig(&kubeconfig)?,
+            client: Client::from_kubeconfig(&kubeconfig)?.until(interrupt),
             kubeconfig,
             etcd,
             apiserver_process: ServerProcess::start(&programs.apiserver, &flags, folder)?,
             etcd_process,
             _egress: egress,
         };
-        wait::until(ETCD, || {
+        wait::until(interrupt, ETCD, || {
             plane.check_running()?;
             Ok(plane.etcd.revision().is_ok())
         })?;
-        wait::until(APISERVER, || {
+        wait::until(interrupt, APISERVER, || {
             plane.check_running()?;
             Ok(plane.client.get("/readyz").is_ok())
         })?;
@@ -91,24 +97,23 @@ impl ControlPlane {
 
 /// Gives a kubeconfig for etcd's gateway. etcd has a CA of its own, so that no client of the apiserver can reach it.
 fn write_etcd_files(folder: &Path, port: u16) -> Result<PathBuf, Error> {
-    let ca = SandboxCa::generate("kubefault etcd CA")?;
-    file::write(&folder.join("etcd-ca.crt"), ca.certificate())?;
-    let identity = ca.server(ETCD)?;
-    identity.write(folder, "etcd")?;
+    let ca = Authority::named("kubefault etcd CA")?;
+    file::write(&folder.join("etcd-ca.crt"), ca.certificate_pem())?;
+    let identity = write_server_files(&ca, folder, "etcd")?;
     let kubeconfig = folder.join("etcd-gateway.yaml");
-    ca.write_kubeconfig(&kubeconfig, port, &identity)?;
+    write_kubeconfig(&ca, &kubeconfig, port, identity)?;
     Ok(kubeconfig)
 }
 
 /// Gives the administrator's kubeconfig.
 fn write_apiserver_files(folder: &Path, port: u16) -> Result<PathBuf, Error> {
-    let ca = SandboxCa::generate("kubefault sandbox CA")?;
-    file::write(&folder.join("ca.crt"), ca.certificate())?;
-    ca.server(APISERVER)?.write(folder, "apiserver")?;
-    ca.server("service-accounts")?
-        .write(folder, "service-accounts")?;
+    let ca = Authority::named("kubefault sandbox CA")?;
+    file::write(&folder.join("ca.crt"), ca.certificate_pem())?;
+    write_server_files(&ca, folder, "apiserver")?;
+    write_server_files(&ca, folder, "service-accounts")?;
+    let admin = ca.issue_to_user("kubefault-admin", "system:masters")?;
     let kubeconfig = folder.join("kubeconfig");
-    ca.write_kubeconfig(&kubeconfig, port, &ca.admin()?)?;
+    write_kubeconfig(&ca, &kubeconfig, port, admin)?;
     Ok(kubeconfig)
 }
 
@@ -138,13 +143,7 @@ fn etcd_flags(port: u16, peer_port: u16) -> Vec<String> {
     ]
 }
 
-fn apiserver_flags(programs: &Programs, port: u16, etcd_port: u16) -> Vec<String> {
-    // This one marks a new node as not ready, until a controller that needs a kubelet lifts the mark.
-    let mut plugins_off = "TaintNodesByCondition".to_owned();
-    if programs.controller_manager.is_none() {
-        // These wait for a service account, or add a finalizer, that only the controller manager deals with.
-        plugins_off += ",ServiceAccount,StorageObjectInUseProtection";
-    }
+fn apiserver_flags(port: u16, etcd_port: u16) -> Vec<String> {
     vec![
         "--bind-address=127.0.0.1".into(),
         "--advertise-address=127.0.0.1".into(),
@@ -155,8 +154,8 @@ fn apiserver_flags(programs: &Programs, port: u16, etcd_port: u16) -> Vec<String
         "--kubelet-preferred-address-types=InternalIP".into(),
         "--allow-privileged".into(),
         "--authorization-mode=RBAC".into(),
-        format!("--disable-admission-plugins={plugins_off}"),
-        format!("--watch-cache={}", programs.watch_cache),
+        // This one marks a new node as not ready, until a controller that needs a kubelet lifts the mark.
+        "--disable-admission-plugins=TaintNodesByCondition".into(),
         format!("--etcd-servers=https://127.0.0.1:{etcd_port}"),
         "--etcd-cafile=etcd-ca.crt".into(),
         "--etcd-certfile=etcd.crt".into(),

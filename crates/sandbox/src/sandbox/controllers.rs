@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 
 use super::control_plane::ControlPlane;
 use super::error::Error;
-use super::programs::CONTROLLER_MANAGER;
+use super::need::CONTROLLER_MANAGER;
+use super::programs::Programs;
 use super::server::ServerProcess;
+use super::version::ReleaseNumber;
 use super::wait;
 use crate::base::lock;
 use crate::cluster::{Client, Resource, is_true, name_of, text_at};
@@ -22,7 +24,7 @@ const ESSENTIAL: [&str; 4] = [
     "serviceaccount",
 ];
 /// These run unless the user leaves them out. CronJobs are left out, as they make a trial depend on the time of day.
-pub const OPTIONAL_CONTROLLERS: [&str; 18] = [
+pub const OPTIONAL_CONTROLLERS: [&str; 19] = [
     "daemonset",
     "deployment",
     "disruption",
@@ -41,7 +43,11 @@ pub const OPTIONAL_CONTROLLERS: [&str; 18] = [
     "serviceaccount-token",
     "statefulset",
     "ttl-after-finished",
+    ATTRIBUTES_CLASS_PROTECTION,
 ];
+/// It lifts the finalizer that the apiserver puts on each VolumeAttributesClass. An older release refuses its name.
+const ATTRIBUTES_CLASS_PROTECTION: &str = "volumeattributesclass-protection-controller";
+const ATTRIBUTES_CLASS_PROTECTION_SINCE: ReleaseNumber = ReleaseNumber::new(1, 32, 0);
 
 pub struct Controllers {
     program: PathBuf,
@@ -60,18 +66,13 @@ struct RunningManager {
 impl Controllers {
     /// The controllers are not yet at work when this returns: see [`Self::catch_up`].
     pub fn start(
-        program: &Path,
+        programs: &Programs,
         folder: &Path,
         plane: &ControlPlane,
         left_out: &[String],
     ) -> Result<Self, Error> {
-        let mut names = OPTIONAL_CONTROLLERS.to_vec();
-        names.retain(|name| {
-            !left_out
-                .iter()
-                .any(|given| given.eq_ignore_ascii_case(name))
-        });
-        names.extend(ESSENTIAL);
+        let program = &programs.controller_manager;
+        let names = names_to_run(programs.version, left_out);
         Ok(Self {
             program: program.into(),
             folder: folder.into(),
@@ -128,7 +129,7 @@ impl Controllers {
             Err(refusal) if refusal.code().is_some() => return Ok(()),
             Err(error) => return Err(error.into()),
         };
-        wait::until(CONTROLLER_MANAGER, || {
+        wait::until(self.client.interrupt(), CONTROLLER_MANAGER, || {
             self.check_running()?;
             // Such a webhook may also appear meanwhile, and only a deletion shows that.
             match self.client.delete_with(&path, &json!({"dryRun": ["All"]})) {
@@ -153,15 +154,21 @@ impl Controllers {
             }
         }
         for path in paths {
-            wait::until(&path, || Ok(self.client.find(&path)?.is_some()))?;
+            wait::until(self.client.interrupt(), &path, || {
+                Ok(self.client.find(&path)?.is_some())
+            })?;
         }
         // The rules for pods come to `admin` last, by way of `view` and `edit`.
-        wait::until("the aggregated ClusterRoles", || {
-            let admin = self
-                .client
-                .get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin")?;
-            Ok(admin["rules"].to_string().contains("pods/log"))
-        })
+        wait::until(
+            self.client.interrupt(),
+            "the aggregated ClusterRoles",
+            || {
+                let admin = self
+                    .client
+                    .get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin")?;
+                Ok(admin["rules"].to_string().contains("pods/log"))
+            },
+        )
     }
 }
 
@@ -193,5 +200,34 @@ impl RunningManager {
             server: ServerProcess::start(program, &flags, folder)?,
             definitions: established,
         })
+    }
+}
+
+fn names_to_run(version: ReleaseNumber, left_out: &[String]) -> Vec<&'static str> {
+    let mut names = OPTIONAL_CONTROLLERS.to_vec();
+    names.retain(|name| {
+        !left_out
+            .iter()
+            .any(|given| given.eq_ignore_ascii_case(name))
+    });
+    if version < ATTRIBUTES_CLASS_PROTECTION_SINCE {
+        names.retain(|name| *name != ATTRIBUTES_CLASS_PROTECTION);
+    }
+    names.extend(ESSENTIAL);
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_is_asked_only_for_controllers_that_it_has() {
+        let protects = |minor| {
+            names_to_run(ReleaseNumber::new(1, minor, 0), &[])
+                .contains(&ATTRIBUTES_CLASS_PROTECTION)
+        };
+        assert!(!protects(31));
+        assert!(protects(32));
     }
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::need::Need;
 use crate::base::file;
 use crate::base::process::Exit;
 use crate::base::text::{duration, printable};
@@ -14,18 +15,21 @@ const LINES_SHOWN: usize = 3;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "{} has no {program}; the folder given as --assets or KUBEFAULT_ASSETS must hold etcd and kube-apiserver",
+        "{} has no {need}, and --assets or KUBEFAULT_ASSETS lets kubefault look nowhere else; \
+         add it there, or give the folder that `kubefault assets` prints",
         .folder.display()
     )]
-    NotInAssets {
-        program: &'static str,
-        folder: PathBuf,
-    },
+    NotInAssets { need: Need, folder: PathBuf },
     #[error(
-        "the sandbox needs {0}, which is not on this machine, and --offline forbids a download; \
-         run `kubefault assets` with a network, or give its folder with --assets"
+        "this machine has no {0}, and --offline forbids a download; \
+         run `{command}` with a network, or give a folder that has the programs with --assets",
+        command = .0.download_command()
     )]
-    Offline(&'static str),
+    Offline(Need),
+    #[error("{} is a download that has no {need}; delete that folder, and try again", .folder.display())]
+    NotInDownload { need: Need, folder: PathBuf },
+    #[error("interrupted while the sandbox was starting")]
+    Interrupted,
     #[error(transparent)]
     Download(#[from] super::download::Error),
     #[error("cannot run {}: {source}", .path.display())]

@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::error::Error;
-use crate::cluster::{Client, text_at};
+use crate::cluster::{Client, Interrupt, text_at};
 
 pub const PREFIX: &str = "/registry/";
 /// The first key after all of those that start with `PREFIX`.
@@ -28,8 +28,8 @@ pub struct KeyValue {
 }
 
 impl Etcd {
-    pub fn new(kubeconfig: &Path) -> Result<Self, Error> {
-        let client = Client::from_kubeconfig(kubeconfig)?;
+    pub fn new(kubeconfig: &Path, interrupt: &Interrupt) -> Result<Self, Error> {
+        let client = Client::from_kubeconfig(kubeconfig)?.until(interrupt);
         Ok(Self { client })
     }
 

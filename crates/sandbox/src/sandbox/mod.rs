@@ -15,10 +15,12 @@ mod egress;
 mod error;
 mod etcd;
 mod folder;
+mod need;
 mod pki;
 mod programs;
 mod seal;
 mod server;
+mod setup;
 mod simulator;
 mod spec;
 mod version;
@@ -28,6 +30,7 @@ mod webhooks;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use self::baseline::Baseline;
@@ -38,12 +41,14 @@ use self::controllers::Controllers;
 use self::folder::SandboxFolder;
 use self::programs::Programs;
 use self::webhooks::WebhookServer;
+use crate::cluster::Interrupt;
 
 pub use self::busy::is_busy;
 pub use self::controllers::OPTIONAL_CONTROLLERS;
 pub use self::download::DownloadSpec;
 pub use self::error::Error;
-pub use self::programs::{APISERVER, ETCD, apiserver_version, find_apiserver, releases_in};
+pub use self::need::{APISERVER, ETCD};
+pub use self::programs::{apiserver_version, find_apiserver, releases_in};
 pub use self::seal::{OutsideSeal, seal, stray_variables};
 pub use self::spec::SandboxSpec;
 pub use self::version::ReleaseNumber;
@@ -57,7 +62,7 @@ const RESET_ROUNDS: usize = 10;
 /// Dropping it ends its programs and removes its folder, in the order of the fields.
 pub struct Sandbox {
     caretaker: Option<Caretaker>,
-    controllers: Option<Arc<Controllers>>,
+    controllers: Arc<Controllers>,
     plane: ControlPlane,
     webhooks: Option<WebhookServer>,
     baseline: Baseline,
@@ -67,33 +72,46 @@ pub struct Sandbox {
 impl Sandbox {
     /// Returns once the cluster is at its baseline. `notify` gets a sentence for each thing that the user should know.
     pub fn start(spec: &SandboxSpec, notify: &dyn Fn(&str)) -> Result<Self, Error> {
+        Self::start_unless(spec, notify, &AtomicBool::new(false))
+    }
+
+    /// As [`Self::start`], but once another thread sets `interrupted`, it ends what it has begun and gives [`Error::Interrupted`].
+    pub fn start_unless(
+        spec: &SandboxSpec,
+        notify: &dyn Fn(&str),
+        interrupted: &AtomicBool,
+    ) -> Result<Self, Error> {
+        wait::unless(interrupted, |interrupt| {
+            Self::build(spec, notify, interrupt)
+        })
+    }
+
+    fn build(
+        spec: &SandboxSpec,
+        notify: &dyn Fn(&str),
+        interrupt: &Interrupt,
+    ) -> Result<Self, Error> {
         let began = Instant::now();
-        let mut contents = Contents::read(&spec.apply)?;
-        let programs = Programs::find(spec, notify)?;
+        let paths = spec.apply.clone();
+        let mut contents = wait::aside(interrupt, notify, move |_| Contents::read(&paths))?;
+        let programs = Programs::find(spec, notify, interrupt)?;
         let folder = SandboxFolder::new()?;
         let mut webhooks = None;
         if contents.has_webhooks() || spec.webhook_port.is_some() {
-            let server = WebhookServer::prepare(folder.path(), spec.webhook_port, notify)?;
+            let server = WebhookServer::prepare(folder.path(), spec.webhook_port)?;
             contents.redirect_webhooks(&server);
             webhooks = Some(server);
         }
 
-        let plane = ControlPlane::start(&programs, folder.path())?;
+        let plane = ControlPlane::start(&programs, folder.path(), interrupt)?;
         tracing::debug!("sandbox answered in {} ms", began.elapsed().as_millis());
         // The garbage collector looks for kinds when it starts, and then only every 30 s.
         contents.apply_definitions(&plane.client)?;
-        let mut controllers = None;
-        if let Some(program) = &programs.controller_manager {
-            controllers = Some(Arc::new(Controllers::start(
-                program,
-                folder.path(),
-                &plane,
-                &spec.without_controllers,
-            )?));
-        }
+        let controllers =
+            Controllers::start(&programs, folder.path(), &plane, &spec.without_controllers)?;
         let mut sandbox = Self {
             caretaker: None,
-            controllers,
+            controllers: Arc::new(controllers),
             plane,
             webhooks,
             baseline: Baseline::default(),
@@ -131,10 +149,7 @@ impl Sandbox {
     /// Fails if a program of the control plane has ended. It sends no request.
     pub fn check_programs(&self) -> Result<(), Error> {
         self.plane.check_running()?;
-        match &self.controllers {
-            Some(controllers) => controllers.check_running(),
-            None => Ok(()),
-        }
+        self.controllers.check_running()
     }
 
     /// Puts the baseline back, and verifies it. The command under test must have ended. After an error, start another sandbox.
@@ -145,19 +160,16 @@ impl Sandbox {
         let mut changes = self.baseline.changes(&self.plane)?;
         for _ in 0..RESET_ROUNDS {
             // Controllers remember that an object has gone or is going, and would act on that once it is back.
-            let to_restart = match &self.controllers {
-                Some(controllers) if changes.touch_baseline_objects() => Some(controllers),
-                _ => None,
-            };
-            if let Some(controllers) = to_restart {
-                controllers.stop();
+            let must_restart = changes.touch_baseline_objects();
+            if must_restart {
+                self.controllers.stop();
                 changes = self.baseline.changes(&self.plane)?;
             }
             self.baseline.undo(&changes, &self.plane)?;
-            if let Some(controllers) = to_restart {
-                controllers.restart()?;
+            if must_restart {
+                self.controllers.restart()?;
             }
-            self.catch_up()?;
+            self.controllers.catch_up()?;
             changes = self.baseline.changes(&self.plane)?;
             if changes.is_empty() {
                 tracing::debug!("sandbox reset in {} ms", began.elapsed().as_millis());
@@ -173,16 +185,22 @@ impl Sandbox {
             client.create(&client.resource_of(&object)?, &object)?;
         }
         self.start_caretaker()?;
-        self.catch_up()?;
+        self.controllers.catch_up()?;
+        contents.apply_namespaces(&client)?;
+        // A pod is refused until its namespace has a default service account.
+        self.controllers.wait_for_defaults()?;
         contents.apply_objects(&client)?;
         if let Some(command) = &spec.setup {
-            contents::run_setup(command, self.kubeconfig(), self.environment())?;
+            setup::run(
+                command,
+                self.kubeconfig(),
+                self.environment(),
+                client.interrupt(),
+            )?;
+            self.controllers.wait_for_defaults()?;
         }
         contents::backdate_definitions(&client)?;
-        if let Some(controllers) = &self.controllers {
-            controllers.wait_for_defaults()?;
-        }
-        if spec.apply.is_empty() && spec.setup.is_none() && self.controllers.is_some() {
+        if spec.apply.is_empty() && spec.setup.is_none() {
             self.wait_until_quiet(QUIET_WHEN_BARE)?;
         } else {
             self.wait_until_quiet(QUIET_OTHERWISE)?;
@@ -193,22 +211,23 @@ impl Sandbox {
     }
 
     fn wait_until_quiet(&self, window: Duration) -> Result<(), Error> {
-        wait::until("writes to stop", || {
+        let interrupt = self.plane.client.interrupt();
+        wait::until(interrupt, "writes to stop", || {
             let before = self.plane.etcd.revision()?;
-            std::thread::sleep(window);
+            interrupt.sleep(window);
             Ok(self.plane.etcd.revision()? == before && !is_busy(self.kubeconfig()))
         })
-    }
-
-    fn catch_up(&self) -> Result<(), Error> {
-        match &self.controllers {
-            Some(controllers) => controllers.catch_up(),
-            None => Ok(()),
-        }
     }
 
     fn start_caretaker(&mut self) -> Result<(), Error> {
         self.caretaker = Some(Caretaker::start(&self.plane, self.controllers.clone())?);
         Ok(())
+    }
+}
+
+impl Drop for Sandbox {
+    /// The caretaker may be in the middle of a wait, which nobody needs any more.
+    fn drop(&mut self) {
+        self.plane.client.interrupt().raise();
     }
 }

@@ -6,82 +6,104 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::download::{self, DownloadSpec};
+use super::download::{self, DownloadSpec, Downloader};
 use super::error::Error;
+use super::need::{APISERVER, Need};
 use super::spec::SandboxSpec;
 use super::version::ReleaseNumber;
-
-pub const ETCD: &str = "etcd";
-pub const APISERVER: &str = "kube-apiserver";
-pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
-
-/// The first releases of each series that report progress on request, as the apiserver's watch cache needs.
-const ETCD_3_4_WITH_PROGRESS: ReleaseNumber = ReleaseNumber::new(3, 4, 31);
-const ETCD_3_5_WITH_PROGRESS: ReleaseNumber = ReleaseNumber::new(3, 5, 13);
+use super::wait;
+use crate::cluster::Interrupt;
 
 pub struct Programs {
     pub etcd: PathBuf,
     pub apiserver: PathBuf,
-    pub controller_manager: Option<PathBuf>,
-    pub watch_cache: bool,
+    pub controller_manager: PathBuf,
+    /// The apiserver's.
+    pub version: ReleaseNumber,
+}
+
+/// Where to look for programs, and what to do about one that is not there.
+struct Finder<'a> {
+    spec: &'a SandboxSpec,
+    folders: Vec<PathBuf>,
+    downloader: Downloader<'a>,
 }
 
 impl Programs {
-    /// Finds the programs, or downloads them, and tells `notify` what the sandbox will lack.
-    pub fn find(spec: &SandboxSpec, notify: &dyn Fn(&str)) -> Result<Self, Error> {
-        let folders = folders_to_search(spec, notify)?;
-        let required = |program| {
-            first(&folders, program).ok_or_else(|| Error::NotInAssets {
-                program,
-                folder: folders[0].clone(),
-            })
-        };
-        let etcd = required(ETCD)?;
-        let apiserver = required(APISERVER)?;
-
-        let etcd_version = version_of(ETCD, &etcd)?;
-        let watch_cache = reports_progress(etcd_version);
-        if !watch_cache {
-            notify(&format!(
-                "etcd {etcd_version} is too old for the apiserver's watch cache, so the sandbox runs without it: \
-                 no read is served from a cache, and timing differs from production. It needs etcd {ETCD_3_5_WITH_PROGRESS} or later"
-            ));
-        }
-        let controller_manager = controller_manager_for(&apiserver, &folders)?;
-        if controller_manager.is_none() {
-            notify(&format!(
-                "there is no {CONTROLLER_MANAGER} of the apiserver's version, so the sandbox runs without it: \
-                 Deployments and Jobs get no pods, claims do not bind, nothing is garbage collected, and a deleted namespace stays"
-            ));
-        }
-        Ok(Self {
-            etcd,
-            apiserver,
-            controller_manager,
-            watch_cache,
+    /// Finds all three, and downloads what is missing. `notify` is told of each download.
+    pub fn find(
+        spec: &SandboxSpec,
+        notify: &dyn Fn(&str),
+        interrupt: &Interrupt,
+    ) -> Result<Self, Error> {
+        let spec = spec.clone();
+        let stop_downloads = interrupt.clone();
+        wait::aside(interrupt, notify, move |notify| {
+            let folders = match &spec.assets {
+                Some(folder) => vec![folder.clone()],
+                None => usual_folders(),
+            };
+            let downloader = Downloader {
+                mirror: spec.mirror.as_deref(),
+                notify,
+                interrupt: stop_downloads,
+            };
+            Finder {
+                spec: &spec,
+                folders,
+                downloader,
+            }
+            .find_all()
         })
     }
 }
 
-/// Never empty.
-fn folders_to_search(spec: &SandboxSpec, notify: &dyn Fn(&str)) -> Result<Vec<PathBuf>, Error> {
-    if let Some(folder) = &spec.assets {
-        return Ok(vec![folder.clone()]);
+impl Finder<'_> {
+    fn find_all(mut self) -> Result<Programs, Error> {
+        let (apiserver, version) = self.find(Need::Apiserver)?;
+        // What came with the apiserver suits it best, and is the same on the run that downloads and on the next.
+        self.folders.insert(0, apiserver.with_file_name(""));
+        let (etcd, _) = self.find(Need::Etcd { apiserver: version })?;
+        let (controller_manager, _) = self.find(Need::ControllerManager { apiserver: version })?;
+        Ok(Programs {
+            etcd,
+            apiserver,
+            controller_manager,
+            version,
+        })
     }
-    let folders = usual_folders();
-    let mut needed = [APISERVER, ETCD].into_iter();
-    let Some(missing) = needed.find(|program| first(&folders, program).is_none()) else {
-        return Ok(folders);
-    };
-    if spec.offline {
-        return Err(Error::Offline(missing));
+
+    fn find(&mut self, need: Need) -> Result<(PathBuf, ReleaseNumber), Error> {
+        for folder in &self.folders {
+            if let Some(found) = suitable(folder, need)? {
+                return Ok(found);
+            }
+        }
+        if let Some(folder) = self.spec.assets.clone() {
+            return Err(Error::NotInAssets { need, folder });
+        }
+        if self.spec.offline {
+            return Err(Error::Offline(need));
+        }
+        let folder = match need {
+            Need::Apiserver | Need::Etcd { .. } => {
+                self.downloader.release(DownloadSpec::DEFAULT_VERSION)?
+            }
+            Need::ControllerManager { apiserver } => {
+                self.downloader.controller_manager(apiserver)?
+            }
+        };
+        self.folders.push(folder.clone());
+        suitable(&folder, need)?.ok_or(Error::NotInDownload { need, folder })
     }
-    let download = DownloadSpec {
-        mirror: spec.mirror.clone(),
-        version: DownloadSpec::DEFAULT_VERSION.into(),
-        offline: false,
+}
+
+fn suitable(folder: &Path, need: Need) -> Result<Option<(PathBuf, ReleaseNumber)>, Error> {
+    let Some(path) = executable(folder, need.program()) else {
+        return Ok(None);
     };
-    Ok(vec![download.fetch(notify)?])
+    let version = version_of(need.program(), &path)?;
+    Ok(need.is_met_by(version).then_some((path, version)))
 }
 
 /// The first kube-apiserver in one of `preferred`, or else where a sandbox would look.
@@ -146,22 +168,6 @@ fn executable(folder: &Path, program: &str) -> Option<PathBuf> {
     runnable.then_some(path)
 }
 
-/// One from another release could wait for ever on kinds that this apiserver does not serve.
-fn controller_manager_for(apiserver: &Path, folders: &[PathBuf]) -> Result<Option<PathBuf>, Error> {
-    if let Some(beside) = executable(&apiserver.with_file_name(""), CONTROLLER_MANAGER) {
-        return Ok(Some(beside));
-    }
-    for path in folders
-        .iter()
-        .filter_map(|folder| executable(folder, CONTROLLER_MANAGER))
-    {
-        if version_of(CONTROLLER_MANAGER, &path)?.same_series(version_of(APISERVER, apiserver)?) {
-            return Ok(Some(path));
-        }
-    }
-    Ok(None)
-}
-
 fn version_of(program: &'static str, path: &Path) -> Result<ReleaseNumber, Error> {
     let output = Command::new(path)
         .arg("--version")
@@ -182,24 +188,9 @@ fn version_of(program: &'static str, path: &Path) -> Result<ReleaseNumber, Error
     })
 }
 
-fn reports_progress(etcd: ReleaseNumber) -> bool {
-    if etcd.same_series(ETCD_3_4_WITH_PROGRESS) {
-        etcd >= ETCD_3_4_WITH_PROGRESS
-    } else {
-        etcd >= ETCD_3_5_WITH_PROGRESS
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_watch_cache_needs_a_recent_patch_of_its_series() {
-        let works = |text| reports_progress(ReleaseNumber::parse(text).unwrap());
-        assert!(["3.4.31", "3.5.13", "3.6.0"].into_iter().all(works));
-        assert!(!["3.3.40", "3.4.23", "3.5.1"].into_iter().any(works));
-    }
 
     #[test]
     fn a_store_gives_this_platforms_releases_newest_first() {

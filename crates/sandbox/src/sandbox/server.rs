@@ -26,12 +26,12 @@ impl ServerProcess {
             .join(path.file_name().unwrap_or_default())
             .with_extension("log");
         _ = fs::remove_file(&log);
-        let mut words = without_etcd_variables();
-        words.push(path.into());
+        let mut words = vec![OsString::from(path)];
         words.extend(flags.iter().map(OsString::from));
         let program = Program {
+            unset: etcd_variables(),
             dir: Some(folder.into()),
-            output: Output::Append(log.clone()),
+            output: Output::Capped(log.clone()),
             ..Program::new(words)
         };
         // Collecting garbage less often saves a tenth of the apiserver's start, for about 90 MiB.
@@ -65,17 +65,11 @@ impl ServerProcess {
 }
 
 /// etcd takes any setting from an `ETCD_` variable, so the user's could give it a real cluster's data or members.
-fn without_etcd_variables() -> Vec<OsString> {
-    let mut words = Vec::new();
-    for (name, _) in std::env::vars_os() {
-        if name.as_encoded_bytes().starts_with(b"ETCD_") {
-            words.extend(["-u".into(), name]);
-        }
-    }
-    if !words.is_empty() {
-        words.insert(0, "/usr/bin/env".into());
-    }
-    words
+fn etcd_variables() -> Vec<OsString> {
+    let names = std::env::vars_os().map(|(name, _)| name);
+    names
+        .filter(|name| name.as_encoded_bytes().starts_with(b"ETCD_"))
+        .collect()
 }
 
 /// A loopback port that is free now. Another process may take it before it is used.

@@ -35,6 +35,11 @@ impl ReleaseNumber {
         ))
     }
 
+    /// Such as `1.34`.
+    pub fn series(self) -> String {
+        format!("{}.{}", self.major, self.minor)
+    }
+
     pub fn same_series(self, other: Self) -> bool {
         self.major == other.major && self.minor == other.minor
     }

@@ -9,10 +9,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::error::Error;
-use super::pki::SandboxCa;
+use super::pki::write_server_files;
 use super::server::free_port;
 use crate::base::file;
 use crate::cluster::text_at;
+use crate::tls::Authority;
 
 /// Where controller-runtime looks for `tls.crt` and `tls.key`, under TMPDIR.
 const CERTIFICATE_FOLDER: &str = "k8s-webhook-server/serving-certs";
@@ -25,27 +26,17 @@ pub struct WebhookServer {
 
 impl WebhookServer {
     /// Writes the certificate that the command is to serve with.
-    pub fn prepare(
-        sandbox_folder: &Path,
-        port: Option<u16>,
-        notify: &dyn Fn(&str),
-    ) -> Result<Self, Error> {
-        if port.is_none() {
-            notify(
-                "the command must serve the webhooks of --apply on $KUBEFAULT_WEBHOOK_PORT; \
-                 if its port is fixed, as controller-runtime's 9443 is, give that with --webhook-port",
-            );
-        }
+    pub fn prepare(sandbox_folder: &Path, port: Option<u16>) -> Result<Self, Error> {
         let port = port.map_or_else(free_port, Ok)?;
-        let ca = SandboxCa::generate("kubefault webhook CA")?;
+        let ca = Authority::named("kubefault webhook CA")?;
         let temporary_folder = sandbox_folder.join("tmp");
         let certificates = temporary_folder.join(CERTIFICATE_FOLDER);
         file::create_dir(&certificates)?;
-        ca.server("webhook")?.write(&certificates, "tls")?;
+        write_server_files(&ca, &certificates, "tls")?;
         Ok(Self {
             port,
             temporary_folder,
-            ca_bundle: BASE64_STANDARD.encode(ca.certificate()),
+            ca_bundle: BASE64_STANDARD.encode(ca.certificate_pem()),
         })
     }
 
@@ -100,7 +91,7 @@ mod tests {
     #[test]
     fn services_are_redirected_and_urls_are_kept() {
         let folder = tempfile::tempdir().unwrap();
-        let server = WebhookServer::prepare(folder.path(), Some(1234), &|_| {}).unwrap();
+        let server = WebhookServer::prepare(folder.path(), Some(1234)).unwrap();
         let service = json!({"clientConfig": {"service": {"name": "hook", "path": "/check"}}});
         let url = json!({"clientConfig": {"url": "https://hook.invalid/"}});
         let mut admission =

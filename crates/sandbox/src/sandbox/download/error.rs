@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::places::platform;
 use crate::base::text::printable;
+use crate::sandbox::version::ReleaseNumber;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -18,6 +19,13 @@ pub enum Error {
     NotAnIndex(String),
     #[error("no release {} is published for {}; the newest are: {newest}", printable(.version), platform())]
     NoSuchRelease { version: String, newest: String },
+    #[error(
+        "no kube-controller-manager {} is published for {}; put one that you have compiled on PATH, \
+         or give --assets the folder that `kubefault assets` prints",
+        .apiserver.series(),
+        platform()
+    )]
+    NoManager { apiserver: ReleaseNumber },
     #[error("{} does not match its published checksum, so nothing was kept; its own is {found}, not {}", printable(.url), printable(.published))]
     Checksum {
         url: String,

@@ -24,7 +24,7 @@ pub fn platform() -> String {
     )
 }
 
-pub fn architecture() -> &'static str {
+fn architecture() -> &'static str {
     match consts::ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",

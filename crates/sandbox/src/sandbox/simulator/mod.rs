@@ -3,6 +3,7 @@
 //! Addresses and volume names follow from an object's name, so they are the same in every trial, whatever the order of events.
 
 mod addresses;
+mod matching;
 mod objects;
 mod pods;
 mod volumes;
@@ -33,7 +34,46 @@ pub fn next_write(
         SimulatedKind::Claim => volumes::next_write_for_claim(object, objects),
         SimulatedKind::Volume => volumes::next_write_for_volume(object),
         SimulatedKind::Service => next_write_for_service(object, objects),
-        SimulatedKind::Job | SimulatedKind::Namespace | SimulatedKind::Definition => None,
+        SimulatedKind::Class
+        | SimulatedKind::Job
+        | SimulatedKind::Namespace
+        | SimulatedKind::Definition => None,
+    }
+}
+
+/// The other objects whose next step may have changed with this one.
+pub fn dependents(kind: SimulatedKind, object: &Value, objects: &Objects) -> Vec<ObjectKey> {
+    match kind {
+        SimulatedKind::Volume | SimulatedKind::Class => {
+            let claims = objects.all(SimulatedKind::Claim);
+            claims
+                .map(|claim| ObjectKey::of(SimulatedKind::Claim, claim))
+                .collect()
+        }
+        SimulatedKind::Pod => volumes::claims_of(object),
+        SimulatedKind::Job => {
+            let is_its_own = |pod: &&Value| {
+                pod["metadata"]["ownerReferences"][0]["uid"] == object["metadata"]["uid"]
+            };
+            let pods = objects.all(SimulatedKind::Pod).filter(is_its_own);
+            pods.map(|pod| ObjectKey::of(SimulatedKind::Pod, pod))
+                .collect()
+        }
+        SimulatedKind::Claim
+        | SimulatedKind::Service
+        | SimulatedKind::Namespace
+        | SimulatedKind::Definition => Vec::new(),
+    }
+}
+
+/// Whether the write rests on there being no class or no volume for a claim, though no controller has said so.
+///
+/// Each kind has a watch of its own, so a class or a volume may be heard of after a claim that is younger.
+pub fn rests_on_absence(object: &Value, write: &SimulatedWrite) -> bool {
+    match write {
+        SimulatedWrite::Provision(_) => !volumes::has_asked(object),
+        SimulatedWrite::Annotate(..) | SimulatedWrite::Reserve { .. } => true,
+        SimulatedWrite::Bind(_) | SimulatedWrite::Status(_) | SimulatedWrite::Delete => false,
     }
 }
 

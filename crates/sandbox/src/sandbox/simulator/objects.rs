@@ -11,6 +11,7 @@ pub enum SimulatedKind {
     Pod,
     Claim,
     Volume,
+    Class,
     Service,
     Job,
     Namespace,
@@ -28,10 +29,11 @@ pub struct ObjectKey {
 pub struct Objects(BTreeMap<ObjectKey, Value>);
 
 impl SimulatedKind {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Pod,
         Self::Claim,
         Self::Volume,
+        Self::Class,
         Self::Service,
         Self::Job,
         Self::Namespace,
@@ -48,6 +50,9 @@ impl SimulatedKind {
                 true,
             ),
             Self::Volume => Resource::known("v1", "PersistentVolume", "persistentvolumes", false),
+            Self::Class => {
+                Resource::known("storage.k8s.io/v1", "StorageClass", "storageclasses", false)
+            }
             Self::Service => Resource::known("v1", "Service", "services", true),
             Self::Job => Resource::known("batch/v1", "Job", "jobs", true),
             Self::Namespace => Resource::known("v1", "Namespace", "namespaces", false),
@@ -57,12 +62,16 @@ impl SimulatedKind {
 }
 
 impl ObjectKey {
-    pub fn of(kind: SimulatedKind, object: &Value) -> Self {
+    pub fn new(kind: SimulatedKind, namespace: &str, name: &str) -> Self {
         Self {
             kind,
-            namespace: namespace_of(object).into(),
-            name: name_of(object).into(),
+            namespace: namespace.into(),
+            name: name.into(),
         }
+    }
+
+    pub fn of(kind: SimulatedKind, object: &Value) -> Self {
+        Self::new(kind, namespace_of(object), name_of(object))
     }
 }
 
@@ -71,8 +80,14 @@ impl Objects {
         self.0.get(key)
     }
 
+    /// An object that is in no namespace.
+    pub fn named(&self, kind: SimulatedKind, name: &str) -> Option<&Value> {
+        self.get(&ObjectKey::new(kind, "", name))
+    }
+
     pub fn all(&self, kind: SimulatedKind) -> impl Iterator<Item = &Value> {
-        let of_kind = self.0.iter().filter(move |(key, _)| key.kind == kind);
+        let onwards = self.0.range(ObjectKey::new(kind, "", "")..);
+        let of_kind = onwards.take_while(move |(key, _)| key.kind == kind);
         of_kind.map(|(_, object)| object)
     }
 

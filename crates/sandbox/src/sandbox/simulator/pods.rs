@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::addresses::{self, NODE_ADDRESS, PODS};
-use super::objects::{Objects, SimulatedKind};
+use super::objects::{ObjectKey, Objects, SimulatedKind};
 use super::write::SimulatedWrite;
-use crate::cluster::{condition, is_true, text_at};
+use crate::cluster::{condition, is_true, namespace_of, text_at};
 
 const NODE: &str = "sandbox";
 /// The annotation by which a pod, or a workload's template, chooses its [`Behaviour`].
@@ -153,7 +153,9 @@ fn status(pod: &Value, state: ContainerState, objects: &Objects) -> Option<Value
         ContainerState::Exited { code: 0 } => "Succeeded",
         ContainerState::Exited { .. } => "Failed",
     };
-    let containers = items(pod, "/spec/containers").map(|each| container_status(each, state, time));
+    let restarts = restart_count(pod, state, objects);
+    let containers =
+        items(pod, "/spec/containers").map(|each| container_status(each, state, restarts, time));
     let mut status = json!({
         "phase": phase,
         "reason": null,
@@ -167,10 +169,10 @@ fn status(pod: &Value, state: ContainerState, objects: &Objects) -> Option<Value
     let mut initializers = Vec::new();
     for container in items(pod, "/spec/initContainers") {
         if container["restartPolicy"] == "Always" {
-            initializers.push(container_status(container, state, time));
+            initializers.push(container_status(container, state, restarts, time));
         } else {
             let mut finished =
-                container_status(container, ContainerState::Exited { code: 0 }, time);
+                container_status(container, ContainerState::Exited { code: 0 }, 0, time);
             finished["ready"] = true.into();
             initializers.push(finished);
         }
@@ -179,6 +181,27 @@ fn status(pod: &Value, state: ContainerState, objects: &Objects) -> Option<Value
         status["initContainerStatuses"] = initializers.into();
     }
     Some(status)
+}
+
+/// A Job gives up on a pod that restarts in place once the count reaches its `backoffLimit`, so a crash loop gets there at once.
+fn restart_count(pod: &Value, state: ContainerState, objects: &Objects) -> u64 {
+    let so_far = pod["status"]["containerStatuses"][0]["restartCount"]
+        .as_u64()
+        .unwrap_or(0);
+    if state != ContainerState::CrashLooping {
+        return so_far;
+    }
+    let owner = &pod["metadata"]["ownerReferences"][0];
+    let key = ObjectKey::new(
+        SimulatedKind::Job,
+        namespace_of(pod),
+        text_at(owner, "/name"),
+    );
+    let limit = match objects.get(&key) {
+        Some(job) if job["metadata"]["uid"] == owner["uid"] => job["spec"]["backoffLimit"].as_u64(),
+        _ => None,
+    };
+    so_far.max(limit.unwrap_or(0)).max(1)
 }
 
 /// The kubelet's conditions, and after them those that others have set.
@@ -213,7 +236,12 @@ fn conditions(pod: &Value, state: ContainerState) -> Vec<Value> {
     conditions
 }
 
-fn container_status(container: &Value, state: ContainerState, time: &Value) -> Value {
+fn container_status(
+    container: &Value,
+    state: ContainerState,
+    restarts: u64,
+    time: &Value,
+) -> Value {
     let described = match state {
         ContainerState::Running { .. } => json!({"running": {"startedAt": time}}),
         ContainerState::CrashLooping => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
@@ -228,7 +256,7 @@ fn container_status(container: &Value, state: ContainerState, time: &Value) -> V
         "imageID": container["image"],
         "ready": state == ContainerState::Running { ready: true },
         "started": matches!(state, ContainerState::Running { .. }),
-        "restartCount": u8::from(state == ContainerState::CrashLooping),
+        "restartCount": restarts,
         "state": described,
     })
 }
@@ -288,7 +316,7 @@ mod tests {
                     pod["metadata"]["deletionGracePeriodSeconds"] = 0.into();
                     steps.push("deleted".into());
                 }
-                SimulatedWrite::Provision(_) => panic!("a pod needs no volume"),
+                other => panic!("{other:?} is not for a pod"),
             }
         }
         steps
@@ -311,6 +339,20 @@ mod tests {
                 "{policy} {behaviour}"
             );
         }
+    }
+
+    #[test]
+    fn a_jobs_pod_that_crashes_in_place_reaches_the_backoff_limit() {
+        let mut pod = pod("OnFailure", "fail");
+        pod["metadata"]["ownerReferences"] = json!([{"name": "job", "uid": "u"}]);
+        life(&mut pod);
+        let mut objects = Objects::default();
+        let job = json!({"metadata": {"name": "job", "uid": "u"}, "spec": {"backoffLimit": 6}});
+        objects.insert(SimulatedKind::Job, job);
+        let Some(SimulatedWrite::Status(status)) = next_write(&pod, &objects) else {
+            panic!("the count stays below the limit");
+        };
+        assert_eq!(status["containerStatuses"][0]["restartCount"], 6);
     }
 
     #[test]

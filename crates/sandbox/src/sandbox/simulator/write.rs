@@ -12,4 +12,8 @@ pub enum SimulatedWrite {
     Delete,
     /// Creates this volume for a claim.
     Provision(Value),
+    /// Gives the object this annotation.
+    Annotate(&'static str, String),
+    /// Sets a volume aside for a claim, with this merge patch.
+    Reserve { volume: String, patch: Value },
 }
