@@ -16,8 +16,25 @@ jobs:
       - if: github.event_name == 'push'
         run: release/check "$GITHUB_REPOSITORY" "$GITHUB_REF_NAME"
 
-  build:
+  # Kubernetes publishes no controller manager for macOS, and a sandbox needs one.
+  controller-managers:
     needs: check
+    strategy:
+      matrix:
+        platform: [darwin-amd64, darwin-arm64]
+    runs-on: ubuntu-24.04
+    env:
+      PLATFORM: ${{ matrix.platform }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: release/controller-managers "$PLATFORM" managers
+      - uses: actions/upload-artifact@v4
+        with:
+          name: managers-${{ matrix.platform }}
+          path: managers
+
+  build:
+    needs: controller-managers
     strategy:
       matrix:
         include:
@@ -36,7 +53,21 @@ jobs:
       - run: |
           binary=$(release/build)
           release/pack "$PLATFORM" "$binary" dist
-      # Here the sandbox downloads its programs from their real addresses.
+      # This release's controller managers are not published yet, so they go where their download would.
+      - if: runner.os == 'macOS'
+        uses: actions/download-artifact@v4
+        with:
+          name: managers-${{ matrix.platform }}
+          path: managers
+      - if: runner.os == 'macOS'
+        run: |
+          for program in managers/*-"$PLATFORM"; do
+            folder=$HOME/.cache/kubefault/k8s/${program#managers/kube-controller-manager-v}
+            mkdir -p "$folder"
+            install -m 755 "$program" "$folder/kube-controller-manager"
+          done
+      # Here the sandbox downloads its other programs from their real addresses.
+      - run: release/try-sandbox target/release/kubefault
       - run: tests/install dist
       - if: runner.os == 'Linux'
         run: tests/static target/release/kubefault
@@ -98,6 +129,8 @@ jobs:
       - uses: actions/download-artifact@v4
         with: {pattern: dist-*, path: dist, merge-multiple: true}
       - run: release/index dist
+      - uses: actions/download-artifact@v4
+        with: {pattern: managers-*, path: dist, merge-multiple: true}
       - env:
           GH_TOKEN: ${{ github.token }}
         run: |
