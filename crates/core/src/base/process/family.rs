@@ -85,12 +85,12 @@ impl Family {
         let members = self.track(&mut state);
         let outsiders = members.iter().filter(|one| !self.is_in_own_group(one));
         let outsiders: Vec<Pid> = outsiders.map(|one| one.pid).collect();
-        if outsiders.contains(&self.program) {
+        // No group but the program's own can have its number. This also reaches a process that was
+        // forked since the listing.
+        let has_group = system::may_be_signalled(self.program)
+            && kill_process_group(self.program, signal).is_ok();
+        if !has_group || outsiders.contains(&self.program) {
             system::signal(self.program, signal);
-        }
-        if outsiders.len() < members.len() {
-            // This also reaches a process that was forked since the listing.
-            _ = kill_process_group(self.program, signal);
         }
         outsiders
     }

@@ -124,7 +124,9 @@ fn read_process(entry: std::fs::DirEntry) -> Option<Process> {
 pub(super) fn processes() -> Vec<Process> {
     use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else {
+        return Vec::new();
+    };
     let details = ProcessRefreshKind::nothing().without_tasks();
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
     let row = |process: &sysinfo::Process| {

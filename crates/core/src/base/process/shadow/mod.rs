@@ -2,20 +2,23 @@
 //!
 //! Writing through a link changes the original at once. An entry that a program makes beside the
 //! links, or puts in place of one, is moved to the original when the shadow's last user leaves.
-//! Removing a link never removes what it leads to.
+//! Removing a link never removes what it leads to: the entry is only gone from the original's shadows.
 
 mod folder;
+mod level;
+mod names;
 mod transfer;
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use self::folder::{create_private, is_there, names_in};
+use self::level::Level;
+use self::names::Names;
 
 /// The shadows of one original share a parent folder, and show each other's new entries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,16 +34,6 @@ pub struct ShadowUse {
     shadow: Shadow,
     /// Each user holds a shared lock on the shadow's folder.
     folder: File,
-}
-
-/// One folder of a shadow: its top, or one on the way to a hidden path.
-struct Level {
-    original: PathBuf,
-    path: PathBuf,
-    /// The same folder in the other shadows.
-    siblings: Vec<PathBuf>,
-    /// The names that are neither linked nor moved back.
-    reserved: Vec<OsString>,
 }
 
 impl Shadow {
@@ -64,13 +57,15 @@ impl Shadow {
     /// Makes the shadow, or brings its links up to date.
     pub fn refresh(&self) -> io::Result<()> {
         let _turn = self.take_turn()?;
-        self.link_all()
+        self.note_removals()?;
+        self.link_family()
     }
 
     /// A [`ProcessTree`](super::ProcessTree) does this for its program's shadows.
     pub fn enter(&self) -> io::Result<ShadowUse> {
         let _turn = self.take_turn()?;
-        self.link_all()?;
+        self.note_removals()?;
+        self.link_family()?;
         let folder = File::open(self.path())?;
         folder.lock_shared()?;
         Ok(ShadowUse {
@@ -91,17 +86,59 @@ impl Shadow {
         Ok(parent)
     }
 
+    fn link_family(&self) -> io::Result<()> {
+        self.link_all()?;
+        self.siblings().iter().try_for_each(Self::link_all)
+    }
+
     fn link_all(&self) -> io::Result<()> {
-        self.levels().iter().try_for_each(Level::link)
+        self.levels().iter().try_for_each(Level::link)?;
+        let shown = names_in(self.path()).into_iter().collect();
+        names::write(&self.shown_file(), &shown)
+    }
+
+    /// It lists what the shadow's top held when it was last linked.
+    fn shown_file(&self) -> PathBuf {
+        self.path().with_added_extension("shown")
+    }
+
+    fn removed_file(&self) -> PathBuf {
+        self.parent().join(".removed")
+    }
+
+    /// A hook that clears a file away must not have it come back for the command.
+    fn note_removals(&self) -> io::Result<()> {
+        let mut removed = names::read(&self.removed_file());
+        for shadow in self.siblings().iter().chain([self]) {
+            for name in names::read(&shadow.shown_file()) {
+                if !is_there(&shadow.path().join(&name)) && is_there(&self.original().join(&name)) {
+                    removed.insert(name);
+                }
+            }
+        }
+        names::write(&self.removed_file(), &removed)
+    }
+
+    /// One entry that cannot be moved does not hold back the others.
+    fn move_back(&self) -> io::Result<()> {
+        let mut removed = names::read(&self.removed_file());
+        // What a program has made again under a removed name is shown from now on.
+        removed.retain(|name| !is_there(&self.path().join(name)));
+        names::write(&self.removed_file(), &removed)?;
+        let mut moved = Ok(());
+        for level in self.levels() {
+            moved = moved.and(level.move_back());
+        }
+        moved
     }
 
     fn siblings(&self) -> Vec<Self> {
         let mut siblings = Vec::new();
         for name in names_in(self.parent()) {
-            let path = self.parent().join(name).into_os_string();
-            if path != self.path {
+            let path = self.parent().join(name);
+            if path != self.path() && path.is_dir() {
                 siblings.push(Self {
-                    path,
+                    path: path.into(),
                     ..self.clone()
                 });
             }
@@ -130,6 +167,11 @@ impl Shadow {
                 .filter(|path| path.parent() == Some(folder))
                 .filter_map(|path| Some(path.file_name()?.to_owned()))
                 .collect(),
+            removed: if folder == Path::new("") {
+                names::read(&self.removed_file())
+            } else {
+                Names::new()
+            },
         };
         folders.into_iter().map(level).collect()
     }
@@ -142,17 +184,13 @@ impl ShadowUse {
             return Ok(());
         }
         let _turn = self.shadow.take_turn()?;
+        self.shadow.note_removals()?;
         let mut moved = Ok(());
         if self.folder.try_lock().is_ok() {
-            for level in self.shadow.levels() {
-                moved = moved.and(level.move_back());
-            }
+            moved = self.shadow.move_back();
             self.folder.unlock()?;
-            self.shadow.link_all()?;
         }
-        for sibling in self.shadow.siblings() {
-            sibling.link_all()?;
-        }
+        self.shadow.link_family()?;
         moved
     }
 }
@@ -165,112 +203,6 @@ impl Drop for ShadowUse {
             let line = format!("kubefault: cannot keep what was written in {original}: {cause}\n");
             _ = io::Write::write_all(&mut io::stderr(), line.as_bytes());
         }
-    }
-}
-
-impl Level {
-    fn link(&self) -> io::Result<()> {
-        // A program may have put a link here, and nothing may be made or removed behind that.
-        if self.is_link() {
-            fs::remove_file(self.folder())?;
-        }
-        create_private(&self.path)?;
-        for name in self.names(&self.path) {
-            let link = self.path.join(&name);
-            if self.is_our_link(&name) && fs::read_link(&link).is_ok_and(|to| !is_there(&to)) {
-                _ = fs::remove_file(link);
-            }
-        }
-        for name in self.names(&self.original) {
-            self.add_link(&self.original, &name)?;
-        }
-        for sibling in &self.siblings {
-            for name in self.names(sibling) {
-                if !sibling.join(&name).is_symlink() {
-                    self.add_link(sibling, &name)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn add_link(&self, folder: &Path, name: &OsString) -> io::Result<()> {
-        match symlink(folder.join(name), self.path.join(name)) {
-            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-            other => other,
-        }
-    }
-
-    /// One entry that cannot be moved does not hold back the others.
-    fn move_back(&self) -> io::Result<()> {
-        if self.is_link() {
-            return Ok(());
-        }
-        let mut result = Ok(());
-        for name in self.names(&self.path) {
-            result = result.and(self.repeat_rename(&name));
-        }
-        for name in self.names(&self.path) {
-            if !self.is_our_link(&name) {
-                result = result.and(self.move_entry(&name));
-            }
-        }
-        result
-    }
-
-    /// After `mv x x.old`, the link `x.old` leads to the original's `x`, which a new `x` must not replace.
-    fn repeat_rename(&self, name: &OsString) -> io::Result<()> {
-        let link = self.path.join(name);
-        let Ok(target) = fs::read_link(&link) else {
-            return Ok(());
-        };
-        let Some(old_name) = target.file_name().map(OsString::from) else {
-            return Ok(());
-        };
-        let was_renamed = target == self.original.join(&old_name)
-            && !self.reserved.contains(&old_name)
-            && !self.is_our_link(&old_name);
-        if was_renamed && is_there(&target) {
-            transfer::put(&target, &self.original.join(name))?;
-            fs::remove_file(link)?;
-        }
-        Ok(())
-    }
-
-    fn move_entry(&self, name: &OsString) -> io::Result<()> {
-        let entry = self.path.join(name);
-        // A link that the program made by way of the shadow would lead nowhere afterwards.
-        if let Ok(target) = fs::read_link(&entry)
-            && let Ok(inside) = target.strip_prefix(&self.path)
-        {
-            fs::remove_file(&entry)?;
-            symlink(self.original.join(inside), &entry)?;
-        }
-        create_private(&self.original)?;
-        transfer::put(&entry, &self.original.join(name))
-    }
-
-    fn is_our_link(&self, name: &OsString) -> bool {
-        let Ok(target) = fs::read_link(self.path.join(name)) else {
-            return false;
-        };
-        let leads_into = |folder: &PathBuf| target == folder.join(name);
-        leads_into(&self.original) || self.siblings.iter().any(leads_into)
-    }
-
-    fn is_link(&self) -> bool {
-        self.folder().is_symlink()
-    }
-
-    /// The path with no slash at its end, which would make the system follow a link.
-    fn folder(&self) -> &Path {
-        self.path.components().as_path()
-    }
-
-    fn names(&self, folder: &Path) -> Vec<OsString> {
-        let mut names = names_in(folder);
-        names.retain(|name| !self.reserved.contains(name));
-        names
     }
 }
 

@@ -1,3 +1,4 @@
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
@@ -98,6 +99,24 @@ fn a_new_entry_stays_put_while_in_use_and_other_shadows_show_it() {
     drop(long_use);
     assert_eq!(sh(&folders.original(), "cat log flag"), "1\n2\n3");
     assert_eq!(sh(second.path(), "cat log"), "1\n2");
+}
+
+#[test]
+fn what_one_program_removes_stays_away_for_the_next_until_it_is_made_again() {
+    let folders = Folders::new("echo 1 >state; echo 2 >other");
+    let (hook, command) = (folders.shadow("a"), folders.shadow("b"));
+    let run = |shadow: &Shadow, script| {
+        let _used = shadow.enter().unwrap();
+        sh(shadow.path(), script)
+    };
+    assert_eq!(run(&command, "ls"), "other\nstate");
+    run(&hook, "rm state");
+    assert_eq!(run(&command, "ls"), "other");
+    assert_eq!(sh(&folders.original(), "cat state"), "1");
+
+    run(&command, "echo 3 >>state");
+    assert_eq!(run(&hook, "cat state"), "3");
+    assert_eq!(sh(&folders.original(), "cat state other"), "3\n2");
 }
 
 #[test]
