@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::apiserver::{PlacedApiserver, RivalInstaller};
 use super::processes;
@@ -114,6 +114,7 @@ impl Suites {
             ),
             (APISERVER_VARIABLE.into(), folder.join(APISERVER).into()),
             ("GOFLAGS".into(), self.go_flags.clone().into()),
+            ("GODEBUG".into(), go_debug_without_cache().into()),
             // A suite that is killed leaves its etcd's data behind, and here that goes with the run.
             ("TMPDIR".into(), folder.with_file_name(TEMPORARY).into()),
         ]
@@ -261,6 +262,17 @@ fn go_flags_without_cache() -> String {
     };
     // A later -count of the user's own wins.
     format!("-count=1 {flags}").trim_end().into()
+}
+
+/// A Makefile may replace GOFLAGS. But a cached result is also used only under the same GODEBUG, in
+/// which Go ignores a setting that it does not know.
+fn go_debug_without_cache() -> String {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let ours = format!("kubefault={}", now.as_nanos());
+    match env::var("GODEBUG") {
+        Ok(given) if !given.is_empty() => format!("{ours},{given}"),
+        _ => ours,
+    }
 }
 
 #[cfg(test)]
