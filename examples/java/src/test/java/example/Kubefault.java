@@ -4,13 +4,15 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.parallel.Isolated;
 
 /**
  * Steers the proxy of {@code kubefault run -- mvn test}, and heals it after each test. Copy this
- * file beside your tests. They share the one proxy, so they must not run in parallel.
+ * file beside your tests.
  */
-public final class Kubefault implements AfterEachCallback {
+public final class Kubefault implements BeforeEachCallback, AfterEachCallback {
   public Kubefault() {
     // Without the proxy, the tests would go straight to whichever cluster is the current context.
     if (System.getenv("KUBEFAULT_DIRECT_KUBECONFIG") == null) {
@@ -26,6 +28,15 @@ public final class Kubefault implements AfterEachCallback {
   /** Replaces the faults with a built-in profile, or with the one in a file. */
   public void profile(String nameOrFile) throws IOException, InterruptedException {
     switchTo(nameOrFile);
+  }
+
+  /** There is one proxy, so tests that ran at the same time would meet each other's faults. */
+  @Override
+  public void beforeEach(ExtensionContext context) {
+    var parallel = context.getConfigurationParameter("junit.jupiter.execution.parallel.enabled", Boolean::valueOf);
+    if (parallel.orElse(false) && !context.getRequiredTestClass().isAnnotationPresent(Isolated.class)) {
+      throw new IllegalStateException("tests run in parallel here; mark this class @Isolated");
+    }
   }
 
   @Override
