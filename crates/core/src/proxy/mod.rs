@@ -6,6 +6,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+mod alarm;
 mod clock;
 mod conn;
 mod follower;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::alarm::Alarms;
 use super::clock::Clock;
 use super::io::socket::Blackholes;
 use super::outage::Outage;
@@ -32,6 +33,7 @@ pub struct Shared {
     pub recorder: Arc<Recorder>,
     pub own_addresses: Vec<String>,
     pub clock: Clock,
+    pub alarms: Alarms,
     pub counts: Arc<Counts>,
     pub blackholes: Blackholes,
     pub owners: OwnerLookups,
@@ -68,6 +70,7 @@ impl Shared {
             recorder: Arc::new(setup.recorder),
             own_addresses: setup.own_addresses,
             clock: Clock::start(),
+            alarms: Alarms::default(),
             counts: Arc::default(),
             blackholes: Blackholes::default(),
             owners: OwnerLookups::default(),
@@ -85,6 +88,7 @@ impl Shared {
             recorder: self.recorder.clone(),
             own_addresses: Vec::new(),
             clock: self.clock,
+            alarms: Alarms::default(),
             counts: self.counts.clone(),
             blackholes: Blackholes::default(),
             owners: OwnerLookups::default(),

@@ -6,18 +6,18 @@
 
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::task::{self, Poll};
 use std::time::Duration;
 
 use tokio::task::unconstrained;
-use tokio::time::{Sleep, sleep_until};
 
 use super::handshake::Established;
 use super::info::Connection;
 use crate::fault::{Gate, GateStep, corrupt, earliest};
 use crate::journal::EndedBy;
 use crate::profile::{Fault, Stage};
+use crate::proxy::alarm::Timer;
 use crate::proxy::io::peer::Peer;
 use crate::proxy::io::splice;
 use crate::proxy::outage::Outage;
@@ -157,7 +157,7 @@ impl Driver<'_> {
         // Unconstrained, or a task that has used up its turn would return without subscribing.
         let mut changed = pin!(unconstrained(lifeline.changed()));
         let mut subscribed = false;
-        let mut timer = None;
+        let mut timer = Timer::default();
         poll_fn(|task| {
             // Polling `changed` takes a lock that all connections share. So it is polled once, to
             // be woken by it, and from then on `poll_turns` asks the cheap `needs_refresh`.
@@ -185,20 +185,18 @@ impl Driver<'_> {
         .await
     }
 
-    /// Is ready if the gate or the relay has something to do now even though nothing has arrived.
+    /// Is ready if the gate or the relay may have something to do now even though nothing has arrived.
     fn poll_deadline(
         &self,
         task: &mut task::Context,
         connection: &Connection,
-        timer: &mut Option<Pin<Box<Sleep>>>,
+        timer: &mut Timer,
     ) -> Poll<()> {
         let Some(deadline) = self.deadline() else {
             return Poll::Pending;
         };
-        let deadline = connection.shared.clock.instant(deadline);
-        let timer = timer.get_or_insert_with(|| Box::pin(sleep_until(deadline)));
-        timer.as_mut().reset(deadline);
-        timer.as_mut().poll(task)
+        let shared = &connection.shared;
+        timer.poll(shared.clock.instant(deadline).into(), &shared.alarms, task)
     }
 
     fn deadline(&self) -> Option<Duration> {
