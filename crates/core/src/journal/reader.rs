@@ -219,27 +219,31 @@ fn kind_of(line: &[u8]) -> Result<Kind, BadLine> {
 }
 
 fn parse(kind: Kind, line: &[u8]) -> Result<Option<Entry>, BadLine> {
+    // Given bytes, the parser would check each string and key by itself, which is slower.
+    let line = str::from_utf8(line).map_err(|_| {
+        BadLine::Malformed("this line is not a journal record: it is not UTF-8".into())
+    })?;
     let entry = match kind {
         Kind::Start | Kind::Switch => {
-            let start: StartRecord = serde_json::from_slice(line)?;
+            let start: StartRecord = serde_json::from_str(line)?;
             let profile = Profile::read(&Node::root(&start.profile), None)
                 .map_err(|invalid| BadLine::Malformed(invalid.message))?;
             Entry::Epoch(Epoch { start, profile })
         }
         Kind::Fault => {
-            let record: FaultRecord<Text> = serde_json::from_slice(line)?;
+            let record: FaultRecord<Text> = serde_json::from_str(line)?;
             let faults = Fault::read_list(&Node::root(&record.fault))
                 .map_err(|invalid| BadLine::Malformed(invalid.message))?;
             Entry::Firing(RecordedFiring { record, faults })
         }
-        Kind::Request => Entry::Request(serde_json::from_slice(line)?),
-        Kind::Connection => Entry::Connection(serde_json::from_slice(line)?),
-        Kind::Event => Entry::Event(serde_json::from_slice(line)?),
-        Kind::Process => Entry::Process(serde_json::from_slice(line)?),
-        Kind::Step => Entry::Step(serde_json::from_slice(line)?),
-        Kind::Tally => Entry::Tally(serde_json::from_slice(line)?),
-        Kind::Note => Entry::Note(serde_json::from_slice(line)?),
-        Kind::End => Entry::End(serde_json::from_slice(line)?),
+        Kind::Request => Entry::Request(serde_json::from_str(line)?),
+        Kind::Connection => Entry::Connection(serde_json::from_str(line)?),
+        Kind::Event => Entry::Event(serde_json::from_str(line)?),
+        Kind::Process => Entry::Process(serde_json::from_str(line)?),
+        Kind::Step => Entry::Step(serde_json::from_str(line)?),
+        Kind::Tally => Entry::Tally(serde_json::from_str(line)?),
+        Kind::Note => Entry::Note(serde_json::from_str(line)?),
+        Kind::End => Entry::End(serde_json::from_str(line)?),
         Kind::Unknown => return Ok(None),
     };
     Ok(Some(entry))

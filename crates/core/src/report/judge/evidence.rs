@@ -24,6 +24,8 @@ pub struct Sieve {
     owners: Owners,
     /// The resources of the requests that met a fault. No other request can matter.
     resources: HashSet<Text>,
+    /// Whether any topic is of reads. Most traffic is reads, and most verdicts need none.
+    wants_reads: bool,
     /// When a fault first ended each request that one did.
     cut_requests: HashMap<u64, f64>,
     cut_connections: HashSet<u64>,
@@ -82,7 +84,7 @@ impl Sieve {
             self.offer(&Topic::like_for_any_object(request), owner, &attempt);
         }
 
-        if is_read(request) && attempt.settled.is_some() {
+        if self.wants_reads && is_read(request) && attempt.settled.is_some() {
             let of = Address::of_request(request);
             for user_agent in [Some(request.user_agent.clone()), None] {
                 let topic = Topic::Read {
@@ -192,6 +194,7 @@ impl Sieve {
                 self.want(Topic::Event(object), None, victim.started);
             }
         }
+        self.wants_reads |= !reads.is_empty();
         for of in reads {
             for user_agent in [Some(victim.user_agent.clone()), None] {
                 self.want(
