@@ -34,6 +34,7 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         format!(r#"((?:^|[\s'"])--?[\w-]*{SECRET_NAME} +)({VALUE})"#),
         format!(r"((?:{SECRET_NAME}|(?:^|\s)SECRET)=)({VALUE})"),
         format!(r#"({SECRET_NAME}\\?": *\\?")([^"\\]+)"#),
+        format!(r"(?m)^( *(?:- )?[\w.-]*{SECRET_NAME}: +)(\S+(?: +\S+)*)"),
         r"(\b)(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)".to_owned(),
     ]
     .iter()
@@ -216,6 +217,7 @@ mod tests {
             "git clone https://hunter2@host/repo",
             "Get https://host/path?access_token=hunter2&watch=1: EOF",
             r#"{"status": {"token": "hunter2", "clientKeyData": "hunter2"}}"#,
+            "  user:\n    client-key-data: hunter2\n    token: hunter2\r\n  - password: hunter2 hunter2",
             "kubectl create secret generic s --from-literal=anything=hunter2",
             "rejected eyJhbGciOiJSUzI1.eyJhunter2aaaa.hunter2",
             "-----BEGIN EC PRIVATE KEY-----\nhunter2\n-----END EC PRIVATE KEY-----",
@@ -225,7 +227,7 @@ mod tests {
             assert_eq!(text(&redacted), redacted);
 
             let arguments = words(shlex::split(line).unwrap()).join(" ");
-            let is_command = !line.starts_with(['{', '-']);
+            let is_command = !line.starts_with(['{', '-', ' ']);
             assert!(!is_command || !arguments.contains("hunter2"), "{arguments}");
         }
     }
@@ -295,6 +297,7 @@ mod tests {
             "kubectl create configmap c --from-literal=a=b",
             "helm install --set automountServiceAccountToken=false --set existingSecret=db app .",
             "kubectl --user system:admin get --raw https://host:6443/api",
+            "  automountServiceAccountToken: false\n  token:\n    path: a",
             "error: invalid bearer token, token has expired",
         ] {
             assert_eq!(text(line), line);
