@@ -152,6 +152,7 @@ impl Http1 {
                     "the client sent {cause}, so the rest of this connection is relayed unread: \
                      its requests meet no rules and are not in the journal"
                 ));
+                cx.commons.secrets.note_miss();
                 self.enter(Http1State::Raw(Raw::plain()));
             }
             Err(cause) => return Break(malformed_request(&cause, cx)),
