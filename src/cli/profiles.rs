@@ -181,11 +181,12 @@ fn rule_flag(rule: &str) -> String {
 fn read_input() -> io::Result<String> {
     let limit = MAX_INPUT_MIB << 20;
     let mut pasted = Vec::new();
-    io::stdin().take(limit).read_to_end(&mut pasted)?;
-    if pasted.len() as u64 == limit {
-        complain(&format!(
-            "warning: only the first {MAX_INPUT_MIB} MiB were read; pipe the log through `tail`"
-        ));
+    io::stdin().take(limit + 1).read_to_end(&mut pasted)?;
+    // The error that matters is most often at the end, so an answer from the start would mislead.
+    if pasted.len() as u64 > limit {
+        return Err(io::Error::other(format!(
+            "the log is over the size limit of {MAX_INPUT_MIB} MiB; pipe it through `tail`"
+        )));
     }
     // PowerShell saves a log as UTF-16, and any log may hold bytes that are not text.
     match yaml::decode(&pasted) {

@@ -1,4 +1,4 @@
-//! What `kubefault profiles` says of a name that is no built-in.
+//! What `kubefault profiles` says.
 
 use crate::support::Server;
 
@@ -20,4 +20,20 @@ fn a_file_is_not_said_to_be_missing() {
         "{misspelt}"
     );
     assert!(misspelt.contains("throttled"), "{misspelt}");
+}
+
+#[test]
+fn a_log_past_the_limit_is_refused_and_not_read_in_part() {
+    let done = Server::start().sh("head -c 67108865 /dev/zero | kubefault profiles --for -");
+    assert_eq!(done.code, 2);
+    assert!(done.err.contains("limit of 64 MiB"), "{}", done.err);
+}
+
+#[test]
+fn an_error_of_the_next_run_is_offered_with_two_runs() {
+    let error = "another operation (install/upgrade/rollback) is in progress";
+    let offer = Server::start()
+        .sh(&format!("kubefault profiles --for '{error}'"))
+        .out;
+    assert!(offer.contains("-- sh -c 'COMMAND; COMMAND'"), "{offer}");
 }
