@@ -1,7 +1,6 @@
 //! Requests that wait for their answer. Only untyped calls of the kube crate are used, as its generics compile slowly.
 
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -10,11 +9,11 @@ use hyper::{Method, Request};
 use kube::client::Body;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
-use tokio::runtime::{Builder, Runtime};
 
 use super::error::{Cause, Error};
 use super::interrupt::Interrupt;
 use super::resource::{Resource, namespace_of, text_at, version_path};
+use super::runtime::RUNTIME;
 
 /// Longer than the apiserver's own limit of a minute, whose error says more.
 const REQUEST_LIMIT: Duration = Duration::from_secs(70);
@@ -22,16 +21,6 @@ const REQUEST_LIMIT: Duration = Duration::from_secs(70);
 const BUSY_RETRIES: usize = 50;
 const BUSY_PAUSE: Duration = Duration::from_millis(100);
 const JSON: &str = "application/json";
-
-/// One thread serves the connections of every client, apart from the proxy's.
-pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-    Builder::new_multi_thread()
-        .worker_threads(1)
-        .thread_name("cluster-client")
-        .enable_all()
-        .build()
-        .expect("the system allows one more thread")
-});
 
 /// Clones share their connections. No method may be called from async code.
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::client::RUNTIME;
+use super::runtime::RUNTIME;
 
 /// Clones share one flag, which stays raised.
 #[derive(Clone, Default)]

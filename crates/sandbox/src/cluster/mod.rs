@@ -5,6 +5,7 @@ mod client;
 mod error;
 mod interrupt;
 mod manifest;
+mod runtime;
 mod watch;
 
 use kubefault_text::resource;

@@ -7,9 +7,10 @@ use hyper::Method;
 use serde_json::Value;
 use tokio::task::JoinHandle;
 
-use super::client::{Client, RUNTIME, unreachable};
+use super::client::{Client, unreachable};
 use super::error::Error;
 use super::resource::{Resource, text_at};
+use super::runtime::RUNTIME;
 
 /// Keeps a watch that the server ends at once from spinning.
 const RESUME_PAUSE: Duration = Duration::from_millis(50);
