@@ -255,7 +255,7 @@ def test_the_baseline_has_manifests_setup_and_webhooks_served_from_here(folder, 
     Path("home/.kube/config").write_text("{")
     setup = "yes | head -c 20000000; env -u KUBECONFIG kubectl create configmap made"
     script = """
-        cp "$(dirname "$KUBEFAULT_DIRECT_KUBECONFIG")/setup.log" .
+        cp "$TMPDIR/../setup.log" .
         kubectl get widgets.v1beta1.example.test/first configmap/made -o name
         kubectl get pods -o name >pods
         kubectl get crd -o json
