@@ -145,7 +145,7 @@ def search(target: Target, name: str, options: str) -> None:
         return
 
     tried = trials(folder)
-    groups = {finding["group"]: finding for finding in reversed(findings(folder))}
+    groups = {finding["id"]: finding for finding in reversed(findings(folder))}
     flaky = sum(trial["result"] == "flaky" for trial in tried)
     cells = [f"{target.name}/{name}", target.lines_of_setup(), len(tried), f"{minutes:.1f}", len(groups), flaky]
     print(f"| {' | '.join(map(str, cells))} |", flush=True)

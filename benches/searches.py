@@ -46,7 +46,7 @@ def run(search: Search, folder: Path, flags: list[str], args: argparse.Namespace
     (folder / "summary.txt").write_text(done.stdout)
 
     tried = trials(folder)
-    groups = {finding["group"]: finding for finding in reversed(findings(folder))}
+    groups = {finding["id"]: finding for finding in reversed(findings(folder))}
     flaky = sum(trial["result"] == "flaky" for trial in tried)
     unreached = sum(trial["result"] == "not-reached" for trial in tried)
     survived = [trial["seconds"] for trial in tried if trial["result"] == "survived"]

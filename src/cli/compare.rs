@@ -1,24 +1,22 @@
 //! `run --compare` and `replay --compare`: a finding's regression test.
 
 use std::num::NonZeroUsize;
-use std::path::Path;
 
 use super::terminal::{complain, print, say, warn};
 use super::{CommandResult, INTERRUPTED, trials};
 use crate::base::file;
 use crate::base::text::{count, printable};
 use crate::journal::{self, Journal};
-use crate::report::exploration::TrialOutcome;
-use crate::run::{self, FaultSource, RunSpec, status};
-use crate::search::compare::{self, Comparison};
-use crate::search::trial::Error;
-
-const MAX_JOURNAL_MIB: u64 = 4096;
+use crate::results::TrialOutcome;
+use crate::run::{self, Cluster, FaultSource, RunOutcome, RunSpec, status};
+use crate::search::compare::{self, Comparison, Error};
+use crate::search::examiner;
+use crate::search::spec::SearchSpec;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Comparing")]
 pub struct CompareArgs {
-    /// Make runs with no faults first, and exit 123 if the run with faults ends otherwise
+    /// Make runs with no faults first, and exit 123 if the run with faults ends differently, or meets none
     #[arg(long)]
     pub compare: bool,
     /// Make this many runs with faults, fail if any goes wrong, and say how many did
@@ -33,13 +31,13 @@ pub struct CompareArgs {
 }
 
 pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResult {
-    if spec.proxy.envtest {
+    if let Cluster::Envtest = spec.cluster {
         return Err(
             "--compare cannot see a suite's cluster; under --envtest the tests are the judge"
                 .into(),
         );
     }
-    if spec.observe.is_none() {
+    if spec.workload.observe().is_none() {
         return Err("--compare needs a cluster that it can reset; add --sandbox".into());
     }
     let journal = spec.proxy.journal.take();
@@ -49,8 +47,13 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
     // The faults are loaded now, so that a mistake in them does not wait for the reference runs.
     let mut warnings = Vec::new();
     let mut recording = None;
-    match &spec.faults {
-        FaultSource::Recipe(recipe) => warnings = recipe.compose(spec.proxy.mode)?.warnings,
+    match &spec.faults.clone() {
+        FaultSource::Recipe(recipe) => {
+            let profile = recipe.compose(spec.proxy.mode)?;
+            // A regression test that no longer meets its fault must not pass for ever.
+            spec.must_fire |= !profile.rules.is_empty();
+            warnings = profile.warnings;
+        }
         FaultSource::Replay(path) => {
             if journal
                 .as_ref()
@@ -60,7 +63,7 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
                 return Err(file::Error::WouldOverwrite(path.clone(), what).into());
             }
             let recorded = Journal::read(path)?;
-            run::adopt_settings(&mut spec.proxy, &recorded)?;
+            run::adopt_settings(&mut spec, &recorded)?;
             recording = Some(recorded);
         }
     }
@@ -69,20 +72,28 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
     let must_fire = std::mem::take(&mut spec.must_fire);
     let strict = std::mem::take(&mut spec.strict);
 
-    let runner = trials::runner(spec, args.before, args.check)?;
-    let comparison = match compare::run(&runner, args.runs) {
+    let spec = SearchSpec {
+        run: spec,
+        before: args.before,
+        check: args.check,
+    };
+    let comparison = match compare::run(&*trials::runner(&spec)?, &spec, args.runs) {
         Ok(comparison) => comparison,
-        Err(Error::Interrupted) => return Ok(INTERRUPTED),
+        Err(Error::Examiner(examiner::Error::Interrupted(_))) => return Ok(INTERRUPTED),
         Err(cause) => {
-            trials::show_last_lines(&cause);
+            if let Error::Examiner(cause) = &cause {
+                trials::show_last_lines(cause);
+            }
             return Err(cause.into());
         }
     };
+    let run = &comparison.evidence.run;
     if let Some(path) = &journal {
-        keep_journal(&comparison.journal, path)?;
+        file::write(path, run.journal.text())?;
     }
-    print(&comparison.trial.output)?;
-    let plain = comparison.as_plain_run(recording.as_ref(), strict)?;
+    print(comparison.evidence.log())?;
+
+    let plain = RunOutcome::of(run.end, &run.journal, recording.as_ref(), strict);
     if !quiet {
         say(&format!("kubefault: {}", plain.summary));
     }
@@ -93,8 +104,8 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
     }
 
     let mut unmet = plain.unmet;
-    if must_fire && comparison.trial.journal.firings.is_empty() {
-        unmet.push("no fault fired".into());
+    if must_fire && comparison.firings() == 0 {
+        unmet.push("no fault fired, so nothing was tested".into());
     }
     if strict {
         unmet.extend(warnings);
@@ -114,15 +125,11 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
     Ok(0)
 }
 
-fn keep_journal(from: &Path, to: &Path) -> Result<(), file::Error> {
-    file::write(to, file::read(from, MAX_JOURNAL_MIB)?)
-}
-
 fn present(comparison: &Comparison, quiet: bool) {
     let judgement = &comparison.judgement;
-    let fired = count(comparison.trial.journal.firings.len(), "fault");
+    let fired = count(comparison.firings(), "fault");
     if !quiet {
-        for sentence in &comparison.disagreements {
+        for sentence in &comparison.doubts {
             complain(&format!("flaky: {sentence}"));
         }
     }
@@ -141,7 +148,7 @@ fn present(comparison: &Comparison, quiet: bool) {
         complain(&format!(
             "healed: after {fired} the command failed, and running it again got there"
         ));
-    } else if !quiet {
+    } else if !quiet && comparison.firings() > 0 {
         complain(&format!(
             "{fired} fired, and the cluster ended as it does with none"
         ));

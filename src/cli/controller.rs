@@ -7,7 +7,7 @@ use super::CommandResult;
 use crate::base::text;
 use crate::observe::{self, ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 use crate::oracle::Ignore;
-use crate::run::RunSpec;
+use crate::run::{Cluster, Workload};
 
 /// Once a one-shot command has ended, only the sandbox's own controllers can heal anything.
 const ONE_SHOT_PATIENCE: Duration = Duration::from_secs(10);
@@ -44,34 +44,42 @@ pub struct SettleArgs {
 }
 
 impl ControllerArgs {
-    /// Sets `controller` if the command is one, and `observe` if any of these options was given.
-    pub fn apply_to(self, spec: &mut RunSpec) {
-        if !self.samples.is_empty() || self.scenario.is_some() {
-            spec.controller = Some(ControllerSpec {
-                samples: self.samples,
-                scenario: self.scenario,
-            });
-        }
+    /// The oracle observes a one-shot command only if one of these options was given.
+    pub fn workload(self) -> Workload {
+        let is_observed = self.observe.is_some()
+            || !self.ignore.is_empty()
+            || self.patience.is_some()
+            || self.settle_time.is_some();
+        let is_controller = self.is_controller();
         let observe = ObserveSpec {
             ignore: self.ignore,
             observe_command: self.observe,
             patience: self.patience.unwrap_or(DEFAULT_PATIENCE),
             settle_time: self.settle_time.unwrap_or(DEFAULT_SETTLE_TIME),
-            ..ObserveSpec::default()
         };
-        if spec.controller.is_some() || observe != ObserveSpec::default() {
-            spec.observe = Some(observe);
+        if is_controller {
+            let controller = ControllerSpec {
+                samples: self.samples,
+                scenario: self.scenario,
+            };
+            Workload::Controller(controller, observe)
+        } else if is_observed {
+            Workload::Observed(observe)
+        } else {
+            Workload::OneShot
         }
     }
 
     /// The same for runs that are compared with each other, which in a sandbox are always observed.
-    pub fn apply_for_comparing(mut self, spec: &mut RunSpec) {
-        let is_one_shot = self.samples.is_empty() && self.scenario.is_none();
-        if is_one_shot && spec.sandbox.is_some() {
+    pub fn workload_for_comparing(mut self, cluster: &Cluster) -> Workload {
+        if !self.is_controller() && cluster.sandbox().is_some() {
             self.patience.get_or_insert(ONE_SHOT_PATIENCE);
-            spec.observe = Some(ObserveSpec::default());
         }
-        self.apply_to(spec);
+        self.workload()
+    }
+
+    fn is_controller(&self) -> bool {
+        !self.samples.is_empty() || self.scenario.is_some()
     }
 }
 

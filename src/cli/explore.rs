@@ -9,13 +9,12 @@ use super::terminal::{complain, fail_on, print, warn};
 use super::trials::{self, TrialArgs};
 use super::{CommandResult, FINDING, INTERRUPTED, options};
 use crate::base::text::{self, count, printable, table};
-use crate::instance::Settings;
-use crate::profile::{Match, Profile, Recipe, Rule};
+use crate::profile::{Match, Profile, Recipe};
+use crate::run::RunSpec;
 use crate::search::explore::{
     self, Background, DryRun, Error, Explore, PlanSource, ResultsFolder, SearchBudget,
 };
 use crate::search::plan::{SearchPlan, Shard, TrialKind};
-use crate::search::trial::{self, Runner};
 
 const MAX_SEEDS: u64 = 100_000;
 /// With no seed anywhere, a search uses this one, so that it can be repeated.
@@ -29,7 +28,7 @@ pub struct Args {
     /// Trials at a time; each has a sandbox of its own, or else $KUBEFAULT_TRIAL to keep its objects apart
     #[arg(short, long, value_name = "N", default_value = "1", value_parser = options::positive)]
     jobs: usize,
-    /// Also fail on a warning, and on a rule of -p or --rule that nothing matched in any trial
+    /// Also fail on a warning, on an inconclusive trial, and on a rule of -p or --rule that nothing matched in any trial
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
@@ -98,41 +97,40 @@ impl clap::ValueEnum for TrialKind {
 }
 
 pub fn explore(args: Args) -> CommandResult {
-    let settings = Settings::from(args.proxy);
+    let spec = args.trials.into_spec(args.proxy.into())?;
     let recipe = Recipe::from(args.faults);
-    let profile = recipe.compose(settings.mode)?;
-    let runner = args.trials.into_runner(&settings)?;
+    let profile = recipe.compose(spec.run.proxy.mode)?;
     if args.jobs > 1
-        && let Some(flag) = unshareable_flag(&runner)
+        && let Some(flag) = unshareable_flag(&spec.run)
     {
         return Err(format!(
             "trials that run at once cannot share {flag}; leave out that or --jobs"
         )
         .into());
     }
-    if args.jobs > 1 && runner.spec().observe.is_some() && runner.spec().sandbox.is_none() {
+    if args.jobs > 1 && spec.run.workload.observe().is_some() && !spec.in_sandbox() {
         return Err(
             "trials that run at once would see each other's objects; add --sandbox or leave out --jobs"
                 .into(),
         );
     }
     let mut warnings = profile.warnings.clone();
-    let source = args
-        .plan
-        .source(&runner, &recipe, &profile, &mut warnings)?;
+    let source = args.plan.source(&recipe, &profile, &mut warnings)?;
     warn(&warnings);
     if args.strict && !warnings.is_empty() {
         return Ok(FINDING);
     }
     let mut background = Background::default();
     if args.plan.seeds.is_none() && !profile.rules.is_empty() {
-        background.rules = profile.rules.iter().map(Rule::to_value).collect();
+        background.rules = profile.rules.clone();
         background.seed = Some(profile.seed.unwrap_or(FIRST_SEED));
     }
     let folder = ResultsFolder::open(&args.output, args.plan.shard)?;
+    let runner = trials::runner(&spec)?;
     let progress = Bar::new();
     let search = Explore {
-        runner: &runner,
+        spec: &spec,
+        trials: &*runner,
         progress: &progress,
         folder: &folder,
         source,
@@ -142,7 +140,6 @@ pub fn explore(args: Args) -> CommandResult {
         shard: args.plan.shard,
         stop_at_first: args.plan.first || args.plan.seeds.is_some(),
         resume: args.plan.resume,
-        strict: args.strict,
     };
 
     if args.plan.dry_run {
@@ -150,23 +147,24 @@ pub fn explore(args: Args) -> CommandResult {
         progress.finish();
         return match planned {
             Ok(planned) => print(describe(&planned, args.jobs)),
-            Err(cause) => fail(cause, &runner, &folder),
+            Err(cause) => fail(cause, &folder),
         };
     }
     let searched = search.run();
     progress.finish();
     let searched = match searched {
         Ok(searched) => searched,
-        Err(cause) => return fail(cause, &runner, &folder),
+        Err(cause) => return fail(cause, &folder),
     };
     print(searched.results.to_text())?;
     if let Some(cause) = searched.failure {
-        return fail(cause, &runner, &folder);
+        return fail(cause, &folder);
     }
-    let mut failures = searched.untested;
+    let mut failures = Vec::new();
     if args.strict {
+        failures = searched.untested;
         failures.extend(searched.results.cut_short());
-        failures.extend(searched.results.inconclusive());
+        failures.extend(searched.results.unanswered());
     }
     let status = fail_on(&failures);
     if searched.results.has_findings() {
@@ -178,7 +176,6 @@ pub fn explore(args: Args) -> CommandResult {
 impl PlanArgs {
     fn source(
         &self,
-        runner: &Runner,
         recipe: &Recipe,
         profile: &Profile,
         warnings: &mut Vec<String>,
@@ -198,10 +195,8 @@ impl PlanArgs {
                 "--seeds tries a profile with one seed after another; give -p or --rule too".into(),
             );
         }
-        let rules: Vec<_> = profile.rules.iter().map(Rule::to_value).collect();
         let first = recipe.seed.unwrap_or(FIRST_SEED);
-        let plan =
-            SearchPlan::of_seeds(runner.command_line(), &recipe.label(), &rules, first, seeds);
+        let plan = SearchPlan::of_seeds(&recipe.label(), &profile.rules, first, seeds);
         Ok(PlanSource::Seeds(plan))
     }
 }
@@ -221,8 +216,7 @@ fn matches(
 }
 
 /// A flag that names a port or a file, which only one trial at a time can have.
-fn unshareable_flag(runner: &Runner) -> Option<&'static str> {
-    let spec = runner.spec();
+fn unshareable_flag(spec: &RunSpec) -> Option<&'static str> {
     let is_fixed = |address: &Option<String>| {
         address
             .as_ref()
@@ -235,8 +229,8 @@ fn unshareable_flag(runner: &Runner) -> Option<&'static str> {
     } else if spec.proxy.write_kubeconfig.is_some() {
         Some("--write-kubeconfig")
     } else if spec
-        .sandbox
-        .as_ref()
+        .cluster
+        .sandbox()
         .is_some_and(|sandbox| sandbox.webhook_port.is_some())
     {
         Some("--webhook-port")
@@ -245,20 +239,19 @@ fn unshareable_flag(runner: &Runner) -> Option<&'static str> {
     }
 }
 
-fn fail(cause: Error, runner: &Runner, folder: &ResultsFolder) -> CommandResult {
-    let Error::Trial(trial) = &cause else {
-        return Err(cause.into());
-    };
-    if let trial::Error::Interrupted = trial {
+fn fail(cause: Error, folder: &ResultsFolder) -> CommandResult {
+    if cause.is_interruption() {
         let place = folder.path().display();
         complain(&format!(
             "interrupted; what was found is in {place}, and --resume goes on from there"
         ));
         return Ok(INTERRUPTED);
     }
-    if let Some(run) = trial.failed_run() {
-        trials::show_last_lines(trial);
-        let log = folder.keep_baseline(runner, run.number)?;
+    if let Error::References(error) = &cause
+        && let Some(run) = error.failed_run()
+    {
+        trials::show_last_lines(error);
+        let log = folder.keep_baseline(run)?;
         complain(&format!(
             "its output is in {}, beside its journal",
             log.display()

@@ -125,7 +125,7 @@ enum Command {
     Credential(credential::Args),
     /// Makes the run that a file describes, for a search.
     #[command(hide = true)]
-    Trial { spec: PathBuf },
+    Trial { request: PathBuf },
     /// Holds the processes of one program, and kills them when kubefault ends.
     #[command(hide = true, name = keeper::SUBCOMMAND)]
     Keeper,
@@ -192,7 +192,7 @@ fn dispatch(command: Command) -> CommandResult {
         Command::Settle(args) => controller::settle(&args),
         Command::Certs(args) => certs::certs(&args),
         Command::Credential(args) => credential::credential(&args),
-        Command::Trial { spec } => run::trial(&spec),
+        Command::Trial { request } => run::trial(&request),
         Command::Keeper => {
             keeper::main()?;
             Ok(0)

@@ -6,14 +6,26 @@ use super::terminal::{fail_on, print, print_json};
 use super::{CommandResult, FINDING};
 use crate::base::file;
 use crate::journal::Journal;
-use crate::report::exploration::Exploration;
+use crate::oracle::Ignore;
 use crate::report::{Report, html, junit, text};
+use crate::results::{self, Exploration};
+use crate::search::explore::rejudge;
+
+/// What stands near the start of every page and every JUnit file of ours, and of nobody else's.
+const PAGE_MARKS: &[&str] = &[
+    "<title>kubefault run report<",
+    "<title>kubefault explore report<",
+];
+const JUNIT_MARKS: &[&str] = &["<testsuites name=\"kubefault\""];
 
 #[derive(clap::Args)]
 pub struct Args {
     /// One journal, or the output directories of explore's shards
     #[arg(required = true, value_name = "JOURNAL|DIR")]
     inputs: Vec<PathBuf>,
+    /// Judge a search again, with these objects or fields left out of the comparison (repeatable)
+    #[arg(long, value_name = "KIND[/NAME][:PATH]")]
+    ignore: Vec<Ignore>,
     /// Print JSON instead of text
     #[arg(long)]
     json: bool,
@@ -30,10 +42,10 @@ pub struct Args {
 
 pub fn report(args: &Args) -> CommandResult {
     if let Some(path) = &args.html {
-        file::may_replace(path, b"<!doctype html>", "not a report")?;
+        file::may_replace_if_marked(path, PAGE_MARKS, "not a page that kubefault wrote")?;
     }
     if let Some(path) = &args.junit {
-        file::may_replace(path, b"<?xml", "not a report")?;
+        file::may_replace_if_marked(path, JUNIT_MARKS, "not a report that kubefault wrote")?;
     }
     match args.inputs.as_slice() {
         [path] if !Exploration::is_at(path) => report_journal(path, args),
@@ -42,6 +54,9 @@ pub fn report(args: &Args) -> CommandResult {
 }
 
 fn report_journal(path: &Path, args: &Args) -> CommandResult {
+    if !args.ignore.is_empty() {
+        return Err("--ignore judges a search again, and a journal holds no state of the cluster; give the folder that explore wrote".into());
+    }
     let report = match &args.html {
         // Only the page needs all the traffic in memory.
         Some(page) => {
@@ -76,12 +91,13 @@ fn report_exploration(args: &Args) -> CommandResult {
             .into());
         }
     }
-    let results = Exploration::merge(&args.inputs)?;
+    let mut results = Exploration::merge(&args.inputs)?;
+    rejudge(&mut results, &args.ignore)?;
     if let Some(page) = &args.html {
-        file::write(page, crate::results::html::of_exploration(&results, page))?;
+        file::write(page, results::html::of_exploration(&results, page))?;
     }
     if let Some(path) = &args.junit {
-        file::write(path, crate::results::junit::of_exploration(&results))?;
+        file::write(path, results::junit::of_exploration(&results))?;
     }
     if args.json {
         print_json(&results)?;

@@ -13,7 +13,8 @@ use super::sandbox::SandboxArgs;
 use super::terminal::{complain, say, warn};
 use super::{CommandResult, options};
 use crate::base::{invocation, redact, text};
-use crate::run::{CommandEnd, FaultSource, RunOutcome, RunSpec, Session};
+use crate::instance::Settings;
+use crate::run::{CommandEnd, FaultSource, RunOutcome, RunSpec, Session, TrialRequest};
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -72,8 +73,6 @@ struct Job {
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Verbosity {
-    /// A search quotes the last line of a trial's output, which should be the command's.
-    Trial,
     Quiet,
     Normal,
     Verbose,
@@ -91,8 +90,11 @@ pub fn replay(args: ReplayArgs) -> CommandResult {
     start(args.into_spec(), compare, verbosity)
 }
 
-pub fn trial(spec: &Path) -> CommandResult {
-    execute(RunSpec::read(spec)?, Verbosity::Trial)
+/// A search keeps this process's output as the command's, so it says nothing of its own.
+pub fn trial(request: &Path) -> CommandResult {
+    log::start(Level::ERROR, Style::Named)?;
+    TrialRequest::read(request)?.answer()?;
+    Ok(0)
 }
 
 impl RunArgs {
@@ -116,22 +118,23 @@ impl Job {
         proxy: options::ProxyOptions,
         sandbox: &SandboxArgs,
     ) -> RunSpec {
-        let mut spec = RunSpec {
+        let mut proxy = Settings::from(proxy);
+        let cluster = sandbox.cluster(&mut proxy);
+        let workload = if self.compare.compare {
+            self.controller.workload_for_comparing(&cluster)
+        } else {
+            self.controller.workload()
+        };
+        RunSpec {
             command: self.command,
             faults,
-            proxy: proxy.into(),
+            proxy,
+            cluster,
+            workload,
             limit: options::time_limit(self.timeout, self.lifetime),
             must_fire: self.must_fire,
             strict: self.strict,
-            sandbox: sandbox.spec(),
-            ..RunSpec::default()
-        };
-        if self.compare.compare {
-            self.controller.apply_for_comparing(&mut spec);
-        } else {
-            self.controller.apply_to(&mut spec);
         }
-        spec
     }
 
     fn verbosity(&self) -> Verbosity {
@@ -154,15 +157,13 @@ fn start(spec: RunSpec, compare: CompareArgs, verbosity: Verbosity) -> CommandRe
 
 fn execute(spec: RunSpec, verbosity: Verbosity) -> CommandResult {
     let level = match verbosity {
-        Verbosity::Trial | Verbosity::Quiet => Level::ERROR,
+        Verbosity::Quiet => Level::ERROR,
         Verbosity::Normal => Level::WARN,
         Verbosity::Verbose => Level::INFO,
     };
     log::start(level, Style::Named)?;
     let outcome = Session::start(spec.clone()).and_then(|session| {
-        if verbosity > Verbosity::Trial {
-            warn(&session.warnings());
-        }
+        warn(&session.warnings());
         session.run()
     });
     log::finish();
@@ -189,9 +190,7 @@ fn present(outcome: &RunOutcome, spec: RunSpec, verbosity: Verbosity) {
             complain("the command ran out of time");
         }
     }
-    if verbosity > Verbosity::Trial {
-        warn(&outcome.warnings);
-    }
+    warn(&outcome.warnings);
     // Even a quiet run says why its exit status is not the command's.
     if verbosity > Verbosity::Quiet || outcome.end.passed() {
         for sentence in &outcome.unmet {
@@ -206,12 +205,12 @@ fn repeat_line(mut spec: RunSpec, seed: u64) -> String {
     if let FaultSource::Recipe(recipe) = &mut spec.faults {
         recipe.seed = Some(seed);
     }
-    if invocation::is_kubectl_plugin() {
-        return spec.to_command_line();
-    }
+    let mut words = spec.to_words(Vec::new());
     // The binary may not be on PATH, so it is named as it was this time.
-    let program = std::env::args_os().next().unwrap_or("kubefault".into());
-    let mut words = vec![program.to_string_lossy().into_owned()];
-    words.extend(redact::words(spec.to_arguments()));
-    text::shell_line(words)
+    if !invocation::is_kubectl_plugin()
+        && let Some(program) = std::env::args_os().next()
+    {
+        words[0] = program.to_string_lossy().into_owned();
+    }
+    redact::command_line(&[words], str::to_owned)
 }

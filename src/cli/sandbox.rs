@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use super::CommandResult;
 use super::terminal::{complain, print};
+use crate::instance::Settings;
+use crate::run::Cluster;
 use crate::sandbox::{DownloadSpec, OPTIONAL_CONTROLLERS, SandboxSpec};
 
 #[derive(clap::Args)]
@@ -66,6 +68,14 @@ pub struct AssetsArgs {
 }
 
 impl SandboxArgs {
+    /// What a run has behind its proxy. `--envtest` is taken out of `settings` for that.
+    pub fn cluster(&self, settings: &mut Settings) -> Cluster {
+        if std::mem::take(&mut settings.envtest) {
+            return Cluster::Envtest;
+        }
+        self.spec().map_or(Cluster::Given, Cluster::Sandbox)
+    }
+
     /// `None` without `--sandbox`.
     pub fn spec(&self) -> Option<SandboxSpec> {
         self.sandbox.then(|| SandboxSpec {

@@ -6,15 +6,14 @@ use regex_lite::Regex;
 
 use super::progress::Bar;
 use super::terminal::{complain, print};
-use super::trials::{TrialArgs, show_last_lines};
+use super::trials::{self, TrialArgs};
 use super::{CommandResult, FINDING, INTERRUPTED, options};
 use crate::base::file;
 use crate::base::text::{count, printable};
-use crate::instance::Settings;
 use crate::journal::{self, Journal};
 use crate::run;
+use crate::search::examiner;
 use crate::search::shrink::{self, Shrink, Shrunk};
-use crate::search::trial;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,13 +50,13 @@ pub fn shrink(args: Args) -> CommandResult {
     if journal.epochs.len() > 1 {
         check_journal_beside(&args.output, &args.recorded)?;
     }
-    let mut settings = Settings::from(args.proxy);
-    run::adopt_settings(&mut settings, &journal)?;
-    let runner = args.trials.into_runner(&settings)?;
-
+    let mut spec = args.trials.into_spec(args.proxy.into())?;
+    run::adopt_settings(&mut spec.run, &journal)?;
+    let runner = trials::runner(&spec)?;
     let result = Shrink {
         journal: &journal,
-        runner: &runner,
+        spec: &spec,
+        trials: &*runner,
         progress: &Bar::new(),
         output: &args.output,
         fails_with: args.fails_with,
@@ -67,10 +66,13 @@ pub fn shrink(args: Args) -> CommandResult {
     .run();
     match result {
         Ok(shrunk) => print_result(&shrunk, &journal, &args.output, args.confirm),
-        Err(shrink::Error::Trial(trial::Error::Interrupted)) => Ok(INTERRUPTED),
+        Err(
+            shrink::Error::Interrupted(_)
+            | shrink::Error::References(examiner::Error::Interrupted(_)),
+        ) => Ok(INTERRUPTED),
         Err(error) => {
-            if let shrink::Error::Trial(cause) = &error {
-                show_last_lines(cause);
+            if let shrink::Error::References(cause) = &error {
+                trials::show_last_lines(cause);
             }
             Err(error.into())
         }

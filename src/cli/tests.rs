@@ -246,8 +246,6 @@ fn every_flag_of_run_reaches_a_trial_and_the_line_that_repeats_it() {
     let cli = Cli::command();
     let run = cli.find_subcommand("run").unwrap();
     let comparing = CompareArgs::augment_args(clap::Command::new("compare"));
-    let scratch = tempfile::tempdir().unwrap();
-    let file = scratch.path().join("spec.json");
     for long in run.get_arguments().filter_map(clap::Arg::get_long) {
         // These change what is printed or where programs are downloaded from, and not what is run.
         if ["verbose", "quiet", "mirror"].contains(&long) {
@@ -262,8 +260,8 @@ fn every_flag_of_run_reaches_a_trial_and_the_line_that_repeats_it() {
         }
         let flag = format!("--{long}");
         let spec = spec_with(&flag);
-        spec.write(&file).unwrap();
-        let arguments = RunSpec::read(&file).unwrap().to_arguments();
+        let sent: RunSpec = serde_json::from_value(serde_json::json!(spec)).unwrap();
+        let arguments = sent.to_arguments();
 
         let expected = if long == "profile" { "-p" } else { &flag };
         assert!(

@@ -12,17 +12,23 @@ use super::log::{self, Style};
 use super::sandbox::SandboxArgs;
 use super::terminal::{complain, say};
 use super::{INTERRUPTED, options};
-use crate::base::text;
+use crate::base::{file, text};
 use crate::instance::Settings;
 use crate::run::{RunSpec, signals};
-use crate::search::trial::{self, Runner};
+use crate::search::examiner;
+use crate::search::judge::output;
+use crate::search::spec::SearchSpec;
+use crate::search::trial::Runner;
+
+/// How many of a failed run's last lines are shown.
+const LINES_SHOWN: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("each trial has a journal of its own; leave out --journal")]
     Journal,
     #[error(transparent)]
-    Trial(#[from] trial::Error),
+    File(#[from] file::Error),
     #[error(transparent)]
     Log(#[from] log::UnknownLevel),
     #[error("cannot catch signals: {0}")]
@@ -54,37 +60,37 @@ pub struct TrialArgs {
 }
 
 impl TrialArgs {
-    pub fn into_runner(self, settings: &Settings) -> Result<Arc<Runner>, Error> {
-        if settings.journal.is_some() {
+    pub fn into_spec(self, mut proxy: Settings) -> Result<SearchSpec, Error> {
+        if proxy.journal.is_some() {
             return Err(Error::Journal);
         }
-        let mut spec = RunSpec {
+        let cluster = self.sandbox.cluster(&mut proxy);
+        let run = RunSpec {
             command: self.command,
-            proxy: settings.clone(),
+            proxy,
+            workload: self.controller.workload_for_comparing(&cluster),
+            cluster,
             limit: options::time_limit(self.timeout, self.lifetime),
-            sandbox: self.sandbox.spec(),
             ..RunSpec::default()
         };
-        self.controller.apply_for_comparing(&mut spec);
-        runner(spec, self.before, self.check)
+        Ok(SearchSpec {
+            run,
+            before: self.before,
+            check: self.check,
+        })
     }
 }
 
 /// A runner whose trials are ended by Ctrl-C, which this process then outlives. A second one ends it.
-pub fn runner(
-    spec: RunSpec,
-    before: Option<String>,
-    check: Option<String>,
-) -> Result<Arc<Runner>, Error> {
+pub fn runner(spec: &SearchSpec) -> Result<Arc<Runner>, Error> {
     log::start(Level::ERROR, Style::Named)?;
-    let runner = Arc::new(Runner::new(spec, before, check, complain)?);
+    let runner = Arc::new(Runner::new(spec.clone(), complain)?);
     let weak = Arc::downgrade(&runner);
     signals::catch(&signals::STOPPING, move |signal| {
         let Some(runner) = weak.upgrade() else {
             return;
         };
-        // The start of a sandbox, with its download and its --setup, does not notice an interruption.
-        // Its programs and its folder go when we do.
+        // A command may be slow to end. Its processes and our folders go when we do.
         if signal.number == SIGINT && runner.is_interrupted() {
             std::process::exit(INTERRUPTED.into());
         }
@@ -94,14 +100,15 @@ pub fn runner(
 }
 
 /// Shows how a run with no faults failed. Its last line alone is often only a clean-up's.
-pub fn show_last_lines(error: &trial::Error) {
+pub fn show_last_lines(error: &examiner::Error) {
     let Some(run) = error.failed_run() else {
         return;
     };
-    if !run.last_lines.is_empty() {
+    let lines = output::last_lines(&run.output, LINES_SHOWN);
+    if !lines.is_empty() {
         say("The run with no faults ended with:");
     }
-    for line in &run.last_lines {
+    for line in lines {
         say(&format!("  | {line}"));
     }
 }

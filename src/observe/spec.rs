@@ -25,12 +25,6 @@ pub struct ControllerSpec {
 /// How the cluster is observed during a run.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct ObserveSpec {
-    /// Where the `Observation` goes, as JSON. With none, what it found is printed instead.
-    pub write_to: Option<PathBuf>,
-    /// A `Reference`, as JSON. With none, this is a reference run.
-    pub reference: Option<PathBuf>,
-    /// The `Observation` of a failed command that this run tries again, with no reset in between.
-    pub continues: Option<PathBuf>,
     pub ignore: Vec<Ignore>,
     /// A shell command whose output counts as state.
     pub observe_command: Option<String>,
@@ -43,9 +37,6 @@ pub struct ObserveSpec {
 impl Default for ObserveSpec {
     fn default() -> Self {
         Self {
-            write_to: None,
-            reference: None,
-            continues: None,
             ignore: Vec::new(),
             observe_command: None,
             patience: DEFAULT_PATIENCE,

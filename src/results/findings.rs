@@ -1,10 +1,12 @@
 //! Gathers the trials that found the same thing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use super::{Exploration, TrialOutcome, TrialResult};
+use super::exploration::Exploration;
+use super::outcome::TrialOutcome;
+use super::trial::TrialResult;
 
-/// The trials that ended with the same difference, which is most likely one bug.
+/// The trials that show one finding.
 pub struct FindingGroup<'a> {
     /// The one that repeats most surely.
     pub example: &'a TrialResult,
@@ -12,7 +14,7 @@ pub struct FindingGroup<'a> {
 }
 
 impl Exploration {
-    /// The worst first. A finding with no `group` stands alone.
+    /// The worst first.
     pub(super) fn findings(&self) -> Vec<FindingGroup<'_>> {
         let mut trials: Vec<_> = self
             .trials
@@ -31,12 +33,12 @@ impl Exploration {
         let mut groups: Vec<FindingGroup> = Vec::new();
         let mut places: HashMap<&str, usize> = HashMap::new();
         for trial in trials {
-            if let Some(signature) = &trial.group {
-                if let Some(place) = places.get(signature.as_str()) {
+            if let Some(id) = trial.id.as_ref().or(trial.group.as_ref()) {
+                if let Some(place) = places.get(id.as_str()) {
                     groups[*place].others.push(trial);
                     continue;
                 }
-                places.insert(signature, groups.len());
+                places.insert(id, groups.len());
             }
             groups.push(FindingGroup {
                 example: trial,
@@ -51,6 +53,16 @@ impl Exploration {
             .iter()
             .filter(|trial| trial.result == outcome)
             .collect()
+    }
+}
+
+impl FindingGroup<'_> {
+    /// Every object that one of the trials found wrong, each once.
+    pub fn objects(&self) -> Vec<&str> {
+        let trials = self.others.iter().chain([&self.example]);
+        let objects = trials.flat_map(|trial| &trial.objects);
+        let distinct: BTreeSet<&str> = objects.map(String::as_str).collect();
+        distinct.into_iter().collect()
     }
 }
 

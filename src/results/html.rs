@@ -9,13 +9,16 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 
+use super::exploration::Exploration;
+use super::findings::FindingGroup;
+use super::outcome::TrialOutcome;
+use super::story::StoryLine;
+use super::trial::TrialResult;
 use crate::base::text::count;
 use crate::journal::Journal;
 use crate::report::Report;
 use crate::report::html::shell::{Template, all_shown, shown};
 use crate::report::html::timeline::Timeline;
-use crate::results::story::StoryLine;
-use crate::results::{Exploration, FindingGroup, TrialOutcome, TrialResult};
 
 /// The journals behind a page's timelines may total this much, which makes about 10 MB of page.
 const MAX_JOURNAL_BYTES: u64 = 64 << 20;
@@ -52,7 +55,7 @@ struct Card {
     title: String,
     /// The differences, and how the command ended.
     evidence: Vec<String>,
-    step: Option<String>,
+    id: Option<String>,
     repetition: Option<String>,
     story: Vec<StoryLine>,
     repeat: Option<String>,
@@ -99,11 +102,11 @@ pub fn of_exploration(exploration: &Exploration, page: &Path) -> String {
             findings => count(findings, "finding"),
         },
         headline: exploration.headline(),
-        command: shown(&exploration.command),
+        command: shown(&exploration.specification.command),
         failures: exploration.strict_failures(),
         findings,
         flaky,
-        healed: all_shown(healed.iter().map(|trial| trial.title())),
+        healed: all_shown(healed.iter().map(|trial| trial.title().to_string())),
         left_out: all_shown(&exploration.left_out),
         notes: all_shown(&exploration.notes),
         trials: trials.into_iter().map(trial_row).collect(),
@@ -150,13 +153,13 @@ impl CardMaker<'_> {
         }
         Card {
             outcome: trial.result.word(),
-            title: shown(trial.title()),
-            evidence: all_shown(trial.evidence()),
-            step: trial.step.as_ref().map(shown),
+            title: shown(trial.title().to_string()),
+            evidence: all_shown(trial.sentences()),
+            id: trial.id.as_ref().map(shown),
             repetition: trial.repetition(),
             story,
-            repeat: trial.repeat.as_ref().map(shown),
-            profile: trial.profile.as_ref().map(shown),
+            repeat: trial.files.repeat.as_ref().map(shown),
+            profile: trial.files.profile.as_ref().map(shown),
             log_link: trial.log_path().and_then(|log| link(self.page, &log)),
             timeline: None,
             timeline_problem: None,
@@ -178,7 +181,7 @@ fn trial_row(trial: &TrialResult) -> TrialRow {
         tone,
         fault: shown(&trial.fault),
         target: shown(&trial.target),
-        detail: shown(trial.evidence().first().unwrap_or(&"")),
+        detail: shown(trial.sentences().first().unwrap_or(&"")),
         seconds: trial.seconds,
     }
 }

@@ -2,13 +2,23 @@
 
 use quick_junit::{TestCase, TestCaseStatus};
 
-use super::{Exploration, TrialOutcome, TrialResult};
-use crate::base::text::printable;
+use super::exploration::Exploration;
+use super::outcome::TrialOutcome;
+use super::trial::TrialResult;
+use crate::base::text::{count, printable};
 use crate::report::junit::{case, check_case, document, duration, failure};
 
 /// A case for each trial, and a failing one for each way in which the search is not whole.
 pub fn of_exploration(exploration: &Exploration) -> String {
     let mut cases: Vec<_> = exploration.trials.iter().map(trial_case).collect();
+    for title in &exploration.not_run {
+        cases.push(case(&title.to_string(), skipped("not run"), &[]));
+    }
+    let unnamed = exploration.planned.saturating_sub(cases.len());
+    if unnamed > 0 {
+        let name = count(unnamed, "more trial");
+        cases.push(case(&name, skipped("not run"), &[]));
+    }
     if let Some(sentence) = exploration.missing_shards() {
         cases.push(check_case("shards", &[sentence]));
     }
@@ -20,7 +30,7 @@ pub fn of_exploration(exploration: &Exploration) -> String {
 
 fn trial_case(trial: &TrialResult) -> TestCase {
     let mut message = trial.result.word().to_owned();
-    if let Some(sentence) = trial.evidence().first() {
+    if let Some(sentence) = trial.sentences().first() {
         message += &format!(": {sentence}");
     }
     let explanation = trial.explanation();
@@ -30,16 +40,23 @@ fn trial_case(trial: &TrialResult) -> TestCase {
         failure(&message, &lines)
     } else if matches!(
         trial.result,
-        TrialOutcome::NotReached | TrialOutcome::Flaky | TrialOutcome::TestHit
+        TrialOutcome::NotReached
+            | TrialOutcome::Inconclusive
+            | TrialOutcome::Flaky
+            | TrialOutcome::TestHit
     ) {
-        // Neither says anything about the fault.
-        let mut status = TestCaseStatus::skipped();
-        status.set_message(&*printable(&message));
-        status
+        // None of these says anything about the fault.
+        skipped(&message)
     } else {
         TestCaseStatus::success()
     };
-    let mut case = case(&trial.title_with_step(), status, &explanation);
+    let mut case = case(&trial.title().to_string(), status, &explanation);
     case.set_time(duration(trial.seconds));
     case
+}
+
+fn skipped(message: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::skipped();
+    status.set_message(&*printable(message));
+    status
 }

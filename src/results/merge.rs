@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Exploration, FORMAT, MARK};
+use super::exploration::{Exploration, FORMAT, MARK, StoppedBy};
 use crate::base::file;
 
 const MAX_RESULTS_MIB: u64 = 256;
@@ -16,7 +16,7 @@ pub enum Error {
     #[error("{0} is not a results file that this kubefault can read: {1}")]
     Malformed(PathBuf, #[source] serde_json::Error),
     #[error(
-        "{0} is a results file of format {1}, and this kubefault reads format {FORMAT}; use a later release"
+        "{0} is a results file of format {1}, and this kubefault reads up to format {FORMAT}; use a later release"
     )]
     LaterFormat(PathBuf, u64),
     #[error(
@@ -28,6 +28,12 @@ pub enum Error {
          write one plan with `explore --dry-run`, and give it to every shard with --plan"
     )]
     OtherPlan { first: PathBuf, later: PathBuf },
+    #[error("{later} is of another search than {first}: {differences}")]
+    OtherSearch {
+        first: PathBuf,
+        later: PathBuf,
+        differences: String,
+    },
 }
 
 impl Exploration {
@@ -52,6 +58,18 @@ impl Exploration {
         let mut whole = Self::read(first)?;
         for path in rest {
             let shard = Self::read(path)?;
+            // A plan's id is compared below, with advice of its own.
+            let unheeded = ["--plan"];
+            if let Some(differences) = whole
+                .specification
+                .differences(&shard.specification, &unheeded)
+            {
+                return Err(Error::OtherSearch {
+                    first: first.clone(),
+                    later: path.clone(),
+                    differences,
+                });
+            }
             if shard.shards != whole.shards || !shard.done_shards.is_disjoint(&whole.done_shards) {
                 return Err(Error::OtherSplit(path.clone()));
             }
@@ -67,30 +85,50 @@ impl Exploration {
         Ok(whole)
     }
 
-    fn read(path: &Path) -> Result<Self, Error> {
+    pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes = file::read(path, MAX_RESULTS_MIB)?;
         let mut results: Self =
             serde_json::from_slice(&bytes).map_err(|cause| Error::Malformed(path.into(), cause))?;
         if results.exploration > FORMAT {
             return Err(Error::LaterFormat(path.into(), results.exploration));
         }
-        // The other shards' trials would hide that an older file has none of its own.
-        results.complete = results.cut_short().is_none();
+        // Format 1 calls a search complete that stopped as it was asked to.
+        if results.complete && results.trials.len() < results.planned {
+            results.complete = false;
+            results.stopped_by = Some(StoppedBy::Budget);
+        }
+        // The other shards' trials would hide that this one has none of its own.
+        if results.cut_short().is_some() {
+            results.stopped_by = None;
+        }
         let folder = path.parent().unwrap_or(Path::new(""));
         for trial in &mut results.trials {
-            trial.folder = folder.into();
+            trial.files.folder = folder.into();
         }
         Ok(results)
     }
 
     fn absorb(&mut self, shard: Self) {
-        self.planned = self.planned.saturating_add(shard.planned);
+        if self.cut_short().is_some() || shard.cut_short().is_some() {
+            self.stopped_by = None;
+        } else {
+            self.stopped_by = self.stopped_by.or(shard.stopped_by);
+        }
         self.complete &= shard.complete;
+        self.planned = self.planned.saturating_add(shard.planned);
         self.done_shards.extend(shard.done_shards);
         self.trials.extend(shard.trials);
+        self.not_run.extend(shard.not_run);
         add_new(&mut self.left_out, shard.left_out);
         add_new(&mut self.notes, shard.notes);
     }
+}
+
+/// Whether a search has left its results or its plan in this folder.
+pub fn is_folder_of_a_search(path: &Path) -> bool {
+    let is_results = |path: &PathBuf| !file::holds_other_than(path, MARK);
+    let has_results = results_files(path).is_ok_and(|files| files.iter().any(is_results));
+    has_results || path.join("plan.json").exists()
 }
 
 /// Every shard says the same things about the plan.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::{Journal, ProcessChange, RecordedFiring, RecordedRequest, StepChange};
 use crate::k8s::request::{Verb, is_bookkeeping};
-use crate::profile::Fault;
+use crate::profile::{Fault, Glob};
 use crate::report::narration;
 
 // How many lines of each sort a story has room for.
@@ -26,7 +26,7 @@ pub struct StoryLine {
 }
 
 /// Tells of the first faults, the objects that they hit, the given `objects`, and any restarts.
-/// Each of `objects` is a name, or a prefix followed by `*`. With no fault there is no story.
+/// Each of `objects` is a name, which may have `*` in it. With no fault there is no story.
 pub fn tell(journal: &Journal, objects: &[String]) -> Vec<StoryLine> {
     let Some(first) = journal.firings.first() else {
         return Vec::new();
@@ -43,7 +43,7 @@ pub fn tell(journal: &Journal, objects: &[String]) -> Vec<StoryLine> {
         journal,
         fault_time: first.record.t,
         victims,
-        names,
+        names: names.into_iter().map(Glob::new).collect(),
     };
 
     let mut lines = teller.victims();
@@ -64,7 +64,7 @@ struct Teller<'a> {
     fault_time: f64,
     victims: Vec<&'a RecordedRequest>,
     /// The objects that the story is about.
-    names: Vec<&'a str>,
+    names: Vec<Glob>,
 }
 
 impl Teller<'_> {
@@ -205,12 +205,7 @@ impl Teller<'_> {
     }
 
     fn is_named(&self, name: &str) -> bool {
-        self.names
-            .iter()
-            .any(|wanted| match wanted.strip_suffix('*') {
-                Some(prefix) => name.starts_with(prefix),
-                None => name == *wanted,
-            })
+        self.names.iter().any(|wanted| wanted.matches(name))
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Exploration, FindingGroup, TrialOutcome, TrialResult, tally};
+use super::exploration::{Exploration, tally};
+use super::findings::FindingGroup;
+use super::outcome::TrialOutcome;
+use super::trial::TrialResult;
 use crate::base::text::{count, printable, table};
 
 /// The most lines in any one list, so that the findings do not scroll away.
@@ -14,9 +17,16 @@ impl Exploration {
     pub fn to_text(&self) -> String {
         let findings = self.findings();
         let mut sections: Vec<_> = findings.iter().map(finding_lines).collect();
-        sections.push(self.flaky_lines());
+        sections.push(self.explained(
+            "Inconclusive, and so not tested:",
+            TrialOutcome::Inconclusive,
+        ));
+        sections.push(self.explained("Flaky, and so not blamed on a fault:", TrialOutcome::Flaky));
         sections.push(self.healed_lines());
-        sections.push(self.test_hit_lines());
+        sections.push(self.explained(
+            "Test hit: a test's own call met the fault, or its wait was shorter than the fault, which is no finding:",
+            TrialOutcome::TestHit,
+        ));
         sections.push(self.uneventful_lines());
         sections.push(section("Left out of the plan:", self.left_out.clone()));
         sections.push(section("Notes:", self.notes.clone()));
@@ -36,35 +46,26 @@ impl Exploration {
         paragraphs.join("\n")
     }
 
-    fn flaky_lines(&self) -> Vec<String> {
+    fn explained(&self, heading: &str, outcome: TrialOutcome) -> Vec<String> {
         let mut lines = Vec::new();
-        for trial in self.trials_that(TrialOutcome::Flaky) {
-            let mut line = trial.title_with_step();
-            if let Some(sentence) = trial.evidence().first() {
+        for trial in self.trials_that(outcome) {
+            let mut line = trial.title().to_string();
+            if let Some(sentence) = trial.sentences().first() {
                 line += &format!(": {sentence}");
             }
             lines.push(with_repetition(line, trial));
         }
-        section(
-            "Flaky, and so not blamed on a fault:",
-            shortened(lines, MAX_LISTED),
-        )
+        section(heading, shortened(lines, MAX_LISTED))
     }
 
     fn healed_lines(&self) -> Vec<String> {
         let healed = self.trials_that(TrialOutcome::Healed);
-        let titles = healed.iter().map(|trial| trial.title()).collect();
+        let titles = healed
+            .iter()
+            .map(|trial| trial.title().to_string())
+            .collect();
         section(
             "Healed: the command failed cleanly, and running it again got there:",
-            shortened(titles, MAX_LISTED),
-        )
-    }
-
-    fn test_hit_lines(&self) -> Vec<String> {
-        let trials = self.trials_that(TrialOutcome::TestHit);
-        let titles = trials.iter().map(|trial| trial.title()).collect();
-        section(
-            "Test hit: a test's own call returned the fault's error, which is no finding:",
             shortened(titles, MAX_LISTED),
         )
     }
@@ -78,7 +79,7 @@ impl Exploration {
                 [
                     trial.result.word().into(),
                     trial.fault.clone(),
-                    trial.target_with_step(),
+                    trial.title().place(),
                 ]
             };
             table(&trials.iter().map(row).collect::<Vec<_>>())
@@ -102,22 +103,22 @@ impl Exploration {
 impl TrialResult {
     /// All that explains a finding: the differences, the story, and how to see it again.
     pub(super) fn explanation(&self) -> Vec<String> {
-        let sentences = self.evidence().into_iter().map(String::from).collect();
+        let sentences = self.sentences().into_iter().map(String::from).collect();
         let mut lines = shortened(sentences, MAX_SENTENCES);
         for line in &self.story {
             let marker = if line.fault { '>' } else { ' ' };
             lines.push(format!("{marker} {:7.3}s  {}", line.t, line.text));
         }
-        if let Some(step) = &self.step {
-            lines.push(format!("step:    {step}"));
+        if let Some(id) = &self.id {
+            lines.push(format!("id:      {id}"));
         }
-        if let Some(profile) = &self.profile {
+        if let Some(profile) = &self.files.profile {
             lines.push(format!("profile: {profile}"));
         }
         if let Some(log) = self.log_path() {
             lines.push(format!("log:     {}", log.display()));
         }
-        if let Some(command) = &self.repeat {
+        if let Some(command) = &self.files.repeat {
             lines.push(format!("repeat:  {command}"));
         }
         lines
@@ -128,10 +129,15 @@ fn finding_lines(group: &FindingGroup) -> Vec<String> {
     let example = group.example;
     let heading = format!("{}: after {}", example.result.word(), example.title());
     let mut lines = example.explanation();
+    let objects: Vec<String> = group.objects().into_iter().map(String::from).collect();
+    if objects.len() > example.objects.len() {
+        let names = shortened(objects, MAX_SENTENCES).join(", ");
+        lines.push(format!("objects: {names}"));
+    }
     let others = group
         .others
         .iter()
-        .map(|other| other.title_with_step())
+        .map(|other| other.title().to_string())
         .collect();
     lines.extend(section("The same after:", shortened(others, MAX_SENTENCES)));
 

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::replay;
 use crate::base::text::count;
 use crate::journal::{self, EndRecord, Journal, Reader};
@@ -33,7 +35,8 @@ pub struct RunOutcome {
     pub replayed: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum CommandEnd {
     /// It ended by itself or by a signal, with this status.
     Exited(u8),
@@ -51,26 +54,26 @@ impl RunOutcome {
         recording: Option<&Journal>,
         strict: bool,
     ) -> Result<Self, journal::Error> {
-        let report = Report::read(journal)?;
-        let mut outcome = Self {
-            end,
-            seed: report.first_seed,
-            summary: report::text::summary(&report),
-            unmet: Vec::new(),
-            warnings: Vec::new(),
-            replayed: None,
-        };
+        let mut outcome = Self::of_report(end, &Report::read(journal)?, strict);
         if let Some(recording) = recording {
             let replayed = Journal::outline(&mut Reader::open(journal)?)?;
             outcome.compare(recording, &replayed);
         }
-        if strict {
-            outcome.unmet.extend(report.strict_failures());
-        } else {
-            outcome.unmet.extend(report.unmet().cloned());
-            outcome.warnings = report.warnings();
-        }
         Ok(outcome)
+    }
+
+    /// The same for a journal that has been read already.
+    pub fn of(
+        end: CommandEnd,
+        journal: &Journal,
+        recording: Option<&Journal>,
+        strict: bool,
+    ) -> Self {
+        let mut outcome = Self::of_report(end, &Report::of(journal), strict);
+        if let Some(recording) = recording {
+            outcome.compare(recording, journal);
+        }
+        outcome
     }
 
     pub fn exit_status(&self) -> u8 {
@@ -80,6 +83,24 @@ impl RunOutcome {
             CommandEnd::Exited(0) | CommandEnd::Stopped if self.unmet.is_empty() => 0,
             CommandEnd::Exited(0) | CommandEnd::Stopped => status::DID_NOT_HOLD,
         }
+    }
+
+    fn of_report(end: CommandEnd, report: &Report, strict: bool) -> Self {
+        let mut outcome = Self {
+            end,
+            seed: report.first_seed,
+            summary: report::text::summary(report),
+            unmet: Vec::new(),
+            warnings: Vec::new(),
+            replayed: None,
+        };
+        if strict {
+            outcome.unmet.extend(report.strict_failures());
+        } else {
+            outcome.unmet.extend(report.unmet().cloned());
+            outcome.warnings = report.warnings();
+        }
+        outcome
     }
 
     fn compare(&mut self, recording: &Journal, journal: &Journal) {
@@ -109,7 +130,7 @@ impl CommandEnd {
         matches!(self, Self::Exited(0) | Self::Stopped)
     }
 
-    pub(super) fn status(self) -> u8 {
+    pub fn status(self) -> u8 {
         match self {
             Self::Exited(status) | Self::TimedOut(status) => status,
             Self::Stopped => 0,

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use super::aim;
-use crate::journal::{Journal, RecordedFiring};
+use crate::journal::{Journal, RecordedFiring, aim};
 use crate::schedule::{EpochSpec, Pin, Pins};
 
 /// Each epoch's profile, pinned to fire what it fired then.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::replay;
+use super::spec::{Cluster, FaultSource, RunSpec};
 use crate::control::Switchboard;
-use crate::instance::Settings;
 use crate::journal::{self, Journal};
 use crate::profile::{self, Mode, Recipe};
 use crate::schedule::EpochSpec;
@@ -37,7 +37,15 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn of_recipe(recipe: &Recipe, mode: Mode) -> Result<Self, Error> {
+    /// Loads the faults of `spec`, and amends it to suit a recording.
+    pub fn load(spec: &mut RunSpec) -> Result<Self, Error> {
+        match spec.faults.clone() {
+            FaultSource::Recipe(recipe) => Self::of_recipe(&recipe, spec.proxy.mode),
+            FaultSource::Replay(path) => Self::of_recording(&path, spec),
+        }
+    }
+
+    fn of_recipe(recipe: &Recipe, mode: Mode) -> Result<Self, Error> {
         let first = EpochSpec {
             label: recipe.label(),
             profile: recipe.compose(mode)?,
@@ -50,15 +58,14 @@ impl Script {
         })
     }
 
-    /// Also amends `settings` to suit the recording.
-    pub fn of_recording(path: &Path, settings: &mut Settings) -> Result<Self, Error> {
+    fn of_recording(path: &Path, spec: &mut RunSpec) -> Result<Self, Error> {
         let recording = Journal::read(path)?;
-        if let Some(output) = &settings.journal
+        if let Some(output) = &spec.proxy.journal
             && crate::base::file::same(output, path)
         {
             return Err(Error::OverwritesRecording);
         }
-        adopt_settings(settings, &recording)?;
+        adopt_settings(spec, &recording)?;
         let mut epochs = replay::epochs(&recording);
         Ok(Self {
             first: epochs.pop_front().unwrap_or_default(),
@@ -69,15 +76,17 @@ impl Script {
 }
 
 /// Takes from a journal the settings that its faults depend on.
-pub fn adopt_settings(settings: &mut Settings, recording: &Journal) -> Result<(), Error> {
+pub fn adopt_settings(spec: &mut RunSpec, recording: &Journal) -> Result<(), Error> {
+    let is_envtest = matches!(spec.cluster, Cluster::Envtest);
+    let settings = &mut spec.proxy;
     let start = recording.start();
     if settings.mode == Mode::Passthrough && start.mode != Mode::Passthrough {
         return Err(Error::WrongMode);
     }
-    if start.envtest && !settings.envtest {
+    if start.envtest && !is_envtest {
         return Err(Error::NeedsEnvtest);
     }
-    if settings.envtest && !start.envtest {
+    if is_envtest && !start.envtest {
         return Err(Error::NotOfEnvtest);
     }
     settings.mode = start.mode;

@@ -1,80 +1,83 @@
 //! Runs with faults, compared with reference runs that have none.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 
-use super::judgement::Judgement;
-use super::trial::{Error, Freshness, Patience, Runner, Trial, TrialFaults, TrialSpec};
-use crate::journal::{self, Journal};
-use crate::run::{CommandEnd, RunOutcome};
+use super::evidence::Evidence;
+use super::examiner::{self, Examiner};
+use super::judge::Judgement;
+use super::spec::SearchSpec;
+use super::trial::{Faults, Trials};
+use crate::results::TrialOutcome;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Examiner(#[from] examiner::Error),
+    #[error("inconclusive: {0}")]
+    Inconclusive(String),
+}
 
 pub struct Comparison {
-    pub trial: Trial,
+    /// The first run that went wrong, or else the one that met the fewest faults.
+    pub evidence: Evidence,
     pub judgement: Judgement,
     /// If it went wrong, how many of the runs did so in the same way, this one included.
     pub alike: usize,
     /// What happened in each run that went wrong in another way.
     pub unlike: Vec<String>,
     /// A sentence for each thing that the reference runs disagreed on.
-    pub disagreements: Vec<String>,
-    /// The journal of the run with faults, which lasts as long as the runner.
-    pub journal: PathBuf,
+    pub doubts: Vec<String>,
 }
 
-/// Makes `runs` runs with the faults of the runner's own description of a run. Returns the first that
-/// went wrong, or else the one that met the fewest faults.
-pub fn run(runner: &Runner, runs: NonZeroUsize) -> Result<Comparison, Error> {
-    let baseline = runner.learn(TrialFaults::None, 1)?;
-    let compare = |number, patience| -> Result<Comparison, Error> {
-        let trial = runner.attempt(&TrialSpec {
-            number,
-            faults: TrialFaults::Given(&runner.spec().faults),
-            limit: baseline.limit,
-            freshness: Freshness::Reset,
-            patience,
-        })?;
-        Ok(Comparison {
-            judgement: Judgement::of(&trial),
-            trial,
-            alike: 1,
-            unlike: Vec::new(),
-            disagreements: baseline.disagreements.clone(),
-            journal: runner.path(number, "jsonl"),
-        })
-    };
-
-    let mut kept = compare(1, Patience::Full)?;
+/// Makes `runs` runs with the faults of `spec`. Each has all of the user's patience, since a
+/// difference that is counted must be one that lasts.
+pub fn run(
+    trials: &dyn Trials,
+    spec: &SearchSpec,
+    runs: NonZeroUsize,
+) -> Result<Comparison, Error> {
+    let mut examiner = Examiner::learn(trials, spec, &Faults::None, 1)?;
+    let mut kept = compare_once(&mut examiner, trials, spec, 1)?;
     for number in 2..=runs.get() {
-        if kept.judgement.outcome.is_finding() {
-            let next = compare(number, Patience::Short)?;
-            if kept.judgement.is_repeated_by(&next.judgement) {
-                kept.alike += 1;
-            } else if next.judgement.outcome.is_finding() {
-                kept.unlike.push(next.judgement.detail);
+        let next = compare_once(&mut examiner, trials, spec, number)?;
+        let is_wrong = next.judgement.outcome.is_finding();
+        if !kept.judgement.outcome.is_finding() {
+            if is_wrong || next.firings() < kept.firings() {
+                kept = next;
             }
-            runner.discard(number);
-            continue;
-        }
-        let next = compare(number, Patience::Full)?;
-        let met_fewer = next.trial.journal.firings.len() < kept.trial.journal.firings.len();
-        if next.judgement.outcome.is_finding() || met_fewer {
-            kept = next;
-        } else {
-            runner.discard(number);
+        } else if kept.judgement.is_repeated_by(&next.judgement) {
+            kept.alike += 1;
+        } else if is_wrong {
+            kept.unlike.push(next.judgement.detail);
         }
     }
     Ok(kept)
 }
 
 impl Comparison {
-    /// What a plain `run` or `replay` would say about the run with faults.
-    pub fn as_plain_run(
-        &self,
-        recording: Option<&Journal>,
-        strict: bool,
-    ) -> Result<RunOutcome, journal::Error> {
-        let status = self.trial.journal.end.and_then(|end| end.exit);
-        let end = CommandEnd::Exited(status.unwrap_or_default());
-        RunOutcome::judge(end, &self.journal, recording, strict)
+    pub fn firings(&self) -> usize {
+        self.evidence.run.journal.firings.len()
+    }
+}
+
+fn compare_once(
+    examiner: &mut Examiner,
+    trials: &dyn Trials,
+    spec: &SearchSpec,
+    number: usize,
+) -> Result<Comparison, Error> {
+    let faults = Faults::Given(spec.run.faults.clone());
+    let examined = examiner.try_faults(trials, number, faults);
+    let examined = examined.map_err(examiner::Error::from)?;
+    let judgement = examined.judgement;
+    match examined.result {
+        Ok(evidence) if judgement.outcome != TrialOutcome::Inconclusive => Ok(Comparison {
+            evidence,
+            judgement,
+            alike: 1,
+            unlike: Vec::new(),
+            doubts: examiner.standard().doubts(),
+        }),
+        _ => Err(Error::Inconclusive(judgement.detail)),
     }
 }

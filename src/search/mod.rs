@@ -1,20 +1,23 @@
-//! Running a command again and again: to replay a journal, shrink it, or explore for new failures.
+//! Running a command again and again: to compare it with itself, to shrink a journal, or to explore.
+//!
+//! [`trial`] makes runs and returns their [`evidence`]. [`judge`] says what the evidence means, and
+//! touches nothing. The [`examiner`] joins the two for [`explore`], [`shrink`] and [`compare`].
 
+mod censor;
 pub mod compare;
+pub mod evidence;
+pub mod examiner;
 pub mod explore;
-mod judgement;
+pub mod fingerprint;
+pub mod judge;
 pub mod pin;
 pub mod plan;
+mod progress;
 mod reduce;
+#[cfg(test)]
+mod scripted;
 pub mod shrink;
+pub mod spec;
 pub mod trial;
 
-/// Where a search says how it is getting on.
-pub trait Progress: Sync {
-    /// There are, or are now thought to be, this many runs in all.
-    fn plan(&self, total: usize);
-    /// Something that is not the end of a run.
-    fn note(&self, line: &str);
-    /// A run has ended.
-    fn step(&self, line: &str);
-}
+pub use self::progress::Progress;

@@ -2,14 +2,15 @@
 
 import json
 import os
+import random
 import re
 import stat
 
 import pytest
 
 from harness.proxy import GET
-from harness.search import explore, findings, results, trials
-from harness.shell import call
+from harness.search import contents, explore, findings, results, trials
+from harness.shell import call, started
 
 READY = "kubectl get --raw /readyz"
 
@@ -61,28 +62,6 @@ for attempt in range(2):
     assert [(each["result"], each["target"]) for each in findings("found")] == [("duplicate", "create secrets db-* #1")]
 
 
-@pytest.mark.parametrize(
-    ("script", "doubt"),
-    [
-        (f"echo >>n; [ $(wc -l <n) -le 2 ] && {READY}", "the fault had not fired"),
-        (f"{READY}; [ $KUBEFAULT_TRIAL != 1 ]", "did not happen again"),
-    ],
-)
-def test_what_cannot_be_blamed_on_the_fault_is_flaky(folder, script, doubt):
-    done = explore("-o", "found", "--faults", 500, "--", "sh", "-c", script)
-    (trial,) = trials("found")
-    assert (done.returncode, trial["result"]) == (0, "flaky")
-    assert doubt in trial["detail"]
-
-
-def test_a_trial_that_breaks_every_later_run_ends_the_search(folder):
-    script = f"{READY} || touch broken; [ ! -e broken ]"
-    done = call("kubefault", "explore", "-o", "found", "--faults", "500,503", "--", "sh", "-c", script, ok=False)
-    assert done.returncode == 2
-    assert "since the trial 500-readyz-1 the command fails with no faults too" in done.stderr
-    assert results("found") == {"500-readyz-1": "flaky"}
-
-
 def test_a_scenario_that_fails_or_that_the_controller_ignores_is_an_error(folder):
     watcher = ["--settle-time", "100ms", "--", "kubectl", "get", "configmaps", "--watch"]
     for scenario, cause in [("exit 3", "must pass with no faults"), ("true", "wrote nothing in any step")]:
@@ -111,7 +90,7 @@ def test_a_failed_baseline_is_kept_and_old_findings_are_set_aside(folder):
     done = call("kubefault", "explore", "-o", "found", "--", "sh", "-c", script, ok=False)
     assert "| real cause" in done.stderr
     assert sorted(os.listdir("found")) == ["baseline.jsonl", "baseline.log", "earlier"]
-    assert (folder / "found/earlier/500-list-pods-1.yaml").exists()
+    assert (folder / "found/earlier/1/500-list-pods-1.yaml").exists()
 
 
 def test_no_credential_is_kept_and_the_umask_holds(folder, cluster):
@@ -119,8 +98,8 @@ def test_no_credential_is_kept_and_the_umask_holds(folder, cluster):
     hooks = f"--before '{command}' --check '{command}'"
     call("sh", "-c", f"umask 077; kubefault explore -o found --faults 500 {hooks} -- {command}", ok=False)
     assert len(findings("found")) == 1
-    for path in (folder / "found").iterdir():
-        assert cluster.token not in path.read_text(), path
+    for path, text in contents(folder / "found").items():
+        assert cluster.token not in text, path
         assert stat.S_IMODE(path.stat().st_mode) == 0o600, path
 
 
@@ -133,16 +112,56 @@ def test_shards_divide_one_plan(folder):
         explore("-o", "shards", "--plan", "plan/plan.json", "--shard", f"{index}/2", "--", *GET)
     assert sorted(results("shards")) == sorted(names)
     other = call("kubefault", "explore", "-o", "other", "--plan", "plan/plan.json", "--", "true", ok=False)
-    assert "made for another command" in other.stderr
+    assert "the command was kubectl get" in other.stderr
 
 
-def test_first_stops_at_a_finding_and_resume_goes_on(folder):
-    command = ["sh", "-c", f"echo $KUBEFAULT_TRIAL >>runs; {READY}"]
-    explore("-o", "found", "--faults", "500,503", "--first", "--", *command)
-    assert list(results("found").values()) == ["failed"]
-    explore("-o", "found", "--faults", "500,503", "--resume", "--", *command)
-    assert list(results("found").values()) == ["failed", "survived"]
-    assert (folder / "runs").read_text().split().count("1") == 1
+def test_a_search_that_is_killed_resumes_to_the_same_results(folder):
+    victim = random.Random(7).randint(2, 4)
+    script = f"[ $KUBEFAULT_TRIAL = {victim} ] && [ -p fifo ] && echo >fifo && sleep 999; {READY}"
+    words = ["--faults", "429,500,503,goaway", "--", "sh", "-c", script]
+    explore("-o", "whole", *words)
+    os.mkfifo("fifo")
+    with started("kubefault", "explore", "-o", "killed", *words) as search:
+        (folder / "fifo").read_text()
+        search.kill()
+    os.remove("fifo")
+    assert "cut short" in call("kubefault", "report", "killed", ok=False).stdout
+    explore("-o", "killed", "--resume", *words)
+    assert results("killed") == results("whole") and len(results("whole")) == 4
+    assert [each["id"] for each in findings("killed")] == [each["id"] for each in findings("whole")]
+
+
+def test_a_search_of_a_script_that_has_changed_is_not_resumed(folder):
+    (folder / "s.sh").write_text(f"{READY} || {READY}")
+    assert explore("-o", "found", "--faults", 500, "--", "sh", "s.sh").returncode == 0
+    (folder / "s.sh").write_text(READY)
+    done = call("kubefault", "explore", "-o", "found", "--faults", 500, "--resume", "--", "sh", "s.sh", ok=False)
+    assert done.returncode == 2 and "s.sh has changed" in done.stderr
+
+
+def test_a_repeat_line_fails_once_its_rule_matches_nothing(folder):
+    (folder / "s.sh").write_text(READY)
+    explore("-o", "found", "--faults", 500, "--", "sh", "s.sh")
+    (folder / "s.sh").write_text("kubectl get --raw /livez")
+    done = call("sh", "-c", findings("found")[0]["repeat"], ok=False)
+    assert done.returncode == 123 and "nothing was tested" in done.stderr
+
+
+def test_a_log_has_no_value_of_a_secret_that_the_command_read(folder, cluster, namespace):
+    cluster.kubectl("create", "secret", "generic", "s", "-n", namespace, "--from-literal=a=correct-horse")
+    script = f"kubectl get secret s -n {namespace} -o jsonpath='{{.data.a}}' | tee /dev/stderr | base64 -d; {READY}"
+    explore("-o", "found", "--faults", 500, "--only", "{path: /readyz}", "--", "sh", "-c", script)
+    assert "<hidden>" in (folder / "found/500-readyz-1.log").read_text()
+    for path, text in contents(folder / "found").items():
+        assert "correct-horse" not in text and "Y29ycmVjdC1ob3JzZQ" not in text, path
+
+
+def test_a_controller_that_ends_at_once_leaves_its_log_and_its_last_error(folder):
+    command = ["sh", "-c", "echo 'error: no namespace to elect a leader in'; echo bye; exit 1"]
+    done = call("kubefault", "explore", "-o", "found", "--scenario", "true", "--", *command, ok=False)
+    assert done.returncode == 2 and "its last error was: error: no namespace" in done.stderr
+    assert "--metrics-bind-address" not in done.stderr
+    assert "bye" in (folder / "found/baseline.log").read_text()
 
 
 def test_background_faults_are_in_every_trial_but_may_not_break_the_command_alone(folder):

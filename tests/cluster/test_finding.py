@@ -3,7 +3,7 @@
 import pytest
 
 from harness.operators import GO_OPERATOR
-from harness.search import explore, findings, results, trials
+from harness.search import contents, explore, findings, results, trials
 from harness.shell import ROOT, call
 
 pytestmark = pytest.mark.timeout(900)
@@ -25,13 +25,31 @@ def test_helm_leaves_a_release_pending_and_one_that_blocks_every_retry(folder):
     pending, blocked = findings("found")
     assert "pending-install" in pending["detail"]
     assert "cannot reuse a name that is still in use" in blocked["detail"]
-    assert pending["repeated"] == [3, 3]
+    assert pending["repeated"] == [2, 2]
 
     repeated = call("sh", "-c", pending["repeat"].replace("--compare", "--compare --runs 2"), ok=False)
     assert repeated.returncode == 123
     assert "2 of 2 runs went wrong in this way" in repeated.stderr
     assert "STATUS: deployed" in repeated.stdout
     assert "pending-install" in repeated.stderr
+
+
+def test_a_secret_that_one_side_lacks_is_hidden_and_an_ignore_takes_its_finding_away(folder):
+    (folder / "s.sh").write_text(
+        "password=$(echo esroh-tcerroc | rev); echo using $password; printf $password | base64\n"
+        "kubectl create configmap settings --from-literal=a=$password\n"
+        "kubectl get nodes && kubectl create secret generic s --from-literal=a=$password\n"
+        "kubectl get pods || kubectl create serviceaccount stray\n"
+    )
+    explore("-o", "found", "--faults", 500, "--only", "{verb: list}", "--patience", "1s", *SANDBOX, "--", "sh", "s.sh")
+    before = {finding["target"]: finding for finding in findings("found")}
+    assert before["list nodes #1"]["differences"] == ["the run ends with no Secret s; without it, 1"]
+    shown = call("kubefault", "report", "found", "--html", "found/page.html", "--junit", "found/junit.xml", ok=False)
+    for text in [shown.stdout, *contents(folder / "found").values()]:
+        assert "correct-horse" not in text and "Y29ycmVjdC1ob3JzZQ" not in text
+
+    after = [(finding["target"], finding["id"]) for finding in findings("found", "--ignore", "Secret")]
+    assert after == [("list pods #1", before["list pods #1"]["id"])]
 
 
 def test_kubectl_apply_of_the_same_objects_always_heals(folder):
@@ -55,7 +73,7 @@ def test_a_crash_and_a_lost_reply_each_find_their_bug(folder):
     assert "2 Secrets db-*" in tried["lost-reply", "create secrets db-* #1"]["detail"]
     assert "from --observe" in tried["crash", "update databases.example.com db #1"]["detail"]
     assert tried["crash", "create secrets db-* #1"]["result"] == "survived"
-    assert len({finding["group"] for finding in findings("found")}) == 2
+    assert len({finding["id"] for finding in findings("found")}) == 2
 
 
 def test_a_lag_and_a_gap_each_find_their_bug(folder):

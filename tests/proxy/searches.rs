@@ -52,3 +52,27 @@ fn a_compared_replay_does_not_overwrite_its_recording() {
     assert_eq!(done.code, 125);
     assert!(done.err.contains("being replayed"), "{}", done.err);
 }
+
+#[test]
+fn a_report_replaces_only_kubefaults_own() {
+    let server = Server::start();
+    server.sh("kubefault run -q --journal j -- true
+        echo '<?xml version=\"1.0\"?><project/>' >pom.xml; echo '<!doctype html><title>Mine</title>' >index.html");
+    for option in ["--junit pom.xml", "--html index.html"] {
+        let done = server.sh(&format!("kubefault report j {option}"));
+        assert_eq!(done.code, 2, "{option}");
+        assert!(done.err.contains("will not be overwritten"), "{}", done.err);
+    }
+    let done = server.sh("grep -q project pom.xml && grep -q Mine index.html &&
+        for _ in 1 2; do kubefault report j --junit ours.xml --html ours.html || exit; done");
+    assert_eq!(done.code, 0, "{}", done.err);
+}
+
+#[test]
+fn a_search_keeps_only_the_two_ends_of_a_huge_log() {
+    let server = Server::start();
+    server.sh("kubefault explore -o found -- sh -c 'echo first; yes | head -c 40000000; echo last; exit 1'");
+    let log = std::fs::read_to_string(server.dir.path().join("found/baseline.log")).unwrap();
+    assert!(log.starts_with("first\n") && log.ends_with("last\n"));
+    assert!(log.len() < 10 << 20, "{}", log.len());
+}

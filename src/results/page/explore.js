@@ -30,7 +30,7 @@ function addFoldedCard(parent, card) {
 function addExplanation(parent, card, isTimelineOpen) {
   for (const sentence of card.evidence) add(parent, 'p', sentence, 'evidence');
   const facts = [];
-  if (card.step) facts.push(`In step “${card.step}”.`);
+  if (card.id) facts.push(`Finding ${card.id}.`);
   if (card.repetition) facts.push(`Seen in ${card.repetition} runs.`);
   if (facts.length > 0) add(parent, 'p', facts.join(' '), 'faint');
 
@@ -95,13 +95,13 @@ function addFiles(parent, card) {
   }
   if (card.logLink) {
     add(line, 'a', 'The log').href = card.logLink;
-    line.append(' is the command’s raw output. It may hold secrets, so it is not part of this page.');
+    line.append(' has the command’s output.');
   }
 }
 
 function describeCard(card) {
   const story = card.story.map(line => line.text);
-  return [card.outcome, card.title, card.step ?? '', ...card.evidence, ...story].join(' ');
+  return [card.outcome, card.title, card.id ?? '', ...card.evidence, ...story].join(' ');
 }
 
 function addTrialRow(trial) {

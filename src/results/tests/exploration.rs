@@ -58,11 +58,10 @@ fn findings_come_first_and_grouped_across_shards() {
     ])
     .unwrap();
     let expected = "\
-wrong: after crash at e   (3 of 3)
+wrong: after crash at e, in step \"create\"   (3 of 3)
   so, 2 Secrets
   no Pod
   >   1.500s  fault: kill
-  step:    create
   repeat:  kubefault run …
   The same after:
     crash at b, in step \"create\"

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::omission::Omissions;
-use super::{PlannedTrial, TrialKind};
+use super::kind::TrialKind;
+use super::omission::{Omission, Omissions};
+use super::trial::{PlannedTrial, parse_rules};
 
 /// Leaves room for an extension within the 255 bytes of a file name.
 const MAX_SLUG: usize = 100;
@@ -41,14 +42,18 @@ impl Drafts {
         self.drafts.push(draft);
     }
 
-    pub fn into_trials(self) -> Vec<PlannedTrial> {
+    pub fn into_trials(mut self) -> (Vec<PlannedTrial>, Omissions) {
         let names = self.names();
         let mut named: Vec<_> = self.drafts.into_iter().zip(names).collect();
         named.sort_by_key(|(draft, _)| (draft.priority, draft.kind));
-        named
-            .into_iter()
-            .map(|(draft, name)| draft.into_trial(name))
-            .collect()
+        let mut trials = Vec::new();
+        for (draft, name) in named {
+            match draft.into_trial(name) {
+                Some(trial) => trials.push(trial),
+                None => self.omissions.add(Omission::Unnameable),
+            }
+        }
+        (trials, self.omissions)
     }
 
     /// Trials that share a stem are numbered in the order of their targets' labels. The order of
@@ -85,7 +90,8 @@ impl Draft {
         format!("{}-{slug}", self.kind.name())
     }
 
-    fn into_trial(self, name: String) -> PlannedTrial {
+    /// `None` if the request is so odd that no rule can name it.
+    fn into_trial(self, name: String) -> Option<PlannedTrial> {
         let mut rules = Vec::new();
         for (index, unnamed) in self.rules.iter().enumerate() {
             let mut rule = match index {
@@ -95,14 +101,14 @@ impl Draft {
             json_patch::merge(&mut rule, unnamed);
             rules.push(rule);
         }
-        PlannedTrial {
+        Some(PlannedTrial {
             name,
             fault: self.kind.name().into(),
             target: self.target,
             cause: self.cause,
             step: self.step,
             seed: None,
-            rules,
-        }
+            rules: parse_rules(&rules).ok()?,
+        })
     }
 }

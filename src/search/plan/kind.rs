@@ -77,7 +77,7 @@ impl TrialKind {
             Self::InternalError => "A request is answered with 500",
             Self::Unavailable => "A request is answered with 503",
             Self::GoAway => "GOAWAY, and the connection closes",
-            Self::ExpiredWatch => "A watch gets the 410 event",
+            Self::ExpiredWatch => "A watch that resumes gets the 410 event",
             Self::DeafWatch => "A watch is answered and then silent for ever",
             Self::CutExec => "An exec, attach or port-forward is cut half way",
             Self::Handshake => "A connection is closed in its TLS handshake",
@@ -94,8 +94,8 @@ impl TrialKind {
             | Self::TimeTravel
             | Self::Conflict
             | Self::SlowWrite => in_sandbox,
-            // No real watch is silent for ever, so the oracle would blame sound programs for it.
-            Self::DeafWatch => !in_sandbox,
+            // No real watch is silent for ever, so it would blame sound programs.
+            Self::DeafWatch => false,
             Self::LostReply
             | Self::CutBody
             | Self::TooManyRequests

@@ -19,6 +19,7 @@ pub enum Omission {
     TransportFaults,
     /// A step that could have had a time-travel trial, but for the controller's informers.
     ConsistentReads,
+    Unnameable,
 }
 
 #[derive(Default)]
@@ -54,6 +55,7 @@ impl Omission {
                 "429, 503, goaway and cut-body at {requests}, each like one that does get them \
                  (name them in --faults to try them everywhere)"
             ),
+            Self::Unnameable => format!("{} at requests that no rule can name", count(times, "trial")),
             Self::ConsistentReads => "time-travel, since the controller starts from consistent \
                                       reads, which a lagging apiserver does not answer from the past"
                 .into(),

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::draft::{Draft, Drafts, Priority};
+use super::kind::TrialKind;
 use super::omission::{Omission, REPEATED_WRITES};
-use super::target::{PlanTarget, Recorded, RequestMatch, suite_label};
-use super::{Scope, TrialKind};
-use crate::journal::Journal;
+use super::scope::Scope;
+use super::target::{PlanTarget, Recorded, RequestMatch};
 use crate::k8s::request::is_bookkeeping;
 
 /// Long enough for a client's other work to overtake the write, and well under its timeouts.
@@ -64,43 +64,32 @@ pub fn plan(targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
             }
         }
     }
+    // For a controller, a watch that follows its timeout comes too late for a trial to reach.
+    if scope.includes(TrialKind::ExpiredWatch) && !scope.has_controller() {
+        plan_first_resumptions(targets, scope, drafts);
+    }
 }
 
-pub fn plan_handshakes(journal: &Journal, scope: &Scope, drafts: &mut Drafts) {
-    // A connection is no request, so `--only` rules it out and `--skip` does not.
-    let is_chosen = (scope.is_chosen)(&Recorded::default());
-    if !scope.includes(TrialKind::Handshake) || !is_chosen {
-        return;
-    }
-    let mut counts = BTreeMap::new();
-    for connection in &journal.connections {
-        if connection.from_start_up {
-            continue;
+/// A client that lists by watching resumes only from its second watch on, which is otherwise left out.
+fn plan_first_resumptions(targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
+    let mut seen = BTreeSet::new();
+    for target in targets.iter().filter(|target| target.request.resumed) {
+        let is_first = seen.insert((&target.aim.suite, &target.aim.key));
+        if is_first && omission(target, scope) == Some(Omission::RepeatedRead) {
+            for strike in strikes(TrialKind::ExpiredWatch, target.request, scope) {
+                drafts.add(draft(
+                    TrialKind::ExpiredWatch,
+                    Priority::First,
+                    target,
+                    &strike,
+                ));
+            }
         }
-        let suite = connection.suite.as_deref();
-        let nth = counts.entry((suite, &connection.alpn)).or_insert(0);
-        *nth += 1;
-        let key = format!("connection {}", &*connection.alpn);
-        let target = format!("{}{} #{nth}", key, suite_label(suite));
-        let mut matcher = json!({"alpn": connection.alpn});
-        if let Some(suite) = suite {
-            matcher["suite"] = json!(suite);
-        }
-        drafts.add(Draft {
-            kind: TrialKind::Handshake,
-            priority: Priority::First,
-            cause: format!("a failed handshake on \"{target}\""),
-            key,
-            step: None,
-            target,
-            rules: vec![json!({
-                "match": matcher,
-                "nth": nth,
-                "at": "handshake",
-                "fault": "eof",
-            })],
-        });
     }
+}
+
+pub fn is_tried(target: &PlanTarget, scope: &Scope) -> bool {
+    omission(target, scope).is_none()
 }
 
 /// The rule that does `strike` to `target`, and to nothing else.
@@ -209,7 +198,8 @@ fn strikes(kind: TrialKind, request: &Recorded, scope: &Scope) -> Vec<Strike> {
             let rule = json!({"at": "request", "fault": {"goaway": {"close": true}}});
             add("a GOAWAY at", "", rule);
         }
-        TrialKind::ExpiredWatch if is_watch => {
+        // An apiserver serves any other watch from what it has, however old the client is.
+        TrialKind::ExpiredWatch if is_watch && request.resumed => {
             add("a 410 for", "", json!({"at": "request", "fault": "expire"}));
         }
         TrialKind::DeafWatch if is_watch => {

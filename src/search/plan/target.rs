@@ -9,8 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::names::Names;
+use super::trial::parse_match;
 use crate::journal::{Journal, RequestRecord, Text};
-use crate::profile::Glob;
+use crate::profile::{Glob, Match};
 use crate::schedule::CounterKey;
 
 pub type Recorded = RequestRecord<Text>;
@@ -55,7 +56,7 @@ pub fn targets<'a>(runs: &[&'a Journal]) -> Vec<PlanTarget<'a>> {
     }
     let mut targets = Vec::new();
     for ((key, _), group) in &groups {
-        targets.extend(group.targets(key));
+        targets.extend(group.targets(key, runs[0]));
     }
     targets.sort_by_key(|target| target.request.request);
     targets
@@ -153,7 +154,7 @@ impl<'a> RequestGroup<'a> {
         self.fields.entry(run).or_default().extend(changed);
     }
 
-    fn targets(&self, key: &str) -> Vec<PlanTarget<'a>> {
+    fn targets(&self, key: &str, journal: &Journal) -> Vec<PlanTarget<'a>> {
         let mut patterns = BTreeSet::new();
         let mut own_pattern = BTreeMap::new();
         for request in &self.requests {
@@ -170,7 +171,7 @@ impl<'a> RequestGroup<'a> {
             let glob = Glob::new(pattern.clone());
             let mut rivals = self.requests.clone();
             rivals.retain(|request| glob.matches(request.object_name()));
-            let mut found = self.tell_apart(key, &pattern, &rivals);
+            let mut found = self.tell_apart(key, &pattern, &rivals, journal);
             found.retain(|target| own_pattern[target.request.object_name()] == pattern);
             targets.extend(found);
         }
@@ -178,7 +179,13 @@ impl<'a> RequestGroup<'a> {
     }
 
     /// Makes a target of each of the requests that one object pattern matches.
-    fn tell_apart(&self, key: &str, object: &str, rivals: &[&'a Recorded]) -> Vec<PlanTarget<'a>> {
+    fn tell_apart(
+        &self,
+        key: &str,
+        object: &str,
+        rivals: &[&'a Recorded],
+        journal: &Journal,
+    ) -> Vec<PlanTarget<'a>> {
         let needs_namespace = differ(rivals, |request| &request.namespace);
         let needs_protocol = differ(rivals, |request| &request.protocol);
         let needs_suite = differ(rivals, Recorded::suite_name);
@@ -193,8 +200,7 @@ impl<'a> RequestGroup<'a> {
         });
 
         let mut targets = Vec::new();
-        // For each aim, how far through the rivals it has been counted, and the count so far.
-        let mut counts: BTreeMap<RequestMatch, (usize, u64)> = BTreeMap::new();
+        let mut counts: BTreeMap<RequestMatch, RivalCount> = BTreeMap::new();
         for (index, request) in rivals.iter().enumerate() {
             let rarest_field = request
                 .changes
@@ -211,36 +217,51 @@ impl<'a> RequestGroup<'a> {
                 suite: needs_suite.then(|| request.suite_name().into()),
                 user_agent: needs_user_agent.then(|| client_name(request).into()),
             };
-            let (counted, nth) = counts.entry(aim.clone()).or_default();
-            let uncounted = &rivals[*counted..=index];
-            *nth += uncounted.iter().filter(|rival| aim.admits(rival)).count() as u64;
-            *counted = index + 1;
-            let nth = *nth;
-            targets.push(PlanTarget { request, aim, nth });
+            let mut target = PlanTarget {
+                request,
+                aim,
+                nth: 1,
+            };
+            if index > 0 {
+                let count = counts.entry(target.aim.clone());
+                let count = count.or_insert_with(|| RivalCount::new(&target));
+                target.nth += count.among(&rivals[..index], journal);
+            }
+            targets.push(target);
         }
         targets
     }
 }
 
-impl RequestMatch {
-    /// Whether it matches a request that is known to have its key, step and object.
-    fn admits(&self, request: &Recorded) -> bool {
-        let in_namespace =
-            |pattern: &String| Glob::new(pattern.clone()).matches(&request.namespace);
-        let is_changed =
-            |field: &String| request.changes.iter().any(|changed| **changed == **field);
-        let is_spoken = |protocol: &String| **protocol == *request.protocol;
-        self.namespace.as_ref().is_none_or(in_namespace)
-            && self.changes.as_ref().is_none_or(is_changed)
-            && self.protocol.as_ref().is_none_or(is_spoken)
-            && self
-                .suite
-                .as_ref()
-                .is_none_or(|suite| suite == request.suite_name())
-            && self
-                .user_agent
-                .as_ref()
-                .is_none_or(|name| name == client_name(request))
+/// Counts the requests that a target's rule will count, with the proxy's own matcher.
+struct RivalCount {
+    matcher: Option<Match>,
+    /// How many of the rivals have been looked at, and how many of those it matches.
+    seen: usize,
+    matched: u64,
+}
+
+impl RivalCount {
+    fn new(target: &PlanTarget) -> Self {
+        Self {
+            matcher: parse_match(&target.matcher()),
+            seen: 0,
+            matched: 0,
+        }
+    }
+
+    /// `rivals` must begin with those of the last call.
+    fn among(&mut self, rivals: &[&Recorded], journal: &Journal) -> u64 {
+        let Some(matcher) = &self.matcher else {
+            return 0;
+        };
+        for rival in &rivals[self.seen..] {
+            if journal.matches(matcher, rival) == Some(true) {
+                self.matched += 1;
+            }
+        }
+        self.seen = rivals.len();
+        self.matched
     }
 }
 

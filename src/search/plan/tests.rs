@@ -33,13 +33,8 @@ fn journal(records: &[Value]) -> Journal {
 /// Every rule of the plan must load.
 fn plan(runs: &[&[Value]], scope: &Scope) -> SearchPlan {
     let journals: Vec<_> = runs.iter().map(|records| journal(records)).collect();
-    let plan = SearchPlan::of_runs(String::new(), &Vec::from_iter(&journals), scope);
-    for trial in &plan.trials {
-        let profile = json!({"rules": trial.rules}).to_string();
-        if let Err(error) = Profile::parse(&trial.name, profile.as_bytes(), None) {
-            panic!("{error}\n{profile}");
-        }
-    }
+    let plan = SearchPlan::of_runs(&Vec::from_iter(&journals), scope);
+    assert!(!plan.left_out.concat().contains("no rule can name"));
     plan
 }
 
@@ -115,11 +110,12 @@ fn what_is_left_out_is_said() {
 }
 
 #[test]
-fn a_plan_with_no_sandbox_has_only_the_released_kinds() {
-    let plan = plan(&[&[patch(&[]), json!({"verb": "watch"})]], &ONE_SHOT);
+fn a_plan_with_no_sandbox_has_only_what_needs_no_oracle_and_ends() {
+    let watch = json!({"verb": "watch", "resumed": true});
+    let plan = plan(&[&[patch(&[]), watch]], &ONE_SHOT);
     let mut kinds: Vec<_> = plan.trials.iter().map(|trial| &trial.fault).collect();
     kinds.dedup();
-    let expected = "lost-reply cut-body 429 500 503 goaway expired-watch deaf-watch";
+    let expected = "lost-reply cut-body 429 500 503 goaway expired-watch";
     assert_eq!(kinds, Vec::from_iter(expected.split(' ')));
 }
 
@@ -127,7 +123,7 @@ fn a_plan_with_no_sandbox_has_only_the_released_kinds() {
 fn a_controller_is_tried_at_each_step_on_what_can_matter() {
     let records = [
         json!({"verb": "list", "cached": true}),
-        json!({"verb": "watch"}),
+        json!({"verb": "watch", "resumed": true}),
         json!({"verb": "get", "resource": "", "path": "/apis"}),
         json!({"type": "step", "name": "create", "what": "began"}),
         json!({"type": "event", "request": 2, "event": "ADDED"}),
@@ -189,4 +185,58 @@ fn no_trial_is_planned_that_could_not_fire() {
     assert_eq!(targets(&plan, "crash").len(), 1);
     assert_eq!(targets(&plan, "conflict"), [""; 0]);
     assert_eq!(targets(&plan, "lag"), [""; 0]);
+}
+
+#[test]
+fn only_a_watch_that_resumes_gets_a_410() {
+    let scope = Scope {
+        in_sandbox: true,
+        ..ONE_SHOT
+    };
+    let fresh = json!({"verb": "watch"});
+    let event = json!({"type": "event", "request": 1, "event": "MODIFIED"});
+    let never_resumes = plan(&[&[fresh.clone(), event.clone()]], &scope);
+    assert_eq!(targets(&never_resumes, "expired-watch"), [""; 0]);
+    assert_eq!(targets(&never_resumes, "gap"), [""; 0]);
+    assert_eq!(targets(&never_resumes, "lag"), ["watch configmaps"]);
+
+    let again = json!({"verb": "watch", "resumed": true});
+    let resumes = plan(&[&[fresh, event, again]], &scope);
+    assert_eq!(targets(&resumes, "expired-watch"), ["watch configmaps #2"]);
+    assert_eq!(targets(&resumes, "gap"), ["watch configmaps"]);
+}
+
+#[test]
+fn a_controllers_connections_are_counted_within_a_step_and_up_to_the_end_of_its_work() {
+    let connection = |conn: u64, started: f64| json!({"type": "connection", "conn": conn, "alpn": "h2", "started": started});
+    let get =
+        |started: f64| json!({"verb": "get", "name": "a", "step": "create", "started": started});
+    let records = [
+        json!({"type": "step", "name": "create", "what": "began", "t": 0}),
+        connection(1, 1.0),
+        get(1.5),
+        connection(2, 2.0),
+        json!({"verb": "create", "object": "a", "step": "create", "started": 2.5}),
+        connection(3, 3.0),
+        get(3.5),
+    ];
+    let plan = plan(&[&records, &records], &CONTROLLER);
+    let expected = ["connection h2 #1", "connection h2 #2"];
+    assert_eq!(targets(&plan, "handshake"), expected);
+    let last = plan.trials.last().unwrap();
+    assert_eq!(last.rules[0].to_value()["match"]["step"], "create");
+}
+
+#[test]
+fn a_trial_is_known_by_what_it_does_and_not_by_its_name() {
+    let first_trial = |records: &[Value]| plan(&[records], &ONE_SHOT).trials.remove(0);
+    let of_a = first_trial(&[create("a")]);
+    let of_b = first_trial(&[create("b")]);
+    let of_b_after_a = plan(&[&[create("a"), create("b")]], &ONE_SHOT)
+        .trials
+        .remove(1);
+    assert_eq!(of_a.name, of_b.name);
+    assert_ne!(of_a.key(), of_b.key());
+    assert_ne!(of_b.name, of_b_after_a.name);
+    assert_eq!(of_b.key(), of_b_after_a.key());
 }

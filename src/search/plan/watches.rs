@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::draft::{Draft, Drafts, Priority};
+use super::kind::TrialKind;
 use super::omission::Omission;
 use super::requests::{self, is_effective_write};
+use super::scope::Scope;
 use super::target::{PlanTarget, Recorded, resource_fields, suite_label};
-use super::{Scope, TrialKind};
 use crate::journal::{Journal, StepChange, Text};
 use crate::k8s::request::is_bookkeeping;
 use crate::oracle::START;
@@ -26,6 +27,10 @@ pub fn has_any(targets: &[PlanTarget]) -> bool {
 
 pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
     let mut seen = BTreeSet::new();
+    let mut resumed = BTreeSet::new();
+    for watch in journal.requests.iter().filter(|request| request.resumed) {
+        resumed.insert((&watch.group, &watch.resource));
+    }
     let mut first_bookmarks = BTreeMap::new();
     for (index, event) in journal.events.iter().enumerate() {
         if &*event.event == "BOOKMARK" {
@@ -46,7 +51,7 @@ pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &m
         if is_initial && &*event.event == "ADDED" {
             continue;
         }
-        let step = step_at(journal, event.t);
+        let step = Some(journal.step_at(event.t)).filter(|step| !step.is_empty());
         // While a controller starts, its watches only tell it what is in the baseline.
         if scope.is_controller && step.is_none_or(|step| step == START) {
             continue;
@@ -60,7 +65,9 @@ pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &m
             ..watch.clone()
         };
         if (scope.is_chosen)(&in_this_step) {
-            plan_holds(watch, step, scope, drafts);
+            // Events are lost when a client resumes too late, so one that never resumes loses none.
+            let resumes = bookmark.is_some() || resumed.contains(&(&watch.group, &watch.resource));
+            plan_holds(watch, step, resumes, scope, drafts);
         }
     }
     if scope.is_controller && scope.includes(TrialKind::TimeTravel) {
@@ -69,7 +76,13 @@ pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &m
 }
 
 /// Holds one kind's events from the first of a step, and then releases or loses them.
-fn plan_holds(watch: &Recorded, step: Option<&str>, scope: &Scope, drafts: &mut Drafts) {
+fn plan_holds(
+    watch: &Recorded,
+    step: Option<&str>,
+    resumes: bool,
+    scope: &Scope,
+    drafts: &mut Drafts,
+) {
     let mut matcher = resource_fields(&watch.group, &watch.resource);
     if let Some(step) = step {
         matcher.insert("step".into(), json!(step));
@@ -99,7 +112,7 @@ fn plan_holds(watch: &Recorded, step: Option<&str>, scope: &Scope, drafts: &mut 
         ),
     ];
     for (kind, fault, cause) in trials {
-        if !scope.includes(kind) {
+        if !scope.includes(kind) || kind == TrialKind::Gap && !resumes {
             continue;
         }
         drafts.add(Draft {
@@ -156,13 +169,4 @@ fn behind(past: &str, step: &str) -> Value {
         "at": "request",
         "fault": {"behind": {"step": past, "for": TIME_IN_THE_PAST}},
     })
-}
-
-/// The last step that had begun by `time`.
-fn step_at(journal: &Journal, time: f64) -> Option<&str> {
-    let step = journal
-        .steps
-        .iter()
-        .rfind(|step| step.what == StepChange::Began && step.t <= time)?;
-    Some(&step.name)
 }

@@ -1,6 +1,8 @@
 //! Finds the fewest firings of a journal under which the command still fails the same way.
 
 mod renumber;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -10,14 +12,19 @@ use std::time::Duration;
 use regex_lite::Regex;
 
 use self::renumber::Renumbering;
+use super::evidence::Evidence;
+use super::examiner::{self, Examiner};
+use super::judge::{Judgement, Symptom};
 use super::pin::{self, Pinned};
-use super::trial::{self, Ending, Runner, Trial, TrialFaults};
+use super::spec::SearchSpec;
+use super::trial::{Faults, Interrupted, Trials};
 use super::{Progress, reduce};
 use crate::base::text::count;
 use crate::base::{file, redact};
-use crate::journal::Journal;
+use crate::journal::{Journal, aim};
 use crate::report::{Outcome, Report, Verdict};
-use crate::run::aim;
+use crate::results::TrialOutcome;
+use crate::run::{CommandEnd, FaultSource};
 use crate::schedule::{Pin, Target};
 
 /// How every result begins.
@@ -28,7 +35,9 @@ const SUSPECTS: usize = 2;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Trial(#[from] trial::Error),
+    References(#[from] examiner::Error),
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
     #[error(transparent)]
     File(#[from] file::Error),
     #[error("no fault fired in this journal, so there is nothing to shrink")]
@@ -44,7 +53,8 @@ pub enum Error {
 
 pub struct Shrink<'a> {
     pub journal: &'a Journal,
-    pub runner: &'a Runner,
+    pub spec: &'a SearchSpec,
+    pub trials: &'a dyn Trials,
     pub progress: &'a dyn Progress,
     pub output: &'a Path,
     /// A failure counts only if the command's output matches this.
@@ -68,13 +78,12 @@ struct Search<'a> {
     task: &'a Shrink<'a>,
     /// One for each firing.
     verdicts: &'a [Verdict],
-    /// How long a run may take before it has hung.
-    limit: Duration,
+    examiner: Examiner<'a>,
     runs: usize,
-    /// How a run must end to count. The first failure decides, if the journal does not.
-    failure: Option<Ending>,
-    /// What the latest such failure said.
-    detail: String,
+    /// How the latest run that counts went wrong. Every later one must go the same way.
+    failure: Option<Judgement>,
+    /// How the latest run ended, if it does not count.
+    other_ending: String,
     /// `None` until a run has shown which way the command goes.
     numbering: Option<Numbering>,
     smallest: Vec<Pinned>,
@@ -106,15 +115,15 @@ impl Shrink<'_> {
         let expected_runs = 3 + 2 * size.ilog2() as usize;
         self.progress.plan(expected_runs + self.confirmations);
 
-        let limit = self.run_baseline()?;
+        let examiner = self.learn()?;
         let verdicts = Report::of(self.journal).verdicts;
         let mut search = Search {
             task: self,
             verdicts: &verdicts,
-            limit,
+            examiner,
             runs: 1,
-            failure: self.recorded_failure(),
-            detail: String::new(),
+            failure: None,
+            other_ending: String::new(),
             numbering: None,
             smallest: Vec::new(),
             replay_instead: None,
@@ -122,7 +131,7 @@ impl Shrink<'_> {
         let pins = search.reproduce()?;
         let reproduced = match search.reduce(&pins).and_then(|()| search.confirm()) {
             Ok(times) => Some(times),
-            Err(Error::Trial(trial::Error::Interrupted)) => None,
+            Err(Error::Interrupted(_)) => None,
             Err(other) => return Err(other),
         };
         search.write_result(reproduced)?;
@@ -134,38 +143,41 @@ impl Shrink<'_> {
         })
     }
 
-    /// Checks that the command passes with no faults. Returns how long a run with faults may take.
-    fn run_baseline(&self) -> Result<Duration, Error> {
+    /// Checks that the command passes with no faults, and learns how long a run with faults may take.
+    fn learn(&self) -> Result<Examiner<'_>, Error> {
         // This is a replay of nothing, so that a command that switches profiles gets no faults either.
-        let nothing = self.runner.path(0, "replay");
-        file::write(&nothing, pin::journal_text(self.journal, &[], None))?;
-        let (_, limit) = self.runner.baseline(TrialFaults::Replay(&nothing))?;
+        let nothing = Faults::Replay(pin::journal_text(self.journal, &[], None));
+        let mut examiner = Examiner::learn(self.trials, self.spec, &nothing, 1)?;
         self.progress.step("no faults: passed");
-
         let Some(end) = self.journal.end.filter(|end| end.exit.is_some()) else {
-            return Ok(limit);
+            return Ok(examiner);
         };
         let recorded = Duration::try_from_secs_f64(end.t).unwrap_or_default();
         if end.timed_out {
-            return Ok(recorded);
+            examiner.set_limit(recorded);
+        } else {
+            // The faults may have made the recorded run far slower than the one with none.
+            examiner.set_limit(examiner.limit().saturating_add(recorded.saturating_mul(2)));
         }
-        // The faults may have made the recorded run far slower than the baseline.
-        Ok(limit.saturating_add(recorded.saturating_mul(2)))
+        Ok(examiner)
     }
 
-    fn recorded_failure(&self) -> Option<Ending> {
-        let end = self.journal.end?;
-        match end.exit {
-            _ if end.timed_out => Some(Ending::Hung),
-            None | Some(0) => None,
-            Some(code) => Some(Ending::Exited(code)),
+    /// Whether a command ended as the journal says, if that says that it failed.
+    fn is_as_recorded(&self, end: CommandEnd) -> bool {
+        let Some(recorded) = self.journal.end else {
+            return true;
+        };
+        match recorded.exit {
+            _ if recorded.timed_out => matches!(end, CommandEnd::TimedOut(_)),
+            None | Some(0) => true,
+            Some(status) => end == CommandEnd::Exited(status),
         }
     }
 
     fn advice_if_not_reproduced(&self) -> &'static str {
         let recorded_a_pass = self.journal.end.is_some_and(|end| end.exit == Some(0));
         let is_judged_otherwise =
-            self.runner.check.is_some() || self.runner.spec().observe.is_some();
+            self.spec.check.is_some() || self.spec.run.workload.observe().is_some();
         if self.fails_with.is_some() {
             "its output must match --fails-with; if it is flaky, raise --tries"
         } else if recorded_a_pass && !is_judged_otherwise {
@@ -184,13 +196,14 @@ impl Search<'_> {
         let mut pins = aim::pins(journal);
         let all: Vec<usize> = (0..pins.len()).collect();
         let recorded_targets = aim::targets(journal);
-        let Some(trial) = self.replay(&as_recorded(&pins, &all), Some(&recorded_targets))? else {
+        let Some(evidence) = self.replay(&as_recorded(&pins, &all), Some(&recorded_targets))?
+        else {
             return Err(Error::NotReproduced {
-                detail: self.detail.clone(),
+                detail: self.other_ending.clone(),
                 advice: self.task.advice_if_not_reproduced(),
             });
         };
-        forget_random_names(&mut pins, &trial.journal);
+        forget_random_names(&mut pins, &evidence.run.journal);
         self.smallest = as_recorded(&pins, &all);
         Ok(pins)
     }
@@ -240,13 +253,12 @@ impl Search<'_> {
         &mut self,
         firings: &[Pinned],
         known: Option<&BTreeSet<Target>>,
-    ) -> Result<Option<Trial>, Error> {
-        let path = self.task.runner.path(self.runs, "replay");
-        file::write(&path, pin::journal_text(self.task.journal, firings, known))?;
+    ) -> Result<Option<Evidence>, Error> {
+        let faults = Faults::Replay(pin::journal_text(self.task.journal, firings, known));
         let what = count(firings.len(), "firing");
         for _ in 0..self.task.tries {
-            if let Some(trial) = self.attempt(TrialFaults::Replay(&path), &what)? {
-                return Ok(Some(trial));
+            if let Some(evidence) = self.attempt(&faults, &what)? {
+                return Ok(Some(evidence));
             }
         }
         Ok(None)
@@ -261,21 +273,22 @@ impl Search<'_> {
         // A command that switches by itself would replace the profile with its own.
         let switches = &task.journal.epochs[1..];
         if !switches.iter().any(|epoch| epoch.start.by_command) {
-            let reproduced = self.count_failures(|| TrialFaults::Profile(task.output))?;
+            let reproduced = self.count_failures()?;
             if reproduced > 0 || switches.is_empty() {
                 return Ok(reproduced);
             }
         }
         let path = journal_beside(task.output);
         file::write(&path, pin::journal_text(task.journal, &self.smallest, None))?;
-        self.replay_instead = Some(path.clone());
-        self.count_failures(|| TrialFaults::Replay(&path))
+        self.replay_instead = Some(path);
+        self.count_failures()
     }
 
-    fn count_failures<'f>(&mut self, faults: impl Fn() -> TrialFaults<'f>) -> Result<usize, Error> {
+    fn count_failures(&mut self) -> Result<usize, Error> {
+        let faults = Faults::Given(self.result_as_faults());
         let mut failures = 0;
         for _ in 0..self.task.confirmations {
-            if self.attempt(faults(), "confirming")?.is_some() {
+            if self.attempt(&faults, "confirming")?.is_some() {
                 failures += 1;
             }
         }
@@ -283,50 +296,65 @@ impl Search<'_> {
     }
 
     /// Runs the command once, and returns the run if it failed in the same way.
-    fn attempt(&mut self, faults: TrialFaults, what: &str) -> Result<Option<Trial>, Error> {
-        let trial = self.task.runner.run(self.runs, faults, Some(self.limit))?;
+    fn attempt(&mut self, faults: &Faults, what: &str) -> Result<Option<Evidence>, Error> {
+        let Shrink {
+            trials, progress, ..
+        } = *self.task;
+        let examined = self
+            .examiner
+            .try_faults(trials, self.runs, faults.clone())?;
         self.runs += 1;
-        let detail = trial.detail();
-        let is_same = self.is_same_failure(&trial);
-        if is_same || trial.ending == Ending::Passed {
-            self.task.progress.step(&format!("{what}: {detail}"));
-        } else {
-            let line = format!("{what}: another failure, {detail}");
-            self.task.progress.step(&line);
+        let judgement = examined.judgement;
+        if let Ok(evidence) = examined.result
+            && self.is_same_failure(&evidence, &judgement)
+        {
+            progress.step(&format!("{what}: {}", judgement.detail));
+            self.failure = Some(judgement);
+            return Ok(Some(evidence));
         }
-        // Until something has failed, this is for the error that says how the run ended instead.
-        if is_same || self.smallest.is_empty() {
-            self.detail = detail;
-        }
-        if !is_same {
-            return Ok(None);
-        }
-        self.failure = Some(trial.ending);
-        Ok(Some(trial))
+        let remark = match judgement.outcome {
+            TrialOutcome::Survived => "",
+            TrialOutcome::Inconclusive => "inconclusive, ",
+            _ => "another failure, ",
+        };
+        progress.step(&format!("{what}: {remark}{}", judgement.detail));
+        self.other_ending = judgement.detail;
+        Ok(None)
     }
 
-    fn is_same_failure(&self, trial: &Trial) -> bool {
+    fn is_same_failure(&self, evidence: &Evidence, judgement: &Judgement) -> bool {
         if let Some(pattern) = &self.task.fails_with
-            && !pattern.is_match(&trial.output)
+            && !pattern.is_match(&evidence.log())
         {
             return false;
         }
-        match self.failure {
-            Some(failure) => trial.ending == failure,
-            None => trial.ending != Ending::Passed,
+        if let Some(failure) = &self.failure {
+            return failure.is_repeated_by(judgement);
+        }
+        // A scenario is stopped at a difference, before it can fail as it did unwatched.
+        let is_stopped = matches!(judgement.symptom, Some(Symptom::StepDiffers(_)));
+        judgement.symptom.is_some() && (is_stopped || self.task.is_as_recorded(evidence.run.end))
+    }
+
+    fn result_as_faults(&self) -> FaultSource {
+        match &self.replay_instead {
+            Some(journal) => FaultSource::Replay(journal.clone()),
+            None => FaultSource::of_profile(self.task.output),
         }
     }
 
+    /// The line fails on just what the runs here were counted for.
     fn repeat(&self) -> String {
-        let faults = match &self.replay_instead {
-            Some(journal) => TrialFaults::Replay(journal),
-            None => TrialFaults::Profile(self.task.output),
-        };
-        let hung_after = match self.failure {
-            Some(Ending::Hung) => Some(self.limit),
-            _ => None,
-        };
-        self.task.runner.repeat(faults, hung_after)
+        let spec = self.task.spec;
+        let faults = self.result_as_faults();
+        let censor = self.examiner.censor();
+        match self.failure.as_ref().map(|failure| failure.outcome) {
+            Some(TrialOutcome::Healed) => spec.failing_line(faults, &censor),
+            Some(TrialOutcome::Hung) => {
+                spec.repeat_line(faults, Some(self.examiner.limit()), &censor)
+            }
+            _ => spec.repeat_line(faults, None, &censor),
+        }
     }
 
     fn write_result(&self, reproduced: Option<usize>) -> Result<(), file::Error> {
@@ -359,9 +387,13 @@ impl Search<'_> {
             ),
             None => "Not confirmed, and perhaps not the smallest.".into(),
         };
+        let detail = self.failure.as_ref().map_or("", |failure| &failure.detail);
         let mut comments = vec![
             format!("{title} from {from} to {}.", self.smallest.len()),
-            format!("Failure: {}", redact::text(&self.detail)),
+            format!(
+                "Failure: {}",
+                redact::text(&self.examiner.secrets().hide(detail))
+            ),
             confirmation,
             format!("  {}", self.repeat()),
         ];

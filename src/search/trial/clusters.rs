@@ -1,18 +1,18 @@
 //! The clusters that trials run against: the user's own, or a pool of sandboxes.
 
-use std::ffi::OsString;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, Once};
 
+use super::interface::Freshness;
 use crate::base::lock;
-use crate::run::RunSpec;
+use crate::run::{Cluster, LeasedSandbox};
 use crate::sandbox::{self, Sandbox, SandboxSpec};
 
 pub struct Clusters {
-    /// With none, every trial uses the user's cluster.
-    spec: Option<SandboxSpec>,
+    wanted: Cluster,
     /// The sandboxes that no trial is using. Each still holds what its last trial left.
     idle: Mutex<Vec<Sandbox>>,
-    /// Every sandbox has the same things to say about what it lacks, so only the first says them.
+    /// Every sandbox has the same things to say as it starts, so only the first says them.
     first_start: Once,
     notify: fn(&str),
 }
@@ -23,27 +23,24 @@ pub struct ClusterLease<'a> {
     sandbox: Option<Sandbox>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Freshness {
-    /// A sandbox that has been reset will do.
-    Reset,
-    /// The sandbox must be newly started, so that nothing a reset missed can play a part.
-    NewlyStarted,
-}
-
 impl Clusters {
-    pub fn new(spec: Option<SandboxSpec>, notify: fn(&str)) -> Self {
+    pub fn new(wanted: Cluster, notify: fn(&str)) -> Self {
         Self {
-            spec,
+            wanted,
             idle: Mutex::default(),
             first_start: Once::new(),
             notify,
         }
     }
 
-    pub fn lease(&self, freshness: Freshness) -> Result<ClusterLease<'_>, sandbox::Error> {
-        let sandbox = match &self.spec {
-            Some(spec) => Some(self.take(spec, freshness)?),
+    /// The start of a sandbox is given up as soon as `interrupted` is set.
+    pub fn lease(
+        &self,
+        freshness: Freshness,
+        interrupted: &AtomicBool,
+    ) -> Result<ClusterLease<'_>, sandbox::Error> {
+        let sandbox = match self.wanted.sandbox() {
+            Some(spec) => Some(self.take(spec, freshness, interrupted)?),
             None => None,
         };
         Ok(ClusterLease {
@@ -52,7 +49,12 @@ impl Clusters {
         })
     }
 
-    fn take(&self, spec: &SandboxSpec, freshness: Freshness) -> Result<Sandbox, sandbox::Error> {
+    fn take(
+        &self,
+        spec: &SandboxSpec,
+        freshness: Freshness,
+        interrupted: &AtomicBool,
+    ) -> Result<Sandbox, sandbox::Error> {
         let idle = lock(&self.idle).pop();
         if let Some(mut sandbox) = idle
             && freshness == Freshness::Reset
@@ -64,23 +66,16 @@ impl Clusters {
         }
         let mut notify: fn(&str) = |_| {};
         self.first_start.call_once(|| notify = self.notify);
-        Sandbox::start(spec, &notify)
+        Sandbox::start_unless(spec, &notify, interrupted)
     }
 }
 
 impl ClusterLease<'_> {
-    /// Makes a run use this cluster.
-    pub fn aim(&self, spec: &mut RunSpec) {
-        if let Some(sandbox) = &self.sandbox {
-            spec.sandbox = None;
-            spec.proxy.kubeconfig = Some(sandbox.kubeconfig().into());
-        }
-    }
-
-    pub fn environment(&self) -> Vec<(&str, OsString)> {
+    /// What a run is told, to use this cluster.
+    pub fn cluster(&self) -> Cluster {
         match &self.sandbox {
-            Some(sandbox) => sandbox.environment(),
-            None => Vec::new(),
+            Some(sandbox) => Cluster::Leased(LeasedSandbox::of(sandbox)),
+            None => self.clusters.wanted.clone(),
         }
     }
 

@@ -1,100 +1,135 @@
 //! Starts the kubefault process that makes one run, and ends them all on an interruption.
 
-use std::ffi::OsString;
-use std::fs;
+use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rustix::process::Signal;
 
-use super::{Error, log};
-use crate::base::lock;
-use crate::base::process::{Output, ProcessTree, Program};
-use crate::journal::{EndRecord, Journal};
-use crate::run::RunSpec;
+use crate::base::process::{Exit, Output, ProcessTree, Program};
+use crate::base::{file, lock};
+use crate::observe::Guide;
+use crate::run::{RunSpec, TrialReply, TrialRequest};
 
-#[derive(Default)]
-pub struct Launcher(Mutex<Runs>);
+/// A search reads each journal whole, and keeps it as evidence.
+const MAX_JOURNAL_MIB: u64 = 4096;
+/// A log is cut to far less than this as it is written.
+const MAX_LOG_MIB: u64 = 64;
 
-#[derive(Default)]
-struct Runs {
-    under_way: Vec<Arc<ProcessTree>>,
-    interrupted: bool,
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    File(#[from] file::Error),
+    #[error("cannot start kubefault's process for the run: {0}")]
+    Start(#[from] io::Error),
+    #[error("kubefault's process for the run ended early ({0})")]
+    Died(Exit),
+    #[error("interrupted")]
+    Interrupted,
 }
 
-/// One run to make, and where its files go.
-pub struct TrialLaunch<'a> {
-    pub spec: RunSpec,
-    pub environment: Vec<(&'a str, OsString)>,
-    pub journal: &'a Path,
-    /// The output is added to this file.
-    pub log: &'a Path,
+#[derive(Default)]
+pub struct Launcher {
+    under_way: Mutex<Vec<Arc<ProcessTree>>>,
+    interrupted: AtomicBool,
+}
+
+/// All that one process left.
+pub struct Launched {
+    pub reply: TrialReply,
+    pub output: String,
+    /// It is empty if the proxy never started.
+    pub journal: String,
 }
 
 impl Launcher {
-    /// Makes the run, and returns its journal and how it ended.
-    pub fn run(&self, mut launch: TrialLaunch) -> Result<(Journal, EndRecord), Error> {
-        // A journal from an earlier run must not pass for this one's.
-        _ = fs::remove_file(launch.journal);
-        let spec_file = launch.journal.with_extension("spec");
-        launch.spec.proxy.journal = Some(launch.journal.into());
-        launch.spec.write(&spec_file)?;
+    /// Makes a run, whose files go in a folder of their own within the private folder `scratch`.
+    pub fn run(
+        &self,
+        mut spec: RunSpec,
+        guide: Guide,
+        number: usize,
+        scratch: &Path,
+    ) -> Result<Launched, Error> {
+        let folder = tempfile::tempdir_in(scratch)?;
+        let request_file = folder.path().join("request.json");
+        let log = folder.path().join("log");
+        let journal = folder.path().join("journal.jsonl");
+        spec.proxy.journal = Some(journal.clone());
+        let request = TrialRequest {
+            spec,
+            guide,
+            reply_to: folder.path().join("reply.json"),
+        };
+        request.write(&request_file)?;
 
         let executable = std::env::current_exe()?;
+        let words = [
+            executable.as_os_str(),
+            "trial".as_ref(),
+            request_file.as_ref(),
+        ];
         // It runs in the background, so Ctrl-C reaches it only through `interrupt`.
-        let mut program =
-            Program::new([executable.as_os_str(), "trial".as_ref(), spec_file.as_ref()]);
-        program.output = Output::Append(launch.log.into());
-        for (name, value) in launch.environment {
-            program = program.with_env(name, value);
+        let mut program = Program::new(words).with_env("KUBEFAULT_TRIAL", number.to_string());
+        program.output = Output::Capped(log.clone());
+        let exit = self.run_to_its_end(&program)?;
+        if !request.reply_to.exists() {
+            return Err(Error::Died(exit));
         }
-        let tree = self.start(&program)?;
-        tree.wait(None);
-        self.forget(&tree)?;
-        _ = fs::remove_file(spec_file);
-
-        if let Ok(journal) = Journal::read(launch.journal)
-            && let Some(end) = journal.end
-            && end.exit.is_some()
-        {
-            return Ok((journal, end));
-        }
-        let last_line = log::last_line(&log::read_tail(launch.log, 0)?);
-        Err(Error::Proxy(
-            last_line.trim_start_matches("kubefault: ").into(),
-        ))
+        Ok(Launched {
+            reply: request.read_reply()?,
+            output: read_text(&log, MAX_LOG_MIB)?,
+            journal: read_text(&journal, MAX_JOURNAL_MIB)?,
+        })
     }
 
     /// Ends the runs under way and refuses more.
     pub fn interrupt(&self) {
-        let mut runs = lock(&self.0);
-        runs.interrupted = true;
-        for tree in &runs.under_way {
+        let under_way = lock(&self.under_way);
+        self.interrupted.store(true, Ordering::SeqCst);
+        for tree in under_way.iter() {
             // To a run, an alarm means that its time is up.
             tree.signal(Signal::ALARM);
         }
     }
 
+    pub fn interruption(&self) -> &AtomicBool {
+        &self.interrupted
+    }
+
     pub fn is_interrupted(&self) -> bool {
-        lock(&self.0).interrupted
+        self.interrupted.load(Ordering::SeqCst)
+    }
+
+    fn run_to_its_end(&self, program: &Program) -> Result<Exit, Error> {
+        let tree = self.start(program)?;
+        tree.wait(None);
+        // The log is whole only once every process that could write to it has gone.
+        let exit = tree.kill();
+        lock(&self.under_way).retain(|other| !Arc::ptr_eq(other, &tree));
+        if self.is_interrupted() {
+            return Err(Error::Interrupted);
+        }
+        Ok(exit)
     }
 
     fn start(&self, program: &Program) -> Result<Arc<ProcessTree>, Error> {
-        let mut runs = lock(&self.0);
-        if runs.interrupted {
+        // The lock is held throughout, so an interruption either prevents the start or reaches the run.
+        let mut under_way = lock(&self.under_way);
+        if self.is_interrupted() {
             return Err(Error::Interrupted);
         }
         let tree = Arc::new(ProcessTree::start(program)?);
-        runs.under_way.push(tree.clone());
+        under_way.push(tree.clone());
         Ok(tree)
     }
+}
 
-    fn forget(&self, tree: &Arc<ProcessTree>) -> Result<(), Error> {
-        let mut runs = lock(&self.0);
-        runs.under_way.retain(|other| !Arc::ptr_eq(other, tree));
-        if runs.interrupted {
-            return Err(Error::Interrupted);
-        }
-        Ok(())
+/// A file that was never made holds nothing.
+fn read_text(path: &Path, limit_mib: u64) -> Result<String, file::Error> {
+    if !path.exists() {
+        return Ok(String::new());
     }
+    Ok(String::from_utf8_lossy(&file::read(path, limit_mib)?).into_owned())
 }

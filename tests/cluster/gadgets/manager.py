@@ -189,7 +189,12 @@ def win_election(client: Client) -> None:
     while (lease := client.find(path)) and lease["spec"].get("holderIdentity"):
         time.sleep(RETRY_PAUSE)
     taken = now()
-    spec = {"holderIdentity": secrets.token_hex(4), "leaseDurationSeconds": 3600, "acquireTime": taken, "renewTime": taken}
+    spec = {
+        "holderIdentity": secrets.token_hex(4),
+        "leaseDurationSeconds": 3600,
+        "acquireTime": taken,
+        "renewTime": taken,
+    }
     if lease:
         lease = client.send("PUT", path, {**lease, "spec": spec})
     else:

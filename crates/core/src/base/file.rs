@@ -77,6 +77,24 @@ pub fn may_replace(path: &Path, mark: &[u8], otherwise: &'static str) -> Result<
     Ok(())
 }
 
+/// The same for a format that others write too, in which one of `marks` must stand near the start.
+pub fn may_replace_if_marked(
+    path: &Path,
+    marks: &[&str],
+    otherwise: &'static str,
+) -> Result<(), Error> {
+    const NEAR: u64 = 1024;
+    if is_stream(path) || !path.exists() {
+        return Ok(());
+    }
+    let start = read_start(path, NEAR).map_err(|cause| Error::Read(path.into(), cause))?;
+    let start = String::from_utf8_lossy(&start);
+    if start.is_empty() || marks.iter().any(|mark| start.contains(mark)) {
+        return Ok(());
+    }
+    Err(Error::WouldOverwrite(path.into(), otherwise))
+}
+
 /// Opens a file to be written bit by bit. A file is locked and emptied; a stream is joined where it is.
 pub fn create(path: &Path) -> io::Result<File> {
     // Opened anew, these would have an offset of their own and overwrite the command's output.

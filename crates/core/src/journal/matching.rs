@@ -54,7 +54,7 @@ impl Journal {
     }
 
     /// The scenario's step at a time, which is empty before the first.
-    fn step_at(&self, time: f64) -> &str {
+    pub fn step_at(&self, time: f64) -> &str {
         let earlier = self.steps.partition_point(|step| step.t <= time);
         self.steps[..earlier].last().map_or("", |step| &step.name)
     }

@@ -3,6 +3,7 @@
 //! A [`Writer`] writes each [`Record`]. A [`Reader`] gives them back one at a time, and a
 //! [`Journal`] holds them in memory.
 
+pub mod aim;
 mod matching;
 mod model;
 mod reader;

@@ -1,30 +1,12 @@
-//! What a trial's command printed.
-
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+//! Quotes what a command printed.
 
 use crate::base::redact;
 use crate::base::text::printable;
 
-/// How much of the end of a run's output is looked at.
-const TAIL_BYTES: u64 = 4 << 20;
 /// A quoted line is cut after this many characters.
 const QUOTED_CHARS: usize = 300;
 /// How far from the end of a run's output its error may stand.
 const ERROR_LINES: usize = 8;
-
-/// The end of a log, from no earlier than `start`.
-pub fn read_tail(path: &Path, start: u64) -> io::Result<String> {
-    let mut file = File::open(path)?;
-    let length = file.metadata()?.len();
-    file.seek(SeekFrom::Start(
-        length.saturating_sub(TAIL_BYTES).max(start),
-    ))?;
-    let mut bytes = Vec::new();
-    file.take(TAIL_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into())
-}
 
 /// The last lines that are not blank, fit to show and to share.
 pub fn last_lines(output: &str, count: usize) -> Vec<String> {
@@ -35,10 +17,6 @@ pub fn last_lines(output: &str, count: usize) -> Vec<String> {
     let mut last: Vec<_> = lines.rev().take(count).map(quote).collect();
     last.reverse();
     last
-}
-
-pub fn last_line(output: &str) -> String {
-    last_lines(output, 1).concat()
 }
 
 /// Such as `exit 1: connection refused`.
@@ -52,13 +30,13 @@ pub fn with_reason(ending: String, output: &str) -> String {
 }
 
 /// Some programs, such as Terraform, follow their error with where it happened or with advice.
+pub fn last_error(output: &str) -> Option<String> {
+    let mut lines = last_lines(output, ERROR_LINES).into_iter();
+    lines.rfind(|line| line.to_lowercase().contains("error"))
+}
+
 fn reason(output: &str) -> String {
-    for line in last_lines(output, ERROR_LINES).into_iter().rev() {
-        if line.to_lowercase().contains("error") {
-            return line;
-        }
-    }
-    last_line(output)
+    last_error(output).unwrap_or_else(|| last_lines(output, 1).concat())
 }
 
 pub fn quote(line: &str) -> String {

@@ -6,7 +6,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::journal::{EventRecord, Journal, RecordedFiring, RecordedRequest, Text};
+use super::model::Journal;
+use super::reader::{RecordedFiring, RecordedRequest};
+use super::record::EventRecord;
+use super::text::Text;
 use crate::k8s::request::Verb;
 use crate::profile::{Fault, Need, Per, Rule, Stage};
 use crate::schedule::{Aim, CounterKey, Pin, Pins, Target, suite};

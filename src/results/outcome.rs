@@ -1,0 +1,72 @@
+//! What can come of a trial.
+
+use serde::{Deserialize, Serialize};
+
+/// From the worst to the best.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TrialOutcome {
+    /// The cluster differs from the reference runs, or the command passed and its check did not.
+    Wrong,
+    /// The command made a second object in place of one whose reply it lost.
+    Duplicate,
+    /// An object is still terminating, or a failed command cannot succeed when run again.
+    Stuck,
+    /// The controller ended by itself more often than in the reference runs.
+    Crashed,
+    /// Writes never stop.
+    Restless,
+    Hung,
+    Failed,
+    /// kubefault could not run it or could not judge it, twice.
+    Inconclusive,
+    /// Something went wrong that did not repeat or that met no fault, so no fault is blamed.
+    Flaky,
+    /// The command failed cleanly, and running it again reached the right state.
+    Healed,
+    /// Under `--envtest`, a test failed on the fault's own error, so the request was the test's.
+    TestHit,
+    Survived,
+    /// The command passed without meeting the fault.
+    #[default]
+    NotReached,
+}
+
+impl TrialOutcome {
+    /// Whether the fault is to blame for something that the command's author should fix.
+    pub fn is_finding(self) -> bool {
+        match self {
+            Self::Wrong
+            | Self::Duplicate
+            | Self::Stuck
+            | Self::Crashed
+            | Self::Restless
+            | Self::Hung
+            | Self::Failed => true,
+            Self::Inconclusive
+            | Self::Flaky
+            | Self::Healed
+            | Self::TestHit
+            | Self::Survived
+            | Self::NotReached => false,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Wrong => "wrong",
+            Self::Duplicate => "duplicate",
+            Self::Stuck => "stuck",
+            Self::Crashed => "crashed",
+            Self::Restless => "restless",
+            Self::Hung => "hung",
+            Self::Failed => "failed",
+            Self::Inconclusive => "inconclusive",
+            Self::Flaky => "flaky",
+            Self::Healed => "healed",
+            Self::TestHit => "test hit",
+            Self::Survived => "survived",
+            Self::NotReached => "not reached",
+        }
+    }
+}

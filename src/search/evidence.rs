@@ -1,0 +1,205 @@
+//! What happened in a run. It holds facts and no verdict, so it can be saved and judged again.
+
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::base::redact;
+use crate::journal::{self, Journal, Reader};
+use crate::oracle::{Ignore, Observation, Secrets};
+use crate::run::CommandEnd;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Evidence {
+    pub run: CommandRun,
+    /// The command once more, with no faults, on what `run` left in a sandbox.
+    pub rerun: Option<CommandRun>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CommandRun {
+    pub end: CommandEnd,
+    pub seconds: f64,
+    pub journal: KeptJournal,
+    pub output: String,
+    /// What the oracle saw, if it was watching.
+    pub observation: Option<Observation>,
+    /// What `--check` did afterwards, if it was run.
+    pub check: Option<Check>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Check {
+    pub status: u8,
+    pub output: String,
+}
+
+/// A run that kubefault could not make, or could not follow to its end.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Mishap {
+    pub reason: String,
+    /// What had been printed by then.
+    pub output: String,
+    /// As much of the journal as had been written. It may be empty.
+    pub journal: String,
+    /// Whether it is known to be no fault of the command's or the user's, and unlikely to happen again.
+    pub is_transient: bool,
+}
+
+/// The runs with no faults, with all else that is needed to hold a trial against them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct References {
+    pub runs: Vec<Evidence>,
+    pub ignore: Vec<Ignore>,
+    pub is_controller: bool,
+}
+
+/// A journal that has been read, and that is saved as the text that it was read from.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct KeptJournal {
+    text: String,
+    records: Journal,
+}
+
+impl Evidence {
+    /// Everything that was printed, in order.
+    pub fn log(&self) -> String {
+        let mut log = self.run.log();
+        if let Some(rerun) = &self.rerun {
+            log += "kubefault: running the command once more, with no faults\n";
+            log += &rerun.log();
+        }
+        log
+    }
+
+    /// Takes the values of Secrets out. Returns whether there were any.
+    pub fn hide(&mut self, secrets: &Secrets) -> bool {
+        let mut had_any = false;
+        for observation in self.runs_mut().flat_map(|run| &mut run.observation) {
+            had_any |= observation.redact(secrets);
+        }
+        for output in self.outputs_mut() {
+            let hidden = secrets.hide(output);
+            had_any |= hidden != *output;
+            *output = hidden;
+        }
+        had_any
+    }
+
+    /// Takes out of the output whatever looks like a credential. That is slow on a long log, so
+    /// it is done only to evidence that is about to be saved.
+    pub fn redact_output(&mut self) {
+        for output in self.outputs_mut() {
+            *output = redact::text(output);
+        }
+    }
+
+    /// Leaves the last whole lines of each output that fit in `bytes`.
+    pub fn shorten_output(&mut self, bytes: usize) {
+        for output in self.outputs_mut() {
+            if output.len() <= bytes {
+                continue;
+            }
+            let start = output.ceil_char_boundary(output.len() - bytes);
+            let (_, whole_lines) = output[start..].split_once('\n').unwrap_or_default();
+            *output = whole_lines.to_owned();
+        }
+    }
+
+    fn runs_mut(&mut self) -> impl Iterator<Item = &mut CommandRun> {
+        std::iter::once(&mut self.run).chain(&mut self.rerun)
+    }
+
+    fn outputs_mut(&mut self) -> Vec<&mut String> {
+        let mut outputs = Vec::new();
+        for run in self.runs_mut() {
+            outputs.push(&mut run.output);
+            if let Some(check) = &mut run.check {
+                outputs.push(&mut check.output);
+            }
+        }
+        outputs
+    }
+}
+
+impl CommandRun {
+    fn log(&self) -> String {
+        let check = self.check.as_ref().map_or("", |check| &check.output);
+        format!("{}{check}", self.output)
+    }
+}
+
+impl Mishap {
+    pub fn new(reason: impl ToString) -> Self {
+        Self {
+            reason: reason.to_string(),
+            ..Self::default()
+        }
+    }
+
+    pub fn transient(reason: String) -> Self {
+        Self {
+            is_transient: true,
+            ..Self::new(reason)
+        }
+    }
+
+    /// Takes out the values of Secrets, and whatever looks like a credential.
+    pub fn hide(&mut self, secrets: &Secrets) {
+        self.reason = redact::text(&secrets.hide(&self.reason));
+        self.output = redact::text(&secrets.hide(&self.output));
+    }
+}
+
+impl References {
+    /// Takes the values of Secrets out. Returns whether there were any.
+    pub fn hide(&mut self, secrets: &Secrets) -> bool {
+        let mut had_any = false;
+        for evidence in &mut self.runs {
+            had_any |= evidence.hide(secrets);
+        }
+        had_any
+    }
+
+    pub fn journals(&self) -> Vec<&Journal> {
+        self.runs.iter().map(|each| &*each.run.journal).collect()
+    }
+
+    /// None at all if the oracle was not watching.
+    pub fn observations(&self) -> Vec<Observation> {
+        let runs = self.runs.iter();
+        runs.filter_map(|each| each.run.observation.clone())
+            .collect()
+    }
+}
+
+impl KeptJournal {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+impl Deref for KeptJournal {
+    type Target = Journal;
+
+    fn deref(&self) -> &Journal {
+        &self.records
+    }
+}
+
+impl TryFrom<String> for KeptJournal {
+    type Error = journal::Error;
+
+    fn try_from(text: String) -> Result<Self, journal::Error> {
+        let reader = Reader::new("the run's journal".as_ref(), text.as_bytes());
+        let records = Journal::whole(reader)?;
+        Ok(Self { text, records })
+    }
+}
+
+impl Serialize for KeptJournal {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.text)
+    }
+}

@@ -1,0 +1,333 @@
+//! Makes the reference runs, and then judges other runs against them.
+//!
+//! Every recording passes through here, so this is also where the values of Secrets are taken out.
+//! A value that is secret in any run is hidden in all.
+
+use std::time::Duration;
+
+use super::censor::Censor;
+use super::evidence::{Evidence, Mishap, References};
+use super::judge::{Judgement, Standard, judge};
+use super::spec::SearchSpec;
+use super::trial::{
+    Faults, Freshness, Interrupted, Recording, Rerun, TrialSpec, Trials, diagnosis,
+};
+use crate::observe::Guide;
+use crate::oracle::{Reference, Secrets};
+use crate::results::TrialOutcome;
+use crate::run::Cluster;
+
+/// client-go's 10 s for a handshake, or its ten retries a second apart, must fit in a trial.
+const RETRY_ALLOWANCE: Duration = Duration::from_secs(16);
+/// Runs that are not in a plan are numbered from here, so that `KUBEFAULT_TRIAL` stays unique.
+const FIRST_EXTRA_NUMBER: usize = 1_000_001;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// kubefault could not make a run with no faults.
+    #[error("{}", .0.reason)]
+    Mishap(Mishap),
+    #[error("the command must pass with no faults, and did not: {}", .0.reason)]
+    Fails(Mishap),
+    #[error(
+        "with no faults the command passed once but not twice ({}); give --before to reset what it changes",
+        .0.reason
+    )]
+    NeedsReset(Mishap),
+    #[error(
+        "with no faults the command passed once but not every time ({}), so no fault could be blamed for a failure",
+        .0.reason
+    )]
+    NotRepeatable(Mishap),
+    #[error(
+        "the command made no connection through the proxy, so there is nothing to test; it must find its cluster in one of the usual ways, such as $KUBECONFIG"
+    )]
+    NoTraffic,
+    #[error("{0}")]
+    SuitesUntested(String),
+    #[error("cannot draw a key to label Secrets with: {0}")]
+    NoRandomness(getrandom::Error),
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
+}
+
+pub struct Examiner<'a> {
+    spec: &'a SearchSpec,
+    references: References,
+    standard: Standard,
+    /// Every value that any run has met.
+    secrets: Secrets,
+    /// The values that were known when the references last changed. A run needs no others.
+    secrets_of_references: Secrets,
+    late_secrets: LateSecrets,
+    limit: Option<Duration>,
+    next_number: usize,
+}
+
+/// A run and its judgement. The values of Secrets are gone from both.
+pub struct Examined {
+    pub result: Result<Evidence, Mishap>,
+    pub judgement: Judgement,
+}
+
+/// Whether values have turned out to be secret since earlier runs were examined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LateSecrets {
+    None,
+    /// An earlier trial may hold one, though that is unlikely.
+    Some,
+    /// The reference runs held one, so most likely every trial does.
+    InReferences,
+}
+
+impl<'a> Examiner<'a> {
+    /// Makes at least `wanted` runs with the faults `none`, and as many as the oracle needs.
+    pub fn learn(
+        trials: &dyn Trials,
+        spec: &'a SearchSpec,
+        none: &Faults,
+        wanted: usize,
+    ) -> Result<Self, Error> {
+        let mut examiner = Self::new(spec)?;
+        let count = match spec.run.workload.observe() {
+            Some(_) => wanted.max(Reference::FEWEST_RUNS),
+            None => wanted,
+        };
+        for index in 0..count {
+            let trial = examiner.reference_trial(none, index, count);
+            let mut recording = trials.run(&trial)?;
+            if recording.result.as_ref().is_err_and(|it| it.is_transient) {
+                recording = trials.run(&trial)?;
+            }
+            let evidence = examiner.require_pass(recording)?;
+            if index == 0 {
+                require_traffic(&evidence)?;
+                examiner.limit = Some(limit_after(&evidence, spec));
+            }
+            examiner.references.runs.push(evidence);
+        }
+        examiner.relearn();
+        examiner.late_secrets = LateSecrets::None;
+        Ok(examiner)
+    }
+
+    pub fn references(&self) -> &References {
+        &self.references
+    }
+
+    pub fn standard(&self) -> &Standard {
+        &self.standard
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// How long a run may take before it has hung.
+    pub fn limit(&self) -> Duration {
+        self.limit.unwrap_or(Duration::MAX)
+    }
+
+    pub fn set_limit(&mut self, limit: Duration) {
+        self.limit = Some(limit);
+    }
+
+    /// A number for a run that is not in a plan.
+    pub fn extra_number(&mut self) -> usize {
+        self.next_number += 1;
+        self.next_number - 1
+    }
+
+    /// Describes a run that is to be held against the references.
+    pub fn trial(&self, number: usize, faults: Faults) -> TrialSpec {
+        let mut rerun = Rerun::Never;
+        if self.spec.can_rerun() {
+            rerun = Rerun::AfterFailure;
+        }
+        TrialSpec {
+            number,
+            faults,
+            limit: self.limit,
+            freshness: Freshness::Reset,
+            rerun,
+            guide: Guide {
+                references: self.references.observations(),
+                secrets: self.secrets_of_references.clone(),
+                continues: None,
+            },
+        }
+    }
+
+    /// Makes a run, and makes it once more if it is inconclusive.
+    pub fn try_faults(
+        &mut self,
+        trials: &dyn Trials,
+        number: usize,
+        faults: Faults,
+    ) -> Result<Examined, Interrupted> {
+        let examined = self.examine(trials.run(&self.trial(number, faults.clone()))?);
+        if examined.judgement.outcome != TrialOutcome::Inconclusive {
+            return Ok(examined);
+        }
+        let number = self.extra_number();
+        Ok(self.examine(trials.run(&self.trial(number, faults))?))
+    }
+
+    pub fn examine(&mut self, recording: Recording) -> Examined {
+        let result = self.take_in(recording);
+        let judgement = match &result {
+            Ok(evidence) => judge(evidence, &self.standard),
+            Err(mishap) => Judgement::inconclusive(&mishap.reason),
+        };
+        Examined { result, judgement }
+    }
+
+    /// What has turned out to be secret since this was last asked.
+    pub fn take_late_secrets(&mut self) -> LateSecrets {
+        std::mem::replace(&mut self.late_secrets, LateSecrets::None)
+    }
+
+    pub fn censor(&self) -> Censor {
+        Censor::new(&self.secrets, &self.references.journals())
+    }
+
+    fn new(spec: &'a SearchSpec) -> Result<Self, Error> {
+        // The key is never saved, so no value can be guessed from its label.
+        let mut key = [0; 16];
+        getrandom::fill(&mut key).map_err(Error::NoRandomness)?;
+        let workload = &spec.run.workload;
+        let ignore = workload.observe().map(|observe| observe.ignore.clone());
+        Ok(Self {
+            spec,
+            references: References {
+                runs: Vec::new(),
+                ignore: ignore.unwrap_or_default(),
+                is_controller: workload.controller().is_some(),
+            },
+            standard: Standard::default(),
+            secrets: Secrets::with_key(key),
+            secrets_of_references: Secrets::with_key(key),
+            late_secrets: LateSecrets::None,
+            limit: None,
+            next_number: FIRST_EXTRA_NUMBER,
+        })
+    }
+
+    fn reference_trial(&mut self, none: &Faults, index: usize, count: usize) -> TrialSpec {
+        let mut trial = TrialSpec {
+            number: 0,
+            faults: none.clone(),
+            limit: self.limit,
+            freshness: Freshness::Reset,
+            rerun: Rerun::Never,
+            guide: Guide {
+                secrets: self.secrets.clone(),
+                ..Guide::default()
+            },
+        };
+        if index > 0 {
+            trial.number = self.extra_number();
+        }
+        if index > 0 && index + 1 == count {
+            // With one run in another sandbox, what differs between sandboxes is learned as noise.
+            trial.freshness = Freshness::NewlyStarted;
+            if self.spec.can_rerun() {
+                trial.rerun = Rerun::AfterPass;
+            }
+        }
+        trial
+    }
+
+    fn require_pass(&mut self, recording: Recording) -> Result<Evidence, Error> {
+        let evidence = match self.take_in(recording) {
+            Ok(evidence) => evidence,
+            Err(mut mishap) => {
+                mishap.reason = diagnosis::explain(&mishap, self.spec);
+                return Err(Error::Mishap(mishap));
+            }
+        };
+        // What is amiss in the state of a reference run goes into the reference.
+        let judgement = judge(&evidence, &Standard::default());
+        if judgement.outcome == TrialOutcome::Survived {
+            return Ok(evidence);
+        }
+        let mut failure = Mishap {
+            output: evidence.log(),
+            journal: evidence.run.journal.text().into(),
+            ..Mishap::new(judgement.detail)
+        };
+        failure.hide(&self.secrets);
+        let is_users_cluster = matches!(self.spec.run.cluster, Cluster::Given);
+        if self.references.runs.is_empty() {
+            Err(Error::Fails(failure))
+        } else if is_users_cluster && self.spec.before.is_none() {
+            Err(Error::NeedsReset(failure))
+        } else {
+            Err(Error::NotRepeatable(failure))
+        }
+    }
+
+    fn take_in(&mut self, recording: Recording) -> Result<Evidence, Mishap> {
+        if self.secrets.absorb(&recording.secrets) {
+            self.late_secrets = self.late_secrets.max(LateSecrets::Some);
+            if self.references.hide(&self.secrets) {
+                self.late_secrets = LateSecrets::InReferences;
+                self.relearn();
+            }
+        }
+        let mut result = recording.result;
+        match &mut result {
+            Ok(evidence) => _ = evidence.hide(&self.secrets),
+            Err(mishap) => mishap.hide(&self.secrets),
+        }
+        result
+    }
+
+    fn relearn(&mut self) {
+        self.standard = Standard::learn(&self.references);
+        self.secrets_of_references = self.secrets.clone();
+    }
+}
+
+impl Error {
+    /// The run with no faults that this error is about, if it left anything to look at.
+    pub fn failed_run(&self) -> Option<&Mishap> {
+        let (Self::Mishap(run)
+        | Self::Fails(run)
+        | Self::NeedsReset(run)
+        | Self::NotRepeatable(run)) = self
+        else {
+            return None;
+        };
+        if run.output.is_empty() && run.journal.is_empty() {
+            return None;
+        }
+        Some(run)
+    }
+}
+
+/// A command that sends the proxy nothing may be talking to another cluster, so it is not run twice.
+fn require_traffic(first: &Evidence) -> Result<(), Error> {
+    let journal = &first.run.journal;
+    if !journal.connections.is_empty() {
+        return Ok(());
+    }
+    match journal.untested_notes().into_iter().next() {
+        Some(note) => Err(Error::SuitesUntested(note)),
+        None => Err(Error::NoTraffic),
+    }
+}
+
+fn limit_after(first: &Evidence, spec: &SearchSpec) -> Duration {
+    let mut limit = Duration::from_secs((first.run.seconds * 3.0) as u64) + RETRY_ALLOWANCE;
+    let workload = &spec.run.workload;
+    if workload.controller().is_some()
+        && let Some(observe) = workload.observe()
+        && let Some(observation) = &first.run.observation
+    {
+        // Each step may take all of the oracle's patience and still heal.
+        let steps = observation.checkpoints.len() as u32;
+        limit = limit.saturating_add(observe.patience.saturating_mul(steps + 1));
+    }
+    limit
+}

@@ -1,0 +1,146 @@
+//! All the evidence about one planned trial, and the result that is written from it.
+
+use serde::{Deserialize, Serialize};
+
+use super::inquiry::{Conclusion, Inquiry, Purpose, Sighting};
+use crate::base::redact;
+use crate::oracle::Secrets;
+use crate::results::{TrialOutcome, TrialResult, story};
+use crate::search::evidence::{Evidence, Mishap};
+use crate::search::judge::{Judgement, Standard, judge};
+use crate::search::plan::PlannedTrial;
+
+/// How much of its output is kept for a trial in which nothing went wrong.
+const UNEVENTFUL_OUTPUT_BYTES: usize = 16 << 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct Case {
+    pub trial: PlannedTrial,
+    pub in_sandbox: bool,
+    /// The name of the file, beside this one, that has the runs with no faults.
+    pub references: String,
+    pub runs: Vec<CaseRun>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CaseRun {
+    pub purpose: Purpose,
+    pub result: Result<Evidence, Mishap>,
+}
+
+impl Case {
+    /// Judges every run afresh.
+    pub fn inquiry(&self, standard: &Standard) -> Inquiry {
+        let mut inquiry = Inquiry::new(self.trial.aim(), self.in_sandbox);
+        for run in &self.runs {
+            let judgement = match &run.result {
+                Ok(evidence) => judge(evidence, standard),
+                Err(mishap) => Judgement::inconclusive(&mishap.reason),
+            };
+            inquiry.add(run.sighting(&self.trial, judgement));
+        }
+        inquiry
+    }
+
+    /// Takes the values of Secrets out. Returns whether there were any.
+    pub fn hide(&mut self, secrets: &Secrets) -> bool {
+        let mut had_any = false;
+        for run in &mut self.runs {
+            match &mut run.result {
+                Ok(evidence) => had_any |= evidence.hide(secrets),
+                Err(mishap) => {
+                    mishap.hide(secrets);
+                    had_any = true;
+                }
+            }
+        }
+        had_any
+    }
+
+    pub fn prepare_for_sharing(&mut self, conclusion: &Conclusion) {
+        let is_uneventful = conclusion.judgement.symptom.is_none();
+        for evidence in self.runs.iter_mut().flat_map(|run| &mut run.result) {
+            if is_uneventful {
+                evidence.shorten_output(UNEVENTFUL_OUTPUT_BYTES);
+            }
+            evidence.redact_output();
+        }
+    }
+
+    /// The result, without the files that are kept for it.
+    pub fn result(&self, conclusion: &Conclusion) -> TrialResult {
+        let trial = &self.trial;
+        let mut result = TrialResult {
+            name: trial.name.clone(),
+            key: Some(trial.key()),
+            fault: trial.fault.clone(),
+            target: trial.target.clone(),
+            step: trial.step.clone(),
+            result: conclusion.outcome,
+            detail: conclusion.judgement.detail.clone(),
+            id: conclusion.id.clone(),
+            repeated: conclusion.repeated,
+            ..TrialResult::default()
+        };
+        if let Ok(evidence) = &self.runs[conclusion.run].result {
+            result.seconds = evidence.run.seconds;
+            if conclusion.judgement.outcome.is_finding() {
+                self.explain(evidence, &conclusion.judgement, &mut result);
+            }
+        }
+        if let Some(doubt) = &conclusion.doubt {
+            result.detail = format!("{}; but {doubt}", result.detail);
+        }
+        result.detail = redact::text(&result.detail);
+        result
+    }
+
+    /// Adds the differences, and the few requests and events that led to them.
+    fn explain(&self, evidence: &Evidence, judgement: &Judgement, result: &mut TrialResult) {
+        let mut names = Vec::new();
+        if let Some(first) = judgement.differences.first() {
+            result.detail = format!("after {}, {}", self.trial.cause, judgement.detail);
+            if self.trial.step.is_some() {
+                result.shown_in = Some(first.step.clone());
+            }
+            for object in &first.objects {
+                names.push(object.name.clone());
+                result.objects.push(object.to_string());
+            }
+        }
+        for difference in &judgement.differences {
+            result.differences.push(difference.sentence.clone());
+        }
+        result.story = story::tell(&evidence.run.journal, &names);
+    }
+}
+
+impl CaseRun {
+    pub fn sighting(&self, trial: &PlannedTrial, judgement: Judgement) -> Sighting {
+        let evidence = self.result.as_ref();
+        Sighting {
+            purpose: self.purpose,
+            judgement,
+            met_its_fault: evidence.is_ok_and(|it| trial.fired_in(&it.run.journal)),
+        }
+    }
+
+    pub fn log(&self) -> String {
+        match &self.result {
+            Ok(evidence) => evidence.log(),
+            Err(mishap) => mishap.output.clone(),
+        }
+    }
+
+    pub fn journal(&self) -> &str {
+        match &self.result {
+            Ok(evidence) => evidence.run.journal.text(),
+            Err(mishap) => &mishap.journal,
+        }
+    }
+}
+
+/// Whether a person will want the profile, the journal and the log of a trial that ended so.
+pub fn deserves_files(outcome: TrialOutcome) -> bool {
+    outcome.is_finding() || matches!(outcome, TrialOutcome::Flaky | TrialOutcome::Inconclusive)
+}

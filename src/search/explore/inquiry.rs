@@ -1,0 +1,220 @@
+//! Decides how often to run one planned trial, and what its runs together mean.
+
+#![deny(clippy::disallowed_types, clippy::disallowed_methods)]
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::results::TrialOutcome;
+use crate::search::judge::{Aim, Judgement, Symptom, finding_id};
+
+/// How often a suspect may fail to repeat before it is flaky. One repeat makes it a finding.
+const CONFIRMATIONS: usize = 2;
+/// How often a run that kubefault could not make or judge is made again.
+const RETRIES: usize = 1;
+
+/// Why a run is made.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    Trial,
+    /// The trial again, to see whether it goes wrong in the same way.
+    Confirmation,
+    /// With no faults. Outside a sandbox, a trial may leave something that breaks every later run.
+    Control,
+}
+
+/// One run, as it was judged.
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub purpose: Purpose,
+    pub judgement: Judgement,
+    pub met_its_fault: bool,
+}
+
+/// The ids of the findings that have been confirmed.
+pub type Confirmed = BTreeSet<String>;
+
+pub struct Inquiry {
+    aim: Aim,
+    in_sandbox: bool,
+    sightings: Vec<Sighting>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Conclusion {
+    pub outcome: TrialOutcome,
+    /// Which of the runs it rests on, and what that one showed.
+    pub run: usize,
+    pub judgement: Judgement,
+    /// For a finding.
+    pub id: Option<String>,
+    /// `[k, n]`: it went the same way in k of n runs.
+    pub repeated: Option<[u32; 2]>,
+    /// Why what went wrong is not blamed on the fault.
+    pub doubt: Option<String>,
+    /// How the command now fails every time with no faults, so that no later trial can say anything.
+    pub wreck: Option<String>,
+}
+
+impl Inquiry {
+    pub fn new(aim: Aim, in_sandbox: bool) -> Self {
+        Self {
+            aim,
+            in_sandbox,
+            sightings: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, sighting: Sighting) {
+        self.sightings.push(sighting);
+    }
+
+    /// The run to make next, or `None` once there is enough to conclude.
+    pub fn next(&self, confirmed: &Confirmed) -> Option<Purpose> {
+        let Some((_, first)) = self.first() else {
+            return Some(Purpose::Trial);
+        };
+        if is_inconclusive(first) && self.all(Purpose::Trial).count() <= RETRIES {
+            return Some(Purpose::Trial);
+        }
+        self.suspect()?;
+        let [repeats, answers] = self.confirmations();
+        let attempts = self.all(Purpose::Confirmation).count();
+        let is_open = repeats == 0 && answers < CONFIRMATIONS && attempts - answers <= RETRIES;
+        if is_open && !self.is_vouched_for(confirmed) {
+            return Some(Purpose::Confirmation);
+        }
+        let controls = self.all(Purpose::Control).count();
+        let must_look_again = controls == 1 && self.control_failures().len() == 1;
+        if !self.in_sandbox && (controls == 0 || must_look_again) {
+            return Some(Purpose::Control);
+        }
+        None
+    }
+
+    /// The id that this will have if it is confirmed.
+    pub fn suspect(&self) -> Option<String> {
+        let (_, first) = self.first()?;
+        if !first.judgement.outcome.is_finding() || !first.met_its_fault {
+            return None;
+        }
+        Some(finding_id(&self.aim, first.judgement.symptom.as_ref()?))
+    }
+
+    pub fn has_been_repeated(&self) -> bool {
+        self.all(Purpose::Confirmation).next().is_some()
+    }
+
+    /// `None` if the trial has not been run.
+    pub fn conclude(&self, confirmed: &Confirmed) -> Option<Conclusion> {
+        let (run, first) = self.first()?;
+        let mut conclusion = Conclusion {
+            outcome: first.judgement.outcome,
+            run,
+            judgement: first.judgement.clone(),
+            id: None,
+            repeated: None,
+            doubt: None,
+            wreck: None,
+        };
+        if let Some(id) = self.suspect() {
+            self.weigh(id, confirmed, &mut conclusion);
+        } else if conclusion.outcome.is_finding() {
+            conclusion.doubt(TrialOutcome::Flaky, "the fault had not fired".into());
+        } else if !first.met_its_fault && !is_inconclusive(first) {
+            conclusion.outcome = TrialOutcome::NotReached;
+        }
+        Some(conclusion)
+    }
+
+    fn weigh(&self, id: String, confirmed: &Confirmed, conclusion: &mut Conclusion) {
+        let failures = self.control_failures();
+        if let Some(failure) = failures.first() {
+            let doubt = format!("the command now fails with no faults too ({failure})");
+            conclusion.doubt(TrialOutcome::Flaky, doubt);
+            if failures.len() > 1 {
+                conclusion.wreck = Some((*failure).into());
+            }
+            return;
+        }
+        let [repeats, answers] = self.confirmations();
+        if answers > 0 {
+            conclusion.repeated = Some([repeats as u32 + 1, answers as u32 + 1]);
+        }
+        if repeats > 0 || self.is_vouched_for(confirmed) {
+            conclusion.id = Some(id);
+        } else if answers > 0 {
+            let doubt = "it did not happen again when run alone".into();
+            conclusion.doubt(TrialOutcome::Flaky, doubt);
+        } else {
+            let doubt = match self.all(Purpose::Confirmation).last() {
+                Some(last) => format!("it could not be run again: {}", last.judgement.detail),
+                None => "no run has confirmed that".into(),
+            };
+            conclusion.doubt(TrialOutcome::Inconclusive, doubt);
+        }
+    }
+
+    /// Whether another trial has confirmed the very difference that this one showed. An exit status
+    /// says too little for that: a flaky command may end with the same one.
+    fn is_vouched_for(&self, confirmed: &Confirmed) -> bool {
+        let symptom = self
+            .first()
+            .and_then(|(_, it)| it.judgement.symptom.as_ref());
+        symptom.is_some_and(Symptom::is_about_state)
+            && !self.has_been_repeated()
+            && self.suspect().is_some_and(|id| confirmed.contains(&id))
+    }
+
+    /// The trial's own run, which is its second if the first was inconclusive.
+    fn first(&self) -> Option<(usize, &Sighting)> {
+        let mut sightings = self.sightings.iter().enumerate();
+        sightings.rfind(|(_, sighting)| sighting.purpose == Purpose::Trial)
+    }
+
+    /// How many confirmations went the same way, and how many gave any answer.
+    fn confirmations(&self) -> [usize; 2] {
+        let Some((_, first)) = self.first() else {
+            return [0, 0];
+        };
+        let mut repeats = 0;
+        let mut answers = 0;
+        for sighting in self.all(Purpose::Confirmation) {
+            if !is_inconclusive(sighting) {
+                answers += 1;
+            }
+            if sighting.met_its_fault && first.judgement.is_repeated_by(&sighting.judgement) {
+                repeats += 1;
+            }
+        }
+        [repeats, answers]
+    }
+
+    fn control_failures(&self) -> Vec<&str> {
+        let mut failures = Vec::new();
+        for sighting in self.all(Purpose::Control) {
+            if sighting.judgement.symptom.is_some() {
+                failures.push(sighting.judgement.detail.as_str());
+            }
+        }
+        failures
+    }
+
+    fn all(&self, purpose: Purpose) -> impl Iterator<Item = &Sighting> {
+        let sightings = self.sightings.iter();
+        sightings.filter(move |sighting| sighting.purpose == purpose)
+    }
+}
+
+impl Conclusion {
+    fn doubt(&mut self, outcome: TrialOutcome, doubt: String) {
+        self.outcome = outcome;
+        self.doubt = Some(doubt);
+    }
+}
+
+fn is_inconclusive(sighting: &Sighting) -> bool {
+    sighting.judgement.outcome == TrialOutcome::Inconclusive
+}

@@ -1,0 +1,114 @@
+//! Judges a search again from the evidence that it saved. No cluster is needed.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::{Path, PathBuf};
+
+use super::archive;
+use super::case::Case;
+use super::inquiry::{Conclusion, Confirmed};
+use crate::base::text;
+use crate::oracle::Ignore;
+use crate::results::{Exploration, TrialResult};
+use crate::search::evidence::References;
+use crate::search::judge::Standard;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Archive(#[from] archive::Error),
+    #[error(
+        "--ignore needs the evidence that explore saves beside its results, and the trial {0} has none; give the whole folder, or search again"
+    )]
+    NoEvidence(String),
+    #[error(
+        "--ignore leaves objects out of the oracle's comparison, and this search ran without the oracle; it runs with --sandbox, --sample or --scenario"
+    )]
+    NoOracle,
+}
+
+struct Rejudge<'a> {
+    ignore: &'a [Ignore],
+    /// What each file of reference runs teaches. A search that was resumed has several.
+    standards: BTreeMap<PathBuf, Standard>,
+    confirmed: Confirmed,
+}
+
+/// Replaces the verdicts in `results`, with `ignore` added to what the search itself left out.
+/// A trial whose evidence is not there keeps its verdict, unless there is something to ignore.
+pub fn rejudge(results: &mut Exploration, ignore: &[Ignore]) -> Result<(), Error> {
+    let mut rejudge = Rejudge {
+        ignore,
+        standards: BTreeMap::new(),
+        confirmed: Confirmed::new(),
+    };
+    let mut unconfirmed = Vec::new();
+    for result in &mut results.trials {
+        match result.evidence_path().filter(|path| path.exists()) {
+            Some(path) => {
+                let conclusion = rejudge.judge(&path, result)?;
+                if conclusion.is_some_and(|it| it.doubt.is_some()) {
+                    unconfirmed.push((path, result));
+                }
+            }
+            None if ignore.is_empty() => rejudge.confirmed.extend(result.id.clone()),
+            None => return Err(Error::NoEvidence(result.name.clone())),
+        }
+    }
+    // A trial that was not run again rests on another, which may have come after it here.
+    for (path, result) in unconfirmed {
+        rejudge.judge(&path, result)?;
+    }
+    for result in &mut results.trials {
+        add_to_repeat_line(result, ignore);
+    }
+    Ok(())
+}
+
+impl Rejudge<'_> {
+    fn judge(
+        &mut self,
+        path: &Path,
+        result: &mut TrialResult,
+    ) -> Result<Option<Conclusion>, Error> {
+        let case: Case = archive::read(path)?;
+        // Evidence may have come from anyone, so it can name only a file beside it.
+        let name = Path::new(&case.references).file_name().unwrap_or_default();
+        let inquiry = case.inquiry(self.standard(path.with_file_name(name))?);
+        let Some(conclusion) = inquiry.conclude(&self.confirmed) else {
+            return Ok(None);
+        };
+        self.confirmed.extend(conclusion.id.clone());
+        let files = std::mem::take(&mut result.files);
+        *result = TrialResult {
+            files,
+            ..case.result(&conclusion)
+        };
+        Ok(Some(conclusion))
+    }
+
+    fn standard(&mut self, path: PathBuf) -> Result<&Standard, Error> {
+        let unknown = match self.standards.entry(path) {
+            Entry::Occupied(known) => return Ok(known.into_mut()),
+            Entry::Vacant(unknown) => unknown,
+        };
+        let mut references: References = archive::read(unknown.key())?;
+        if !self.ignore.is_empty() && references.observations().is_empty() {
+            return Err(Error::NoOracle);
+        }
+        references.ignore.extend_from_slice(self.ignore);
+        Ok(unknown.insert(Standard::learn(&references)))
+    }
+}
+
+/// Without them, the line would show the difference that has just been ignored.
+fn add_to_repeat_line(result: &mut TrialResult, ignore: &[Ignore]) {
+    const COMPARE: &str = " --compare";
+    let Some(line) = &mut result.files.repeat else {
+        return;
+    };
+    for each in ignore.iter().rev() {
+        let option = text::shell_line(["--ignore", &each.to_string()]);
+        *line = line.replacen(COMPARE, &format!("{COMPARE} {option}"), 1);
+    }
+}

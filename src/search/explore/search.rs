@@ -1,0 +1,293 @@
+//! A whole search: runs with no faults, a plan, a trial for each entry, and the confirmed findings.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::background::Background;
+use super::clerk::Clerk;
+use super::dispatcher::{Dispatcher, Halt, Policy};
+use super::error::Error;
+use super::executor::Executor;
+use super::folder::ResultsFolder;
+use super::planning::{self, CHOOSING, PlanSource};
+use super::strategy::{InPlanOrder, Numbered};
+use crate::base::text::count;
+use crate::oracle::Checkpoint;
+use crate::results::{self, Exploration, StoppedBy, TrialOutcome, TrialResult};
+use crate::search::Progress;
+use crate::search::censor::Censor;
+use crate::search::examiner::Examiner;
+use crate::search::fingerprint::Fingerprint;
+use crate::search::plan::{SearchPlan, Shard};
+use crate::search::spec::SearchSpec;
+use crate::search::trial::{Faults, Trials};
+
+/// A second run with no faults shows that the command can be repeated, and which names it makes up.
+const PLANNING_RUNS: usize = 2;
+
+/// What the user asked for.
+pub struct Explore<'a> {
+    pub spec: &'a SearchSpec,
+    pub trials: &'a dyn Trials,
+    pub progress: &'a dyn Progress,
+    pub folder: &'a ResultsFolder,
+    pub source: PlanSource,
+    pub background: Background,
+    pub jobs: usize,
+    pub budget: Option<SearchBudget>,
+    pub shard: Shard,
+    pub stop_at_first: bool,
+    pub resume: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum SearchBudget {
+    Trials(usize),
+    Time(Duration),
+}
+
+/// What a search did.
+pub struct Searched {
+    pub results: Exploration,
+    /// The error that cut it short, if one did.
+    pub failure: Option<Error>,
+    /// What `--strict` has against every one of its trials, such as a rule that nothing matched.
+    pub untested: Vec<String>,
+}
+
+/// What a search would do.
+pub struct DryRun {
+    pub plan: SearchPlan,
+    pub path: PathBuf,
+    /// How long the plan should take if nothing is found.
+    pub estimate: Duration,
+}
+
+impl Explore<'_> {
+    /// Plans, writes the plan, and runs none of it.
+    pub fn dry_run(&self) -> Result<DryRun, Error> {
+        let mut fingerprint = self.fingerprint();
+        let mut examiner = self.learn()?;
+        fingerprint.forget_outputs();
+        let mut plan = self.source.plan(self.spec, examiner.references())?;
+
+        // A reference run waits at each step, where a trial goes on as soon as the state is right.
+        let mut seconds = examiner.references().runs[0].run.seconds;
+        if self.spec.run.workload.observe().is_some() {
+            let number = examiner.extra_number();
+            if let Ok(evidence) = examiner
+                .try_faults(self.trials, number, Faults::None)?
+                .result
+            {
+                seconds = evidence.run.seconds;
+            }
+        }
+        plan.specification = fingerprint.specification(&examiner.censor());
+        let rounds = plan.trials.len().div_ceil(self.jobs) as u32;
+        Ok(DryRun {
+            path: self.folder.save_plan(&plan)?,
+            estimate: Duration::from_secs_f64(seconds).saturating_mul(rounds),
+            plan,
+        })
+    }
+
+    pub fn run(&self) -> Result<Searched, Error> {
+        let mut fingerprint = self.fingerprint();
+        let done = self.begin(&fingerprint)?;
+        let mut examiner = self.learn()?;
+        self.try_background(&mut examiner)?;
+        fingerprint.forget_outputs();
+
+        let plan = self.source.plan(self.spec, examiner.references())?;
+        let left_out = plan.left_out.clone();
+        let mut share = self.source.share_of(plan, self.shard);
+        planning::leave_out_done(&mut share, &done);
+        let mut clerk = Clerk {
+            spec: self.spec,
+            fingerprint: &fingerprint,
+            background: &self.background,
+            folder: self.folder,
+            results: self.first_results(done, &share, left_out),
+            references: String::new(),
+            saved: Instant::now(),
+        };
+        clerk.begin(&examiner)?;
+        self.work_through(share, &mut examiner, clerk)
+    }
+
+    fn fingerprint(&self) -> Fingerprint<'_> {
+        let mut options = self.source.options();
+        for rule in &self.background.rules {
+            options.push(("--rule", rule.to_value().to_string()));
+        }
+        options.extend(self.background.seed.map(|it| ("--seed", it.to_string())));
+        Fingerprint::take(self.spec, options)
+    }
+
+    /// Refuses a plan or results of another search. Returns the trials that need not be run again.
+    fn begin(&self, fingerprint: &Fingerprint) -> Result<Vec<TrialResult>, Error> {
+        let own = fingerprint.specification(&Censor::default());
+        if let PlanSource::File(plan) = &self.source
+            && let Some(differences) = plan.specification.differences(&own, &CHOOSING)
+        {
+            return Err(Error::PlanOfAnother(differences));
+        }
+        if !self.resume {
+            self.folder.set_earlier_aside()?;
+            return Ok(Vec::new());
+        }
+        let Some(mut earlier) = self.folder.earlier_results()? else {
+            return Ok(Vec::new());
+        };
+        if let Some(differences) = earlier.specification.differences(&own, &[]) {
+            return Err(Error::ResultsOfAnother(differences));
+        }
+        if earlier.specification.options.is_none() {
+            return Err(Error::ResultsUnspecified);
+        }
+        // What kept these from being judged may have passed.
+        let is_judged = |result: &TrialResult| result.result != TrialOutcome::Inconclusive;
+        earlier.trials.retain(is_judged);
+        Ok(earlier.trials)
+    }
+
+    fn learn(&self) -> Result<Examiner<'_>, Error> {
+        self.progress.note("running the command with no faults");
+        let examiner = Examiner::learn(self.trials, self.spec, &Faults::None, PLANNING_RUNS)?;
+        let references = examiner.references();
+        let first = &references.runs[0].run;
+        if references.is_controller
+            && let Some(observation) = &first.observation
+        {
+            let did_work = |step: &Checkpoint| step.wrote || !step.snapshot.outside.is_empty();
+            if !observation.checkpoints.iter().any(did_work) {
+                return Err(Error::IdleController);
+            }
+        }
+        self.progress.note(&format!(
+            "no faults: passed {} times, with {} on {}",
+            references.runs.len(),
+            count(first.journal.requests.len(), "request"),
+            count(first.journal.connections.len(), "connection")
+        ));
+        Ok(examiner)
+    }
+
+    /// If the background broke the command by itself, every trial's own fault would get the blame.
+    fn try_background(&self, examiner: &mut Examiner) -> Result<(), Error> {
+        if self.background.rules.is_empty() {
+            return Ok(());
+        }
+        let number = examiner.extra_number();
+        let faults = Faults::Profile(self.background.alone());
+        let judgement = examiner.try_faults(self.trials, number, faults)?.judgement;
+        if judgement.outcome != TrialOutcome::Survived {
+            return Err(Error::Background(judgement.detail));
+        }
+        Ok(())
+    }
+
+    fn first_results(
+        &self,
+        done: Vec<TrialResult>,
+        to_run: &[Numbered],
+        left_out: Vec<String>,
+    ) -> Exploration {
+        let mut plan_id = None;
+        if let PlanSource::File(plan) = &self.source {
+            plan_id = Some(plan.id());
+        }
+        Exploration {
+            exploration: results::FORMAT,
+            done_shards: [self.shard.index % self.shard.count].into(),
+            shards: self.shard.count,
+            planned: done.len() + to_run.len(),
+            plan_id,
+            left_out,
+            trials: done,
+            not_run: to_run.iter().map(|each| each.trial.title()).collect(),
+            ..Exploration::default()
+        }
+    }
+
+    fn work_through<'s>(
+        &self,
+        share: Vec<Numbered>,
+        examiner: &mut Examiner<'s>,
+        mut clerk: Clerk<'s>,
+    ) -> Result<Searched, Error> {
+        let mut policy = Policy {
+            jobs: self.jobs,
+            in_sandbox: self.spec.in_sandbox(),
+            most_trials: None,
+            stop_at_first: self.stop_at_first,
+        };
+        let mut deadline = None;
+        match self.budget {
+            Some(SearchBudget::Trials(most)) => policy.most_trials = Some(most),
+            Some(SearchBudget::Time(most)) => deadline = Instant::now().checked_add(most),
+            None => {}
+        }
+        let most_trials = policy.most_trials.unwrap_or(usize::MAX);
+        self.progress.plan(share.len().min(most_trials));
+
+        let done = &clerk.results.trials;
+        let confirmed = done.iter().filter_map(|it| it.id.clone()).collect();
+        let mut strategy = InPlanOrder::new(share);
+        let mut dispatcher = Dispatcher::new(&mut strategy, policy, confirmed);
+        let mut executor = Executor {
+            trials: self.trials,
+            examiner,
+            clerk: &mut clerk,
+            progress: self.progress,
+            deadline,
+            untested: None,
+            cases: BTreeMap::new(),
+        };
+        let mut failure = executor.run(&mut dispatcher).err();
+        let untested = executor.untested.unwrap_or_default();
+
+        let results = &mut clerk.results;
+        results.complete = results.trials.len() == results.planned;
+        match dispatcher.halt().cloned() {
+            Some(Halt::Wrecked {
+                trial,
+                failure: how,
+            }) => {
+                results.complete = false;
+                failure = Some(Error::Wrecked {
+                    trial,
+                    failure: how,
+                });
+            }
+            _ if results.complete => {}
+            Some(Halt::Budget) => results.stopped_by = Some(StoppedBy::Budget),
+            Some(Halt::FirstFinding) => results.stopped_by = Some(StoppedBy::First),
+            Some(Halt::Abandoned) | None => {}
+        }
+        clerk.save()?;
+        Ok(Searched {
+            failure: failure.or_else(|| nothing_tested(&clerk.results.trials)),
+            results: clerk.results,
+            untested,
+        })
+    }
+}
+
+fn nothing_tested(trials: &[TrialResult]) -> Option<Error> {
+    let is_silent = |trial: &TrialResult| {
+        matches!(
+            trial.result,
+            TrialOutcome::NotReached | TrialOutcome::Inconclusive
+        )
+    };
+    if trials.is_empty() || !trials.iter().all(is_silent) {
+        return None;
+    }
+    let mut trials = trials.iter();
+    match trials.find(|trial| trial.result == TrialOutcome::Inconclusive) {
+        Some(first) => Some(Error::NothingJudged(first.detail.clone())),
+        None => Some(Error::NothingReached),
+    }
+}

@@ -1,0 +1,110 @@
+//! What the runs with no faults teach, and so what a trial is held to.
+
+use crate::journal::Journal;
+use crate::oracle::{Difference, Reference};
+use crate::search::evidence::{CommandRun, References};
+
+/// The default has learned nothing, and judges the reference runs themselves.
+#[derive(Default)]
+pub struct Standard {
+    pub(super) is_controller: bool,
+    /// `None` if the oracle was not watching.
+    reference: Option<Reference>,
+    /// The step that each reference run ended with.
+    last_steps: Vec<String>,
+    /// The most objects that a reference run created.
+    usual_creates: Option<usize>,
+    /// Whether the command passes when it is run a second time on what it left.
+    pub(super) passes_twice: bool,
+    /// What running the command twice changes even with no faults, as helm's second revision does.
+    second_run_changes: Vec<Difference>,
+}
+
+impl Standard {
+    pub fn learn(references: &References) -> Self {
+        let mut standard = Self {
+            is_controller: references.is_controller,
+            usual_creates: references.journals().into_iter().map(creates).max(),
+            ..Self::default()
+        };
+        let observations = references.observations();
+        if observations.is_empty() {
+            return standard;
+        }
+        standard.reference = Some(Reference::learn(&observations, &references.ignore));
+        for observation in &observations {
+            let last = observation.checkpoints.last();
+            standard.last_steps.extend(last.map(|it| it.step.clone()));
+        }
+        let rerun = references.runs.iter().find_map(|each| each.rerun.as_ref());
+        if let Some(rerun) = rerun
+            && rerun.end.passed()
+        {
+            standard.passes_twice = true;
+            standard.second_run_changes = standard.lasting_differences(rerun);
+        }
+        standard
+    }
+
+    /// A sentence for each thing that the runs disagreed on, or that was amiss in them.
+    pub fn doubts(&self) -> Vec<String> {
+        let Some(reference) = &self.reference else {
+            return Vec::new();
+        };
+        let mut sentences = reference.disagreements().to_vec();
+        for trouble in reference.troubles() {
+            sentences.push(format!("with no faults, {}", trouble.sentence));
+        }
+        sentences
+    }
+
+    /// The most telling comes first.
+    pub(super) fn differences(&self, run: &CommandRun) -> Vec<Difference> {
+        match (&self.reference, &run.observation) {
+            (Some(reference), Some(observation)) => reference.differences(observation),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The same for a second try, which may clear away what the first one left, as helm does with
+    /// its hooks.
+    pub(super) fn lasting_differences(&self, rerun: &CommandRun) -> Vec<Difference> {
+        let mut differences = self.differences(rerun);
+        differences.retain(|difference| !difference.permanent);
+        differences
+    }
+
+    /// Whether any second run of the command would have made this difference.
+    pub(super) fn excuses(&self, difference: &Difference) -> bool {
+        let changes = &self.second_run_changes;
+        let identity = difference.symptom.identity();
+        if changes.iter().any(|it| it.symptom.identity() == identity) {
+            return true;
+        }
+        let is_changed = |object| changes.iter().any(|change| change.objects.contains(object));
+        let is_about_changed =
+            !difference.objects.is_empty() && difference.objects.iter().all(is_changed);
+        is_about_changed && !difference.missing
+    }
+
+    /// The step after which a scenario was stopped, if it did not come to its end.
+    pub(super) fn stopped_after<'a>(&self, run: &'a CommandRun) -> Option<&'a str> {
+        let last = &run.observation.as_ref()?.checkpoints.last()?.step;
+        if self.last_steps.is_empty() || self.last_steps.contains(last) {
+            return None;
+        }
+        Some(last)
+    }
+
+    /// A command may mean to make several objects from one generateName, so a duplicate must be
+    /// one more than usual.
+    pub(super) fn is_more_created_in(&self, journal: &Journal) -> bool {
+        self.usual_creates
+            .is_some_and(|usual| creates(journal) > usual)
+    }
+}
+
+fn creates(journal: &Journal) -> usize {
+    let requests = journal.requests.iter();
+    requests.filter(|request| request.created.is_some()).count()
+}
