@@ -12,9 +12,10 @@ use crate::base::text::{self, count, printable, table};
 use crate::profile::{Match, Profile, Recipe};
 use crate::run::RunSpec;
 use crate::search::explore::{
-    self, Background, DryRun, Error, Explore, PlanSource, ResultsFolder, SearchBudget,
+    self, Background, DryRun, Error, Explore, Jobs, PlanSource, ResultsFolder, SearchBudget,
 };
 use crate::search::plan::{SearchPlan, Shard, TrialKind};
+use crate::search::spec::SearchSpec;
 
 const MAX_SEEDS: u64 = 100_000;
 /// With no seed anywhere, a search uses this one, so that it can be repeated.
@@ -25,9 +26,12 @@ pub struct Args {
     /// Where to write the results, and a profile, journal and log for each finding
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Trials at a time; each has a sandbox of its own, or else $KUBEFAULT_TRIAL to keep its objects apart
-    #[arg(short, long, value_name = "N", default_value = "1", value_parser = options::positive)]
-    jobs: usize,
+    /// Runs at a time. `auto` is as many as the machine can carry in a sandbox, and otherwise 1
+    #[arg(short, long, value_name = "N|auto", default_value = "auto", value_parser = jobs)]
+    jobs: Jobs,
+    /// Give each run only one trial's fault
+    #[arg(long)]
+    one_by_one: bool,
     /// Also fail on a warning, on an inconclusive trial, and on a rule of -p or --rule that nothing matched in any trial
     #[arg(long)]
     strict: bool,
@@ -75,7 +79,7 @@ struct PlanArgs {
     /// Do only share I of N, counted from 0 or from 1
     #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
     shard: Shard,
-    /// Stop after this many trials, or this long: 50 or 10m
+    /// Stop after this many trials, or end the whole search within this time: 50 or 10m
     #[arg(long, value_name = "N|D", value_parser = budget)]
     budget: Option<SearchBudget>,
     /// Stop at the first confirmed finding
@@ -100,20 +104,8 @@ pub fn explore(args: Args) -> CommandResult {
     let spec = args.trials.into_spec(args.proxy.into())?;
     let recipe = Recipe::from(args.faults);
     let profile = recipe.compose(spec.run.proxy.mode)?;
-    if args.jobs > 1
-        && let Some(flag) = unshareable_flag(&spec.run)
-    {
-        return Err(format!(
-            "trials that run at once cannot share {flag}; leave out that or --jobs"
-        )
-        .into());
-    }
-    if args.jobs > 1 && spec.run.workload.observe().is_some() && !spec.in_sandbox() {
-        return Err(
-            "trials that run at once would see each other's objects; add --sandbox or leave out --jobs"
-                .into(),
-        );
-    }
+    let jobs = usable_jobs(args.jobs, &spec)?;
+
     let mut warnings = profile.warnings.clone();
     let source = args.plan.source(&recipe, &profile, &mut warnings)?;
     warn(&warnings);
@@ -127,7 +119,7 @@ pub fn explore(args: Args) -> CommandResult {
     }
     let folder = ResultsFolder::open(&args.output, args.plan.shard)?;
     let runner = trials::runner(&spec)?;
-    let progress = Bar::new();
+    let progress = Bar::of_trials();
     let search = Explore {
         spec: &spec,
         trials: &*runner,
@@ -135,7 +127,8 @@ pub fn explore(args: Args) -> CommandResult {
         folder: &folder,
         source,
         background,
-        jobs: args.jobs,
+        jobs,
+        one_by_one: args.one_by_one,
         budget: args.plan.budget,
         shard: args.plan.shard,
         stop_at_first: args.plan.first || args.plan.seeds.is_some(),
@@ -146,7 +139,7 @@ pub fn explore(args: Args) -> CommandResult {
         let planned = search.dry_run();
         progress.finish();
         return match planned {
-            Ok(planned) => print(describe(&planned, args.jobs)),
+            Ok(planned) => print(describe(&planned)),
             Err(cause) => fail(cause, &folder),
         };
     }
@@ -215,6 +208,20 @@ fn matches(
     Ok(matches)
 }
 
+fn usable_jobs(jobs: Jobs, spec: &SearchSpec) -> Result<Jobs, String> {
+    let is_blind_to_others = spec.run.workload.observe().is_none() || spec.in_sandbox();
+    match (jobs, unshareable_flag(&spec.run)) {
+        (Jobs::Auto, Some(_)) => Ok(Jobs::Exactly(1)),
+        (Jobs::Exactly(2..), Some(flag)) => Err(format!(
+            "trials that run at once cannot share {flag}; leave out that or --jobs"
+        )),
+        (Jobs::Exactly(2..), None) if !is_blind_to_others => Err(
+            "trials that run at once would see each other's objects; add --sandbox or leave out --jobs".into(),
+        ),
+        _ => Ok(jobs),
+    }
+}
+
 /// A flag that names a port or a file, which only one trial at a time can have.
 fn unshareable_flag(spec: &RunSpec) -> Option<&'static str> {
     let is_fixed = |address: &Option<String>| {
@@ -260,7 +267,7 @@ fn fail(cause: Error, folder: &ResultsFolder) -> CommandResult {
     Err(cause.into())
 }
 
-fn describe(planned: &DryRun, jobs: usize) -> String {
+fn describe(planned: &DryRun) -> String {
     let mut rows = vec![["FAULT", "AT", "STEP"].map(String::from)];
     for trial in &planned.plan.trials {
         let step = trial.step.clone().unwrap_or_default();
@@ -275,10 +282,18 @@ fn describe(planned: &DryRun, jobs: usize) -> String {
         planned.estimate.as_secs() + 1,
     ));
     let path = planned.path.to_string_lossy();
-    text += &format!(
-        "{trials} should take at least {time} with --jobs {jobs}, and longer for each finding.\n"
-    );
+    text += &format!("{trials}. A run takes about {time}, and longer if it finds something.\n");
     text + &format!("The plan is in {}.\n", printable(&path))
+}
+
+fn jobs(given: &str) -> Result<Jobs, &'static str> {
+    if given.eq_ignore_ascii_case("auto") {
+        return Ok(Jobs::Auto);
+    }
+    match options::positive(given) {
+        Ok(jobs) => Ok(Jobs::Exactly(jobs)),
+        Err(_) => Err("write auto, or a whole number from 1"),
+    }
 }
 
 fn budget(given: &str) -> Result<SearchBudget, String> {

@@ -57,7 +57,7 @@ pub fn shrink(args: Args) -> CommandResult {
         journal: &journal,
         spec: &spec,
         trials: &*runner,
-        progress: &Bar::new(),
+        progress: &Bar::of_runs(),
         output: &args.output,
         fails_with: args.fails_with,
         tries: args.tries,

@@ -18,7 +18,7 @@ use crate::run::{RunSpec, signals};
 use crate::search::examiner;
 use crate::search::judge::output;
 use crate::search::spec::SearchSpec;
-use crate::search::trial::Runner;
+use crate::search::trial::{Runner, Trials};
 
 /// How many of a failed run's last lines are shown.
 const LINES_SHOWN: usize = 10;

@@ -52,6 +52,13 @@ pub enum StoppedBy {
     First,
 }
 
+#[derive(Default, Serialize)]
+pub(super) struct Coverage<'a> {
+    pub fault: &'a str,
+    pub run: usize,
+    pub planned: usize,
+}
+
 fn older_files_are_complete() -> bool {
     true
 }
@@ -68,12 +75,28 @@ impl Exploration {
             line += &format!(": {}", tally(&self.trials));
         }
         if self.planned > self.trials.len() {
-            line += &format!("; {} more not run", self.planned - self.trials.len());
+            let percent = 100 * self.trials.len() / self.planned;
+            let more = self.planned - self.trials.len();
+            line += &format!("; {more} more not run, so {percent}% of the plan is covered");
         }
         if let Some(missing) = self.missing_shards() {
             line += &format!("; {missing}");
         }
         line
+    }
+
+    /// How much of each kind of trial has been run.
+    pub(super) fn coverage(&self) -> Vec<Coverage<'_>> {
+        let run = self.trials.iter().map(|trial| (trial.fault.as_str(), 1));
+        let not_run = self.not_run.iter().map(|trial| (trial.fault.as_str(), 0));
+        let mut by_fault: BTreeMap<&str, Coverage> = BTreeMap::new();
+        for (fault, runs) in run.chain(not_run) {
+            let share = by_fault.entry(fault).or_default();
+            share.fault = fault;
+            share.run += runs;
+            share.planned += 1;
+        }
+        by_fault.into_values().collect()
     }
 
     pub fn missing_shards(&self) -> Option<String> {

@@ -28,6 +28,7 @@ impl Exploration {
             TrialOutcome::TestHit,
         ));
         sections.push(self.uneventful_lines());
+        sections.push(self.coverage_lines());
         sections.push(section("Left out of the plan:", self.left_out.clone()));
         sections.push(section("Notes:", self.notes.clone()));
 
@@ -70,6 +71,20 @@ impl Exploration {
         )
     }
 
+    fn coverage_lines(&self) -> Vec<String> {
+        if self.not_run.is_empty() {
+            return Vec::new();
+        }
+        let mut rows = Vec::new();
+        for share in self.coverage() {
+            rows.push([
+                share.fault.to_owned(),
+                format!("{} of {}", share.run, share.planned),
+            ]);
+        }
+        section("Covered:", table(&rows).lines().map(String::from).collect())
+    }
+
     /// A row for each trial that survived or met no fault, or for each fault if there are many.
     fn uneventful_lines(&self) -> Vec<String> {
         let mut trials = self.trials_that(TrialOutcome::Survived);
@@ -101,6 +116,14 @@ impl Exploration {
 }
 
 impl TrialResult {
+    /// A finding, as it is shown when it has just been confirmed.
+    pub fn to_text(&self) -> String {
+        paragraph(&finding_lines(&FindingGroup {
+            example: self,
+            others: Vec::new(),
+        }))
+    }
+
     /// All that explains a finding: the differences, the story, and how to see it again.
     pub(super) fn explanation(&self) -> Vec<String> {
         let sentences = self.sentences().into_iter().map(String::from).collect();

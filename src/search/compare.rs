@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use super::evidence::Evidence;
-use super::examiner::{self, Examiner};
+use super::examiner::{self, Examiner, Pace};
 use super::judge::Judgement;
 use super::spec::SearchSpec;
 use super::trial::{Faults, Trials};
@@ -36,7 +36,7 @@ pub fn run(
     spec: &SearchSpec,
     runs: NonZeroUsize,
 ) -> Result<Comparison, Error> {
-    let mut examiner = Examiner::learn(trials, spec, &Faults::None, 1)?;
+    let mut examiner = Examiner::learn(trials, spec, &Faults::None, 1, Pace::InTurn)?;
     let mut kept = compare_once(&mut examiner, trials, spec, 1)?;
     for number in 2..=runs.get() {
         let next = compare_once(&mut examiner, trials, spec, number)?;

@@ -3,6 +3,7 @@
 //! Every recording passes through here, so this is also where the values of Secrets are taken out.
 //! A value that is secret in any run is hidden in all.
 
+use std::thread;
 use std::time::Duration;
 
 use super::censor::Censor;
@@ -62,6 +63,23 @@ pub struct Examiner<'a> {
     late_secrets: LateSecrets,
     limit: Option<Duration>,
     next_number: usize,
+    company: InCompany,
+}
+
+/// How the reference runs after the first are made.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    InTurn,
+    /// At once, which is sooner over and shows whether trials can be made so too.
+    SideBySide,
+}
+
+/// What came of making reference runs side by side.
+#[derive(Clone, Copy)]
+enum InCompany {
+    Unharmed,
+    Disagreed,
+    Failed,
 }
 
 /// A run and its judgement. The values of Secrets are gone from both.
@@ -87,23 +105,25 @@ impl<'a> Examiner<'a> {
         spec: &'a SearchSpec,
         none: &Faults,
         wanted: usize,
+        pace: Pace,
     ) -> Result<Self, Error> {
         let mut examiner = Self::new(spec)?;
         let count = match spec.run.workload.observe() {
             Some(_) => wanted.max(Reference::FEWEST_RUNS),
             None => wanted,
         };
-        for index in 0..count {
+        let first = examiner.reference_trial(none, 0, count);
+        let evidence = examiner.require_pass(run_past_a_hiccup(trials, &first)?)?;
+        require_traffic(&evidence)?;
+        examiner.limit = Some(limit_after(&evidence, spec));
+        examiner.references.runs.push(evidence);
+
+        if pace == Pace::SideBySide {
+            examiner.learn_side_by_side(trials, none, count)?;
+        }
+        for index in examiner.references.runs.len()..count {
             let trial = examiner.reference_trial(none, index, count);
-            let mut recording = trials.run(&trial)?;
-            if recording.result.as_ref().is_err_and(|it| it.is_transient) {
-                recording = trials.run(&trial)?;
-            }
-            let evidence = examiner.require_pass(recording)?;
-            if index == 0 {
-                require_traffic(&evidence)?;
-                examiner.limit = Some(limit_after(&evidence, spec));
-            }
+            let evidence = examiner.require_pass(run_past_a_hiccup(trials, &trial)?)?;
             examiner.references.runs.push(evidence);
         }
         examiner.relearn();
@@ -148,6 +168,7 @@ impl<'a> Examiner<'a> {
             number,
             faults,
             limit: self.limit,
+            patience: None,
             freshness: Freshness::Reset,
             rerun,
             guide: Guide {
@@ -209,8 +230,75 @@ impl<'a> Examiner<'a> {
             secrets_of_references: Secrets::with_key(key),
             late_secrets: LateSecrets::None,
             limit: None,
+            company: InCompany::Unharmed,
             next_number: FIRST_EXTRA_NUMBER,
         })
+    }
+
+    /// Makes the remaining runs at once, and keeps them if that has made no difference. It does if
+    /// the command binds a fixed port, or keeps a file in a fixed place.
+    fn learn_side_by_side(
+        &mut self,
+        trials: &dyn Trials,
+        none: &Faults,
+        count: usize,
+    ) -> Result<(), Interrupted> {
+        let mut specs = Vec::new();
+        for index in 1..count {
+            let mut trial = self.reference_trial(none, index, count);
+            // Each gets a sandbox of its own anyway, and none waits for the others' starts.
+            trial.freshness = Freshness::Reset;
+            trial.limit = trial.limit.map(|limit| limit.saturating_mul(count as u32));
+            specs.push(trial);
+        }
+        let recordings = thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for trial in &specs {
+                threads.push(scope.spawn(|| trials.run(trial)));
+            }
+            Vec::from_iter(threads.into_iter().filter_map(|thread| thread.join().ok()))
+        });
+        let mut passed = Vec::new();
+        for recording in recordings {
+            passed.extend(self.require_pass(recording?).ok());
+        }
+        let mut together = self.references.clone();
+        together.runs.extend(passed);
+        together.hide(&self.secrets);
+        let crashes = |evidence: &Evidence| {
+            let steps = evidence
+                .run
+                .observation
+                .iter()
+                .flat_map(|it| &it.checkpoints);
+            steps.map(|step| step.crashes.len()).sum::<usize>()
+        };
+        let usual = crashes(&together.runs[0]);
+        let has_crashed_more = together.runs.iter().any(|run| crashes(run) > usual);
+        // A disagreement that the runs caused in each other would be allowed in every trial.
+        if together.runs.len() == count
+            && !has_crashed_more
+            && !Standard::learn(&together).has_disagreements()
+        {
+            self.references = together;
+        } else {
+            self.company = if together.runs.len() < count || has_crashed_more {
+                InCompany::Failed
+            } else {
+                InCompany::Disagreed
+            };
+        }
+        Ok(())
+    }
+
+    /// Whether runs that were made side by side got in each other's way.
+    pub fn needs_the_machine_alone(&self) -> bool {
+        match self.company {
+            InCompany::Unharmed => false,
+            InCompany::Failed => true,
+            // Runs that disagree when they are made in turn too have a race of their own.
+            InCompany::Disagreed => !self.standard.has_disagreements(),
+        }
     }
 
     fn reference_trial(&mut self, none: &Faults, index: usize, count: usize) -> TrialSpec {
@@ -218,6 +306,7 @@ impl<'a> Examiner<'a> {
             number: 0,
             faults: none.clone(),
             limit: self.limit,
+            patience: None,
             freshness: Freshness::Reset,
             rerun: Rerun::Never,
             guide: Guide {
@@ -304,6 +393,14 @@ impl Error {
         }
         Some(run)
     }
+}
+
+fn run_past_a_hiccup(trials: &dyn Trials, trial: &TrialSpec) -> Result<Recording, Interrupted> {
+    let recording = trials.run(trial)?;
+    if recording.result.as_ref().is_err_and(|it| it.is_transient) {
+        return trials.run(trial);
+    }
+    Ok(recording)
 }
 
 /// A command that sends the proxy nothing may be talking to another cluster, so it is not run twice.

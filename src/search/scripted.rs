@@ -16,7 +16,7 @@ use crate::base::lock;
 use crate::cluster::Resource;
 use crate::observe::{ControllerSpec, ObserveSpec};
 use crate::oracle::{Checkpoint, END, Ledger, Observation, Secrets};
-use crate::profile::{Mode, Profile};
+use crate::profile::{Mode, Profile, Rule};
 use crate::run::{Cluster, CommandEnd, FaultSource, RunSpec, Workload};
 use crate::sandbox::SandboxSpec;
 
@@ -110,6 +110,13 @@ impl Scripted {
         Ok(Evidence { run, rerun })
     }
 
+    fn react_to(&self, situation: &Situation) -> Result<Behaviour, Reaction> {
+        match (self.react)(situation) {
+            Reaction::Ends(behaviour) => Ok(behaviour),
+            other => Err(other),
+        }
+    }
+
     fn command(
         &self,
         trial: &TrialSpec,
@@ -134,20 +141,29 @@ impl Scripted {
             rule: "",
             is_rerun,
         };
-        if let Some(rule) = profile.rules.first() {
-            let mut requests = clean.requests.iter();
-            if let Some(hit) = requests.find(|it| clean.matches(&rule.matcher, it) == Some(true)) {
-                situation.struck = hit.object_name();
-                situation.rule = &rule.name;
-                records.push(json!({
-                    "type": "fault", "t": 0, "epoch": 0, "rule": rule.name, "key": "create configmaps",
-                    "n": 1, "at": rule.at, "fault": rule.to_value()["fault"], "request": hit.request,
-                }));
+        let mut behaviour = None;
+        for request in &clean.requests {
+            let hits = |rule: &&Rule| clean.matches(&rule.matcher, request) == Some(true);
+            let Some(rule) = profile.rules.iter().find(hits) else {
+                continue;
+            };
+            situation.struck = request.object_name();
+            situation.rule = &rule.name;
+            records.push(json!({
+                "type": "fault", "t": 0, "epoch": 0, "rule": rule.name, "key": "create configmaps",
+                "n": 1, "at": rule.at, "fault": rule.to_value()["fault"], "request": request.request,
+            }));
+            // The command goes on to its next request only if this fault has done it no harm.
+            let reaction = self.react_to(&situation)?;
+            let is_unharmed = reaction.status == 0 && reaction.leaves.is_none();
+            behaviour = Some(reaction);
+            if !is_unharmed {
+                break;
             }
         }
-        let behaviour = match (self.react)(&situation) {
-            Reaction::Ends(behaviour) => behaviour,
-            other => return Err(other),
+        let behaviour = match behaviour {
+            Some(behaviour) => behaviour,
+            None => self.react_to(&situation)?,
         };
         if !behaviour.is_silent {
             records.extend(traffic);
@@ -178,12 +194,17 @@ impl Trials for Scripted {
         };
         Ok(Recording { result, secrets })
     }
+
+    /// A scripted run ends at once, so none is ever under way for long.
+    fn interrupt(&self) {}
 }
 
 impl Progress for Unwatched {
     fn plan(&self, _: usize) {}
     fn note(&self, _: &str) {}
     fn step(&self, _: &str) {}
+    fn found(&self, _: &str) {}
+    fn tick(&self, _: Option<Duration>) {}
 }
 
 pub fn passes() -> Reaction {

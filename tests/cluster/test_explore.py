@@ -106,7 +106,7 @@ def test_no_credential_is_kept_and_the_umask_holds(folder, cluster):
 def test_shards_divide_one_plan(folder):
     planned = explore("-o", "plan", "--dry-run", "--skip", "{verb: watch}", "--", *GET)
     names = [trial["name"] for trial in json.loads((folder / "plan/plan.json").read_text())["trials"]]
-    assert f"{len(names)} trials should take at least" in planned.stdout
+    assert f"{len(names)} trials. A run takes about" in planned.stdout
     assert os.listdir("plan") == ["plan.json"]
     for index in range(2):
         explore("-o", "shards", "--plan", "plan/plan.json", "--shard", f"{index}/2", "--", *GET)

@@ -198,7 +198,7 @@ def test_ctrl_c_keeps_what_was_found_and_leaves_no_child(folder):
 def test_a_terminal_gets_a_bar_with_the_time_left(no_colour):
     words = ["kubefault", "explore", "-o", "bar", "--faults", "500", "--", *GET]
     shown = call(sys.executable, "-c", f"import pty; pty.spawn({words!r})", env={"TERM": "xterm"} | no_colour).stdout
-    assert re.search(r"\d/1 runs, .* left", shown) and ("\x1b[36m" in shown) != bool(no_colour)
+    assert re.search(r"\d/1 trials, .* left", shown) and ("\x1b[36m" in shown) != bool(no_colour)
 
 
 def test_an_expect_fails_a_passing_command_and_says_why(folder):

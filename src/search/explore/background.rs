@@ -16,6 +16,12 @@ impl Background {
         profile_text(&[], self.seed, self.rules.iter())
     }
 
+    /// The profile of a run that carries the faults of several trials.
+    pub fn under_all(&self, trials: &[PlannedTrial]) -> String {
+        let own = trials.iter().flat_map(|trial| &trial.rules);
+        profile_text(&[], self.seed, own.chain(&self.rules))
+    }
+
     /// The trial's own rules come first, so that a background fault does not get in before them.
     pub fn under(&self, trial: &PlannedTrial, comments: &[String]) -> String {
         let mut own = trial.rules.clone();

@@ -1,4 +1,4 @@
-//! All the evidence about one planned trial, and the result that is written from it.
+//! All the evidence about one planned trial, or about a pack of them, and the result that is written from it.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,8 @@ const UNEVENTFUL_OUTPUT_BYTES: usize = 16 << 10;
 
 #[derive(Serialize, Deserialize)]
 pub struct Case {
-    pub trial: PlannedTrial,
+    /// There are several if one run carried all their faults, and they survived it.
+    pub trials: Vec<PlannedTrial>,
     pub in_sandbox: bool,
     /// The name of the file, beside this one, that has the runs with no faults.
     pub references: String,
@@ -30,14 +31,14 @@ pub struct CaseRun {
 
 impl Case {
     /// Judges every run afresh.
-    pub fn inquiry(&self, standard: &Standard) -> Inquiry {
-        let mut inquiry = Inquiry::new(self.trial.aim(), self.in_sandbox);
+    pub fn inquiry(&self, trial: &PlannedTrial, standard: &Standard) -> Inquiry {
+        let mut inquiry = Inquiry::new(trial.aim(), self.in_sandbox);
         for run in &self.runs {
             let judgement = match &run.result {
                 Ok(evidence) => judge(evidence, standard),
                 Err(mishap) => Judgement::inconclusive(&mishap.reason),
             };
-            inquiry.add(run.sighting(&self.trial, judgement));
+            inquiry.add(run.sighting(trial, judgement));
         }
         inquiry
     }
@@ -57,8 +58,8 @@ impl Case {
         had_any
     }
 
-    pub fn prepare_for_sharing(&mut self, conclusion: &Conclusion) {
-        let is_uneventful = conclusion.judgement.symptom.is_none();
+    pub fn prepare_for_sharing(&mut self, judgement: &Judgement) {
+        let is_uneventful = judgement.symptom.is_none();
         for evidence in self.runs.iter_mut().flat_map(|run| &mut run.result) {
             if is_uneventful {
                 evidence.shorten_output(UNEVENTFUL_OUTPUT_BYTES);
@@ -68,8 +69,7 @@ impl Case {
     }
 
     /// The result, without the files that are kept for it.
-    pub fn result(&self, conclusion: &Conclusion) -> TrialResult {
-        let trial = &self.trial;
+    pub fn result(&self, trial: &PlannedTrial, conclusion: &Conclusion) -> TrialResult {
         let mut result = TrialResult {
             name: trial.name.clone(),
             key: Some(trial.key()),
@@ -85,7 +85,7 @@ impl Case {
         if let Ok(evidence) = &self.runs[conclusion.run].result {
             result.seconds = evidence.run.seconds;
             if conclusion.judgement.outcome.is_finding() {
-                self.explain(evidence, &conclusion.judgement, &mut result);
+                Self::explain(trial, evidence, &conclusion.judgement, &mut result);
             }
         }
         if let Some(doubt) = &conclusion.doubt {
@@ -96,11 +96,16 @@ impl Case {
     }
 
     /// Adds the differences, and the few requests and events that led to them.
-    fn explain(&self, evidence: &Evidence, judgement: &Judgement, result: &mut TrialResult) {
+    fn explain(
+        trial: &PlannedTrial,
+        evidence: &Evidence,
+        judgement: &Judgement,
+        result: &mut TrialResult,
+    ) {
         let mut names = Vec::new();
         if let Some(first) = judgement.differences.first() {
-            result.detail = format!("after {}, {}", self.trial.cause, judgement.detail);
-            if self.trial.step.is_some() {
+            result.detail = format!("after {}, {}", trial.cause, judgement.detail);
+            if trial.step.is_some() {
                 result.shown_in = Some(first.step.clone());
             }
             for object in &first.objects {
@@ -123,6 +128,30 @@ impl CaseRun {
             judgement,
             met_its_fault: evidence.is_ok_and(|it| trial.fired_in(&it.run.journal)),
         }
+    }
+
+    /// The places in `trials` of those that met their faults, in the order that they did.
+    pub fn order_of_firing(&self, trials: &[PlannedTrial]) -> Vec<usize> {
+        let Ok(evidence) = &self.result else {
+            return Vec::new();
+        };
+        let journal = &evidence.run.journal;
+        let mut places = Vec::new();
+        for firing in &journal.firings {
+            let is_its = |trial: &PlannedTrial| {
+                trial
+                    .rules
+                    .iter()
+                    .any(|rule| rule.name == *firing.record.rule)
+            };
+            if let Some(place) = trials.iter().position(is_its)
+                && !places.contains(&place)
+                && trials[place].fired_in(journal)
+            {
+                places.push(place);
+            }
+        }
+        places
     }
 
     pub fn log(&self) -> String {

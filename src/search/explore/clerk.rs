@@ -20,6 +20,8 @@ use crate::search::censor::Censor;
 use crate::search::evidence::References;
 use crate::search::examiner::Examiner;
 use crate::search::fingerprint::Fingerprint;
+use crate::search::judge::Judgement;
+use crate::search::plan::PlannedTrial;
 use crate::search::spec::SearchSpec;
 
 /// The results are written whole, so a long search must not write them after every trial. A killed
@@ -61,32 +63,65 @@ impl Clerk<'_> {
         Ok(self.save()?)
     }
 
+    pub fn open_case(&self, trials: Vec<PlannedTrial>) -> Case {
+        Case {
+            trials,
+            in_sandbox: self.spec.in_sandbox(),
+            references: self.references.clone(),
+            runs: Vec::new(),
+        }
+    }
+
+    /// Records a trial that has been run alone.
     pub fn record(
         &mut self,
         mut case: Case,
         conclusion: &Conclusion,
         examiner: &Examiner,
-    ) -> Result<&TrialResult, file::Error> {
-        let mut result = case.result(conclusion);
+    ) -> Result<TrialResult, file::Error> {
+        let mut result = case.result(&case.trials[0], conclusion);
         // Another trial may have found a value to be secret since this one's first run was examined.
         if case.runs.len() > 1 {
             case.hide(examiner.secrets());
         }
-        case.prepare_for_sharing(conclusion);
-        let name = format!("{}.{}", case.trial.name, archive::EXTENSION);
-        archive::write(&self.evidence_folder().join(&name), &case)?;
-        result.files.folder = self.folder.path().into();
-        result.files.evidence = Some(format!("{}/{name}", self.folder.evidence_name()));
-
+        result.files = self.save_case(&mut case, &conclusion.judgement)?;
         let is_eventful = deserves_files(conclusion.outcome);
         if is_eventful {
             self.keep_files(&case, conclusion, examiner, &mut result)?;
         }
-        self.results.trials.push(result);
+        self.results.trials.push(result.clone());
         if is_eventful || self.saved.elapsed() >= SAVE_INTERVAL {
             self.save()?;
         }
-        Ok(&self.results.trials[self.results.trials.len() - 1])
+        Ok(result)
+    }
+
+    /// Records the trials that a pack's run has `cleared`.
+    pub fn record_pack(
+        &mut self,
+        mut case: Case,
+        cleared: Vec<PlannedTrial>,
+        judgement: &Judgement,
+    ) -> Result<Vec<TrialResult>, file::Error> {
+        if cleared.is_empty() {
+            return Ok(Vec::new());
+        }
+        case.trials = cleared;
+        let files = self.save_case(&mut case, judgement)?;
+        let conclusion = Conclusion::of_one_run(0, judgement);
+        let mut results = Vec::new();
+        for trial in &case.trials {
+            let files = files.clone();
+            results.push(TrialResult {
+                files,
+                ..case.result(trial, &conclusion)
+            });
+        }
+        self.results.trials.extend_from_slice(&results);
+        if self.saved.elapsed() >= SAVE_INTERVAL {
+            self.save()?;
+        }
+        Ok(results)
     }
 
     pub fn save(&mut self) -> Result<(), file::Error> {
@@ -130,6 +165,17 @@ impl Clerk<'_> {
         Ok(self.save()?)
     }
 
+    fn save_case(&self, case: &mut Case, judgement: &Judgement) -> Result<TrialFiles, file::Error> {
+        case.prepare_for_sharing(judgement);
+        let name = format!("{}.{}", case.trials[0].name, archive::EXTENSION);
+        archive::write(&self.evidence_folder().join(&name), case)?;
+        Ok(TrialFiles {
+            evidence: Some(format!("{}/{name}", self.folder.evidence_name())),
+            folder: self.folder.path().into(),
+            ..TrialFiles::default()
+        })
+    }
+
     fn describe_search(&mut self, examiner: &Examiner) {
         self.results.specification = self.fingerprint.specification(&examiner.censor());
         self.results.notes.clear();
@@ -149,7 +195,7 @@ impl Clerk<'_> {
         examiner: &Examiner,
         result: &mut TrialResult,
     ) -> Result<(), file::Error> {
-        let trial = &case.trial;
+        let trial = &case.trials[0];
         let path = self.folder.file(&trial.name, "yaml");
         let repeat = repeat_line(self.spec, &path, conclusion.outcome, examiner);
         let mut comments = vec![

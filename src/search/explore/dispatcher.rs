@@ -5,7 +5,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::inquiry::{Conclusion, Confirmed, Inquiry, Purpose, Sighting};
-use super::strategy::{Numbered, Strategy};
+use super::strategy::{Numbered, PackOutcome, Strategy};
+use crate::results::TrialOutcome;
+use crate::search::judge::Judgement;
 use crate::search::plan::PlannedTrial;
 use crate::search::trial::Freshness;
 
@@ -13,10 +15,11 @@ pub struct Dispatcher<'a> {
     strategy: &'a mut dyn Strategy,
     policy: Policy,
     confirmed: Confirmed,
-    /// The trials that have a run under way, by their numbers.
-    running: BTreeMap<usize, (OpenTrial, Company)>,
+    /// The runs under way, each by the number of its trial, or of the first trial of its pack.
+    running: BTreeMap<usize, Run>,
     /// The trials that are between two of their runs.
     waiting: VecDeque<OpenTrial>,
+    /// How many trials are under way or done.
     begun: usize,
     halt: Option<Halt>,
 }
@@ -30,13 +33,19 @@ pub struct Policy {
 }
 
 pub enum Event {
-    Start,
+    /// The machine can carry this many runs now. It is also how a search begins.
+    Room { jobs: usize },
     /// The run that was ordered for this trial has ended.
-    Ran {
+    Ran { number: usize, sighting: Sighting },
+    /// The run of a pack has ended. `fired` has the trials that met their faults, in that order.
+    PackRan {
         number: usize,
-        sighting: Sighting,
+        judgement: Judgement,
+        fired: Vec<usize>,
     },
-    /// The time of `--budget` is up.
+    /// This run has gone on for so long that it can only be waiting out its patience.
+    Lingering { number: usize },
+    /// Too little of `--budget` is left for another trial.
     OutOfTime,
     /// The runs under way will not be heard of again, and no more may be ordered.
     Abandoned,
@@ -49,9 +58,18 @@ pub enum Order {
         purpose: Purpose,
         freshness: Freshness,
     },
+    RunPack {
+        trials: Vec<Numbered>,
+    },
     Record {
         number: usize,
         conclusion: Conclusion,
+    },
+    /// These trials of a pack have survived. The others' results will come from other runs.
+    RecordPack {
+        number: usize,
+        cleared: Vec<PlannedTrial>,
+        judgement: Judgement,
     },
 }
 
@@ -68,6 +86,11 @@ pub enum Halt {
     Abandoned,
 }
 
+enum Run {
+    Single(Box<OpenTrial>, Company),
+    Pack(Vec<Numbered>),
+}
+
 struct OpenTrial {
     number: usize,
     trial: PlannedTrial,
@@ -77,8 +100,10 @@ struct OpenTrial {
 #[derive(Clone, Copy, PartialEq)]
 enum Company {
     Shared,
-    /// Nothing else runs meanwhile, so that neither load nor another trial can be the cause.
+    /// Nothing else works meanwhile, so that neither load nor another trial can be the cause.
     Alone,
+    /// It has done its work, and neither needs the machine nor troubles another run.
+    Idle,
 }
 
 impl<'a> Dispatcher<'a> {
@@ -100,25 +125,32 @@ impl<'a> Dispatcher<'a> {
     }
 
     pub fn on(&mut self, event: Event) -> Vec<Order> {
+        let mut orders = Vec::new();
         match event {
-            Event::Start => {}
+            Event::Room { jobs } => self.policy.jobs = jobs,
             Event::Ran { number, sighting } => self.take_in(number, sighting),
+            Event::PackRan {
+                number,
+                judgement,
+                fired,
+            } => orders.extend(self.take_in_pack(number, judgement, &fired)),
+            Event::Lingering { number } => self.note_lingering(number),
             Event::OutOfTime => _ = self.halt.get_or_insert(Halt::Budget),
             Event::Abandoned => {
                 self.running.clear();
                 self.waiting.clear();
-                self.halt = Some(Halt::Abandoned);
+                self.halt.get_or_insert(Halt::Abandoned);
             }
         }
-        let mut orders = Vec::new();
         self.conclude(&mut orders);
         self.carry_on(&mut orders);
         self.begin_trials(&mut orders);
         orders
     }
 
-    pub fn is_done(&self) -> bool {
-        self.running.is_empty()
+    /// How many runs are under way. With none, the search is over.
+    pub fn running(&self) -> usize {
+        self.running.len()
     }
 
     pub fn halt(&self) -> Option<&Halt> {
@@ -126,14 +158,58 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn take_in(&mut self, number: usize, sighting: Sighting) {
-        let Some((mut open, company)) = self.running.remove(&number) else {
+        let Some(Run::Single(mut open, _)) = self.running.remove(&number) else {
             return;
         };
+        let is_confirmation = sighting.purpose != Purpose::Trial;
         open.inquiry.add(sighting);
-        match company {
-            // Another trial with the same suspicion need not be run again if this one is confirmed.
-            Company::Alone => self.waiting.push_front(open),
-            Company::Shared => self.waiting.push_back(open),
+        // Another trial with the same suspicion need not be run again if this one is confirmed.
+        if is_confirmation {
+            self.waiting.push_front(*open);
+        } else {
+            self.waiting.push_back(*open);
+        }
+    }
+
+    /// A pack clears a trial only if that met its fault and nothing at all went wrong.
+    fn take_in_pack(
+        &mut self,
+        number: usize,
+        judgement: Judgement,
+        fired: &[usize],
+    ) -> Option<Order> {
+        let Some(Run::Pack(trials)) = self.running.remove(&number) else {
+            return None;
+        };
+        let first = trials.first()?.trial.clone();
+        let survived = judgement.outcome == TrialOutcome::Survived;
+        let is_cleared = |each: &Numbered| survived && fired.contains(&each.number);
+        let (cleared, uncleared): (Vec<_>, Vec<_>) = trials.into_iter().partition(is_cleared);
+        // A run stops where it goes wrong, so the last fault is the likeliest cause.
+        let suspects = match fired.last() {
+            Some(last) if !survived => vec![*last],
+            _ => uncleared.iter().map(|each| each.number).collect(),
+        };
+        self.begun -= uncleared.len();
+        let outcome = PackOutcome {
+            uncleared,
+            suspects,
+            survived,
+        };
+        self.strategy.learn_of_pack(&first, outcome);
+        Some(Order::RecordPack {
+            number,
+            cleared: cleared.into_iter().map(|each| each.trial).collect(),
+            judgement,
+        })
+    }
+
+    fn note_lingering(&mut self, number: usize) {
+        if let Some(Run::Single(open, company)) = self.running.get_mut(&number)
+            && self.policy.in_sandbox
+            && !open.inquiry.is_about_time()
+        {
+            *company = Company::Idle;
         }
     }
 
@@ -165,38 +241,70 @@ impl<'a> Dispatcher<'a> {
 
     /// Orders the further runs of the trials that are waiting, in turn.
     fn carry_on(&mut self, orders: &mut Vec<Order>) {
-        while let Some(open) = self.waiting.pop_front() {
-            let purpose = open.inquiry.next(&self.confirmed);
-            let purpose = purpose.unwrap_or(Purpose::Trial);
-            let suspect = open.inquiry.suspect();
-            let is_new = suspect.is_some_and(|id| !self.confirmed.contains(&id));
+        while let Some(place) = self.next_in_line() {
+            let inquiry = &self.waiting[place].inquiry;
+            let purpose = inquiry.next(&self.confirmed).unwrap_or(Purpose::Trial);
+            let is_new = inquiry
+                .suspect()
+                .is_some_and(|id| !self.confirmed.contains(&id));
             // Neither a busy machine nor a reset is the cause of what has shown without them.
             let mut company = Company::Shared;
             if purpose != Purpose::Trial && (is_new || !self.policy.in_sandbox) {
                 company = Company::Alone;
             }
-            if !self.has_room_for(company) {
-                self.waiting.push_front(open);
-                return;
-            }
             let mut freshness = Freshness::Reset;
-            if is_new && !open.inquiry.has_been_repeated() {
+            if is_new && !inquiry.has_been_repeated() {
                 freshness = Freshness::NewlyStarted;
             }
-            orders.push(self.start(open, purpose, freshness, company));
+            if !self.has_room_for(company) {
+                return;
+            }
+            if let Some(open) = self.waiting.remove(place) {
+                orders.push(self.start(open, purpose, freshness, company));
+            }
         }
     }
 
+    /// A trial whose suspicion another is confirming right now waits for that, and holds up nobody.
+    fn next_in_line(&self) -> Option<usize> {
+        let mut in_hand = Vec::new();
+        for run in self.running.values() {
+            if let Run::Single(open, _) = run {
+                in_hand.extend(open.inquiry.suspect());
+            }
+        }
+        let is_in_hand = |open: &OpenTrial| {
+            open.inquiry
+                .suspect()
+                .is_some_and(|id| in_hand.contains(&id))
+        };
+        self.waiting.iter().position(|open| !is_in_hand(open))
+    }
+
     fn begin_trials(&mut self, orders: &mut Vec<Order>) {
-        while self.halt.is_none() && self.waiting.is_empty() && self.has_room_for(Company::Shared) {
-            if self.policy.most_trials == Some(self.begun) {
-                self.halt = Some(Halt::Budget);
+        while self.halt.is_none()
+            && self.next_in_line().is_none()
+            && self.has_room_for(Company::Shared)
+        {
+            let allowed = self.policy.most_trials.unwrap_or(usize::MAX) - self.begun;
+            if allowed == 0 {
+                // A pack that is under way may yet give some of its trials back.
+                if self.running.is_empty() {
+                    self.halt = Some(Halt::Budget);
+                }
                 return;
             }
-            let Some(Numbered { number, trial }) = self.strategy.next() else {
+            let mut trials = self.strategy.next(allowed);
+            self.begun += trials.len();
+            if trials.len() > 1 {
+                self.running
+                    .insert(trials[0].number, Run::Pack(trials.clone()));
+                orders.push(Order::RunPack { trials });
+                continue;
+            }
+            let Some(Numbered { number, trial }) = trials.pop() else {
                 return;
             };
-            self.begun += 1;
             let open = OpenTrial {
                 number,
                 inquiry: Inquiry::new(trial.aim(), self.policy.in_sandbox),
@@ -206,12 +314,13 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
-    fn has_room_for(&self, company: Company) -> bool {
-        if company == Company::Alone {
-            return self.running.is_empty();
-        }
-        let mut companies = self.running.values().map(|(_, company)| *company);
-        self.running.len() < self.policy.jobs && companies.all(|it| it == Company::Shared)
+    fn has_room_for(&self, wanted: Company) -> bool {
+        let may_stay = |run: &Run| match run {
+            Run::Single(_, Company::Idle) => true,
+            Run::Single(_, Company::Shared) | Run::Pack(_) => wanted == Company::Shared,
+            Run::Single(_, Company::Alone) => false,
+        };
+        self.running.len() < self.policy.jobs && self.running.values().all(may_stay)
     }
 
     fn start(
@@ -227,7 +336,8 @@ impl<'a> Dispatcher<'a> {
             purpose,
             freshness,
         };
-        self.running.insert(open.number, (open, company));
+        self.running
+            .insert(open.number, Run::Single(Box::new(open), company));
         order
     }
 }

@@ -1,105 +1,188 @@
 //! Carries out the dispatcher's orders. Each run has a thread, which only sends back its recording.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::mpsc::{self, Sender};
-use std::thread::{self, Scope};
-use std::time::Instant;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
 
+use super::capacity::{self, Gauge};
 use super::case::{Case, CaseRun};
 use super::clerk::Clerk;
 use super::dispatcher::{Dispatcher, Event, Order};
 use super::error::Error;
-use super::inquiry::{Conclusion, Purpose};
+use super::inquiry::Purpose;
+use super::strategy::Numbered;
 use crate::report::Report;
+use crate::results::TrialResult;
 use crate::search::Progress;
 use crate::search::evidence::Mishap;
 use crate::search::examiner::{Examiner, LateSecrets};
 use crate::search::plan::PlannedTrial;
-use crate::search::trial::{Faults, Interrupted, Recording, TrialSpec, Trials};
+use crate::search::trial::{Faults, Interrupted, Recording, Rerun, TrialSpec, Trials};
+
+/// How often the clock and the machine are looked at while no run ends.
+const TICK: Duration = Duration::from_millis(250);
+/// A pack that differs only casts suspicion, so it need not wait as long as the run that follows.
+const PACK_PATIENCE: Duration = Duration::from_secs(5);
+/// How much longer a run may take for each fault in it: a retry, and the quiet that follows.
+const TIME_FOR_A_FAULT: Duration = Duration::from_secs(4);
 
 pub struct Executor<'a, 'spec> {
-    pub trials: &'a dyn Trials,
-    pub examiner: &'a mut Examiner<'spec>,
-    pub clerk: &'a mut Clerk<'spec>,
-    pub progress: &'a dyn Progress,
-    /// No trial is begun after this.
-    pub deadline: Option<Instant>,
+    trials: &'a dyn Trials,
+    examiner: &'a mut Examiner<'spec>,
+    clerk: &'a mut Clerk<'spec>,
+    progress: &'a dyn Progress,
+    pacing: Pacing,
     /// What `--strict` has had against every trial so far. It is `None` before the first.
-    pub untested: Option<Vec<String>>,
-    /// The evidence of the trials that have not been concluded, by their numbers.
-    pub cases: BTreeMap<usize, Case>,
+    untested: Option<Vec<String>>,
+    /// The evidence that has not been recorded yet, by the numbers that the dispatcher uses.
+    cases: BTreeMap<usize, Case>,
+    under_way: BTreeMap<usize, RunUnderWay>,
+    has_late_secrets: bool,
 }
 
-/// What a run's thread sends back.
-struct Reply {
-    number: usize,
+pub struct Pacing {
+    pub jobs: JobLimit,
+    /// When the whole search must be over.
+    pub deadline: Option<Instant>,
+    /// How long the slowest run with no faults took.
+    pub usual_time: Duration,
+}
+
+pub enum JobLimit {
+    Fixed(usize),
+    Measured(Box<Gauge>),
+}
+
+struct RunUnderWay {
     purpose: Purpose,
-    recording: Result<Recording, Interrupted>,
+    /// From when it can only be waiting out its patience. It is `None` once that has been said.
+    lingers_from: Option<Instant>,
+    /// The numbers of a pack's trials, in the order of its case. It is empty for a single trial.
+    pack: Vec<usize>,
 }
 
-impl<'a> Executor<'a, '_> {
+/// What a run's thread sends back, after the dispatcher's number for the run.
+type Reply = (usize, Result<Recording, Interrupted>);
+
+impl<'a, 'spec> Executor<'a, 'spec> {
+    pub fn new(
+        trials: &'a dyn Trials,
+        examiner: &'a mut Examiner<'spec>,
+        clerk: &'a mut Clerk<'spec>,
+        progress: &'a dyn Progress,
+        pacing: Pacing,
+    ) -> Self {
+        Self {
+            trials,
+            examiner,
+            clerk,
+            progress,
+            pacing,
+            untested: None,
+            cases: BTreeMap::new(),
+            under_way: BTreeMap::new(),
+            has_late_secrets: false,
+        }
+    }
+
     /// Returns once the dispatcher has no more orders, and every run has ended.
     pub fn run(&mut self, dispatcher: &mut Dispatcher) -> Result<(), Error> {
-        let mut late_secrets = LateSecrets::None;
-        let outcome = thread::scope(|scope| self.serve(dispatcher, scope, &mut late_secrets));
-        if outcome.is_err() {
-            dispatcher.on(Event::Abandoned);
-        }
-        if late_secrets != LateSecrets::None {
+        let trials = self.trials;
+        let (sender, replies) = mpsc::channel();
+        let outcome = thread::scope(|scope| {
+            let mut start = |number: usize, spec: TrialSpec| {
+                let sender = sender.clone();
+                // Nobody reads the reply if the search has ended meanwhile.
+                scope.spawn(move || _ = sender.send((number, run_or_recover(trials, &spec))));
+            };
+            let outcome = self.serve(dispatcher, &replies, &mut start);
+            if dispatcher.running() > 0 {
+                dispatcher.on(Event::Abandoned);
+                trials.interrupt();
+            }
+            outcome
+        });
+        if self.has_late_secrets {
             self.clerk.hide_late_secrets(self.examiner)?;
         }
         outcome
     }
 
-    fn serve<'scope>(
+    pub fn untested(self) -> Vec<String> {
+        self.untested.unwrap_or_default()
+    }
+
+    fn serve(
         &mut self,
         dispatcher: &mut Dispatcher,
-        scope: &'scope Scope<'scope, '_>,
-        late_secrets: &mut LateSecrets,
-    ) -> Result<(), Error>
-    where
-        'a: 'scope,
-    {
-        let (sender, replies) = mpsc::channel();
-        let mut event = Event::Start;
+        replies: &Receiver<Reply>,
+        start: &mut dyn FnMut(usize, TrialSpec),
+    ) -> Result<(), Error> {
+        let mut ended = None;
         loop {
-            let mut orders = Vec::new();
-            if self.deadline.is_some_and(|time| Instant::now() >= time) {
-                orders = dispatcher.on(Event::OutOfTime);
+            let mut events = self.look_at_the_clock();
+            events.extend(ended.take());
+            let jobs = self.jobs(dispatcher.running());
+            events.push_back(Event::Room { jobs });
+            for event in events {
+                for order in dispatcher.on(event) {
+                    self.carry_out(order, start)?;
+                }
             }
-            orders.extend(dispatcher.on(event));
-            for order in orders {
-                self.carry_out(order, scope, &sender)?;
-            }
-            if dispatcher.is_done() {
+            if dispatcher.running() == 0 || self.time_left() == Some(Duration::ZERO) {
                 return Ok(());
             }
-            let reply = replies.recv().expect("we hold a sender ourselves");
-            event = self.take_in(reply)?;
-            match self.examiner.take_late_secrets() {
-                LateSecrets::None => {}
-                LateSecrets::Some => *late_secrets = LateSecrets::Some,
-                LateSecrets::InReferences => {
-                    self.clerk.hide_late_secrets(self.examiner)?;
-                    // The trials that are still open were judged before the value was known.
-                    *late_secrets = LateSecrets::InReferences;
-                }
+            self.progress.tick(self.time_left());
+            if let Ok((number, recording)) = replies.recv_timeout(TICK) {
+                ended = self.take_in(number, recording?)?;
             }
         }
     }
 
-    fn carry_out<'scope>(
+    fn look_at_the_clock(&mut self) -> VecDeque<Event> {
+        let mut events = VecDeque::new();
+        // A run that begins now would only be cut short.
+        if self
+            .time_left()
+            .is_some_and(|left| left <= self.pacing.usual_time / 4)
+        {
+            events.push_back(Event::OutOfTime);
+        }
+        for (number, run) in &mut self.under_way {
+            if run
+                .lingers_from
+                .take_if(|time| *time <= Instant::now())
+                .is_some()
+            {
+                events.push_back(Event::Lingering { number: *number });
+            }
+        }
+        events
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        Some(
+            self.pacing
+                .deadline?
+                .saturating_duration_since(Instant::now()),
+        )
+    }
+
+    fn jobs(&mut self, running: usize) -> usize {
+        match &mut self.pacing.jobs {
+            JobLimit::Fixed(jobs) => *jobs,
+            JobLimit::Measured(gauge) => gauge.jobs(running),
+        }
+    }
+
+    fn carry_out(
         &mut self,
         order: Order,
-        scope: &'scope Scope<'scope, '_>,
-        sender: &Sender<Reply>,
-    ) -> Result<(), Error>
-    where
-        'a: 'scope,
-    {
+        start: &mut dyn FnMut(usize, TrialSpec),
+    ) -> Result<(), Error> {
         match order {
-            Order::Record { number, conclusion } => self.record(number, &conclusion)?,
             Order::Run {
                 number,
                 trial,
@@ -108,17 +191,32 @@ impl<'a> Executor<'a, '_> {
             } => {
                 let mut spec = self.describe_run(number, trial, purpose);
                 spec.freshness = freshness;
-                let trials = self.trials;
-                let sender = sender.clone();
-                scope.spawn(move || {
-                    let recording = run_or_recover(trials, &spec);
-                    // Nobody is listening if the search has ended on an error.
-                    _ = sender.send(Reply {
-                        number,
-                        purpose,
-                        recording,
-                    });
-                });
+                self.note_start(number, purpose, Vec::new(), &mut spec);
+                start(number, spec);
+            }
+            Order::RunPack { trials } => {
+                let numbers: Vec<usize> = trials.iter().map(|each| each.number).collect();
+                let number = numbers[0];
+                let mut spec = self.describe_pack(trials);
+                self.note_start(number, Purpose::Trial, numbers, &mut spec);
+                start(number, spec);
+            }
+            Order::Record { number, conclusion } => {
+                if let Some(case) = self.cases.remove(&number) {
+                    let result = self.clerk.record(case, &conclusion, self.examiner)?;
+                    self.announce(&result);
+                }
+            }
+            Order::RecordPack {
+                number,
+                cleared,
+                judgement,
+            } => {
+                if let Some(case) = self.cases.remove(&number) {
+                    for result in self.clerk.record_pack(case, cleared, &judgement)? {
+                        self.announce(&result);
+                    }
+                }
             }
         }
         Ok(())
@@ -135,53 +233,107 @@ impl<'a> Executor<'a, '_> {
             let extra = self.examiner.extra_number();
             return self.examiner.trial(extra, faults);
         }
-        let case = Case {
-            trial,
-            in_sandbox: self.clerk.spec.in_sandbox(),
-            references: self.clerk.references.clone(),
-            runs: Vec::new(),
-        };
-        self.cases.insert(number, case);
+        self.cases.insert(number, self.clerk.open_case(vec![trial]));
         self.examiner.trial(number, faults)
     }
 
-    fn take_in(&mut self, reply: Reply) -> Result<Event, Interrupted> {
-        let number = reply.number;
-        let examined = self.examiner.examine(reply.recording?);
-        let case = self.cases.get_mut(&number);
-        let case = case.expect("a case is opened when its first run is ordered");
+    fn describe_pack(&mut self, pack: Vec<Numbered>) -> TrialSpec {
+        let number = pack[0].number;
+        let trials: Vec<PlannedTrial> = pack.into_iter().map(|each| each.trial).collect();
+        let faults = Faults::Profile(self.clerk.background.under_all(&trials));
+        let extra = self.examiner.extra_number();
+        let mut spec = self.examiner.trial(extra, faults);
+        let more_time = TIME_FOR_A_FAULT * trials.len() as u32;
+        spec.limit = spec.limit.map(|limit| limit.saturating_add(more_time));
+        spec.patience = Some(PACK_PATIENCE);
+        spec.rerun = Rerun::Never;
+        self.cases.insert(number, self.clerk.open_case(trials));
+        spec
+    }
+
+    /// Also stretches the run's time limit by the load, so that a busy machine makes nothing hang.
+    fn note_start(
+        &mut self,
+        number: usize,
+        purpose: Purpose,
+        pack: Vec<usize>,
+        spec: &mut TrialSpec,
+    ) {
+        let slowdown = capacity::slowdown(self.under_way.len());
+        spec.limit = spec.limit.map(|limit| limit.saturating_mul(slowdown));
+        // Reference runs wait out the quiet of every step, so a trial's work takes less than they do.
+        let work = self.pacing.usual_time + TIME_FOR_A_FAULT * 2;
+        let run = RunUnderWay {
+            purpose,
+            lingers_from: Instant::now().checked_add(work),
+            pack,
+        };
+        self.under_way.insert(number, run);
+    }
+
+    fn take_in(&mut self, number: usize, recording: Recording) -> Result<Option<Event>, Error> {
+        let examined = self.examiner.examine(recording);
+        self.hide_late_secrets()?;
+        let (Some(under_way), Some(case)) =
+            (self.under_way.remove(&number), self.cases.get_mut(&number))
+        else {
+            return Ok(None);
+        };
         match &examined.result {
-            Ok(evidence) if reply.purpose == Purpose::Trial => {
+            Ok(evidence) if under_way.purpose == Purpose::Trial => {
                 let failures = Report::of(&evidence.run.journal).strict_failures();
                 let common = self.untested.get_or_insert_with(|| failures.clone());
                 common.retain(|sentence| failures.contains(sentence));
             }
             Ok(_) => {}
             Err(mishap) => {
-                let name = &case.trial.name;
+                let name = &case.trials[0].name;
                 let line = format!("a run of {name} came to nothing: {}", mishap.reason);
                 self.progress.note(&line);
             }
         }
         let run = CaseRun {
-            purpose: reply.purpose,
+            purpose: under_way.purpose,
             result: examined.result,
         };
-        let sighting = run.sighting(&case.trial, examined.judgement);
+        let judgement = examined.judgement;
+        let event = if under_way.pack.is_empty() {
+            let sighting = run.sighting(&case.trials[0], judgement);
+            Event::Ran { number, sighting }
+        } else {
+            let places = run.order_of_firing(&case.trials);
+            let fired = places
+                .into_iter()
+                .map(|place| under_way.pack[place])
+                .collect();
+            Event::PackRan {
+                number,
+                judgement,
+                fired,
+            }
+        };
         case.runs.push(run);
-        Ok(Event::Ran { number, sighting })
+        Ok(Some(event))
     }
 
-    fn record(&mut self, number: usize, conclusion: &Conclusion) -> Result<(), Error> {
-        let case = self.cases.remove(&number);
-        let case = case.expect("a trial is concluded only after a run");
-        let result = self.clerk.record(case, conclusion, self.examiner)?;
-        let mut line = format!("{}: {}", result.result.word(), result.title());
-        if let Some(id) = &result.id {
-            line += &format!(" (finding {id})");
+    fn hide_late_secrets(&mut self) -> Result<(), Error> {
+        let late = self.examiner.take_late_secrets();
+        // The trials that are still open were judged before the value was known, so all is gone
+        // through once more at the end in any case.
+        self.has_late_secrets |= late != LateSecrets::None;
+        if late == LateSecrets::InReferences {
+            self.clerk.hide_late_secrets(self.examiner)?;
         }
-        self.progress.step(&line);
         Ok(())
+    }
+
+    fn announce(&self, result: &TrialResult) {
+        let word = result.result.word();
+        self.progress.step(&format!("{word}: {}", result.title()));
+        let trials = self.clerk.results.trials.iter();
+        if result.id.is_some() && trials.filter(|it| it.id == result.id).count() == 1 {
+            self.progress.found(&result.to_text());
+        }
     }
 }
 

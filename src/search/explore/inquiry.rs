@@ -103,6 +103,12 @@ impl Inquiry {
         Some(finding_id(&self.aim, first.judgement.symptom.as_ref()?))
     }
 
+    /// Whether the suspicion is of a hang, which load could cause at any time in a run.
+    pub fn is_about_time(&self) -> bool {
+        self.first()
+            .is_some_and(|(_, first)| first.judgement.outcome == TrialOutcome::Hung)
+    }
+
     pub fn has_been_repeated(&self) -> bool {
         self.all(Purpose::Confirmation).next().is_some()
     }
@@ -110,15 +116,7 @@ impl Inquiry {
     /// `None` if the trial has not been run.
     pub fn conclude(&self, confirmed: &Confirmed) -> Option<Conclusion> {
         let (run, first) = self.first()?;
-        let mut conclusion = Conclusion {
-            outcome: first.judgement.outcome,
-            run,
-            judgement: first.judgement.clone(),
-            id: None,
-            repeated: None,
-            doubt: None,
-            wreck: None,
-        };
+        let mut conclusion = Conclusion::of_one_run(run, &first.judgement);
         if let Some(id) = self.suspect() {
             self.weigh(id, confirmed, &mut conclusion);
         } else if conclusion.outcome.is_finding() {
@@ -209,6 +207,19 @@ impl Inquiry {
 }
 
 impl Conclusion {
+    /// Takes a run at its word.
+    pub fn of_one_run(run: usize, judgement: &Judgement) -> Self {
+        Self {
+            outcome: judgement.outcome,
+            run,
+            judgement: judgement.clone(),
+            id: None,
+            repeated: None,
+            doubt: None,
+            wreck: None,
+        }
+    }
+
     fn doubt(&mut self, outcome: TrialOutcome, doubt: String) {
         self.outcome = outcome;
         self.doubt = Some(doubt);

@@ -6,6 +6,7 @@
 
 mod archive;
 mod background;
+mod capacity;
 mod case;
 mod clerk;
 mod dispatcher;
@@ -13,6 +14,7 @@ mod error;
 mod executor;
 mod folder;
 mod inquiry;
+mod packing;
 mod plan_file;
 mod planning;
 mod rejudge;
@@ -27,4 +29,4 @@ pub use self::folder::ResultsFolder;
 pub use self::plan_file::read_plan;
 pub use self::planning::PlanSource;
 pub use self::rejudge::rejudge;
-pub use self::search::{DryRun, Explore, SearchBudget};
+pub use self::search::{DryRun, Explore, Jobs, SearchBudget};

@@ -74,7 +74,10 @@ impl Rejudge<'_> {
         let case: Case = archive::read(path)?;
         // Evidence may have come from anyone, so it can name only a file beside it.
         let name = Path::new(&case.references).file_name().unwrap_or_default();
-        let inquiry = case.inquiry(self.standard(path.with_file_name(name))?);
+        let Some(trial) = case.trials.iter().find(|trial| trial.name == result.name) else {
+            return Ok(None);
+        };
+        let inquiry = case.inquiry(trial, self.standard(path.with_file_name(name))?);
         let Some(conclusion) = inquiry.conclude(&self.confirmed) else {
             return Ok(None);
         };
@@ -82,7 +85,7 @@ impl Rejudge<'_> {
         let files = std::mem::take(&mut result.files);
         *result = TrialResult {
             files,
-            ..case.result(&conclusion)
+            ..case.result(trial, &conclusion)
         };
         Ok(Some(conclusion))
     }

@@ -1,23 +1,24 @@
 //! A whole search: runs with no faults, a plan, a trial for each entry, and the confirmed findings.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::background::Background;
+use super::capacity::Gauge;
 use super::clerk::Clerk;
 use super::dispatcher::{Dispatcher, Halt, Policy};
 use super::error::Error;
-use super::executor::Executor;
+use super::executor::{Executor, JobLimit, Pacing};
 use super::folder::ResultsFolder;
+use super::packing::InTurn;
 use super::planning::{self, CHOOSING, PlanSource};
-use super::strategy::{InPlanOrder, Numbered};
+use super::strategy::Numbered;
 use crate::base::text::count;
 use crate::oracle::Checkpoint;
 use crate::results::{self, Exploration, StoppedBy, TrialOutcome, TrialResult};
 use crate::search::Progress;
 use crate::search::censor::Censor;
-use crate::search::examiner::Examiner;
+use crate::search::examiner::{Examiner, Pace};
 use crate::search::fingerprint::Fingerprint;
 use crate::search::plan::{SearchPlan, Shard};
 use crate::search::spec::SearchSpec;
@@ -34,11 +35,20 @@ pub struct Explore<'a> {
     pub folder: &'a ResultsFolder,
     pub source: PlanSource,
     pub background: Background,
-    pub jobs: usize,
+    pub jobs: Jobs,
+    /// Whether every run carries only one trial's faults.
+    pub one_by_one: bool,
     pub budget: Option<SearchBudget>,
     pub shard: Shard,
     pub stop_at_first: bool,
     pub resume: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Jobs {
+    /// In a sandbox, as many as the machine can carry. Anywhere else, one.
+    Auto,
+    Exactly(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +70,7 @@ pub struct Searched {
 pub struct DryRun {
     pub plan: SearchPlan,
     pub path: PathBuf,
-    /// How long the plan should take if nothing is found.
+    /// How long one trial should take if nothing is found.
     pub estimate: Duration,
 }
 
@@ -84,15 +94,15 @@ impl Explore<'_> {
             }
         }
         plan.specification = fingerprint.specification(&examiner.censor());
-        let rounds = plan.trials.len().div_ceil(self.jobs) as u32;
         Ok(DryRun {
             path: self.folder.save_plan(&plan)?,
-            estimate: Duration::from_secs_f64(seconds).saturating_mul(rounds),
+            estimate: Duration::from_secs_f64(seconds),
             plan,
         })
     }
 
     pub fn run(&self) -> Result<Searched, Error> {
+        let began = Instant::now();
         let mut fingerprint = self.fingerprint();
         let done = self.begin(&fingerprint)?;
         let mut examiner = self.learn()?;
@@ -113,7 +123,7 @@ impl Explore<'_> {
             saved: Instant::now(),
         };
         clerk.begin(&examiner)?;
-        self.work_through(share, &mut examiner, clerk)
+        self.work_through(share, &mut examiner, clerk, began)
     }
 
     fn fingerprint(&self) -> Fingerprint<'_> {
@@ -154,7 +164,11 @@ impl Explore<'_> {
 
     fn learn(&self) -> Result<Examiner<'_>, Error> {
         self.progress.note("running the command with no faults");
-        let examiner = Examiner::learn(self.trials, self.spec, &Faults::None, PLANNING_RUNS)?;
+        let mut pace = Pace::InTurn;
+        if self.jobs == Jobs::Auto && self.spec.in_sandbox() {
+            pace = Pace::SideBySide;
+        }
+        let examiner = Examiner::learn(self.trials, self.spec, &Faults::None, PLANNING_RUNS, pace)?;
         let references = examiner.references();
         let first = &references.runs[0].run;
         if references.is_controller
@@ -211,22 +225,46 @@ impl Explore<'_> {
         }
     }
 
+    fn job_limit(&self, examiner: &Examiner) -> JobLimit {
+        match self.jobs {
+            Jobs::Exactly(jobs) => JobLimit::Fixed(jobs),
+            Jobs::Auto if !self.spec.in_sandbox() => JobLimit::Fixed(1),
+            Jobs::Auto if examiner.needs_the_machine_alone() => {
+                self.progress.note(
+                    "two runs at once get in each other's way, as with a fixed port or file, so trials run one at a time",
+                );
+                JobLimit::Fixed(1)
+            }
+            Jobs::Auto => match Gauge::new() {
+                Some(gauge) => JobLimit::Measured(Box::new(gauge)),
+                None => JobLimit::Fixed(1),
+            },
+        }
+    }
+
     fn work_through<'s>(
         &self,
         share: Vec<Numbered>,
         examiner: &mut Examiner<'s>,
         mut clerk: Clerk<'s>,
+        began: Instant,
     ) -> Result<Searched, Error> {
         let mut policy = Policy {
-            jobs: self.jobs,
+            jobs: 0,
             in_sandbox: self.spec.in_sandbox(),
             most_trials: None,
             stop_at_first: self.stop_at_first,
         };
-        let mut deadline = None;
+        let runs = examiner.references().runs.iter();
+        let usual_seconds = runs.map(|it| it.run.seconds).fold(0.0, f64::max);
+        let mut pacing = Pacing {
+            jobs: self.job_limit(examiner),
+            deadline: None,
+            usual_time: Duration::from_secs_f64(usual_seconds),
+        };
         match self.budget {
             Some(SearchBudget::Trials(most)) => policy.most_trials = Some(most),
-            Some(SearchBudget::Time(most)) => deadline = Instant::now().checked_add(most),
+            Some(SearchBudget::Time(most)) => pacing.deadline = began.checked_add(most),
             None => {}
         }
         let most_trials = policy.most_trials.unwrap_or(usize::MAX);
@@ -234,19 +272,12 @@ impl Explore<'_> {
 
         let done = &clerk.results.trials;
         let confirmed = done.iter().filter_map(|it| it.id.clone()).collect();
-        let mut strategy = InPlanOrder::new(share);
+        // Only the oracle can tell that none of a pack's faults has done harm.
+        let mut strategy = InTurn::new(share, self.spec.in_sandbox() && !self.one_by_one);
         let mut dispatcher = Dispatcher::new(&mut strategy, policy, confirmed);
-        let mut executor = Executor {
-            trials: self.trials,
-            examiner,
-            clerk: &mut clerk,
-            progress: self.progress,
-            deadline,
-            untested: None,
-            cases: BTreeMap::new(),
-        };
+        let mut executor = Executor::new(self.trials, examiner, &mut clerk, self.progress, pacing);
         let mut failure = executor.run(&mut dispatcher).err();
-        let untested = executor.untested.unwrap_or_default();
+        let untested = executor.untested();
 
         let results = &mut clerk.results;
         results.complete = results.trials.len() == results.planned;
@@ -261,7 +292,7 @@ impl Explore<'_> {
                     failure: how,
                 });
             }
-            _ if results.complete => {}
+            _ if results.complete || failure.is_some() => {}
             Some(Halt::Budget) => results.stopped_by = Some(StoppedBy::Budget),
             Some(Halt::FirstFinding) => results.stopped_by = Some(StoppedBy::First),
             Some(Halt::Abandoned) | None => {}

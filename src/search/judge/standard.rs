@@ -58,6 +58,11 @@ impl Standard {
         sentences
     }
 
+    pub fn has_disagreements(&self) -> bool {
+        let reference = self.reference.as_ref();
+        reference.is_some_and(|reference| !reference.disagreements().is_empty())
+    }
+
     /// The most telling comes first.
     pub(super) fn differences(&self, run: &CommandRun) -> Vec<Difference> {
         match (&self.reference, &run.observation) {

@@ -5,7 +5,7 @@ use crate::oracle::{self, ObjectPattern, StepEnd};
 use crate::profile::Profile;
 use crate::results::TrialOutcome;
 use crate::search::evidence::Evidence;
-use crate::search::examiner::Examiner;
+use crate::search::examiner::{Examiner, Pace};
 use crate::search::scripted::{Scripted, leaves, passes};
 use crate::search::trial::{Faults, Trials};
 
@@ -74,7 +74,8 @@ fn judged(change: impl Fn(&mut Evidence)) -> Judgement {
         _ => passes(),
     };
     let scripted = Scripted::new(&["a"], react).controller();
-    let examiner = Examiner::learn(&scripted, &scripted.spec, &Faults::None, 1).unwrap();
+    let examiner =
+        Examiner::learn(&scripted, &scripted.spec, &Faults::None, 1, Pace::InTurn).unwrap();
     let recording = scripted.run(&examiner.trial(1, Faults::None)).unwrap();
     let mut evidence = recording.result.unwrap();
     change(&mut evidence);

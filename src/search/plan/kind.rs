@@ -63,6 +63,18 @@ impl TrialKind {
         }
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+
+    /// Whether most client libraries deal with it in one place, by sending the request again.
+    pub fn is_about_transport(self) -> bool {
+        matches!(
+            self,
+            Self::TooManyRequests | Self::Unavailable | Self::GoAway | Self::CutBody
+        )
+    }
+
     pub fn help(self) -> &'static str {
         match self {
             Self::Crash => "The command is killed just after a write",

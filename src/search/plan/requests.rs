@@ -56,7 +56,7 @@ pub fn plan(targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
             drafts.omissions.add(Omission::TransportFaults);
         }
         for kind in TrialKind::ALL {
-            if !scope.includes(kind) || spare_transport && is_about_transport(kind) {
+            if !scope.includes(kind) || spare_transport && kind.is_about_transport() {
                 continue;
             }
             for strike in strikes(kind, target.request, scope) {
@@ -131,16 +131,6 @@ fn omission(target: &PlanTarget, scope: &Scope) -> Option<Omission> {
         return is_repeat.then_some(Omission::RepeatedWrite);
     }
     (target.nth > 1).then_some(Omission::RepeatedRead)
-}
-
-fn is_about_transport(kind: TrialKind) -> bool {
-    matches!(
-        kind,
-        TrialKind::TooManyRequests
-            | TrialKind::Unavailable
-            | TrialKind::GoAway
-            | TrialKind::CutBody
-    )
 }
 
 /// The ways in which a kind of trial can strike a request. Most have one, or none.

@@ -13,7 +13,7 @@ use regex_lite::Regex;
 
 use self::renumber::Renumbering;
 use super::evidence::Evidence;
-use super::examiner::{self, Examiner};
+use super::examiner::{self, Examiner, Pace};
 use super::judge::{Judgement, Symptom};
 use super::pin::{self, Pinned};
 use super::spec::SearchSpec;
@@ -147,7 +147,7 @@ impl Shrink<'_> {
     fn learn(&self) -> Result<Examiner<'_>, Error> {
         // This is a replay of nothing, so that a command that switches profiles gets no faults either.
         let nothing = Faults::Replay(pin::journal_text(self.journal, &[], None));
-        let mut examiner = Examiner::learn(self.trials, self.spec, &nothing, 1)?;
+        let mut examiner = Examiner::learn(self.trials, self.spec, &nothing, 1, Pace::InTurn)?;
         self.progress.step("no faults: passed");
         let Some(end) = self.journal.end.filter(|end| end.exit.is_some()) else {
             return Ok(examiner);

@@ -3,7 +3,8 @@ use crate::search::scripted::{Scripted, Situation, Unwatched, config_map, exits,
 
 /// Shrinks the journal of a run in which the create of `a` is refused.
 fn shrink(scripted: &Scripted) -> Shrunk {
-    let examiner = Examiner::learn(scripted, &scripted.spec, &Faults::None, 1).unwrap();
+    let examiner =
+        Examiner::learn(scripted, &scripted.spec, &Faults::None, 1, Pace::InTurn).unwrap();
     let profile = "rules: [{name: r, match: {verb: create}, fault: {status: 500}}]";
     let trial = examiner.trial(1, Faults::Profile(profile.into()));
     let recorded = scripted.run(&trial).unwrap().result.unwrap();

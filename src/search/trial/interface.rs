@@ -10,6 +10,9 @@ use crate::search::evidence::{Evidence, Mishap};
 /// It is shared by all the threads of a search.
 pub trait Trials: Sync {
     fn run(&self, trial: &TrialSpec) -> Result<Recording, Interrupted>;
+
+    /// Ends the runs under way and refuses more.
+    fn interrupt(&self);
 }
 
 /// One run to make.
@@ -20,6 +23,8 @@ pub struct TrialSpec {
     pub faults: Faults,
     /// When it has hung. A limit that the user gave comes before this one.
     pub limit: Option<Duration>,
+    /// The longest that a difference is waited for, if that is less than the user's patience.
+    pub patience: Option<Duration>,
     pub freshness: Freshness,
     pub rerun: Rerun,
     pub guide: Guide,

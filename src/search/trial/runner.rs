@@ -13,7 +13,7 @@ use crate::base::scratch::Scratch;
 use crate::base::{file, text};
 use crate::observe::Guide;
 use crate::oracle::Secrets;
-use crate::run::{Cluster, CommandEnd, FaultSource, RunSpec, TimeLimit};
+use crate::run::{Cluster, CommandEnd, FaultSource, RunSpec, TimeLimit, Workload};
 use crate::search::evidence::{Check, CommandRun, Evidence, KeptJournal, Mishap};
 use crate::search::judge::output;
 use crate::search::spec::SearchSpec;
@@ -50,11 +50,6 @@ impl Runner {
             launcher: Launcher::default(),
             scratch: Scratch::new()?,
         })
-    }
-
-    /// Ends the runs under way and refuses more.
-    pub fn interrupt(&self) {
-        self.launcher.interrupt();
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -99,6 +94,10 @@ impl Trials for Runner {
             return Err(Interrupted);
         }
         Ok(recording)
+    }
+
+    fn interrupt(&self) {
+        self.launcher.interrupt();
     }
 }
 
@@ -176,11 +175,16 @@ impl TrialInProgress<'_> {
 
     fn command(&mut self, faults: FaultSource, guide: Guide) -> Result<CommandRun, Mishap> {
         let common = &self.runner.spec.run;
-        let spec = RunSpec {
+        let mut spec = RunSpec {
             faults,
             limit: common.limit.or(self.trial.limit.map(TimeLimit::Timeout)),
             ..common.clone()
         };
+        if let Workload::Observed(observe) | Workload::Controller(_, observe) = &mut spec.workload
+            && let Some(patience) = self.trial.patience
+        {
+            observe.patience = observe.patience.min(patience);
+        }
         self.launch(spec, guide)
     }
 

@@ -91,7 +91,7 @@ fn the_same_slip_on_many_objects_is_one_finding_that_is_confirmed_once() {
 fn ids_are_the_same_however_many_jobs_run_and_in_a_narrower_search() {
     let ids_with = |jobs, kinds: &[TrialKind]| {
         let options = Options {
-            jobs,
+            jobs: Jobs::Exactly(jobs),
             kinds: kinds.into(),
             ..Options::default()
         };
@@ -127,7 +127,7 @@ fn a_new_suspect_is_run_again_with_nothing_beside_it() {
     };
     let scripted = Scripted::new(&["a", "b", "c", "d", "e", "f"], react);
     let options = Options {
-        jobs: 3,
+        jobs: Jobs::Exactly(3),
         ..Options::default()
     };
     assert_eq!(

@@ -2,6 +2,7 @@
 
 mod findings;
 mod folders;
+mod packs;
 mod released;
 mod resuming;
 mod secrets;
@@ -20,7 +21,8 @@ use crate::search::scripted::{Scripted, Unwatched};
 struct Options {
     kinds: Vec<TrialKind>,
     plan: Option<PathBuf>,
-    jobs: usize,
+    jobs: Jobs,
+    one_by_one: bool,
     budget: Option<usize>,
     shard: Shard,
     stop_at_first: bool,
@@ -32,7 +34,8 @@ impl Default for Options {
         Self {
             kinds: vec![TrialKind::InternalError],
             plan: None,
-            jobs: 1,
+            jobs: Jobs::Exactly(1),
+            one_by_one: false,
             budget: None,
             shard: Shard { index: 1, count: 1 },
             stop_at_first: false,
@@ -70,6 +73,7 @@ fn with_search<T>(
         source,
         background: Background::default(),
         jobs: options.jobs,
+        one_by_one: options.one_by_one,
         budget: options.budget.map(SearchBudget::Trials),
         shard: options.shard,
         stop_at_first: options.stop_at_first,

@@ -1,0 +1,223 @@
+//! The usual strategy: every kind of trial in turn, with several faults in a run where that is sound.
+
+#![deny(clippy::disallowed_types, clippy::disallowed_methods)]
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use super::inquiry::Conclusion;
+use super::strategy::{Numbered, PackOutcome, Strategy};
+use crate::profile::Glob;
+use crate::search::judge::Aim;
+use crate::search::plan::{PlannedTrial, TrialKind};
+
+/// A client waits a second before it sends a request again, so a larger pack would take too long.
+const LARGEST_PACK: usize = 16;
+/// How many more of a kind's packs may fail than pass, before it is tried more cautiously.
+const FAILURES_ALLOWED: usize = 2;
+/// How far into a kind's queue the choice of a run looks, so that a long plan costs no more.
+const LOOK_AHEAD: usize = 256;
+
+pub struct InTurn {
+    /// The kinds that have trials left. The one at the front is next.
+    kinds: VecDeque<Kind>,
+    finished_kinds: Vec<Kind>,
+    /// Trials that a pack has cast suspicion on. They go first, and alone.
+    suspects: VecDeque<Numbered>,
+    /// Where something has been found. Other faults there would most likely find the same.
+    fruitful: BTreeSet<(Aim, Option<String>)>,
+}
+
+struct Kind {
+    name: String,
+    waiting: VecDeque<Numbered>,
+    packing: Packing,
+    passed_packs: usize,
+    failed_packs: usize,
+    /// How many trials have been handed out in each step.
+    tried_in: BTreeMap<Option<String>, usize>,
+}
+
+/// Which trials of a kind may share a run. Those of different kinds never do, since a restart or
+/// a relist could mend what another kind of fault had broken.
+#[derive(Clone, Copy, PartialEq)]
+enum Packing {
+    /// Any whose rules cannot count each other's retries. Client libraries hide these faults.
+    Together,
+    /// Those of different steps, so that a difference shows which one is to blame.
+    OneToAStep,
+    Alone,
+}
+
+impl InTurn {
+    /// With `may_pack` false, every run carries one trial's faults.
+    pub fn new(trials: Vec<Numbered>, may_pack: bool) -> Self {
+        let mut kinds: VecDeque<Kind> = VecDeque::new();
+        for each in trials {
+            match kinds.iter_mut().find(|kind| kind.name == each.trial.fault) {
+                Some(kind) => kind.waiting.push_back(each),
+                None => kinds.push_back(Kind::beginning_with(each, may_pack)),
+            }
+        }
+        Self {
+            kinds,
+            finished_kinds: Vec::new(),
+            suspects: VecDeque::new(),
+            fruitful: BTreeSet::new(),
+        }
+    }
+
+    fn kind_named(&mut self, name: &str) -> Option<&mut Kind> {
+        if let Some(place) = self.finished_kinds.iter().position(|it| it.name == name) {
+            self.kinds.push_back(self.finished_kinds.swap_remove(place));
+        }
+        self.kinds.iter_mut().find(|kind| kind.name == name)
+    }
+}
+
+impl Strategy for InTurn {
+    fn next(&mut self, most: usize) -> Vec<Numbered> {
+        if let Some(suspect) = self.suspects.pop_front() {
+            return vec![suspect];
+        }
+        while let Some(mut kind) = self.kinds.pop_front() {
+            let run = kind.take(most.min(LARGEST_PACK), &self.fruitful);
+            if run.is_empty() {
+                self.finished_kinds.push(kind);
+                continue;
+            }
+            self.kinds.push_back(kind);
+            return run;
+        }
+        Vec::new()
+    }
+
+    fn learn(&mut self, trial: &PlannedTrial, conclusion: &Conclusion) {
+        if conclusion.outcome.is_finding() {
+            self.fruitful.insert((trial.aim(), trial.step.clone()));
+        }
+    }
+
+    fn learn_of_pack(&mut self, first: &PlannedTrial, outcome: PackOutcome) {
+        let is_suspect = |each: &Numbered| outcome.suspects.contains(&each.number);
+        let (suspects, others): (Vec<_>, Vec<_>) =
+            outcome.uncleared.into_iter().partition(is_suspect);
+        self.suspects.extend(suspects);
+        let Some(kind) = self.kind_named(&first.fault) else {
+            return;
+        };
+        for each in others.into_iter().rev() {
+            kind.waiting.push_front(each);
+        }
+        kind.count_pack(outcome.survived);
+    }
+}
+
+impl Kind {
+    fn beginning_with(first: Numbered, may_pack: bool) -> Self {
+        let packing = match TrialKind::named(&first.trial.fault) {
+            Some(kind) if may_pack && first.trial.seed.is_none() => {
+                if kind.is_about_transport() {
+                    Packing::Together
+                } else {
+                    Packing::OneToAStep
+                }
+            }
+            _ => Packing::Alone,
+        };
+        Self {
+            name: first.trial.fault.clone(),
+            waiting: VecDeque::from([first]),
+            packing,
+            passed_packs: 0,
+            failed_packs: 0,
+            tried_in: BTreeMap::new(),
+        }
+    }
+
+    fn take(&mut self, most: usize, fruitful: &BTreeSet<(Aim, Option<String>)>) -> Vec<Numbered> {
+        let mut places: Vec<usize> = (0..self.waiting.len().min(LOOK_AHEAD)).collect();
+        let mut is_fruitful = Vec::new();
+        for each in self.waiting.iter().take(LOOK_AHEAD) {
+            let trial = &each.trial;
+            is_fruitful.push(
+                !fruitful.is_empty() && fruitful.contains(&(trial.aim(), trial.step.clone())),
+            );
+        }
+        // The step that has had the fewest goes first, so that any budget reaches every step.
+        places.sort_by_key(|place| {
+            let tried = self.tried_in.get(&self.waiting[*place].trial.step);
+            (is_fruitful[*place], tried.copied().unwrap_or(0))
+        });
+
+        let mut chosen: Vec<usize> = Vec::new();
+        for place in places {
+            let trial = &self.waiting[place].trial;
+            let suits = |other: &usize| self.packing.allows(trial, &self.waiting[*other].trial);
+            // A fault that will most likely do harm would spoil a pack, so it neither joins nor leads one.
+            if chosen.is_empty() || !is_fruitful[place] && chosen.iter().all(suits) {
+                chosen.push(place);
+            }
+            if chosen.len() == most || is_fruitful[place] {
+                break;
+            }
+        }
+        chosen.sort_unstable();
+        let mut run = Vec::new();
+        for place in chosen.into_iter().rev() {
+            run.extend(self.waiting.remove(place));
+        }
+        run.reverse();
+        for each in &run {
+            *self.tried_in.entry(each.trial.step.clone()).or_default() += 1;
+        }
+        run
+    }
+
+    /// A program that does not get over a kind of fault makes every pack of it a run lost.
+    fn count_pack(&mut self, has_survived: bool) {
+        if has_survived {
+            self.passed_packs += 1;
+            return;
+        }
+        self.failed_packs += 1;
+        if self.failed_packs >= self.passed_packs + FAILURES_ALLOWED {
+            self.packing = match self.packing {
+                Packing::Together => Packing::OneToAStep,
+                Packing::OneToAStep | Packing::Alone => Packing::Alone,
+            };
+            self.passed_packs = 0;
+            self.failed_packs = 0;
+        }
+    }
+}
+
+impl Packing {
+    fn allows(self, one: &PlannedTrial, other: &PlannedTrial) -> bool {
+        match self {
+            Self::Together => one.step != other.step || !may_count_alike(one, other),
+            Self::OneToAStep => one.step != other.step,
+            Self::Alone => false,
+        }
+    }
+}
+
+/// Whether one trial's rule could take the retry of the other's request for its own target.
+fn may_count_alike(one: &PlannedTrial, other: &PlannedTrial) -> bool {
+    let (Some(one), Some(other)) = (one.rules.first(), other.rules.first()) else {
+        return true;
+    };
+    let mut one = one.matcher.to_value();
+    let mut other = other.matcher.to_value();
+    let says_the_same = |field: &&str| one.get(*field) == other.get(*field);
+    if !["path", "verb", "group", "resource", "subresource"]
+        .iter()
+        .all(says_the_same)
+    {
+        return false;
+    }
+    let objects = [one.remove("object"), other.remove("object")];
+    let [Some(one), Some(other)] = objects.each_ref().map(|it| it.as_ref()?.as_str()) else {
+        return true;
+    };
+    Glob::new(one).matches(other) || Glob::new(other).matches(one)
+}
