@@ -3,9 +3,11 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use super::revoke::CredentialId;
 use super::sightings::Sighting;
 use super::{Commons, Recorder, stale};
 use crate::k8s::kubeconfig::Url;
+use crate::k8s::request::Request;
 use crate::profile::{ClientFacts, Fault, Subject};
 use crate::schedule::suite::Suite;
 use crate::schedule::{Pick, Plan};
@@ -51,6 +53,27 @@ impl<'a> ConnContext<'a> {
             code: None,
             event: None,
         }
+    }
+
+    /// Whether `request` has a credential, and it has not been revoked yet.
+    pub fn can_revoke(&self, request: &Request) -> bool {
+        let credential = self.credential(request);
+        credential.is_some_and(|id| !self.commons.revocations.is_revoked(id))
+    }
+
+    pub fn revoke(&self, request: &Request) {
+        if let Some(id) = self.credential(request) {
+            self.commons.revocations.revoke(id);
+        }
+    }
+
+    pub fn is_revoked(&self, request: &Request) -> bool {
+        let credential = self.credential(request);
+        credential.is_some_and(|id| self.commons.revocations.is_revoked(id))
+    }
+
+    fn credential(&self, request: &Request) -> Option<CredentialId> {
+        CredentialId::of(request, self.caller.certificate, self.plan.epoch)
     }
 
     /// The name of the suite that the connection belongs to, under `--envtest`.

@@ -9,7 +9,7 @@ use tokio_rustls::rustls::{NamedGroup, ServerConfig};
 
 use super::authority::{Authority, Flaw};
 use super::error::Error;
-use super::identity::Identities;
+use super::identities::Identities;
 use super::pem::PemPair;
 use super::provider::{PROVIDER, Protocol};
 use crate::base::{file, lock};

@@ -13,11 +13,10 @@ use tokio_rustls::rustls::{self, ClientConfig, RootCertStore};
 
 use super::authority::Authority;
 use super::error::Error;
-use super::identity::Identity;
+use super::identity::{Attestation, Identity};
 use super::pem::{self, PemPair};
 use super::provider::PROVIDER;
 use super::trust::Trust;
-use crate::wire::head::Head;
 
 /// What our identity headers have in common.
 const OWN_PREFIX: &str = "x-remote-";
@@ -46,13 +45,6 @@ pub struct Voucher {
     as_anonymous: Arc<ClientConfig>,
     believed_prefixes: Vec<String>,
     with_credential_id: bool,
-}
-
-/// The headers that say who a client is.
-#[cfg_attr(test, derive(Default))]
-pub struct Attestation {
-    headers: Vec<(String, String)>,
-    believed_prefixes: Vec<String>,
 }
 
 /// The user that the apiserver makes of a certificate's subject.
@@ -137,18 +129,6 @@ impl Voucher {
     }
 }
 
-impl Attestation {
-    /// The server would believe the client's own headers of these names too, so those are removed.
-    pub fn put_in(&self, request: &mut Head) {
-        for prefix in &self.believed_prefixes {
-            request.remove_with_prefix(prefix);
-        }
-        for (name, value) in &self.headers {
-            request.push(name, value);
-        }
-    }
-}
-
 impl CertifiedUser {
     /// `None` if a header could not carry one of its names exactly.
     fn of(certificate: &[u8]) -> Option<Self> {
@@ -186,6 +166,7 @@ fn verifier(ca: &[u8]) -> Result<Arc<dyn ClientCertVerifier>, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::wire::head::Head;
 
     fn identify(trusted: &Authority, signer: &Authority, name: &str) -> Identity {
         let voucher = Voucher::new(VoucherSetup {

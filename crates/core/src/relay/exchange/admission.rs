@@ -28,7 +28,7 @@ pub(super) fn admit(call: &Call, cx: &ConnContext) -> Phase {
             return edits.would_change(&request.head);
         }
         if let Fault::Revoke = fault {
-            return cx.commons.revocations.can_revoke(request, cx);
+            return cx.can_revoke(request);
         }
         applies(fault, request, ResponseTraits::default())
     });

@@ -31,7 +31,7 @@ pub(super) fn perform(
             return refuse(&status::amend(usual, &spec), phase, call, cx);
         }
         Fault::Revoke => {
-            cx.commons.revocations.revoke(&call.request, cx);
+            cx.revoke(&call.request);
             return refuse_credential(phase, call, cx);
         }
         Fault::Respond(canned) => {

@@ -385,7 +385,7 @@ impl Exchange {
     }
 
     fn forward(&mut self, sink: &mut impl ExchangeSink, cx: &ConnContext) -> Transition {
-        if cx.plan.revokes() && cx.commons.revocations.is_revoked(&self.call.request, cx) {
+        if cx.plan.revokes() && cx.is_revoked(&self.call.request) {
             let effect = faults::refuse_credential(&mut self.phase, &self.call, cx);
             return go_on_unless(effect);
         }
