@@ -13,6 +13,7 @@ use crate::base::scratch::Scratch;
 use crate::journal;
 use crate::profile::Profile;
 use crate::proxy::ProxyHandle;
+use crate::report::strict::{Coverage, Matching, RuleCoverage};
 use crate::report::{Report, text};
 use crate::schedule::Plan;
 
@@ -187,20 +188,25 @@ impl History {
     /// What `--strict` fails on, as far as counters can tell with no journal.
     pub fn failures_by_counting(mut self, proxy: &ProxyHandle) -> Vec<String> {
         self.note_matches(&proxy.plan());
-        let mut failures = self.warning_failures();
-        if proxy.traffic().connections == 0 {
-            failures.push(
-                "no traffic went through the proxy; the client must use its kubeconfig".into(),
-            );
-            return failures;
-        }
+        let mut rules = Vec::new();
+        let mut unjudged = Vec::new();
         for (name, rule) in &self.rules {
-            if rule.has_expect {
-                failures.push(format!("{name} has an `expect`, but {}", Error::NoJournal));
-            } else if !rule.matched {
-                failures.push(format!("nothing matched the rule {name}"));
-            }
+            let matching = if rule.has_expect {
+                unjudged.push(format!("{name} has an `expect`, but {}", Error::NoJournal));
+                Matching::Excused
+            } else if rule.matched {
+                Matching::Matched
+            } else {
+                Matching::Unmatched
+            };
+            rules.push(RuleCoverage { name, matching });
         }
-        failures
+        let coverage = Coverage {
+            is_cut_short: false,
+            had_traffic: proxy.traffic().connections > 0,
+            untested_notes: &[],
+            rules,
+        };
+        [coverage.untested(), unjudged, self.warning_failures()].concat()
     }
 }

@@ -8,7 +8,7 @@ mod judge;
 pub mod junit;
 pub mod narration;
 mod run;
-mod strict;
+pub mod strict;
 #[cfg(test)]
 mod tests;
 pub mod text;
