@@ -15,6 +15,7 @@ use crate::tls::Authority;
 
 const LOCK: &str = "lock";
 const CERTIFICATE: &str = "ca.crt";
+const KEY: &str = "ca.key";
 const KUBECONFIG: &str = "kubeconfig";
 const DIRECT_KUBECONFIG: &str = "direct-kubeconfig";
 const PEM_LIMIT_MIB: u64 = 1;
@@ -61,7 +62,7 @@ pub fn remove_leftovers(path: &Path) -> bool {
         return false;
     };
     // A proxy that ends in good order removes its socket.
-    if lock.try_lock().is_err() || fs::remove_file(path.join(socket::NAME)).is_err() {
+    if lock.try_lock().is_err() || !socket::remove(path) {
         return false;
     }
     for name in [KUBECONFIG, DIRECT_KUBECONFIG] {
@@ -120,10 +121,15 @@ impl Dir {
         self.path.join(DIRECT_KUBECONFIG)
     }
 
+    /// The files that a proxy keeps here, apart from [`Self::kubeconfig`].
+    pub(super) fn other_files(&self) -> [PathBuf; 5] {
+        [LOCK, CERTIFICATE, KEY, DIRECT_KUBECONFIG, socket::NAME].map(|name| self.path.join(name))
+    }
+
     /// The CA whose certificate and key are `given`, or else the one kept here, or else a new one.
     pub(super) fn authority(&mut self, given: Option<(&Path, &Path)>) -> Result<Authority, Error> {
         let certificate = self.path.join(CERTIFICATE);
-        let key = self.path.join("ca.key");
+        let key = self.path.join(KEY);
         if let Some((given_certificate, given_key)) = given {
             let authority = read_authority(given_certificate, given_key)?;
             if !certificate.exists() {

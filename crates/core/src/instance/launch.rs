@@ -15,13 +15,13 @@ use super::rotation::TrustFiles;
 use super::running::Instance;
 use super::runtime::Runtime;
 use super::settings::Settings;
-use super::{address, kubeconfigs};
+use super::{address, kubeconfigs, outputs};
 use crate::base::file;
 use crate::control::{
     BoardSetup, ControlServer, History, ProxyOwner, ResetHook, Switchboard, resolve_names,
 };
 use crate::fault::Recorder;
-use crate::journal::{self, Writer};
+use crate::journal::Writer;
 use crate::k8s::kubeconfig::{self, Kubeconfig, Url};
 use crate::profile::Mode;
 use crate::proxy::{self, Upstream, UpstreamError};
@@ -121,7 +121,7 @@ impl Prepared {
 
     pub fn start(self, mut launch: Launch) -> Result<Instance, Error> {
         launch.owner.check(&launch.first.profile)?;
-        self.check_outputs(&launch.dir)?;
+        outputs::check(&self.settings, &launch.dir, &self.real)?;
         let settings = &self.settings;
         let advertised = kubeconfigs::advertised(settings, self.address)?;
         let given_ca = settings.ca_cert.as_deref().zip(settings.ca_key.as_deref());
@@ -182,19 +182,6 @@ impl Prepared {
         let board = Arc::new(Switchboard::new(proxy, board_setup));
         let server = ControlServer::start(control_socket, metrics, board.clone(), launch.stopped)?;
         Ok(Instance::new(board, server, self.runtime, launch.dir))
-    }
-
-    /// Refuses to replace any file that kubefault did not write.
-    fn check_outputs(&self, dir: &Dir) -> Result<(), Error> {
-        kubeconfigs::check_replaceable(&dir.kubeconfig(), &self.real)?;
-        kubeconfigs::check_replaceable(&dir.direct_kubeconfig(), &self.real)?;
-        if let Some(path) = &self.settings.write_kubeconfig {
-            kubeconfigs::check_replaceable(path, &self.real)?;
-        }
-        if let Some(path) = &self.settings.journal {
-            file::may_replace(path, journal::MARK, "not a journal")?;
-        }
-        Ok(())
     }
 
     fn write_kubeconfigs(

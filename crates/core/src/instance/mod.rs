@@ -8,6 +8,7 @@ mod dir;
 mod error;
 mod kubeconfigs;
 mod launch;
+mod outputs;
 mod rotation;
 mod running;
 mod runtime;
