@@ -4,8 +4,6 @@ mod source;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regex_lite::Regex;
-
 use self::source::{ModulePath, SOURCES, Source, imports_at_origin};
 
 /// Every part may use these.
@@ -50,6 +48,23 @@ const MAY_USE: &[(&str, &str)] = &[
 /// These take data and a time, so that tests and the fuzzer can drive them with no I/O.
 const WITHOUT_IO: &[&str] = &["text", "oracle", "wire", "schedule", "fault", "relay"];
 
+/// What reaches the world outside, as one name of a path.
+#[rustfmt::skip]
+const IO: &[&str] = &[
+    "tokio", "tokio_rustls", "rustix", "socket2", "tempfile", "TcpStream", "TcpListener", "UdpSocket", "UnixStream",
+    "fs", "file", "process", "env", "thread", "Instant", "SystemTime", "getrandom",
+];
+
+/// A module of those parts, and a name from `IO` that has no bearing on what it decides.
+const HARMLESS_IO: &[(&str, &str)] = &[
+    // It only hands on the error of the journal's writer.
+    ("fault::recorder", "file"),
+    // The key of a hash that is never shown.
+    ("fault::stale", "getrandom"),
+    // An answer's Date header.
+    ("fault::status", "SystemTime"),
+];
+
 #[test]
 fn a_part_uses_only_the_parts_that_it_may() {
     let mut forbidden = BTreeSet::new();
@@ -68,14 +83,20 @@ fn a_part_uses_only_the_parts_that_it_may() {
 }
 
 #[test]
-fn what_decides_names_no_socket_and_no_clock() {
-    let io = Regex::new(r"\b(tokio|tokio_rustls|rustls|std::net|Instant)\b").unwrap();
+fn what_decides_names_no_socket_file_process_or_clock() {
+    let mut found = BTreeSet::new();
     for source in SOURCES.iter() {
-        if WITHOUT_IO.contains(&source.part()) {
-            let found = io.find(&source.code).map(|found| found.as_str());
-            assert_eq!(found, None, "in {}", source.name());
+        if !WITHOUT_IO.contains(&source.part()) {
+            continue;
+        }
+        let module = source.name();
+        for name in source.paths().into_iter().flatten() {
+            if IO.contains(&name.as_str()) && !HARMLESS_IO.contains(&(&module, &name)) {
+                found.insert(format!("{module} names {name}"));
+            }
         }
     }
+    assert!(found.is_empty(), "{found:#?}");
 }
 
 #[test]
@@ -86,17 +107,40 @@ fn the_parts_of_the_proxy_import_in_no_circle() {
 }
 
 #[test]
-fn each_confined_crate_stays_in_its_place() {
-    let users = |name: &str| -> BTreeSet<String> {
-        let path = Regex::new(&format!(r"\b{name}::")).unwrap();
-        let users = SOURCES.iter().filter(|source| path.is_match(&source.code));
-        users.map(Source::name).collect()
+fn a_circle_is_found_through_braces_folders_and_pub_use() {
+    let source = |name: &str, text| {
+        let module = name.split("::").map(String::from).collect();
+        Source::new(module, Vec::new(), text)
     };
-    for frozen in ["serde_yaml", "rustls_pemfile"] {
-        assert_eq!(users(frozen).len(), 1, "{frozen}: {:?}", users(frozen));
+    let mut sources = vec![
+        source("a", "mod b;\nmod c;\npub use b::B;"),
+        source("a::b", "use crate::{z::Z, a::{c::{inner::C as D}}};"),
+        source("a::c::inner", "// use super::super::B;"),
+    ];
+    assert_eq!(circles(&sources), [""; 0]);
+    sources.push(source("a::c::other", "fn f() -> super::super::B {}"));
+    assert_eq!(
+        circles(&sources),
+        ["a::b uses a::c::inner::C", "a::c::other uses a::b::B"]
+    );
+}
+
+#[test]
+fn each_confined_crate_stays_in_its_place() {
+    let mut users: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for source in SOURCES.iter() {
+        for path in source.paths() {
+            let users = users.entry(path[0].clone()).or_default();
+            users.insert(source.name());
+        }
     }
-    for user in users("clap") {
-        assert!(user.starts_with("cli"), "{user} uses clap");
+    for frozen in ["serde_yaml", "rustls_pemfile"] {
+        assert_eq!(users[frozen].len(), 1, "{frozen}: {:?}", users[frozen]);
+    }
+    for (name, part) in [("clap", "cli"), ("kube", "cluster")] {
+        for user in &users[name] {
+            assert!(user.starts_with(part), "{user} uses {name}");
+        }
     }
 }
 

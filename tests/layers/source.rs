@@ -5,8 +5,6 @@ use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
-
 /// Such as `["proxy", "conn", "driver"]`. The first name is the part's, whichever crate it is in.
 pub type ModulePath = Vec<String>;
 
@@ -29,27 +27,21 @@ pub static SOURCES: LazyLock<Vec<Source>> = LazyLock::new(|| {
     sources
 });
 
-/// The start of a path that begins in the workspace.
-static PATH_START: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[^\w:])(crate|super|self|kubefault(?:_[a-z]+)?)::").unwrap()
-});
-
 pub struct Source {
     pub module: ModulePath,
     /// What `crate::` means in it.
     root: ModulePath,
     /// Without comments, and without the unit tests at its end.
-    pub code: String,
+    code: String,
 }
 
-pub fn repository() -> &'static Path {
+fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
 impl Source {
     pub fn new(module: ModulePath, root: ModulePath, text: &str) -> Self {
-        let unit_tests = Regex::new(r"#\[cfg\((all\()?test\b.*\]\nmod tests \{").unwrap();
-        let product = unit_tests.split(text).next().unwrap();
+        let product = text.split("]\nmod tests {").next().unwrap();
         let lines = product
             .lines()
             .filter(|line| !line.trim_start().starts_with("//"));
@@ -65,24 +57,34 @@ impl Source {
         &self.module[0]
     }
 
-    /// The paths within the workspace that it names.
-    pub fn imports(&self) -> Vec<ModulePath> {
-        let mut imports = Vec::new();
-        for found in PATH_START.captures_iter(&self.code) {
-            let mut rest = &self.code[found.get(1).unwrap().start()..];
-            for path in read_tree(&mut rest) {
-                imports.extend(self.absolute(&path));
+    /// Every path that it writes, such as `std::fs::File`, as it writes it.
+    pub fn paths(&self) -> Vec<ModulePath> {
+        let mut paths = Vec::new();
+        let mut rest = self.code.as_str();
+        while let Some(colons) = rest.find("::") {
+            let start = rest[..colons].trim_end_matches(is_in_name).len();
+            if start == colons {
+                rest = &rest[colons + 2..];
+            } else {
+                rest = &rest[start..];
+                paths.extend(read_tree(&mut rest));
             }
         }
-        imports
+        paths
+    }
+
+    /// The paths within the workspace that it names.
+    pub fn imports(&self) -> Vec<ModulePath> {
+        let paths = self.paths().into_iter();
+        paths.filter_map(|path| self.absolute(&path)).collect()
     }
 
     /// What each name that it imports stands for. Its children may take these from it.
     fn aliases(&self) -> BTreeMap<ModulePath, ModulePath> {
-        let statement = Regex::new(r"(?m)^(?:pub\S* )?use ").unwrap();
         let mut aliases = BTreeMap::new();
-        for found in statement.find_iter(&self.code) {
-            for mut path in read_tree(&mut &self.code[found.end()..]) {
+        let starts = ["\nuse ", ") use ", "pub use "].map(|start| self.code.match_indices(start));
+        for (place, start) in starts.into_iter().flatten() {
+            for mut path in read_tree(&mut &self.code[place + start.len()..]) {
                 if self.code.contains(&format!("mod {};", path[0])) {
                     path.insert(0, "self".into());
                 }
@@ -133,14 +135,15 @@ pub fn imports_at_origin(sources: &[Source]) -> Vec<(ModulePath, ModulePath)> {
 
 /// Takes a path such as `a::{b, c::{d as e}}` from the front of `text`, and spells out its branches.
 fn read_tree(text: &mut &str) -> Vec<ModulePath> {
-    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
     *text = text.trim_start();
     if let Some(rest) = text.strip_prefix('{') {
         *text = rest;
         let mut paths = Vec::new();
         loop {
             paths.extend(read_tree(text));
-            let end = text.find([',', '}']).unwrap();
+            let Some(end) = text.find([',', '}']) else {
+                return paths;
+            };
             let is_last = text[end..].starts_with('}');
             *text = &text[end + 1..];
             if is_last {
@@ -164,6 +167,10 @@ fn read_tree(text: &mut &str) -> Vec<ModulePath> {
     }
     let paths = tails.into_iter().map(|tail| [name.clone(), tail].concat());
     paths.collect()
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
 }
 
 fn gather(folder: &Path, parent: &[String], root: &[String], sources: &mut Vec<Source>) {

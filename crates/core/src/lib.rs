@@ -1,7 +1,7 @@
 //! The proxy: its protocols, profiles, faults, journal, verdicts and control API.
 //!
 //! It is a part of the `kubefault` library and command, and promises no API of its own.
-//! `tests/layers.rs`, at the top of the repository, says which module may use which.
+//! `tests/layers`, at the top of the repository, says which module may use which.
 
 pub mod base;
 pub mod control;
