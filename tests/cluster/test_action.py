@@ -17,7 +17,7 @@ from harness.shell import ROOT, call, free_port, listens, started, until
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 STEPS = {step["name"]: step for step in ACTION["runs"]["steps"]}
-PACKAGE = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]
+PACKAGE = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]
 ARCHIVE = f"kubefault-linux-{'arm64' if platform.machine() == 'aarch64' else 'amd64'}.tar.gz"
 SCRIPT = ROOT / "examples/ci/kubefault-ci"
 

@@ -13,7 +13,7 @@ import yaml
 from harness.proxy import GET
 from harness.shell import ROOT, call
 
-PACKAGE = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]
+PACKAGE = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]
 ADDRESS = PACKAGE["repository"].removeprefix("https://github.com/")
 TAG = f"v{PACKAGE['version']}"
 
@@ -68,7 +68,7 @@ def test_the_checksums_and_the_krew_manifest_cover_every_platform(folder):
 def test_one_command_moves_the_project_and_no_release_is_made_elsewhere(folder):
     for name in call("git", "-C", ROOT, "ls-files").stdout.splitlines():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / name)
+        shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
     call("git", "init")
     call("git", "add", "--intent-to-add", ".")
     # It is put together here so that this file does not hold it.
