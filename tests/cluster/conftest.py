@@ -17,6 +17,16 @@ os.environ.setdefault("CARGO_HOME", str(Path.home() / ".cargo"))
 os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
 
 
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """The tests that ask for more time go first, so that no worker begins one as the others finish."""
+
+    def time_limit(item: pytest.Item) -> float:
+        marker = item.get_closest_marker("timeout")
+        return float(marker.args[0] if marker else item.config.getini("timeout"))
+
+    items.sort(key=time_limit, reverse=True)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     isolate(tmp_path_factory.mktemp("home"))

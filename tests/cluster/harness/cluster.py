@@ -5,16 +5,18 @@ It needs no images and no root. Nothing schedules or runs pods.
 
 import json
 import secrets
+import ssl
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import httpx
 import yaml
 
 from harness import pki
-from harness.shell import Done, call, free_port, need, started, until
+from harness.shell import Done, call, free_port, listens, need, started, until
 
 PODS = "/api/v1/namespaces/default/pods"
 
@@ -52,6 +54,16 @@ class Cluster:
     def kubectl(self, *words: object, **options: Any) -> Done:
         """kubectl, not through any proxy."""
         return call("kubectl", "--kubeconfig", self.kubeconfig, *words, **options)
+
+    def is_ready(self) -> bool:
+        """This is asked many times a second, and kubectl would take the processor from the apiserver."""
+        if not listens(self.port):
+            return False
+        trust = ssl.create_default_context(cafile=self.ca.cert)
+        try:
+            return httpx.get(f"{self.server}/readyz", verify=trust, trust_env=False).is_success
+        except httpx.TransportError:
+            return False
 
     def create(self, *objects: dict[str, Any]) -> None:
         self.kubectl("create", "-f", "-", input=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
@@ -107,7 +119,7 @@ def running(home: Path) -> Iterator[Cluster]:
         for name, command in cluster.commands().items():
             log = stack.enter_context((home / f"{name}.log").open("w"))
             stack.callback(stack.enter_context(started(*command, stdout=log)).kill)
-        wait_for("get", "--raw", "/readyz")
+        until(cluster.is_ready, f"the apiserver; see the logs in {home}")
         wait_for("create", "serviceaccount", "default")
         cluster.add_node("node-1", "box", cluster.kubelet_port)
         wait_for("exec", "box", "--", "true")

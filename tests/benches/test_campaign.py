@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import campaign
-from harness.shell import ROOT, call
+from harness.shell import ROOT, TARGET, call
 
 PINNED = re.compile(r"\S+(==?|@v)\d[\d.]*|pip")
 
@@ -22,7 +22,7 @@ def test_a_target_is_pinned_and_its_bugs_can_be_repeated(name):
 
     page = (ROOT / "docs/findings.md").read_text()
     for bug, profile in target.bugs().items():
-        call("kubefault", "check", "--strict", profile)
+        call(TARGET / "debug/kubefault", "check", "--strict", profile)
         start = f"kubefault run --compare --sandbox -p bugs/{bug}.yaml "
         command = campaign.command_of(profile)
         assert command.startswith(start)
