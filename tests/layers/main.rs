@@ -40,7 +40,7 @@ const MAY_USE: &[(&str, &str)] = &[
     ("observe",    "cluster fault journal oracle profile proxy schedule"),
     ("results",    "journal k8s profile report"),
     ("run",        "cluster control envtest fault instance journal k8s observe oracle profile proxy report sandbox schedule"),
-    ("search",     "envtest journal k8s observe oracle profile report results run sandbox schedule"),
+    ("search",     "cluster envtest journal k8s observe oracle profile report results run sandbox schedule"),
     ("demo",       "api k8s profile tls"),
     ("cli",        "control demo envtest instance journal k8s observe oracle profile report results run sandbox search tls"),
 ];
