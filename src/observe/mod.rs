@@ -71,7 +71,7 @@ impl<'a> Observer<Monitor<'a>> {
         spec: &ObserveSpec,
         guide: &Guide,
     ) -> Result<Self, Error> {
-        let view = View::open(connect(host)?, spec.ignore.clone(), guide)?;
+        let view = View::open(host, connect(host)?, spec.ignore.clone(), guide)?;
         let monitor = Monitor::of_one_shot(host, view);
         Ok(Self::new(monitor, spec, Waits::of_one_shot(spec), guide))
     }
@@ -82,7 +82,7 @@ impl<'a> Observer<Monitor<'a>> {
         spec: &ObserveSpec,
         guide: &Guide,
     ) -> Result<Self, Error> {
-        let view = View::open(client.clone(), spec.ignore.clone(), guide)?;
+        let view = View::open(host, client.clone(), spec.ignore.clone(), guide)?;
         let is_proven = !guide.references.is_empty();
         let controller = Controller::new(host, client, spec.settle_time, is_proven);
         let monitor = Monitor::of_controller(host, view, controller);

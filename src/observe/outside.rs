@@ -1,6 +1,6 @@
 //! Runs the command of `--observe`.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::error::Error;
 use super::host::Host;
@@ -8,6 +8,7 @@ use crate::base::file;
 use crate::base::process::{Exit, ProcessTree};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+const POLL_PERIOD: Duration = Duration::from_millis(100);
 const OUTPUT_LIMIT_MIB: u64 = 16;
 
 /// What the command prints. Its failure is state too, as when `ls` finds no folder.
@@ -21,9 +22,7 @@ pub fn look_outside(host: &dyn Host, command: &str) -> Result<String, Error> {
         program: "sh".to_owned(),
         source,
     })?;
-    let exit = tree
-        .wait(Some(TIME_LIMIT))
-        .ok_or(Error::ObserveHung(TIME_LIMIT))?;
+    let exit = wait(host, &tree)?;
     if let Exit::Code(126 | 127) = exit {
         return Err(Error::ObserveNotRun(exit));
     }
@@ -32,4 +31,17 @@ pub fn look_outside(host: &dyn Host, command: &str) -> Result<String, Error> {
         output += &format!("\n({exit})");
     }
     Ok(output)
+}
+
+fn wait(host: &dyn Host, tree: &ProcessTree) -> Result<Exit, Error> {
+    let deadline = Instant::now() + TIME_LIMIT;
+    while Instant::now() < deadline {
+        if let Some(exit) = tree.wait(Some(POLL_PERIOD)) {
+            return Ok(exit);
+        }
+        if host.must_stop() {
+            return Err(Error::Interrupted);
+        }
+    }
+    Err(Error::ObserveHung(TIME_LIMIT))
 }

@@ -92,11 +92,15 @@ fn observer<'a>(
     faulted_step: &'a str,
     script: Script<'a>,
 ) -> Observer<Scripted<'a>> {
-    let spec = ObserveSpec::default();
+    let spec = ObserveSpec {
+        ignore: vec!["Secret".parse().unwrap()],
+        ..ObserveSpec::default()
+    };
+    let secrets = guide.secrets.clone();
     let surroundings = Scripted {
         script,
         faulted_step,
-        ledger: Ledger::with_secrets(guide.secrets.clone(), Vec::new(), 0, Vec::new(), None),
+        ledger: Ledger::with_secrets(secrets, spec.ignore.clone(), 0, Vec::new(), None),
         step: Step::default(),
         now: Duration::ZERO,
         records: Vec::new(),
@@ -281,12 +285,10 @@ fn a_value_that_only_a_trial_finds_in_a_secret_is_hidden_and_makes_no_difference
         ),
         _ => Tick::default(),
     };
-    // A Secret that is only ever marked as a lock is no state, so nothing else differs.
+    // These runs ignore Secrets, so the one that the trial makes is no difference itself.
     let with_secret = |step: &str, now, ledger: &mut Ledger| {
         if (step, now) == ("update", 0) {
-            let annotations = json!({"control-plane.alpha.kubernetes.io/leader": "a"});
-            let secret = json!({"metadata": {"name": "s", "annotations": annotations}, "data": {"password": "aHVudGVyMjI="}});
-            ledger.put(&Resource::known("v1", "Secret", "secrets", true), &secret);
+            write(ledger, "Secret", json!({"password": "aHVudGVyMjI="}));
         }
         plain(step, now, ledger)
     };

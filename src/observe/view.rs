@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::error::Error;
 use super::guide::Guide;
+use super::host::Host;
 use crate::cluster::{self, Client, List, Resource, WatchHandle, WatchUpdate, is_true, text_at};
 use crate::oracle::{Ignore, Ledger, StateChange, is_state};
 
@@ -44,7 +45,12 @@ enum WatchState {
 }
 
 impl View {
-    pub fn open(client: Client, ignore: Vec<Ignore>, guide: &Guide) -> Result<Self, Error> {
+    pub fn open(
+        host: &dyn Host,
+        client: Client,
+        ignore: Vec<Ignore>,
+        guide: &Guide,
+    ) -> Result<Self, Error> {
         let mut resources = client.discover()?;
         resources.retain(|each| is_state(&each.group, &each.plural) && each.allows("watch"));
         let mut lists = Vec::from_iter(resources.iter().zip(client.list_all(&resources)));
@@ -60,7 +66,7 @@ impl View {
                 Ok(list) => list,
                 // It may need the controller's own conversion webhook, so it is listed later.
                 Err(_) if stored.is_some() => continue,
-                Err(error) => match list_again(&client, resource, error)? {
+                Err(error) => match list_again(host, &client, resource, error)? {
                     Some(list) => list,
                     None => continue,
                 },
@@ -248,6 +254,7 @@ impl WatchState {
 
 /// Goes on trying a first list that has failed. There is none for a kind that is forbidden or gone.
 fn list_again(
+    host: &dyn Host,
     client: &Client,
     resource: &Resource,
     mut error: cluster::Error,
@@ -260,6 +267,9 @@ fn list_again(
         }
         if Instant::now() > deadline {
             return Err(cannot_list(resource, error));
+        }
+        if host.must_stop() {
+            return Err(Error::Interrupted);
         }
         thread::sleep(RELIST_PAUSE);
         match client.list(resource) {
