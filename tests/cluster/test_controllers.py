@@ -105,7 +105,7 @@ def test_a_fault_waits_for_a_reconcile_that_is_left_over_from_the_step_before(fo
 def test_a_delete_that_never_ends_is_reported_though_the_first_list_of_its_kind_fails(folder, cluster, namespace):
     metadata = {"name": "held", "namespace": namespace, "finalizers": ["example.com/nobody"]}
     cluster.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
-    unsteady = ["--rule", "{match: {verb: list, resource: configmaps}, times: 2, fault: 500}"]
+    unsteady = ["--rule", "{match: {verb: list, resource: configmaps}, times: 2, fault: {status: 500}}"]
     options = ["--scenario", f"kubectl -n {namespace} delete configmap held", *QUICK]
     done = kubefault("run", *unsteady, "--", "kubefault", "run", *options, "--", *WATCHER, ok=False)
     assert done.returncode == 123, done.stderr
@@ -123,7 +123,9 @@ def test_a_controller_that_cannot_start_ends_the_run(scenario):
 
 def test_a_sigkill_that_no_fault_sent_is_a_crash(scenario):
     script = "kubectl get --raw /version; test -e killed || { touch killed; kill -9 $$; }; exec " + " ".join(WATCHER)
-    done = scenario("true", "--rule", "{match: {path: /version}, times: 1, fault: 500}", "--", "sh", "-c", script)
+    done = scenario(
+        "true", "--rule", "{match: {path: /version}, times: 1, fault: {status: 500}}", "--", "sh", "-c", script
+    )
     assert done.returncode == 123 and "signal 9" in done.stderr, done.stderr
     assert [process["what"] for process in records("process")] == ["started", "exited", "started"]
 
@@ -163,7 +165,7 @@ def test_a_sample_whose_name_is_taken_changes_nothing(folder, cluster, namespace
     assert not Path("ran").exists()
 
     # To the run, it is as if the object were made between its last look and its write.
-    blind = ["--rule", "{match: {verb: get, name: prod}, times: 2, fault: 404}"]
+    blind = ["--rule", "{match: {verb: get, name: prod}, times: 2, fault: {status: 404}}"]
     done = kubefault("run", *blind, "--", "kubefault", "run", *options, "--", *WATCHER, ok=False)
     assert done.returncode == 125 and f"already has ConfigMap {namespace}/prod" in done.stderr
     assert cluster.kubectl("-n", namespace, "get", "configmaps", "-o", "json").stdout == before
