@@ -8,7 +8,7 @@ use super::error::Error;
 use super::monitor::Monitor;
 use super::observer::{Next, Observer};
 use super::progress::WaitingFor;
-use crate::cluster::{self, Manifest, name_of, namespace_of, read_manifests, text_at};
+use crate::cluster::{self, Manifest, ManifestReader, name_of, namespace_of, text_at};
 use crate::oracle::{Object, ObjectId};
 use crate::schedule::Step;
 
@@ -26,9 +26,10 @@ pub struct Samples(Vec<Vec<Manifest>>);
 
 impl Samples {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
+        let mut reader = ManifestReader::default();
         let mut samples: Vec<Vec<Manifest>> = Vec::new();
         for path in paths {
-            let mut manifests = read_manifests(path).map_err(Error::Manifest)?;
+            let mut manifests = reader.read_path(path).map_err(Error::Manifest)?;
             if let Some(unnamed) = manifests
                 .iter()
                 .find(|each| name_of(&each.object).is_empty())
