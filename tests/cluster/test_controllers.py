@@ -94,7 +94,7 @@ def test_a_rule_for_a_step_that_never_comes_is_not_passed_over(scenario):
 
 
 def test_a_fault_waits_for_a_reconcile_that_is_left_over_from_the_step_before(folder):
-    script = f"kubectl apply -f {GADGETS}/small.yaml; kubefault settle create; kubectl delete secrets --all"
+    script = "python -m gadgets.lose_secret"
     gap = "{match: {resource: secrets, step: end}, at: event, times: 1, fault: {hold: {then: expire}}}"
     options = ["--scenario", script, "--rule", gap, "--settle-time", "800ms", "--patience", "1s"]
     manager = [*MANAGER, "--bug", "missed-delete", "--gather", "0.5"]
