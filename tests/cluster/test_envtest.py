@@ -25,6 +25,7 @@ def assets(folder, monkeypatch):
         (path / program).symlink_to(shutil.which(program))
     monkeypatch.setenv("KUBEBUILDER_CONTROLPLANE_START_TIMEOUT", "3m")
     monkeypatch.setenv("KUBEBUILDER_CONTROLPLANE_STOP_TIMEOUT", "3m")
+    monkeypatch.setenv("GOMEGA_DEFAULT_EVENTUALLY_TIMEOUT", "30s")
     return path
 
 
@@ -63,6 +64,15 @@ def test_explore_finds_a_planted_bug_and_blames_no_test_for_its_own_request(asse
     assert bug["result"] == "failed"
     assert "the number of Secrets Expected <int>: 2 to equal <int>: 1" in bug["detail"]
     assert done.returncode == 1 and "--envtest" in bug["repeat"]
+
+
+def test_a_sound_suite_with_gomegas_default_timeouts_outlasts_the_slowest_fault(assets, monkeypatch):
+    monkeypatch.delenv("GOMEGA_DEFAULT_EVENTUALLY_TIMEOUT")
+    assert "SetDefaultEventually" not in (GO / "suite_test.go").read_text()
+    env = {"KUBEBUILDER_ASSETS": str(assets)}
+    gap = "{match: {resource: databases}, nth: 1, at: event, fault: {hold: {for: 3s, then: expire}}}"
+    done = run("--envtest", "--must-fire", "--rule", gap, "--", *PLAIN_SPECS, env=env, cwd=GO)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_the_go_package_keeps_that_finding_as_a_short_test(assets):
