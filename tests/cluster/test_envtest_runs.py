@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import mock_envtest, pki
+from harness import decoy, mock_envtest, pki, ways
 from harness.proxy import firings, records, run
 from harness.sandboxes import processes_in
 from harness.search import explore, trials
@@ -108,6 +108,31 @@ def test_the_users_own_choice_of_apiserver_is_kept(folder):
     assert run("--envtest", "--strict", *suites(a="p!"), env=env).returncode == 0
 
 
+def test_gomega_waits_longer_than_any_fault_unless_the_user_has_chosen():
+    name = "GOMEGA_DEFAULT_EVENTUALLY_TIMEOUT"
+    assert run("--envtest", "--", "printenv", name).stdout == "15s\n"
+    assert run("--envtest", "--", "printenv", name, env={name: "2s"}).stdout == "2s\n"
+
+
+def test_a_wait_that_is_shorter_than_the_fault_is_no_finding():
+    output = (
+        "  [FAILED] Timed out after 1.001s.\n  In [It] at: a_test.go:7\n\n"
+        "Summarizing 1 Failure:\n  [FAIL] A Pod [It] is ready\n"
+    )
+    Path("failure.txt").write_text(output)
+    command = ["sh", "-c", f"{MOCK} suite p! || ! cat failure.txt"]
+    explore("--envtest", "-o", "found", "--faults", "429,503", "--", *command)
+    slow, quick = sorted(trials("found"), key=lambda trial: "503" in trial["name"])
+    assert slow["result"] == "test-hit" and "its wait of 1.0s is too short" in slow["detail"]
+    assert quick["result"] == "failed"
+
+
+def test_tests_that_use_the_current_context_find_no_cluster(folder):
+    with decoy.running(folder / "home") as users:
+        done = run("--envtest", "--", sys.executable, "-S", ways.__file__, env=users.env)
+        assert "KUBECONFIG" in done.stderr and users.visits == 0
+
+
 def test_an_apiserver_that_cannot_start_is_explained():
     done = run("--envtest", *suites(a="p"), env={"TEST_ASSET_KUBE_APISERVER": "/nowhere"})
     assert "the suite `a` got no apiserver: cannot start /nowhere" in done.stderr
@@ -122,10 +147,13 @@ def test_go_test_is_kept_from_its_cache_and_is_reported_if_it_uses_it_anyway(fol
     Path("go.mod").write_text("module cached\n")
     Path("a_test.go").write_text(f'package a\n\nimport "testing"\n\nfunc TestA(t *testing.T) {{ t.Log("{folder}") }}\n')
     test = ["go", "test", "-vet=off", "."]
-    call(*test)
+    call("env", "-u", "GODEBUG", *test)
     assert "(cached)" not in run("--envtest", "--", *test).stdout
 
-    cached = ["--", "env", f"GOFLAGS={os.environ.get('GOFLAGS', '')}", *test]
+    own_flags = f"GOFLAGS={os.environ.get('GOFLAGS', '')}"
+    assert "(cached)" not in run("--envtest", "--", "env", own_flags, *test).stdout
+
+    cached = ["--", "env", "-u", "GODEBUG", own_flags, *test]
     warned = run("--envtest", "--journal", "run.jsonl", *cached)
     assert warned.returncode == 0 and "(cached)" in warned.stdout
     assert "it answered from its cache: give it -count=1" in warned.stderr

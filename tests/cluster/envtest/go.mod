@@ -3,6 +3,7 @@ module example.com/identity
 go 1.26.8
 
 require (
+	github.com/OWNER/kubefault/go/kubefault v0.0.0
 	k8s.io/api v0.37.0
 	k8s.io/apimachinery v0.37.0
 	k8s.io/client-go v0.37.0
@@ -64,3 +65,5 @@ require (
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.2 // indirect
 	sigs.k8s.io/yaml v1.6.0 // indirect
 )
+
+replace github.com/OWNER/kubefault/go/kubefault => ../../../go/kubefault
