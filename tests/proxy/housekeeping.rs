@@ -152,7 +152,11 @@ fn the_command_keeps_its_file_limit_and_descriptors() {
 #[test]
 fn the_line_that_repeats_a_run_has_no_credential() {
     let done = Server::start().sh("kubefault run -- env DB_PASSWORD=hunter2 true --token hunter2");
-    assert!(done.err.contains("--token REDACTED"), "{}", done.err);
+    assert!(
+        done.err.contains(r#"--token "${REDACTED_2:?}""#),
+        "{}",
+        done.err
+    );
     assert!(!done.err.contains("hunter2"), "{}", done.err);
 }
 
