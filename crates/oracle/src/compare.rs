@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::difference::Difference;
 use crate::expectation::Step;
 use crate::ignore::Ignores;
+use crate::ignored::Ignored;
 use crate::mismatch::{self, Flaw, Miscount, Mismatch, Reason, field_precedence};
 use crate::names::Naming;
 use crate::object_id::ObjectId;
@@ -91,7 +92,7 @@ pub fn troubles_under(
     ignores: &Ignores,
 ) -> Vec<Difference> {
     let Checkpoint { step, snapshot, .. } = checkpoint;
-    let ignored = ignores.within(snapshot);
+    let ignored = Ignored::within(snapshot, ignores);
     let masks = naming.masks(snapshot);
     let mut stuck = Vec::new();
     for object in snapshot.objects.iter().filter(|it| !ignored.has(&it.id)) {

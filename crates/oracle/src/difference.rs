@@ -17,10 +17,6 @@ pub struct Difference {
     /// Reads on from the fault's description, and has no full stop:
     /// `step "create" ends with 2 Secrets db-*; without it, 1`.
     pub sentence: String,
-    /// Equal for the same difference, whatever the fault, the step and the random names were.
-    pub signature: String,
-    /// Whether an object is missing.
-    pub missing: bool,
     /// The objects concerned, by their real names. A missing one may have a `*` in its name.
     pub objects: Vec<ObjectId>,
     /// Whether it is about something that happened, so that no amount of waiting can heal it.
@@ -54,11 +50,6 @@ impl Difference {
             kind,
             step: step.to_owned(),
             sentence,
-            signature: symptom.identity(),
-            missing: matches!(
-                symptom,
-                Symptom::Missing { .. } | Symptom::MissingLine { .. }
-            ),
             objects,
             permanent: matches!(symptom, Symptom::Remade { .. } | Symptom::Crashed { .. }),
             symptom,

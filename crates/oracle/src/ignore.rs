@@ -1,6 +1,5 @@
 //! `--ignore`: objects, fields and lines of `--observe` that are left out of the comparison.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use kubefault_text::glob::Glob;
@@ -8,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::fields::{Field, paths_above, without_positions};
 use crate::object_id::ObjectId;
-use crate::observation::{Checkpoint, Object, Snapshot};
 
 /// What stands in place of a kind, to ignore lines of `--observe`.
 const LINES: &str = "observe";
@@ -45,29 +43,7 @@ pub struct InvalidIgnore(String);
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Ignores(Vec<Ignore>);
 
-/// The objects of one snapshot that are ignored.
-pub struct Ignored<'a> {
-    ignores: &'a Ignores,
-    /// What Kubernetes' own controllers made from an ignored object, such as the Pods of a Job.
-    derived: BTreeSet<&'a ObjectId>,
-}
-
 impl Ignore {
-    /// Whether it names this object, for all of its fields or for some.
-    pub fn names(&self, id: &ObjectId) -> bool {
-        match &self.0 {
-            Subject::Objects(objects) | Subject::Fields(objects, _) => objects.include(id),
-            Subject::Lines(_) => false,
-        }
-    }
-
-    /// Whether it leaves out anything of this snapshot, or names an object in it.
-    pub fn applies_to(&self, snapshot: &Snapshot) -> bool {
-        let mut objects = snapshot.every_object();
-        objects.any(|object| self.names(&object.id))
-            || snapshot.outside.iter().any(|line| self.hides_line(line))
-    }
-
     fn hides_line(&self, line: &str) -> bool {
         match &self.0 {
             Subject::Lines(glob) => glob.as_ref().is_none_or(|glob| glob.matches(line)),
@@ -126,52 +102,6 @@ impl Ignores {
 
     pub fn hide_line(&self, line: &str) -> bool {
         self.0.iter().any(|each| each.hides_line(line))
-    }
-
-    pub fn within<'a>(&'a self, snapshot: &'a Snapshot) -> Ignored<'a> {
-        let mut children: BTreeMap<&str, Vec<&Object>> = BTreeMap::new();
-        let mut parents = Vec::new();
-        for object in snapshot.every_object() {
-            if self.hide_object(&object.id) {
-                parents.push(object);
-            } else if let Some(owner) = &object.owner
-                && object.derived
-            {
-                children.entry(&owner.uid).or_default().push(object);
-            }
-        }
-        let mut derived = BTreeSet::new();
-        while let Some(parent) = parents.pop() {
-            for child in children.remove(parent.uid.as_str()).unwrap_or_default() {
-                derived.insert(&child.id);
-                parents.push(child);
-            }
-        }
-        Ignored {
-            ignores: self,
-            derived,
-        }
-    }
-}
-
-impl Ignored<'_> {
-    pub fn has(&self, id: &ObjectId) -> bool {
-        self.derived.contains(id) || self.ignores.hide_object(id)
-    }
-
-    /// What was still being written, unless the writes that never stopped were to ignored objects.
-    pub fn restless(&self, checkpoint: &Checkpoint) -> Option<Vec<ObjectId>> {
-        let written = checkpoint.restless.as_ref()?;
-        let mut visible: Vec<ObjectId> = written.clone();
-        visible.retain(|id| !self.has(id));
-        visible.sort();
-        visible.dedup();
-        // A run that is told to ignore an object does not say that it was written.
-        let mut suspects = written.iter().chain(&checkpoint.snapshot.busy);
-        if visible.is_empty() && suspects.any(|id| self.has(id)) {
-            return None;
-        }
-        Some(visible)
     }
 }
 

@@ -75,16 +75,6 @@ struct LedgerEntry {
 }
 
 impl Ledger {
-    /// Like [`Ledger::with_secrets`], for a run whose snapshots are not saved.
-    pub fn new(
-        ignore: Vec<Ignore>,
-        now: u64,
-        objects: Vec<(&Resource, Value)>,
-        earlier: Option<&Snapshot>,
-    ) -> Self {
-        Self::with_secrets(Secrets::default(), ignore, now, objects, earlier)
-    }
-
     /// Starts from the objects that exist now, in the step [`END`]. `earlier` is the end of the run
     /// that this one continues, and makes the start of that run the start of this one.
     pub fn with_secrets(

@@ -13,6 +13,7 @@ mod fields;
 mod flatten;
 mod history;
 mod ignore;
+mod ignored;
 mod learner;
 mod ledger;
 mod mismatch;

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::difference::Difference;
 use crate::fields::Fields;
 use crate::history::Change;
 use crate::ignore::Ignore;
@@ -25,10 +24,6 @@ pub struct Observation {
     /// Each change of the run, in the order in which it was seen.
     #[serde(default)]
     pub history: Vec<Change>,
-    /// How the first step that differs from the reference does so, the most telling first.
-    /// With no reference, this is what was stuck or restless.
-    #[serde(default)]
-    pub differences: Vec<Difference>,
 }
 
 /// The cluster at the end of one step.
@@ -144,9 +139,6 @@ impl Observation {
         }
         for change in &mut self.history {
             changed |= secrets.label_fields(&mut change.fields);
-        }
-        for difference in &mut self.differences {
-            changed |= secrets.hide_in(&mut difference.sentence);
         }
         changed
     }

@@ -101,11 +101,6 @@ impl Reference {
         self.steps.iter().map(|step| step.name.as_str()).collect()
     }
 
-    /// The name of the step that came after `taken` others.
-    pub fn step_after(&self, taken: usize) -> Option<&str> {
-        Some(&self.steps.get(taken)?.name)
-    }
-
     fn step(&self, name: &str) -> Option<&Step> {
         self.steps.iter().find(|step| step.name == name)
     }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::fields::{Aspect, Field, Fields};
-use crate::ignore::{Ignored, Ignores};
+use crate::ignore::Ignores;
+use crate::ignored::Ignored;
 use crate::names::{Masks, Naming};
 use crate::object_id::ObjectId;
 use crate::observation::{Checkpoint, Object, Snapshot};
@@ -85,7 +86,7 @@ impl State {
     ) -> Self {
         let snapshot = &checkpoint.snapshot;
         let masks = naming.masks(snapshot);
-        let ignored = ignores.within(snapshot);
+        let ignored = Ignored::within(snapshot, ignores);
         let origins = secret_origins(checkpoint, earlier, &masks, &ignored);
         let nothing = Snapshot::default();
         let before = earlier.last().map_or(&nothing, |last| &last.snapshot);

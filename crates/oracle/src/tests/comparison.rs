@@ -185,7 +185,6 @@ fn consequences_are_folded_under_their_cause() {
             "field Widget.example.com default/w status.phase"
         ]
     );
-    assert!(found[0].missing && !found[1].missing);
 }
 
 #[test]

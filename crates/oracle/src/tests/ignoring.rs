@@ -42,7 +42,8 @@ fn with_ignore(ignore: &[&str], program: impl Fn(&mut World, bool)) -> Vec<Strin
     let [before, after] = [&ignore[..], &[]].map(|known| {
         let run = |run, faulted| {
             observe(run, |world| {
-                world.ledger = Ledger::new(known.to_vec(), NOW, Vec::new(), None);
+                world.ledger =
+                    Ledger::with_secrets(Secrets::default(), known.to_vec(), NOW, Vec::new(), None);
                 program(world, faulted);
             })
         };
@@ -153,7 +154,8 @@ fn what_is_ignored_is_no_trouble_of_a_run_with_no_fault() {
     assert_eq!(learn(&[], program).troubles().len(), 1);
     assert_eq!(learn(&ignore, program).troubles(), []);
     let told = observe(0, |world| {
-        world.ledger = Ledger::new(ignore.to_vec(), NOW, Vec::new(), None);
+        world.ledger =
+            Ledger::with_secrets(Secrets::default(), ignore.to_vec(), NOW, Vec::new(), None);
         program(world);
         assert!(world.ledger.objects().is_empty());
     });

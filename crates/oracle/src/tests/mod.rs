@@ -37,7 +37,7 @@ impl World {
         Self {
             run,
             draws: 0,
-            ledger: Ledger::new(Vec::new(), NOW, objects, earlier),
+            ledger: Ledger::with_secrets(Secrets::default(), Vec::new(), NOW, objects, earlier),
             observation: Observation::default(),
             outside: String::new(),
         }
