@@ -100,9 +100,8 @@ fn what_decides_names_no_socket_file_process_or_clock() {
 }
 
 #[test]
-fn the_parts_of_the_proxy_import_in_no_circle() {
-    let mut circles = circles(&SOURCES);
-    circles.retain(|line| line.starts_with("proxy"));
+fn no_modules_import_in_a_circle() {
+    let circles = circles(&SOURCES);
     assert!(circles.is_empty(), "{circles:#?}");
 }
 
