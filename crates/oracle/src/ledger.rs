@@ -17,7 +17,7 @@ use crate::observation::{Deleted, END, Object, Owner, Snapshot};
 use crate::places::Places;
 use crate::scope;
 use crate::secrets::{self, Secrets};
-use crate::text::UUID;
+use crate::text::{OF_A_DELETED, UUID};
 use crate::times::mask_times;
 
 /// An object that is written this often in one step may be what keeps the step from ending.
@@ -430,7 +430,7 @@ impl Ledger {
             };
             let what = if *uid == found[0] { "uid" } else { "address" };
             if self.departures.has_uid(uid) {
-                return format!("<{what} of a deleted {id}>");
+                return format!("<{what}{OF_A_DELETED}{id}>");
             }
             // An object from before the run may have another random name in each sandbox.
             if self.is_initial(id) {

@@ -12,6 +12,7 @@ use crate::object_id::ObjectId;
 use crate::observation::{Checkpoint, Object, Snapshot};
 use crate::pairing::Records;
 use crate::secrets;
+use crate::text::OF_A_DELETED;
 
 /// What a group of objects is known by in every run.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -140,21 +141,18 @@ impl State {
     }
 
     fn add_lines(&mut self, now: &Snapshot, before: &Snapshot, masks: &Masks, ignores: &Ignores) {
-        let mut unmatched: BTreeMap<&str, usize> = BTreeMap::new();
-        for line in &before.outside {
-            *unmatched.entry(line).or_default() += 1;
-        }
-        for line in &now.outside {
+        let earlier = tally(&before.outside);
+        for (line, times) in tally(&now.outside) {
             let masked = masks.name(line);
             if ignores.hide_line(line) || ignores.hide_line(&masked) {
                 continue;
             }
+            // A line that names an object read differently while the object was there.
+            let forms = BTreeSet::from([line.to_owned(), line.replace(OF_A_DELETED, " of ")]);
+            let times_before = forms.iter().filter_map(|form| earlier.get(form.as_str()));
             let count = self.lines.entry(masked).or_default();
-            count.all += 1;
-            if let Some(left @ 1..) = unmatched.get_mut(line.as_str()) {
-                *left -= 1;
-                count.kept += 1;
-            }
+            count.all += times;
+            count.kept += times.min(times_before.sum());
         }
     }
 
@@ -210,6 +208,14 @@ impl Group {
         }
         self.members.push(object.id.clone());
     }
+}
+
+fn tally(lines: &[String]) -> BTreeMap<&str, usize> {
+    let mut times = BTreeMap::new();
+    for line in lines {
+        *times.entry(line.as_str()).or_default() += 1;
+    }
+    times
 }
 
 /// The fields of an object from before the run that have changed.

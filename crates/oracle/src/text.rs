@@ -5,6 +5,9 @@ use sha2::{Digest, Sha256};
 /// A regular expression for a uid.
 pub const UUID: &str = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
 
+/// What is said of a uid or an address, in place of ` of `, once its object is gone.
+pub const OF_A_DELETED: &str = " of a deleted ";
+
 /// Sixteen hex digits that stand for `bytes`.
 pub fn digest(bytes: &[u8]) -> String {
     hex::encode(&Sha256::digest(bytes)[..8])
