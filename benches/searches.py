@@ -55,7 +55,7 @@ def run(search: Search, folder: Path, flags: list[str], args: argparse.Namespace
     cells.append(f"{seconds_with_no_faults(search, folder):.1f} s")
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
     for finding in groups.values():
-        print(f"    {finding['result']}: {finding['detail']}{repeats(search, finding, args)}", flush=True)
+        print(f"    {finding['id']} {finding['result']}: {finding['detail']}{repeats(search, finding, args)}", flush=True)
 
 
 def seconds_with_no_faults(search: Search, folder: Path) -> float:
@@ -81,7 +81,7 @@ def repeats(search: Search, finding: Record, args: argparse.Namespace) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("only", help="a regex over the names of the searches")
-    parser.add_argument("--jobs", type=int, default=4)
+    parser.add_argument("--jobs", default="auto")
     for name in PASSED_ON:
         parser.add_argument(f"--{name}", help="passed to explore")
     parser.add_argument("--repeats", type=int, default=0, help="how often to run each finding's regression test")
