@@ -157,8 +157,10 @@ impl<'a> RequestGroup<'a> {
     fn targets(&self, key: &str, journal: &Journal) -> Vec<PlanTarget<'a>> {
         let mut patterns = BTreeSet::new();
         let mut own_pattern = BTreeMap::new();
+        let mut by_name: BTreeMap<&str, Vec<&Recorded>> = BTreeMap::new();
         for request in &self.requests {
             let name = request.object_name();
+            by_name.entry(name).or_default().push(request);
             if !own_pattern.contains_key(name) {
                 let pattern = self.objects.pattern(name);
                 patterns.insert(pattern.clone());
@@ -167,10 +169,16 @@ impl<'a> RequestGroup<'a> {
         }
         let mut targets = Vec::new();
         for pattern in patterns {
-            // A pattern can match more requests than it was made from, and the rule counts them all.
             let glob = Glob::new(pattern.clone());
-            let mut rivals = self.requests.clone();
-            rivals.retain(|request| glob.matches(request.object_name()));
+            let rivals = match glob.literal() {
+                Some(name) => by_name.remove(name).unwrap_or_default(),
+                // A pattern can match more requests than it was made from, and the rule counts them all.
+                None => {
+                    let mut rivals = self.requests.clone();
+                    rivals.retain(|request| glob.matches(request.object_name()));
+                    rivals
+                }
+            };
             let mut found = self.tell_apart(key, &pattern, &rivals, journal);
             found.retain(|target| own_pattern[target.request.object_name()] == pattern);
             targets.extend(found);
