@@ -16,7 +16,7 @@ use crate::base::{file, text};
 use crate::instance::Settings;
 use crate::run::{RunSpec, signals};
 use crate::search::examiner;
-use crate::search::judge::output;
+use crate::search::output;
 use crate::search::spec::SearchSpec;
 use crate::search::trial::{Runner, Trials};
 

@@ -13,6 +13,7 @@ use super::spec::RunSpec;
 use crate::base::file;
 use crate::observe::Guide;
 use crate::oracle::Secrets;
+use crate::profile::Mode;
 
 const FILE_LIMIT_MIB: u64 = 1024;
 
@@ -29,7 +30,7 @@ pub struct TrialReply {
     pub result: Result<Ended, String>,
     /// The values that passed through the proxy, and those that the oracle saw.
     pub secrets: Secrets,
-    /// Whether a Secret passed that the proxy could not read.
+    /// Whether a Secret may have passed that neither could read.
     pub may_lack_secrets: bool,
 }
 
@@ -54,6 +55,7 @@ impl TrialRequest {
 
 fn make_run(spec: RunSpec, guide: &Guide) -> TrialReply {
     let mut secrets = guide.secrets.clone();
+    let is_blind = spec.proxy.mode == Mode::Passthrough;
     let mut session = match Session::start(spec) {
         Ok(session) => session,
         Err(cause) => {
@@ -72,10 +74,13 @@ fn make_run(spec: RunSpec, guide: &Guide) -> TrialReply {
     for value in session.proxy().secret_values() {
         secrets.add_value(&value);
     }
+    // The oracle reads every Secret for itself.
+    let is_observed = result.as_ref().is_ok_and(|it| it.observation.is_some());
+    let has_missed = is_blind || session.proxy().has_missed_secret_values();
     TrialReply {
         result: result.map_err(|cause| cause.to_string()),
         secrets,
-        may_lack_secrets: session.proxy().has_missed_secret_values(),
+        may_lack_secrets: has_missed && !is_observed,
     }
 }
 

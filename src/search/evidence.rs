@@ -4,10 +4,14 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::output;
 use crate::base::redact;
 use crate::journal::{self, Journal, Reader};
 use crate::oracle::{Ignore, Observation, Secrets};
 use crate::run::CommandEnd;
+
+const WITHHELD: &str =
+    "kubefault: the rest is left out, since the proxy could not see which Secrets the command read";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Evidence {
@@ -22,6 +26,9 @@ pub struct CommandRun {
     pub seconds: f64,
     pub journal: KeptJournal,
     pub output: String,
+    /// Whether a Secret may have passed whose value is not known, and so cannot be taken out.
+    #[serde(skip)]
+    pub may_hold_secrets: bool,
     /// What the oracle saw, if it was watching.
     pub observation: Option<Observation>,
     /// What `--check` did afterwards, if it was run.
@@ -40,6 +47,8 @@ pub struct Mishap {
     pub reason: String,
     /// What had been printed by then.
     pub output: String,
+    #[serde(skip)]
+    pub may_hold_secrets: bool,
     /// As much of the journal as had been written. It may be empty.
     pub journal: String,
     /// Whether it is known to be no fault of the command's or the user's, and unlikely to happen again.
@@ -90,8 +99,9 @@ impl Evidence {
     /// Takes out of the output whatever looks like a credential. That is slow on a long log, so
     /// it is done only to evidence that is about to be saved.
     pub fn redact_output(&mut self) {
+        let may_hold_secrets = self.runs_mut().any(|run| run.may_hold_secrets);
         for output in self.outputs_mut() {
-            *output = redact::text(output);
+            *output = shareable(output, may_hold_secrets);
         }
     }
 
@@ -145,10 +155,14 @@ impl Mishap {
         }
     }
 
+    pub fn shareable_output(&self) -> String {
+        shareable(&self.output, self.may_hold_secrets)
+    }
+
     /// Takes out the values of Secrets, and whatever looks like a credential.
     pub fn hide(&mut self, secrets: &Secrets) {
         self.reason = redact::text(&secrets.hide(&self.reason));
-        self.output = redact::text(&secrets.hide(&self.output));
+        self.output = redact::log(&secrets.hide(&self.output));
     }
 }
 
@@ -202,4 +216,12 @@ impl Serialize for KeptJournal {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.text)
     }
+}
+
+/// Of output that may hold an unknown Secret, only the line that a result quotes is kept.
+fn shareable(text: &str, may_hold_secrets: bool) -> String {
+    if !may_hold_secrets || text.is_empty() {
+        return redact::log(text);
+    }
+    format!("{WITHHELD}\n{}\n", output::reason(text))
 }

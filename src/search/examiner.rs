@@ -342,6 +342,7 @@ impl<'a> Examiner<'a> {
         }
         let mut failure = Mishap {
             output: evidence.log(),
+            may_hold_secrets: evidence.run.may_hold_secrets,
             journal: evidence.run.journal.text().into(),
             ..Mishap::new(judgement.detail)
         };

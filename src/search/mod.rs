@@ -10,6 +10,7 @@ pub mod examiner;
 pub mod explore;
 pub mod fingerprint;
 pub mod judge;
+pub mod output;
 pub mod pin;
 pub mod plan;
 mod progress;

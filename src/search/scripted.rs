@@ -177,6 +177,7 @@ impl Scripted {
             seconds: 1.0,
             journal: journal_of(&records),
             output: behaviour.prints,
+            may_hold_secrets: false,
             observation: is_observed.then(|| observe(&objects, secrets)),
             check: None,
         })

@@ -1,11 +1,13 @@
 """Searches in a sandbox: the reset, a control plane that dies, and the examples that share out a plan."""
 
 import json
+import os
+import signal
 from pathlib import Path
 
 import pytest
 
-from harness.shell import ROOT, call
+from harness.shell import ROOT, call, started
 from sandbox_resets import resets
 
 # Each search starts several control planes, which takes minutes on a heavily loaded machine.
@@ -41,6 +43,15 @@ def test_a_trial_whose_control_plane_dies_is_run_again(folder):
     assert "kube-apiserver ended (signal 9)" in done.stderr
     assert len(Path("runs").read_text()) == 6
     assert list(Path("tmp").iterdir()) == []
+
+
+def test_one_ctrl_c_ends_a_search_during_its_set_up(folder):
+    os.mkfifo("begun")
+    setup = "echo >begun; sleep 999"
+    with started("kubefault", "explore", "--sandbox", "--setup", setup, "-o", "found", "--", "true") as search:
+        Path("begun").read_text()
+        search.send_signal(signal.SIGINT)
+        assert search.wait() == 130
 
 
 def test_the_job_and_the_workflow_are_valid(cluster, namespace):

@@ -25,24 +25,19 @@ fn a_strict_search_that_ran_no_trial_fails() {
 }
 
 #[test]
-fn a_second_ctrl_c_ends_a_search_whose_sandbox_never_starts() {
+fn one_ctrl_c_ends_a_search_whose_sandbox_never_starts() {
     let server = Server::start();
     let program =
         "#!/bin/sh\n[ $1 = --version ] && exec echo 3.5.16\n: >$STARTED\nexec sleep 600\n";
     std::fs::write(server.dir.path().join("etcd"), program).unwrap();
     let (mut running, _) = server.spawn(
-        "chmod +x etcd; cp etcd kube-apiserver; export STARTED=$PWD/started; mkfifo started
+        "chmod +x etcd; cp etcd kube-apiserver; cp etcd kube-controller-manager
+        export STARTED=$PWD/started; mkfifo started
         (cat started; echo started) &
         exec kubefault explore --sandbox --offline --assets . -o found -- true",
     );
-    // Two signals that come close together may arrive as one.
-    let status = loop {
-        server.sh(&format!("kill -INT {}", running.0.id()));
-        if let Some(status) = running.0.try_wait().unwrap() {
-            break status;
-        }
-    };
-    assert_eq!(status.code(), Some(130));
+    server.sh(&format!("kill -INT {}", running.0.id()));
+    assert_eq!(running.0.wait().unwrap().code(), Some(130));
 }
 
 #[test]
@@ -71,8 +66,21 @@ fn a_report_replaces_only_kubefaults_own() {
 #[test]
 fn a_search_keeps_only_the_two_ends_of_a_huge_log() {
     let server = Server::start();
-    server.sh("kubefault explore -o found -- sh -c 'echo first; yes | head -c 40000000; echo last; exit 1'");
+    server.sh("kubefault explore -o found -- sh -c 'echo first; yes $(seq -s . 40) | head -c 40000000; echo; echo last; exit 1'");
     let log = std::fs::read_to_string(server.dir.path().join("found/baseline.log")).unwrap();
     assert!(log.starts_with("first\n") && log.ends_with("last\n"));
     assert!(log.len() < 10 << 20, "{}", log.len());
+}
+
+#[test]
+fn a_log_is_not_kept_when_the_proxy_cannot_see_what_is_secret() {
+    let server = Server::start();
+    let done = server.sh("kubefault explore --mode passthrough -o found -- sh -c 'echo hunter2; echo refused; exit 1'");
+    assert!(done.err.contains("| hunter2"), "{}", done.err);
+    let log = std::fs::read_to_string(server.dir.path().join("found/baseline.log")).unwrap();
+    assert!(
+        log.ends_with("Secrets the command read\nrefused\n"),
+        "{log}"
+    );
+    assert!(!log.contains("hunter2"), "{log}");
 }

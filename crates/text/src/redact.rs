@@ -3,6 +3,7 @@
 //! It knows a credential by what stands before it (`--token`, `PASSWORD=`, `Authorization:`) or by
 //! its form (a JWT, a private key). A reference such as `$TOKEN` is kept, so the line still runs.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
@@ -21,10 +22,26 @@ const VALUE: &str = r#"(?:"[^"]*"|'[^']*'|[^\s"';&|]+)"#;
 /// The flags of ours whose value is a script.
 const SCRIPT_FLAGS: [&str; 4] = ["--before", "--check", "--observe", "--setup"];
 
+/// This is the one pattern that spans lines.
+const PRIVATE_KEY: &str = r"(-----BEGIN [A-Z ]*PRIVATE KEY-----\s*)([^-]+)";
+/// Whatever any other pattern matches has one of these in it, in lower case.
+const CUES: [&str; 10] = [
+    "@",
+    "authorization",
+    "bearer",
+    "cookie",
+    "curl",
+    "eyj",
+    "key",
+    "pass",
+    "secret",
+    "token",
+];
+
 /// In each pattern the first group is kept, and the second is the credential.
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     [
-        r"(-----BEGIN [A-Z ]*PRIVATE KEY-----\s*)([^-]+)".to_owned(),
+        PRIVATE_KEY.to_owned(),
         r#"((?:authorization|x-[\w-]*(?:token|key))"?: *["\[]*(?:(?:bearer|basic|token) +)?)([^\s"'\]]+)"#.to_owned(),
         r#"(\bcookie: *)([^"'\n]+)"#.to_owned(),
         r"(\bbearer +)([\w.~+/=-]{16,})".to_owned(),
@@ -55,15 +72,7 @@ static SECRET_FIELD: LazyLock<Regex> =
 /// A whole value that only names a variable, as a pod's `env` may.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| compile(r"^\$(?:\(\w+\)|\{\w+\})$"));
 
-/// Redacts the value at a path in an object, such as `spec.env[DB_PASSWORD].value`.
-pub fn field(path: &str, value: &str) -> String {
-    if is_credential_field(path, value) {
-        return MARK.into();
-    }
-    text(value)
-}
-
-/// Whether the whole of the value at this path is a credential.
+/// Whether the whole of the value at a path, such as `spec.env[DB_PASSWORD].value`, is a credential.
 pub fn is_credential_field(path: &str, value: &str) -> bool {
     SECRET_FIELD.is_match(path) && !is_harmless_literal(value)
 }
@@ -73,7 +82,34 @@ pub fn text(text: &str) -> String {
     text_with(text, &mut |_| MARK.into())
 }
 
-/// Does the same, with what `replace` makes of each credential in place of [`MARK`]. A later pattern
+/// Redacts a program's whole output. The patterns are slow, so they see only the lines that have a cue.
+pub fn log(output: &str) -> String {
+    let mut without_keys = output.to_owned();
+    if output.contains("PRIVATE KEY-----") {
+        without_keys = apply(&compile(PRIVATE_KEY), output, &mut |_| MARK.into());
+    }
+    let lower_case = without_keys.to_ascii_lowercase();
+    let mut cues = BTreeSet::new();
+    for (at, _) in CUES.iter().flat_map(|cue| lower_case.match_indices(cue)) {
+        cues.insert(at);
+    }
+    let mut redacted = String::new();
+    let mut done = 0;
+    while let Some(&at) = cues.range(done..).next() {
+        let start = without_keys[..at]
+            .rfind('\n')
+            .map_or(0, |newline| newline + 1);
+        let end = without_keys[at..]
+            .find('\n')
+            .map_or(without_keys.len(), |length| at + length);
+        redacted += &without_keys[done..start];
+        redacted += &text(&without_keys[start..end]);
+        done = end;
+    }
+    redacted + &without_keys[done..]
+}
+
+/// Does as [`text`] does, with what `replace` makes of each credential in place of [`MARK`]. A later pattern
 /// may find that, and give it to `replace` again.
 pub fn text_with(text: &str, replace: &mut dyn FnMut(&str) -> String) -> String {
     let mut redacted = text.to_owned();
@@ -225,6 +261,8 @@ mod tests {
             let redacted = text(line);
             assert!(!redacted.contains("hunter2"), "{redacted}");
             assert_eq!(text(&redacted), redacted);
+            let in_a_log = log(&format!("first\n{line}\nlast\n"));
+            assert_eq!(in_a_log, format!("first\n{redacted}\nlast\n"));
 
             let arguments = words(shlex::split(line).unwrap()).join(" ");
             let is_command = !line.starts_with(['{', '-', ' ']);
@@ -244,8 +282,8 @@ mod tests {
     #[test]
     fn a_password_may_begin_as_a_variable_does() {
         assert_eq!(words(["db.password=$2b$hunter2"]), ["db.password=REDACTED"]);
-        assert_eq!(field("data.password", "$hunter2"), MARK);
-        assert_eq!(field("data.password", "$(PASSWORD)"), "$(PASSWORD)");
+        assert!(is_credential_field("data.password", "$hunter2"));
+        assert!(!is_credential_field("data.password", "$(PASSWORD)"));
     }
 
     #[test]

@@ -60,11 +60,16 @@ impl Case {
 
     pub fn prepare_for_sharing(&mut self, judgement: &Judgement) {
         let is_uneventful = judgement.symptom.is_none();
-        for evidence in self.runs.iter_mut().flat_map(|run| &mut run.result) {
-            if is_uneventful {
-                evidence.shorten_output(UNEVENTFUL_OUTPUT_BYTES);
+        for run in &mut self.runs {
+            match &mut run.result {
+                Ok(evidence) => {
+                    if is_uneventful {
+                        evidence.shorten_output(UNEVENTFUL_OUTPUT_BYTES);
+                    }
+                    evidence.redact_output();
+                }
+                Err(mishap) => mishap.output = mishap.shareable_output(),
             }
-            evidence.redact_output();
         }
     }
 

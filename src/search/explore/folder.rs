@@ -118,7 +118,10 @@ impl ResultsFolder {
 
     /// Keeps a run with no faults that failed, and returns where its output is.
     pub fn keep_baseline(&self, run: &Mishap) -> Result<PathBuf, file::Error> {
-        self.keep(BASELINE, &[("jsonl", &run.journal), ("log", &run.output)])?;
+        self.keep(
+            BASELINE,
+            &[("jsonl", &run.journal), ("log", &run.shareable_output())],
+        )?;
         Ok(self.file(BASELINE, "log"))
     }
 

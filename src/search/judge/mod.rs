@@ -3,7 +3,6 @@
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod finding;
-pub mod output;
 mod standard;
 mod symptom;
 #[cfg(test)]

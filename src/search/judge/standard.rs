@@ -1,7 +1,7 @@
 //! What the runs with no faults teach, and so what a trial is held to.
 
 use crate::journal::Journal;
-use crate::oracle::{Difference, Reference};
+use crate::oracle::{Difference, Reference, Symptom};
 use crate::search::evidence::{CommandRun, References};
 
 /// The default has learned nothing, and judges the reference runs themselves.
@@ -89,7 +89,7 @@ impl Standard {
         let is_changed = |object| changes.iter().any(|change| change.objects.contains(object));
         let is_about_changed =
             !difference.objects.is_empty() && difference.objects.iter().all(is_changed);
-        is_about_changed && !difference.missing
+        is_about_changed && !matches!(difference.symptom, Symptom::Missing { .. })
     }
 
     /// The step after which a scenario was stopped, if it did not come to its end.

@@ -1,6 +1,5 @@
 //! The one function from evidence to a judgement.
 
-use super::output;
 use super::standard::Standard;
 use super::symptom::Symptom;
 use crate::base::text::{self, printable};
@@ -12,6 +11,7 @@ use crate::report::Report;
 use crate::results::TrialOutcome;
 use crate::run::CommandEnd;
 use crate::search::evidence::{CommandRun, Evidence};
+use crate::search::output;
 
 #[derive(Clone, Debug)]
 pub struct Judgement {

@@ -2,7 +2,7 @@
 
 use crate::observe;
 use crate::search::evidence::Mishap;
-use crate::search::judge::output;
+use crate::search::output;
 use crate::search::spec::SearchSpec;
 
 /// The reason for a run that kubefault gave up on, with the last error that its command printed.

@@ -15,13 +15,11 @@ use crate::observe::Guide;
 use crate::oracle::Secrets;
 use crate::run::{Cluster, CommandEnd, FaultSource, RunSpec, TimeLimit, Workload};
 use crate::search::evidence::{Check, CommandRun, Evidence, KeptJournal, Mishap};
-use crate::search::judge::output;
+use crate::search::output;
 use crate::search::spec::SearchSpec;
 
 /// How long `--before` or `--check` may take.
 const HOOK_LIMIT: Duration = Duration::from_secs(10 * 60);
-/// Stands for a log from which the values of Secrets could not be taken out.
-const WITHHELD: &str = "kubefault: the output is left out, since a Secret that the proxy could not read may be in it\n";
 
 /// Makes real runs of one command.
 pub struct Runner {
@@ -196,22 +194,22 @@ impl TrialInProgress<'_> {
         } = self.runner;
         let began = Instant::now();
         let launched = launcher.run(spec, guide, self.trial.number, scratch.path());
-        let mut launched = launched.map_err(Mishap::new)?;
+        let launched = launched.map_err(Mishap::new)?;
         self.secrets.absorb(&launched.reply.secrets);
-        if launched.reply.may_lack_secrets {
-            launched.output = WITHHELD.into();
-        }
+        let may_hold_secrets = launched.reply.may_lack_secrets;
         match launched.reply.result {
             Ok(ended) => Ok(CommandRun {
                 end: ended.end,
                 seconds: began.elapsed().as_secs_f64(),
                 journal: KeptJournal::try_from(launched.journal).map_err(Mishap::new)?,
                 output: launched.output,
+                may_hold_secrets,
                 observation: ended.observation,
                 check: None,
             }),
             Err(reason) => Err(Mishap {
                 output: launched.output,
+                may_hold_secrets,
                 journal: launched.journal,
                 ..Mishap::new(reason)
             }),
@@ -238,6 +236,7 @@ impl TrialInProgress<'_> {
 fn mishap_in(run: CommandRun, reason: String) -> Mishap {
     Mishap {
         output: run.output,
+        may_hold_secrets: run.may_hold_secrets,
         journal: run.journal.text().into(),
         ..Mishap::new(reason)
     }

@@ -35,7 +35,7 @@ pub fn last_error(output: &str) -> Option<String> {
     lines.rfind(|line| line.to_lowercase().contains("error"))
 }
 
-fn reason(output: &str) -> String {
+pub fn reason(output: &str) -> String {
     last_error(output).unwrap_or_else(|| last_lines(output, 1).concat())
 }
 
