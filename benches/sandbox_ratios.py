@@ -56,7 +56,7 @@ def sandbox_start() -> list[float]:
 def resets(count: int) -> list[float]:
     """Each follows a `helm install --wait` of the example chart."""
     install = ["helm", "install", "app", ROOT / "examples/chart", "--wait"]
-    return logged_times("reset", "explore", "--sandbox", "-o", "resets", *SEEDS, count, "--", *install)
+    return logged_times("reset", "explore", "-j", 1, "--sandbox", "-o", "resets", *SEEDS, count, "--", *install)
 
 
 def search(jobs: int) -> float:

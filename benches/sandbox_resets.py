@@ -35,7 +35,7 @@ def resets(folder: Path, trials: int) -> str:
     )
     hook = shlex.join([sys.executable, str(Path(__file__).resolve())])
     with started(
-        *("kubefault", "explore", "--sandbox", "--apply", "baseline.yaml", "-o", "found"),
+        *("kubefault", "explore", "-j", 1, "--sandbox", "--apply", "baseline.yaml", "-o", "found"),
         *("--seeds", trials, "--rule", "{match: {verb: get}, fault: {delay: 1ms}}"),
         *("--before", f"{hook} look", "--check", f"{hook} litter"),
         *("--", "kubectl", "get", "--raw", "/api/v1/namespaces/default"),

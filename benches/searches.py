@@ -55,7 +55,9 @@ def run(search: Search, folder: Path, flags: list[str], args: argparse.Namespace
     cells.append(f"{seconds_with_no_faults(search, folder):.1f} s")
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
     for finding in groups.values():
-        print(f"    {finding['id']} {finding['result']}: {finding['detail']}{repeats(search, finding, args)}", flush=True)
+        print(
+            f"    {finding['id']} {finding['result']}: {finding['detail']}{repeats(search, finding, args)}", flush=True
+        )
 
 
 def seconds_with_no_faults(search: Search, folder: Path) -> float:

@@ -35,7 +35,7 @@ def test_a_trial_whose_control_plane_dies_is_run_again(folder):
         "sys.exit(subprocess.call(['kubectl', 'get', '--raw', '/api/v1/namespaces/default']))\n"
     )
     done = call(
-        *("kubefault", "explore", "--sandbox", "-o", "found", "--timeout", "3m"),
+        *("kubefault", "explore", "-j", 1, "--sandbox", "-o", "found", "--timeout", "3m"),
         *("--seeds", 1, "--rule", "{match: {verb: get}, fault: {delay: 1ms}}", "--", "python", "command.py"),
         env={"TMPDIR": str(folder / "tmp"), "PYTHONPATH": str(ROOT / "tests/cluster"), "KUBEFAULT_LOG": "debug"},
     )

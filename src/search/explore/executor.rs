@@ -48,6 +48,8 @@ pub struct Pacing {
     pub deadline: Option<Instant>,
     /// How long the slowest run with no faults took.
     pub usual_time: Duration,
+    /// How much the machine's load slowed those runs. The time limit allows for that much already.
+    pub usual_slowdown: u32,
 }
 
 pub enum JobLimit {
@@ -259,7 +261,8 @@ impl<'a, 'spec> Executor<'a, 'spec> {
         pack: Vec<usize>,
         spec: &mut TrialSpec,
     ) {
-        let slowdown = capacity::slowdown(self.under_way.len());
+        let slowdown =
+            capacity::slowdown(self.under_way.len()).div_ceil(self.pacing.usual_slowdown);
         spec.limit = spec.limit.map(|limit| limit.saturating_mul(slowdown));
         // Reference runs wait out the quiet of every step, so a trial's work takes less than they do.
         let work = self.pacing.usual_time + TIME_FOR_A_FAULT * 2;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::background::Background;
-use super::capacity::Gauge;
+use super::capacity::{self, Gauge};
 use super::clerk::Clerk;
 use super::dispatcher::{Dispatcher, Halt, Policy};
 use super::error::Error;
@@ -260,6 +260,7 @@ impl Explore<'_> {
         let mut pacing = Pacing {
             jobs: self.job_limit(examiner),
             deadline: None,
+            usual_slowdown: capacity::slowdown(0),
             usual_time: Duration::from_secs_f64(usual_seconds),
         };
         match self.budget {
