@@ -12,6 +12,6 @@ use kubefault_core::{
     base, control, fault, instance, journal, k8s, profile, proxy, report, schedule, tls,
 };
 use kubefault_oracle as oracle;
-use kubefault_sandbox::{cluster, sandbox};
+use kubefault_sandbox::{cluster, container, deploy, kubelet, sandbox};
 
 pub use cli::main;

@@ -18,10 +18,15 @@ const ONE_SHOT_PATIENCE: Duration = Duration::from_secs(10);
 #[group(conflicts_with = "envtest")]
 pub struct ControllerArgs {
     /// CMD is a controller: create this manifest, update it to each later one, delete it and more (repeatable)
-    #[arg(long = "sample", value_name = "FILE", conflicts_with = "lifetime")]
+    #[arg(
+        long = "sample",
+        value_name = "PATH",
+        group = "steps",
+        conflicts_with = "lifetime"
+    )]
     samples: Vec<PathBuf>,
     /// CMD is a controller: this shell command takes the steps, and ends each with `kubefault settle`
-    #[arg(long, value_name = "CMD", conflicts_with_all = ["samples", "lifetime"])]
+    #[arg(long, value_name = "CMD", group = "steps", conflicts_with = "lifetime")]
     scenario: Option<String>,
     /// A shell command whose output counts as state, for what is kept outside the cluster
     #[arg(long, value_name = "CMD")]

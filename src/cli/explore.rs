@@ -210,6 +210,13 @@ fn matches(
 
 fn usable_jobs(jobs: Jobs, spec: &SearchSpec) -> Result<Jobs, String> {
     let is_blind_to_others = spec.run.workload.observe().is_none() || spec.in_sandbox();
+    let deploy = spec.run.cluster.sandbox().and_then(|it| it.deploy.as_ref());
+    if let Some(why) = deploy.and_then(|deploy| deploy.why_ports_are_shared()) {
+        if jobs != Jobs::Exactly(1) {
+            complain(&format!("trials run one at a time, since {why}"));
+        }
+        return Ok(Jobs::Exactly(1));
+    }
     match (jobs, unshareable_flag(&spec.run)) {
         (Jobs::Auto, Some(_)) => Ok(Jobs::Exactly(1)),
         (Jobs::Exactly(2..), Some(flag)) => Err(format!(

@@ -5,6 +5,7 @@ mod check;
 mod compare;
 mod controller;
 mod credential;
+mod deploy;
 mod explore;
 mod log;
 mod mode;
@@ -30,6 +31,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::terminal::{complain, print};
 use crate::base::process::keeper;
+use crate::container;
 use crate::envtest::stand_in;
 use crate::profile::schema;
 use crate::run::{signals, status};
@@ -129,6 +131,9 @@ enum Command {
     /// Holds the processes of one program, and kills them when kubefault ends.
     #[command(hide = true, name = keeper::SUBCOMMAND)]
     Keeper,
+    /// Runs a command among the mounts and in the network of its pod.
+    #[command(hide = true, name = container::SUBCOMMAND)]
+    Container { spec: Option<PathBuf> },
 }
 
 /// Runs the command that the process's arguments name.
@@ -197,6 +202,7 @@ fn dispatch(command: Command) -> CommandResult {
             keeper::main()?;
             Ok(0)
         }
+        Command::Container { spec } => Ok(container::main(spec.as_deref())?),
         Command::Demo => demo(),
         Command::Schema => print(format!("{:#}\n", schema::schema())),
         Command::Completions { shell } => {

@@ -8,6 +8,7 @@ use tracing::Level;
 
 use super::compare::{self, CompareArgs};
 use super::controller::ControllerArgs;
+use super::deploy::DeployArgs;
 use super::log::{self, Style};
 use super::sandbox::SandboxArgs;
 use super::terminal::{complain, say, warn};
@@ -68,6 +69,8 @@ struct Job {
     #[command(flatten)]
     controller: ControllerArgs,
     #[command(flatten)]
+    deploy: DeployArgs,
+    #[command(flatten)]
     compare: CompareArgs,
 }
 
@@ -119,7 +122,7 @@ impl Job {
         sandbox: &SandboxArgs,
     ) -> RunSpec {
         let mut proxy = Settings::from(proxy);
-        let cluster = sandbox.cluster(&mut proxy);
+        let cluster = sandbox.cluster(&mut proxy, &self.deploy);
         let workload = if self.compare.compare {
             self.controller.workload_for_comparing(&cluster)
         } else {

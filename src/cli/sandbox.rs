@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use super::CommandResult;
+use super::deploy::DeployArgs;
 use super::terminal::{complain, print};
 use crate::instance::Settings;
 use crate::run::Cluster;
@@ -69,16 +70,23 @@ pub struct AssetsArgs {
 
 impl SandboxArgs {
     /// What a run has behind its proxy. `--envtest` is taken out of `settings` for that.
-    pub fn cluster(&self, settings: &mut Settings) -> Cluster {
+    pub fn cluster(&self, settings: &mut Settings, deploy: &DeployArgs) -> Cluster {
         if std::mem::take(&mut settings.envtest) {
             return Cluster::Envtest;
         }
-        self.spec().map_or(Cluster::Given, Cluster::Sandbox)
+        match self.spec() {
+            Some(spec) => Cluster::Sandbox(SandboxSpec {
+                deploy: deploy.spec(),
+                ..spec
+            }),
+            None => Cluster::Given,
+        }
     }
 
     /// `None` without `--sandbox`.
     pub fn spec(&self) -> Option<SandboxSpec> {
         self.sandbox.then(|| SandboxSpec {
+            deploy: None,
             apply: self.apply.clone(),
             setup: self.setup.clone(),
             without_controllers: self.without_controllers.clone(),

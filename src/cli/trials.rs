@@ -8,6 +8,7 @@ use signal_hook::consts::SIGINT;
 use tracing::Level;
 
 use super::controller::ControllerArgs;
+use super::deploy::DeployArgs;
 use super::log::{self, Style};
 use super::sandbox::SandboxArgs;
 use super::terminal::{complain, say};
@@ -57,6 +58,8 @@ pub struct TrialArgs {
     sandbox: SandboxArgs,
     #[command(flatten)]
     controller: ControllerArgs,
+    #[command(flatten)]
+    deploy: DeployArgs,
 }
 
 impl TrialArgs {
@@ -64,7 +67,7 @@ impl TrialArgs {
         if proxy.journal.is_some() {
             return Err(Error::Journal);
         }
-        let cluster = self.sandbox.cluster(&mut proxy);
+        let cluster = self.sandbox.cluster(&mut proxy, &self.deploy);
         let run = RunSpec {
             command: self.command,
             proxy,

@@ -35,14 +35,22 @@ pub enum Error {
     )]
     NameTaken { origin: String, object: String },
     #[error(
-        "{origin}: {source}. Nothing answers the webhook: the command must serve it on \
-         $KUBEFAULT_WEBHOOK_PORT or, if its port is fixed, as controller-runtime's 9443 is, that port \
-         must be the one of --webhook-port"
+        "{origin}: {source}. Nothing answers the webhook: the command must listen on the port that its \
+         Service leads to under --deploy, and otherwise on $KUBEFAULT_WEBHOOK_PORT or on the one of \
+         --webhook-port"
     )]
     NoWebhook {
         origin: String,
         source: cluster::Error,
     },
+    #[error("{origin}: the sample is rejected, so mend it or give another: {source}")]
+    SampleRejected {
+        origin: String,
+        source: cluster::Error,
+    },
+    /// The command cannot be started as its manifests ask.
+    #[error(transparent)]
+    Pod(Box<dyn std::error::Error + Send + Sync>),
     #[error("cannot delete {}: {source}", printable(.object))]
     Delete {
         object: String,
@@ -56,7 +64,7 @@ pub enum Error {
     EndedUnheard(Exit),
     #[error(
         "the controller did not connect to the proxy in {}; does it read KUBECONFIG? \
-         docs/controllers.md has a recipe for one that only connects from inside a pod",
+         One that only connects from inside a pod needs --deploy",
         duration(*.0)
     )]
     NeverConnected(Duration),

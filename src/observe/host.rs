@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::Error;
 use crate::base::process::{Exit, Program};
+use crate::cluster::Client;
 use crate::proxy::ProxyHandle;
 
 pub trait Host {
@@ -30,15 +31,31 @@ pub trait Host {
     /// Whether the run has been interrupted or is out of time.
     fn must_stop(&self) -> bool;
 
-    /// Starts the command under test in the background, and returns its pid.
-    fn start_command(&self) -> Result<u32, Error>;
+    /// Starts each replica of the command that is not running, in the background, and returns their pids.
+    fn start_command(&self) -> Result<Vec<u32>, Error>;
 
-    /// How the command that was last started has ended, if it has.
-    fn command_exit(&self) -> Option<Exit>;
+    /// The replicas that have ended. Every process that they had started is ended too.
+    fn reap_command(&self) -> Result<Vec<Ending>, Error>;
 
-    /// Whether it was the `kill` fault that ended it.
-    fn was_killed_by_fault(&self) -> bool;
+    /// Whether the readiness probes pass, if the command has any.
+    fn is_command_ready(&self) -> bool;
 
     /// Ends the command and every process that it has started.
     fn stop_command(&self);
+
+    /// Has a sandbox keep the pods of Jobs running, or lets them finish.
+    fn hold_jobs(&self, is_held: bool);
+
+    /// Whether any pod is running that only such a hold would keep from finishing.
+    fn has_unfinished_jobs(&self, client: &Client) -> Result<bool, Error>;
+}
+
+/// How one process of the command has ended.
+pub struct Ending {
+    pub pid: u32,
+    pub exit: Exit,
+    /// Whether it was the `kill` fault that ended it.
+    pub by_fault: bool,
+    /// Its host name, if it is one of several replicas.
+    pub replica: Option<String>,
 }

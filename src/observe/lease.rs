@@ -42,9 +42,11 @@ impl Leases {
     }
 
     /// Does for a process that has ended what client-go's `ReleaseOnCancel` does for one that stops.
-    pub fn release(&mut self, client: &Client) {
+    ///
+    /// Of several replicas, only the one whose host name is in a Lease is taken for its holder.
+    pub fn release(&mut self, client: &Client, replica: Option<&str>) {
         for (path, writes) in std::mem::take(&mut self.written) {
-            if let Err(error) = self.release_one(client, &path, &writes) {
+            if let Err(error) = self.release_one(client, &path, &writes, replica) {
                 tracing::debug!("cannot release the lease {path}: {error}");
             }
         }
@@ -55,10 +57,14 @@ impl Leases {
         client: &Client,
         path: &str,
         writes: &Writes,
+        replica: Option<&str>,
     ) -> Result<(), cluster::Error> {
         let Some(lease) = client.find(path)? else {
             return Ok(());
         };
+        if replica.is_some_and(|name| !text_at(&lease, "/spec/holderIdentity").contains(name)) {
+            return Ok(());
+        }
         if let Some(patch) = self.releasing_patch(path, &lease, writes) {
             client.patch(path, &patch)?;
         }

@@ -45,7 +45,7 @@ use crate::cluster::Client;
 pub use self::advice::port_advice;
 pub use self::error::Error;
 pub use self::guide::Guide;
-pub use self::host::Host;
+pub use self::host::{Ending, Host};
 pub use self::observer::{Observed, Observer};
 pub use self::script::settle;
 pub use self::spec::{ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
@@ -123,7 +123,10 @@ fn play_samples(
         belongings.check_name(manifest)?;
     }
     let mut observer = Observer::of_controller(host, client, spec, guide)?;
-    let played = samples.play(&mut observer, &mut belongings);
+    // Otherwise the later steps would test an object that is already done.
+    host.hold_jobs(true);
+    let played = samples.play(host, &mut observer, &mut belongings);
+    host.hold_jobs(false);
     if let (Ok(()), Some(steps)) = (&played, observer.all_steps()) {
         rules::note_stray_rules(host, steps);
     }

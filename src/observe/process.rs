@@ -8,7 +8,7 @@ use rustix::process::Pid;
 use super::connecting::{Connecting, Verdict};
 use super::creations::Creations;
 use super::error::Error;
-use super::host::Host;
+use super::host::{Ending, Host};
 use super::lease::Leases;
 use crate::base::process::{self, Exit};
 use crate::cluster::Client;
@@ -22,6 +22,10 @@ const POLLER_UP_AFTER: Duration = Duration::from_secs(10);
 
 /// How long a controller that asks for a lease is waited for. Most leases last 15 s.
 const LEASE_LIMIT: Duration = Duration::from_secs(60);
+
+/// How long a readiness probe is waited for. It may ask for something that a sandbox lacks.
+const READINESS_LIMIT: Duration = Duration::from_secs(30);
+const PROBE_PERIOD: Duration = Duration::from_millis(200);
 
 /// The pause before a controller that ended by itself is started again.
 const RESTART_PAUSE: Duration = Duration::from_millis(200);
@@ -38,6 +42,8 @@ pub struct Controller<'a> {
     /// The scenario is in the step `start`.
     is_start: bool,
     generation: u64,
+    /// Those of the replicas that are running.
+    pids: Vec<u32>,
     state: ControllerState,
     leases: Leases,
     creations: Creations,
@@ -48,14 +54,21 @@ enum ControllerState {
     Down { until: Instant },
 }
 
+/// It begins anew whenever any replica is started.
 struct RunningController {
-    pid: u32,
+    roots: Vec<Pid>,
+    readiness: Readiness,
     connecting: Connecting,
     connected: Option<Instant>,
     /// What its predecessors had done.
     before: Activity,
     descendants: Vec<Pid>,
     counted: Instant,
+}
+
+enum Readiness {
+    ProbeAt(Instant),
+    Passed,
 }
 
 /// How the controller is just now.
@@ -83,6 +96,7 @@ impl<'a> Controller<'a> {
             is_proven,
             is_start: true,
             generation: 0,
+            pids: Vec::new(),
             state: ControllerState::Down {
                 until: Instant::now(),
             },
@@ -113,11 +127,12 @@ impl<'a> Controller<'a> {
                 return Ok(Health::Starting);
             }
         };
-        if let Some(exit) = self.host.command_exit() {
-            return self.bury(exit);
+        let endings = self.host.reap_command()?;
+        if !endings.is_empty() {
+            return self.bury(&endings);
         }
         if activity.requests > running.before.requests {
-            return Ok(running.health(activity));
+            return Ok(running.health(activity, self.host));
         }
         // After a fault, it may be the fault that keeps the requests away.
         if self.host.proxy().firing_count() == 0 {
@@ -128,28 +143,47 @@ impl<'a> Controller<'a> {
 
     fn start(&mut self) -> Result<(), Error> {
         let before = self.host.proxy().activity().read();
-        let pid = self.host.start_command()?;
+        let started = self.host.start_command()?;
         self.generation += 1;
-        self.record(ProcessChange::Started, pid, None);
+        for pid in started {
+            self.record(ProcessChange::Started, pid, None);
+            self.pids.push(pid);
+        }
         self.state = ControllerState::Running(Box::new(RunningController {
-            pid,
             connecting: Connecting::new(self.settle_time),
             connected: None,
+            readiness: Readiness::ProbeAt(Instant::now()),
             before,
+            roots: self
+                .pids
+                .iter()
+                .filter_map(|pid| Pid::from_raw(pid.cast_signed()))
+                .collect(),
             descendants: Vec::new(),
             counted: Instant::now(),
         }));
         Ok(())
     }
 
-    fn bury(&mut self, exit: Exit) -> Result<Health, Error> {
-        // What it has left running goes too, as in a container, before its lease is given up.
-        self.host.stop_command();
-        if self.host.was_killed_by_fault() {
-            self.note_end(ProcessChange::Killed, exit, Duration::ZERO);
-            return Ok(Health::Killed);
+    fn bury(&mut self, endings: &[Ending]) -> Result<Health, Error> {
+        let mut crash = None;
+        for ending in endings {
+            let mut what = ProcessChange::Killed;
+            if !ending.by_fault {
+                what = ProcessChange::Exited;
+                crash = Some(ending.exit);
+            }
+            self.record(what, ending.pid, Some(ending.exit.status()));
+            self.pids.retain(|pid| *pid != ending.pid);
+            self.release_leases(ending.replica.as_deref());
         }
-        self.note_end(ProcessChange::Exited, exit, RESTART_PAUSE);
+        let pause = crash.map_or(Duration::ZERO, |_| RESTART_PAUSE);
+        self.state = ControllerState::Down {
+            until: Instant::now() + pause,
+        };
+        let Some(exit) = crash else {
+            return Ok(Health::Killed);
+        };
         // A command that has never been seen here may be at work on some other cluster.
         let proxy = self.host.proxy();
         if !self.is_proven && proxy.activity().read().requests == 0 && proxy.firing_count() == 0 {
@@ -158,19 +192,9 @@ impl<'a> Controller<'a> {
         Ok(Health::Crashed(exit))
     }
 
-    fn note_end(&mut self, what: ProcessChange, exit: Exit, pause: Duration) {
-        if let ControllerState::Running(running) = &self.state {
-            self.record(what, running.pid, Some(exit.status()));
-        }
-        self.release_leases();
-        self.state = ControllerState::Down {
-            until: Instant::now() + pause,
-        };
-    }
-
-    fn release_leases(&mut self) {
+    fn release_leases(&mut self, replica: Option<&str>) {
         self.take_stored();
-        self.leases.release(&self.client);
+        self.leases.release(&self.client, replica);
     }
 
     fn take_stored(&mut self) {
@@ -200,7 +224,7 @@ impl Drop for Controller<'_> {
     /// Stops the controller. That is the end of the run and no event in it, so it is not journalled.
     fn drop(&mut self) {
         self.host.stop_command();
-        self.release_leases();
+        self.release_leases(None);
     }
 }
 
@@ -228,7 +252,7 @@ impl RunningController {
         Ok(())
     }
 
-    fn health(&mut self, activity: &Activity) -> Health {
+    fn health(&mut self, activity: &Activity, host: &dyn Host) -> Health {
         if self.connected.is_none() {
             self.count_descendants();
         }
@@ -241,6 +265,9 @@ impl RunningController {
         if activity.watches == self.before.watches && connected_for < POLLER_UP_AFTER {
             return Health::Starting;
         }
+        if connected_for < READINESS_LIMIT && !self.is_ready(host) {
+            return Health::Starting;
+        }
         if self.is_computing() {
             return Health::Computing;
         }
@@ -251,20 +278,25 @@ impl RunningController {
         if self.counted.elapsed() >= CENSUS_PERIOD {
             self.count_descendants();
         }
-        let mut processes = self
-            .root()
-            .into_iter()
-            .chain(self.descendants.iter().copied());
-        processes.any(is_runnable)
+        let mut processes = self.roots.iter().chain(&self.descendants);
+        processes.any(|pid| is_runnable(*pid))
+    }
+
+    fn is_ready(&mut self, host: &dyn Host) -> bool {
+        if matches!(self.readiness, Readiness::ProbeAt(time) if time <= Instant::now()) {
+            self.readiness = if host.is_command_ready() {
+                Readiness::Passed
+            } else {
+                Readiness::ProbeAt(Instant::now() + PROBE_PERIOD)
+            };
+        }
+        matches!(self.readiness, Readiness::Passed)
     }
 
     fn count_descendants(&mut self) {
-        self.descendants = self.root().map(process::descendants).unwrap_or_default();
+        let roots = self.roots.iter().copied();
+        self.descendants = roots.flat_map(process::descendants).collect();
         self.counted = Instant::now();
-    }
-
-    fn root(&self) -> Option<Pid> {
-        Pid::from_raw(self.pid.cast_signed())
     }
 }
 

@@ -5,10 +5,13 @@ use std::path::PathBuf;
 
 use super::belongings::{self, Belongings};
 use super::error::Error;
+use super::host::Host;
 use super::monitor::Monitor;
 use super::observer::{Next, Observer};
 use super::progress::WaitingFor;
-use crate::cluster::{self, Manifest, ManifestReader, name_of, namespace_of, text_at};
+use crate::cluster::{
+    self, ChartOptions, Manifest, ManifestReader, Source, name_of, namespace_of, text_at,
+};
 use crate::oracle::{Object, ObjectId};
 use crate::schedule::Step;
 
@@ -29,7 +32,8 @@ impl Samples {
         let mut reader = ManifestReader::default();
         let mut samples: Vec<Vec<Manifest>> = Vec::new();
         for path in paths {
-            let mut manifests = reader.read_path(path).map_err(Error::Manifest)?;
+            let rendered = Source::at(path).render(&mut reader, &ChartOptions::default());
+            let mut manifests = rendered.map_err(Error::Manifest)?;
             if let Some(unnamed) = manifests
                 .iter()
                 .find(|each| name_of(&each.object).is_empty())
@@ -51,6 +55,7 @@ impl Samples {
 
     pub fn play(
         &self,
+        host: &dyn Host,
         observer: &mut Observer<Monitor>,
         belongings: &mut Belongings,
     ) -> Result<(), Error> {
@@ -85,12 +90,15 @@ impl Samples {
             return Ok(());
         }
         // Another sample than the one just deleted shows what is wrongly carried over from it.
-        player.step("delete-and-create", |player| {
+        let next = player.step("delete-and-create", |player| {
             match player.delete_samples()? {
                 Next::GoOn => player.apply(last),
                 Next::Stop => Ok(Next::Stop),
             }
         })?;
+        if next == Next::GoOn && host.has_unfinished_jobs(player.belongings.client())? {
+            player.step("finish-jobs", |player| player.finish_jobs(host))?;
+        }
         Ok(())
     }
 }
@@ -163,10 +171,22 @@ impl Player<'_, '_> {
                 {
                     return Err(Error::NoWebhook { origin, source });
                 }
+                Err(Error::Sample { origin, source })
+                    if matches!(source.code(), Some(400 | 403 | 422)) =>
+                {
+                    return Err(Error::SampleRejected { origin, source });
+                }
                 Err(error) => return Err(error),
             }
         }
         Ok(Next::GoOn)
+    }
+
+    fn finish_jobs(&mut self, host: &dyn Host) -> Result<Next, Error> {
+        host.hold_jobs(false);
+        let mut have_finished = || Ok(!host.has_unfinished_jobs(self.belongings.client())?);
+        self.observer
+            .wait_until(WaitingFor::Cluster, &mut have_finished)
     }
 
     /// Deletes what has been applied, and waits until it is gone.
@@ -314,7 +334,10 @@ fn refusal_in(error: &Error) -> Option<&cluster::Error> {
 }
 
 fn is_webhook_unserved(error: &cluster::Error) -> bool {
-    is_webhook_down(error) && error.to_string().contains("connection refused")
+    let message = error.to_string();
+    // The second is what a sandbox says of a Service with no command behind it.
+    let reasons = ["connection refused", "no command listens"];
+    is_webhook_down(error) && reasons.iter().any(|reason| message.contains(reason))
 }
 
 fn is_webhook_down(error: &cluster::Error) -> bool {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::spec::{Cluster, FaultSource, RunSpec, TimeLimit, Workload};
 use crate::base::{invocation, text};
+use crate::deploy::{DeploySpec, Network};
 use crate::instance::Settings;
 use crate::observe::{ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 use crate::profile::{Mode, Recipe};
@@ -143,6 +144,7 @@ impl Arguments {
 
     fn sandbox(&mut self, spec: &SandboxSpec) {
         let SandboxSpec {
+            deploy,
             apply,
             setup,
             without_controllers,
@@ -152,12 +154,34 @@ impl Arguments {
             webhook_port,
         } = spec;
         self.switch("--sandbox", true);
+        if let Some(deploy) = deploy {
+            self.deploy(deploy);
+        }
         self.paths("--apply", apply);
         self.values("--setup", setup);
         self.values("--without-controllers", without_controllers);
         self.paths("--assets", assets);
         self.switch("--offline", *offline);
         self.values("--webhook-port", webhook_port);
+    }
+
+    fn deploy(&mut self, spec: &DeploySpec) {
+        let DeploySpec {
+            path,
+            values,
+            container,
+            replicas,
+            companions,
+            network,
+        } = spec;
+        self.paths("--deploy", [path]);
+        self.paths("--values", values);
+        self.values("--container", container);
+        self.values("--replicas", replicas);
+        self.values("--companion", companions);
+        if *network == Network::Host {
+            self.value("--network", "host");
+        }
     }
 
     fn observe(&mut self, spec: &ObserveSpec, is_controller: bool) {

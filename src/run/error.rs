@@ -7,7 +7,7 @@ use super::script;
 use super::supervisor::StartError;
 use crate::base::file;
 use crate::base::process::Exit;
-use crate::{instance, journal, observe, sandbox};
+use crate::{instance, journal, kubelet, observe, sandbox};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -15,6 +15,8 @@ pub enum Error {
     Script(#[from] script::Error),
     #[error(transparent)]
     Sandbox(#[from] sandbox::Error),
+    #[error(transparent)]
+    Kubelet(#[from] kubelet::Error),
     #[error(transparent)]
     Instance(#[from] instance::Error),
     #[error(transparent)]

@@ -9,7 +9,9 @@ mod earlier_journal;
 mod error;
 mod observed;
 mod outcome;
+mod refusals;
 pub mod replay;
+mod replicas;
 mod rig;
 mod rival;
 mod script;
@@ -21,6 +23,7 @@ mod trial;
 
 pub use self::daemon::{Daemon, DaemonSpec};
 pub use self::outcome::{CommandEnd, RunOutcome, status};
+pub use self::refusals::refusals;
 pub use self::script::adopt_settings;
 pub use self::session::Session;
 pub use self::spec::{Cluster, FaultSource, LeasedSandbox, RunSpec, TimeLimit, Workload};

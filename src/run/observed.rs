@@ -8,14 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use super::error::Error;
 use super::outcome::CommandEnd;
-use super::rig::{COMMAND, Rig};
+use super::refusals;
+use super::replicas::Replicas;
+use super::rig::{JOURNAL, Rig};
 use super::spec::Workload;
-use super::supervisor::{StartError, Waited};
+use super::supervisor::StartError;
 use crate::base::process::{Exit, Program};
-use crate::observe::{self, ControllerSpec, Guide, Host, ObserveSpec, Observed, Observer};
+use crate::cluster::Client;
+use crate::kubelet::Kubelet;
+use crate::observe::{self, ControllerSpec, Ending, Guide, Host, ObserveSpec, Observed, Observer};
 use crate::oracle::{Observation, Secrets};
 use crate::proxy::ProxyHandle;
-use crate::sandbox;
+use crate::sandbox::{self, JobHold};
 
 /// How the command ended, and what the oracle saw.
 #[derive(Serialize, Deserialize)]
@@ -29,6 +33,7 @@ pub struct Ended {
 
 struct RigHost<'a> {
     rig: &'a Rig,
+    replicas: Replicas<'a>,
     deadline: Option<Instant>,
     /// The command under test, with requests that go past the proxy.
     direct: Program,
@@ -61,7 +66,11 @@ fn run_controller(
     guide: &Guide,
 ) -> Result<Ended, Error> {
     let host = RigHost::new(rig, rig.deadline())?;
-    match observe::play(&host, spec, observe, guide) {
+    let played = observe::play(&host, spec, observe, guide);
+    if let Some(kubelet) = host.replicas.kubelet() {
+        refusals::note(kubelet, host.proxy(), &host.dir().join(JOURNAL))?;
+    }
+    match played {
         Ok(observed) => Ok(Ended::observed(
             CommandEnd::Exited(observed.status),
             observed,
@@ -102,6 +111,7 @@ impl<'a> RigHost<'a> {
     fn new(rig: &'a Rig, deadline: Option<Instant>) -> Result<Self, Error> {
         Ok(Self {
             rig,
+            replicas: Replicas::new(rig)?,
             deadline,
             direct: rig.direct(&rig.spec.command)?,
         })
@@ -150,29 +160,35 @@ impl Host for RigHost<'_> {
                 .is_some_and(|deadline| deadline <= Instant::now())
     }
 
-    fn start_command(&self) -> Result<u32, observe::Error> {
-        let program = self.rig.proxied(&self.rig.spec.command)?;
-        match self.rig.supervisor.start(COMMAND, program) {
-            Ok(pid) => Ok(pid),
-            Err(StartError::Spawn { program, source }) => {
-                Err(observe::Error::Spawn { program, source })
-            }
-            Err(StartError::Interrupted(_)) => Err(observe::Error::Interrupted),
-        }
+    fn start_command(&self) -> Result<Vec<u32>, observe::Error> {
+        self.replicas.start(&|| self.must_stop())
     }
 
-    fn command_exit(&self) -> Option<Exit> {
-        match self.rig.supervisor.wait(COMMAND, Some(Instant::now())) {
-            Waited::Exited(exit) => Some(exit),
-            Waited::OutOfTime => None,
-        }
+    fn reap_command(&self) -> Result<Vec<Ending>, observe::Error> {
+        self.replicas.reap()
     }
 
-    fn was_killed_by_fault(&self) -> bool {
-        self.rig.supervisor.was_killed_by_fault(COMMAND)
+    fn is_command_ready(&self) -> bool {
+        self.replicas.kubelet().is_none_or(Kubelet::is_ready)
     }
 
     fn stop_command(&self) {
-        self.rig.supervisor.stop(COMMAND);
+        self.replicas.stop();
+    }
+
+    fn hold_jobs(&self, is_held: bool) {
+        let Some(leased) = &self.rig.sandbox else {
+            return;
+        };
+        let hold = JobHold::beside(&leased.kubeconfig);
+        if is_held {
+            hold.begin();
+        } else {
+            hold.end();
+        }
+    }
+
+    fn has_unfinished_jobs(&self, client: &Client) -> Result<bool, observe::Error> {
+        Ok(self.is_sandbox() && JobHold::has_pods(client)?)
     }
 }

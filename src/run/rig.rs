@@ -12,10 +12,13 @@ use crate::base::file;
 use crate::base::process::{Exit, Program};
 use crate::envtest::Suites;
 use crate::instance::Instance;
+use crate::kubelet::{self, Kubelet, Surroundings};
 use crate::{proxy, sandbox};
 
 /// The supervisor's name for the command under test.
 pub const COMMAND: &str = "command";
+/// The run's own journal, in its directory. The user's may be a pipe, which cannot be read back.
+pub const JOURNAL: &str = "journal.jsonl";
 
 /// Fields are dropped in order, so the children end before the proxy does.
 pub struct Rig {
@@ -40,6 +43,21 @@ impl Rig {
 
     pub fn direct_kubeconfig(&self) -> PathBuf {
         self.instance.dir().direct_kubeconfig()
+    }
+
+    /// What starts the command as its pods would be, if the sandbox has `--deploy`.
+    pub fn kubelet(&self) -> Result<Option<Kubelet>, kubelet::Error> {
+        let Some(leased) = &self.sandbox else {
+            return Ok(None);
+        };
+        let command = self.proxied(&self.spec.command)?;
+        Kubelet::start(&Surroundings {
+            sandbox: &leased.kubeconfig,
+            proxied: self.instance.dir().kubeconfig(),
+            dir: self.instance.dir().path(),
+            // A pod has no identity but its ServiceAccount.
+            command: command.without_env("KUBEFAULT_DIRECT_KUBECONFIG"),
+        })
     }
 
     /// Runs the command once, in the foreground, and ends whatever it leaves running.

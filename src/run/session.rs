@@ -4,12 +4,13 @@ use super::earlier_journal::EarlierJournal;
 use super::error::Error;
 use super::observed::{self, Ended};
 use super::outcome::{CommandEnd, RunOutcome};
-use super::rig::{COMMAND, Rig};
+use super::rig::{JOURNAL, Rig};
 use super::rival;
 use super::script::{self, Script};
 use super::spec::{Cluster, LeasedSandbox, RunSpec};
 use super::supervisor::Supervisor;
 use crate::base::{file, process};
+use crate::container::APISERVER_NAME;
 use crate::control::ProxyOwner;
 use crate::envtest::Suites;
 use crate::instance::{Dir, Launch, Prepared};
@@ -18,9 +19,6 @@ use crate::observe::Guide;
 use crate::oracle::{Ignore, Observation, Reference, StepEnd};
 use crate::proxy::ProxyHandle;
 use crate::sandbox::Sandbox;
-
-/// The run's own journal, in its directory. The user's may be a pipe, which cannot be read back.
-const JOURNAL: &str = "journal.jsonl";
 
 /// Fields are dropped in order, so the proxy ends before the sandbox does.
 pub struct Session {
@@ -50,6 +48,7 @@ impl Session {
         }
         if let Some(leased) = &leased {
             spec.proxy.kubeconfig = Some(leased.kubeconfig.clone());
+            spec.proxy.san.push(APISERVER_NAME.into());
         }
         // This may wait long for the upstream. Nothing would be left on disk, so a signal may simply end us.
         let prepared = Prepared::new(spec.proxy.clone())?;
@@ -67,7 +66,7 @@ impl Session {
             own_journal: Some(dir.path().join(JOURNAL)),
             ..Launch::new(dir, script.first)
         })?;
-        instance.proxy().on_kill(supervisor.kill_hook(COMMAND));
+        instance.proxy().on_kill(supervisor.kill_hook());
         let mut suites = None;
         if let Cluster::Envtest = spec.cluster {
             let dir = instance.dir().path();

@@ -160,12 +160,20 @@ impl Supervisor {
             .is_some_and(|child| child.killed_by_fault.load(Ordering::SeqCst))
     }
 
+    pub fn pid(&self, name: &str) -> Option<u32> {
+        Some(self.child(name)?.tree.pid())
+    }
+
     /// The hook for the `kill` fault. It does not keep the children alive once the supervisor has gone.
-    pub fn kill_hook(&self, name: &'static str) -> KillHook {
+    pub fn kill_hook(&self) -> KillHook {
         let shared = Arc::downgrade(&self.0);
-        Box::new(move |pid| match shared.upgrade() {
-            Some(shared) => Self(shared).kill_if_owner(name, pid).is_some(),
-            None => false,
+        Box::new(move |pid| {
+            let Some(supervisor) = shared.upgrade().map(Self) else {
+                return false;
+            };
+            let children = lock(&supervisor.0.state).children.clone();
+            let mut names = children.keys();
+            names.any(|name| supervisor.kill_if_owner(name, pid).is_some())
         })
     }
 

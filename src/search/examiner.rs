@@ -337,16 +337,25 @@ impl<'a> Examiner<'a> {
         };
         // What is amiss in the state of a reference run goes into the reference.
         let judgement = judge(&evidence, &Standard::default());
-        if judgement.outcome == TrialOutcome::Survived {
-            return Ok(evidence);
-        }
+        let idleness = diagnosis::idleness(&evidence.run, self.spec);
+        let (reason, is_idle) = match (judgement.outcome, idleness) {
+            (TrialOutcome::Survived, None) => return Ok(evidence),
+            (TrialOutcome::Survived, Some(idleness)) => (idleness, true),
+            _ => (judgement.detail, false),
+        };
         let mut failure = Mishap {
             output: evidence.log(),
             may_hold_secrets: evidence.run.may_hold_secrets,
             journal: evidence.run.journal.text().into(),
-            ..Mishap::new(judgement.detail)
+            ..Mishap::new(reason)
         };
         failure.hide(&self.secrets);
+        if self.references.is_controller {
+            failure.reason = diagnosis::explain(&failure, self.spec);
+        }
+        if is_idle {
+            return Err(Error::Mishap(failure));
+        }
         let is_users_cluster = matches!(self.spec.run.cluster, Cluster::Given);
         if self.references.runs.is_empty() {
             Err(Error::Fails(failure))

@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use super::censor::Censor;
 use super::spec::SearchSpec;
 use crate::base::redact;
+use crate::cluster::{ChartOptions, ManifestReader, Source};
 use crate::results::{self, Specification};
 
 /// These say where things are on one machine, and shards may run on several.
@@ -62,6 +63,15 @@ impl<'a> Fingerprint<'a> {
         for name in words.iter().flat_map(|word| possible_names(word)) {
             fingerprint.add_input(&name);
         }
+        let deploy = spec.run.cluster.sandbox().and_then(|it| it.deploy.as_ref());
+        let samples = spec.run.workload.controller().map(|it| &it.samples);
+        for path in samples
+            .into_iter()
+            .flatten()
+            .chain(deploy.map(|it| &it.path))
+        {
+            fingerprint.add_kustomization(path);
+        }
         fingerprint
     }
 
@@ -107,6 +117,26 @@ impl<'a> Fingerprint<'a> {
         } else if let Some(program) = find_program(name) {
             self.add_file(name, &program);
         }
+    }
+
+    /// A kustomization reads files outside its folder, so what it renders counts too.
+    fn add_kustomization(&mut self, path: &Path) {
+        let source @ Source::Kustomization(_) = Source::at(path) else {
+            return;
+        };
+        let rendered = source.render(&mut ManifestReader::default(), &ChartOptions::default());
+        let mut hasher = Sha256::new();
+        // One that cannot be rendered ends the search at its first run.
+        for manifest in rendered.into_iter().flatten() {
+            hasher.update(manifest.object.to_string());
+        }
+        let file = InputFile {
+            path: path.into(),
+            modified: modified(path),
+            digest: hex::encode(&hasher.finalize()[..12]),
+        };
+        self.files
+            .insert(format!("{}, as rendered", path.display()), file);
     }
 
     fn add_file(&mut self, name: &str, path: &Path) {

@@ -34,15 +34,18 @@ const MAY_USE: &[(&str, &str)] = &[
     ("api",        "fault instance profile schedule"),
     // crates/sandbox
     ("cluster",    ""),
-    ("sandbox",    "cluster k8s proxy tls"),
+    ("container",  ""),
+    ("deploy",     "cluster container tls"),
+    ("sandbox",    "cluster container deploy k8s proxy tls"),
+    ("kubelet",    "cluster container deploy k8s sandbox"),
     // src
     ("envtest",    "cluster journal k8s profile proxy sandbox schedule tls"),
     ("observe",    "cluster fault journal oracle profile proxy schedule"),
     ("results",    "journal k8s profile report"),
-    ("run",        "cluster control envtest fault instance journal k8s observe oracle profile proxy report sandbox schedule"),
-    ("search",     "cluster envtest journal k8s observe oracle profile report results run sandbox schedule"),
+    ("run",        "cluster container control deploy envtest fault instance journal k8s kubelet observe oracle profile proxy report sandbox schedule"),
+    ("search",     "cluster container envtest journal k8s observe oracle profile report results run sandbox schedule"),
     ("demo",       "api k8s profile tls"),
-    ("cli",        "control demo envtest instance journal k8s observe oracle profile report results run sandbox search tls"),
+    ("cli",        "container control demo deploy envtest instance journal k8s observe oracle profile report results run sandbox search tls"),
 ];
 
 /// These take data and a time, so that tests and the fuzzer can drive them with no I/O.

@@ -3,6 +3,9 @@
 //! It is a part of the `kubefault` command, and promises no API.
 
 pub mod cluster;
+pub mod container;
+pub mod deploy;
+pub mod kubelet;
 pub mod sandbox;
 
 use kubefault_core::{base, k8s, proxy, tls};

@@ -1,7 +1,12 @@
 //! What the runs with no faults teach, and so what a trial is held to.
 
+use std::collections::BTreeMap;
+
+use crate::base::text::printable;
 use crate::journal::Journal;
+use crate::k8s::rbac::Permission;
 use crate::oracle::{Difference, Reference, Symptom};
+use crate::run;
 use crate::search::evidence::{CommandRun, References};
 
 /// The default has learned nothing, and judges the reference runs themselves.
@@ -18,6 +23,8 @@ pub struct Standard {
     pub(super) passes_twice: bool,
     /// What running the command twice changes even with no faults, as helm's second revision does.
     second_run_changes: Vec<Difference>,
+    /// What RBAC refuses even with no faults, by the rule that is missing.
+    usual_refusals: BTreeMap<String, Permission>,
 }
 
 impl Standard {
@@ -27,6 +34,9 @@ impl Standard {
             usual_creates: references.journals().into_iter().map(creates).max(),
             ..Self::default()
         };
+        for refused in references.journals().into_iter().flat_map(run::refusals) {
+            standard.usual_refusals.insert(refused.rule(), refused);
+        }
         let observations = references.observations();
         if observations.is_empty() {
             return standard;
@@ -55,7 +65,19 @@ impl Standard {
         for trouble in reference.troubles() {
             sentences.push(format!("with no faults, {}", trouble.sentence));
         }
+        for refused in self.usual_refusals.values() {
+            sentences.push(format!("with no faults, {}", printable(&refused.refusal())));
+        }
         sentences
+    }
+
+    /// The first request that RBAC refused in a run with faults, and in none without.
+    pub(super) fn new_refusal(&self, journal: &Journal) -> Option<Permission> {
+        if journal.firings.is_empty() {
+            return None;
+        }
+        let mut refused = run::refusals(journal).into_iter();
+        refused.find(|it| !self.usual_refusals.contains_key(&it.rule()))
     }
 
     pub fn has_disagreements(&self) -> bool {

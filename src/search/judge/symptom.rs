@@ -22,6 +22,8 @@ pub enum Symptom {
         test: Option<String>,
     },
     Hung,
+    /// RBAC refused a request that only a fault brought about. This is the rule that is missing.
+    Refused(String),
     /// A second object was made after the reply to a create was lost.
     Duplicate,
     /// The client did not behave as this rule's `expect` says.
@@ -46,6 +48,7 @@ impl Symptom {
                 test: Some(test), ..
             } => format!("test {test}"),
             Self::Hung => "hung".into(),
+            Self::Refused(rule) => format!("refused: {rule}"),
             Self::Duplicate => "duplicate".into(),
             Self::Unmet { rule } => format!("expect {rule}"),
         }
@@ -57,6 +60,7 @@ impl Symptom {
             Self::StepDiffers(_)
             | Self::Differs(_)
             | Self::RerunDiffers(_)
+            | Self::Refused(_)
             | Self::RerunFails(Some(_)) => true,
             Self::RerunFails(None)
             | Self::RerunFailsCheck
@@ -77,6 +81,7 @@ impl Symptom {
         match self {
             Self::StepDiffers(oracle::Symptom::Crashed { while_starting, .. }) => *while_starting,
             Self::StepDiffers(_) | Self::RerunDiffers(_) | Self::RerunFails(Some(_)) => true,
+            Self::Refused(_) => true,
             Self::Differs(_)
             | Self::RerunFails(None)
             | Self::RerunFailsCheck

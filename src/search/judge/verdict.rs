@@ -26,6 +26,18 @@ pub struct Judgement {
 
 pub fn judge(evidence: &Evidence, standard: &Standard) -> Judgement {
     let run = &evidence.run;
+    // Whatever else differs most likely follows from this.
+    if let Some(refused) = standard.new_refusal(&run.journal) {
+        let detail = printable(&refused.refusal()).into();
+        return Judgement {
+            differences: standard.differences(run),
+            ..Judgement::new(
+                TrialOutcome::Wrong,
+                Symptom::Refused(refused.rule()),
+                detail,
+            )
+        };
+    }
     // A scenario is stopped at the first step that differs, so its status then says nothing.
     if standard.is_controller || run.end.passed() {
         let differences = standard.differences(run);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -12,6 +12,7 @@ use super::busy::{self, BusyMarker};
 use super::control_plane::ControlPlane;
 use super::controllers::Controllers;
 use super::error::Error;
+use super::jobs::JobHold;
 use super::simulator::{self, ObjectKey, Objects, SimulatedKind, SimulatedWrite};
 use crate::cluster::{self, Client, WatchHandle, WatchUpdate};
 
@@ -19,6 +20,9 @@ use crate::cluster::{self, Client, WatchHandle, WatchUpdate};
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// With no change for this long, the controllers are stuck rather than pausing.
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+
+/// How often to look whether the pods of Jobs may finish.
+const HOLD_PAUSE: Duration = Duration::from_millis(50);
 
 /// Dropping it stops the thread, and waits for that.
 pub struct Caretaker {
@@ -41,6 +45,9 @@ struct Worker {
     objects: Objects,
     /// The objects to look at again.
     pending: BTreeSet<ObjectKey>,
+    hold: JobHold,
+    /// The pods that the hold keeps running.
+    held: BTreeSet<ObjectKey>,
 }
 
 impl Caretaker {
@@ -55,7 +62,11 @@ impl Caretaker {
             watches: Vec::new(),
             objects: Objects::default(),
             pending: BTreeSet::new(),
+            hold: JobHold::beside(&plane.kubeconfig),
+            held: BTreeSet::new(),
         };
+        // A run that was killed has not ended its hold.
+        worker.hold.end();
         let thread = thread::Builder::new()
             .name("sandbox".into())
             .spawn(move || worker.run());
@@ -90,7 +101,7 @@ impl Worker {
             } else {
                 LONGEST_PAUSE
             };
-            let first = match self.messages.recv_timeout(patience) {
+            let first = match self.receive(patience) {
                 Ok(message) => message,
                 Err(RecvTimeoutError::Timeout) => {
                     self.marker.clear();
@@ -115,6 +126,22 @@ impl Worker {
                 self.marker.clear();
             }
         }
+    }
+
+    /// No message tells of the end of the hold, so that counts as the end of the wait.
+    fn receive(&mut self, patience: Duration) -> Result<CaretakerMessage, RecvTimeoutError> {
+        let deadline = Instant::now() + patience;
+        while !self.held.is_empty() {
+            if !self.hold.is_on() {
+                self.pending.append(&mut self.held);
+                return Err(RecvTimeoutError::Timeout);
+            }
+            match self.messages.recv_timeout(HOLD_PAUSE) {
+                Err(RecvTimeoutError::Timeout) if Instant::now() < deadline => {}
+                received => return received,
+            }
+        }
+        self.messages.recv_timeout(patience)
     }
 
     fn start_missing_watches(&mut self) {
@@ -165,6 +192,10 @@ impl Worker {
         if key.kind == SimulatedKind::Definition && self.controllers.is_new(object) {
             self.controllers.restart()?;
             return self.controllers.catch_up();
+        }
+        if key.kind == SimulatedKind::Pod && self.hold.holds(object) {
+            self.held.insert(ObjectKey::of(key.kind, object));
+            return Ok(());
         }
         let Some(write) = simulator::next_write(key.kind, object, &self.objects) else {
             return Ok(());

@@ -1,4 +1,4 @@
-//! What `--apply` puts into a new sandbox.
+//! What `--deploy` and `--apply` put into a new sandbox.
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::PathBuf;
@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::error::Error;
 use super::wait;
-use super::webhooks::{WebhookServer, is_admission_configuration, service_references};
+use super::webhooks::WebhookServer;
 use crate::cluster::{
-    self, Client, Manifest, ManifestReader, Resource, condition, is_namespace, is_true, name_of,
-    text_at,
+    self, Client, Manifest, ManifestReader, Resource, condition, is_admission_configuration,
+    is_namespace, is_true, name_of, service_references, text_at,
 };
 
-/// The manifests of `--apply`, in the groups in which they are applied.
+/// The manifests, in the groups in which they are applied.
 #[derive(Default)]
 pub struct Contents {
     definitions: Vec<Manifest>,
@@ -25,23 +25,24 @@ pub struct Contents {
 }
 
 impl Contents {
-    pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
-        let mut contents = Self::default();
+    /// `shipped` comes first in each group, since what the user adds may need it.
+    pub fn read(shipped: Vec<Manifest>, paths: &[PathBuf]) -> Result<Self, Error> {
+        let mut manifests = shipped;
         let mut reader = ManifestReader::default();
         for path in paths {
-            for manifest in reader.read_path(path)? {
-                let object = &manifest.object;
-                if object["kind"] == Resource::definitions().kind {
-                    contents.definitions.push(manifest);
-                } else if is_namespace(object) {
-                    contents.namespaces.push(manifest);
-                } else if is_admission_configuration(object)
-                    && !service_references(object).is_empty()
-                {
-                    contents.webhooks.push(manifest);
-                } else {
-                    contents.objects.push(manifest);
-                }
+            manifests.extend(reader.read_path(path)?);
+        }
+        let mut contents = Self::default();
+        for manifest in manifests {
+            let object = &manifest.object;
+            if object["kind"] == Resource::definitions().kind {
+                contents.definitions.push(manifest);
+            } else if is_namespace(object) {
+                contents.namespaces.push(manifest);
+            } else if is_admission_configuration(object) && !service_references(object).is_empty() {
+                contents.webhooks.push(manifest);
+            } else {
+                contents.objects.push(manifest);
             }
         }
         Ok(contents)

@@ -1,8 +1,8 @@
 //! Where the apiserver's calls to nodes, pods and Services end.
 //!
 //! Their addresses are made up, and could belong to a real machine on the user's network. So the apiserver is told to
-//! reach them through an HTTP tunnel, and this is the tunnel. It refuses each call with a reason, which the apiserver
-//! passes on in its error.
+//! reach them through an HTTP tunnel, and this is the tunnel. Under `--deploy` it hands a call to the run's kubelet.
+//! It refuses any other with a reason, which the apiserver passes on in its error.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -16,10 +16,13 @@ use serde_json::{Value, json};
 
 use super::simulator::NODE_ADDRESS;
 use crate::base::os::unix_socket;
+use crate::container::splice;
+use crate::deploy::services_socket;
 
 const NO_KUBELET: &str = "kubefault's sandbox only simulates pods: no container runs, so there are no logs, exec, attach or port-forward";
 const NO_SERVICE: &str = "kubefault's sandbox only simulates pods, so nothing answers behind a Service; \
-    to serve a webhook from this machine, give its configuration to --apply";
+    to serve a webhook from this machine, give its manifests to --deploy or --apply";
+const NO_LISTENER: &str = "no command listens on the port that this Service leads to";
 /// The apiserver runs in the sandbox's folder, whose whole path may be too long for an address.
 const SOCKET: &str = "egress";
 const HEAD_LIMIT: u64 = 8192;
@@ -35,6 +38,7 @@ impl Egress {
         let socket = folder.join(SOCKET);
         _ = std::fs::remove_file(&socket);
         let listener = unix_socket::bind(&socket)?;
+        let services = services_socket(&socket);
         let stopping = Arc::new(AtomicBool::new(false));
         let stop_seen = stopping.clone();
         thread::Builder::new()
@@ -44,8 +48,9 @@ impl Egress {
                     if stop_seen.load(Ordering::SeqCst) {
                         break;
                     }
+                    let services = services.clone();
                     // An error means that the apiserver has given up on the call.
-                    _ = refuse(&stream);
+                    thread::spawn(move || answer(stream, &services));
                 }
             })?;
         Ok(Self { socket, stopping })
@@ -75,17 +80,37 @@ impl Drop for Egress {
     }
 }
 
-fn refuse(mut stream: &UnixStream) -> io::Result<()> {
+fn answer(mut stream: UnixStream, services: &Path) -> io::Result<()> {
     stream.set_read_timeout(Some(READ_LIMIT))?;
-    let mut reason = NO_SERVICE;
-    for line in BufReader::new(stream.take(HEAD_LIMIT)).lines() {
+    let mut address = String::new();
+    // The apiserver sends nothing after the head until it has an answer, so no byte is left in the buffer.
+    for line in BufReader::new((&stream).take(HEAD_LIMIT)).lines() {
         let line = line?;
         if line.is_empty() {
             break;
         }
-        if line.starts_with(&format!("CONNECT {NODE_ADDRESS}:")) {
-            reason = NO_KUBELET;
+        if let Some(rest) = line.strip_prefix("CONNECT ") {
+            address = rest.split(' ').next().unwrap_or_default().into();
         }
     }
+    let reason = if address.starts_with(&format!("{NODE_ADDRESS}:")) {
+        NO_KUBELET
+    } else if !services.exists() {
+        NO_SERVICE
+    } else if let Ok(container) = call_container(services, &address) {
+        stream.set_read_timeout(None)?;
+        stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+        splice(stream.into(), container.into());
+        return Ok(());
+    } else {
+        NO_LISTENER
+    };
     stream.write_all(format!("HTTP/1.1 503 {reason}\r\nContent-Length: 0\r\n\r\n").as_bytes())
+}
+
+fn call_container(services: &Path, address: &str) -> io::Result<UnixStream> {
+    let mut stream = unix_socket::connect(services)?;
+    stream.write_all(format!("{address}\n").as_bytes())?;
+    stream.read_exact(&mut [0])?;
+    Ok(stream)
 }

@@ -8,7 +8,7 @@ use super::need::Need;
 use crate::base::file;
 use crate::base::process::Exit;
 use crate::base::text::{duration, printable};
-use crate::{cluster, tls};
+use crate::{cluster, deploy, tls};
 
 const LINES_SHOWN: usize = 3;
 
@@ -70,6 +70,8 @@ pub enum Error {
         printable(.0)
     )]
     Restless(String),
+    #[error(transparent)]
+    Deploy(#[from] deploy::Error),
     #[error(transparent)]
     Cluster(#[from] cluster::Error),
     #[error(transparent)]

@@ -15,6 +15,7 @@ mod egress;
 mod error;
 mod etcd;
 mod folder;
+mod jobs;
 mod need;
 mod pki;
 mod programs;
@@ -26,6 +27,7 @@ mod spec;
 mod version;
 mod wait;
 mod webhooks;
+mod workloads;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -42,14 +44,18 @@ use self::folder::SandboxFolder;
 use self::programs::Programs;
 use self::webhooks::WebhookServer;
 use crate::cluster::Interrupt;
+use crate::deploy::Installation;
 
 pub use self::busy::is_busy;
 pub use self::controllers::OPTIONAL_CONTROLLERS;
 pub use self::download::DownloadSpec;
 pub use self::error::Error;
+pub use self::jobs::JobHold;
 pub use self::need::{APISERVER, ETCD};
 pub use self::programs::{apiserver_version, find_apiserver, releases_in};
+pub(crate) use self::seal::leads_to_a_cluster;
 pub use self::seal::{OutsideSeal, seal, stray_variables};
+pub(crate) use self::server::last_lines;
 pub use self::spec::SandboxSpec;
 pub use self::version::ReleaseNumber;
 
@@ -92,12 +98,11 @@ impl Sandbox {
         interrupt: &Interrupt,
     ) -> Result<Self, Error> {
         let began = Instant::now();
-        let paths = spec.apply.clone();
-        let mut contents = wait::aside(interrupt, notify, move |_| Contents::read(&paths))?;
-        let programs = Programs::find(spec, notify, interrupt)?;
+        let (programs, mut contents, installation) = gather(spec, notify, interrupt)?;
         let folder = SandboxFolder::new()?;
         let mut webhooks = None;
-        if contents.has_webhooks() || spec.webhook_port.is_some() {
+        // Under `--deploy` the webhooks are reached through their Services.
+        if installation.is_none() && (contents.has_webhooks() || spec.webhook_port.is_some()) {
             let server = WebhookServer::prepare(folder.path(), spec.webhook_port)?;
             contents.redirect_webhooks(&server);
             webhooks = Some(server);
@@ -117,7 +122,7 @@ impl Sandbox {
             baseline: Baseline::default(),
             _folder: folder,
         };
-        if let Err(error) = sandbox.make_baseline(spec, &contents) {
+        if let Err(error) = sandbox.make_baseline(spec, &contents, installation.as_ref()) {
             // A program that has ended explains more than the request that then failed.
             sandbox.check_programs()?;
             return Err(error);
@@ -179,7 +184,12 @@ impl Sandbox {
         Err(Error::Restless(changes.example()))
     }
 
-    fn make_baseline(&mut self, spec: &SandboxSpec, contents: &Contents) -> Result<(), Error> {
+    fn make_baseline(
+        &mut self,
+        spec: &SandboxSpec,
+        contents: &Contents,
+        installation: Option<&Installation>,
+    ) -> Result<(), Error> {
         let client = self.plane.client.clone();
         for object in simulator::fixtures() {
             client.create(&client.resource_of(&object)?, &object)?;
@@ -199,8 +209,11 @@ impl Sandbox {
             )?;
             self.controllers.wait_for_defaults()?;
         }
+        if let Some(installation) = installation {
+            workloads::create(installation, &client, self.kubeconfig())?;
+        }
         contents::backdate_definitions(&client)?;
-        if spec.apply.is_empty() && spec.setup.is_none() {
+        if spec.apply.is_empty() && spec.setup.is_none() && spec.deploy.is_none() {
             self.wait_until_quiet(QUIET_WHEN_BARE)?;
         } else {
             self.wait_until_quiet(QUIET_OTHERWISE)?;
@@ -223,6 +236,27 @@ impl Sandbox {
         self.caretaker = Some(Caretaker::start(&self.plane, self.controllers.clone())?);
         Ok(())
     }
+}
+
+/// A mistake in a manifest is told before any download, unless a chart must first know the release of Kubernetes.
+fn gather(
+    spec: &SandboxSpec,
+    notify: &dyn Fn(&str),
+    interrupt: &Interrupt,
+) -> Result<(Programs, Contents, Option<Installation>), Error> {
+    let paths = spec.apply.clone();
+    let Some(deploy) = spec.deploy.clone() else {
+        let read = move |_: &dyn Fn(&str)| Contents::read(Vec::new(), &paths);
+        let contents = wait::aside(interrupt, notify, read)?;
+        return Ok((Programs::find(spec, notify, interrupt)?, contents, None));
+    };
+    let programs = Programs::find(spec, notify, interrupt)?;
+    let release = programs.version.to_string();
+    let (contents, installation) = wait::aside(interrupt, notify, move |notify| {
+        let (installation, shipped) = Installation::read(&deploy, release, notify)?;
+        Ok((Contents::read(shipped, &paths)?, installation))
+    })?;
+    Ok((programs, contents, Some(installation)))
 }
 
 impl Drop for Sandbox {

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use super::error::Error;
 use crate::base::file;
+use crate::container::APISERVER_NAME;
 use crate::k8s::kubeconfig::{Kubeconfig, Url, User};
 use crate::tls::{Authority, PemPair};
 
 /// Writes `STEM.crt` and `STEM.key`, for a server on loopback.
 pub fn write_server_files(ca: &Authority, folder: &Path, stem: &str) -> Result<PemPair, Error> {
-    let pair = ca.issue_to_server(stem, &["127.0.0.1", "localhost"])?;
+    let pair = ca.issue_to_server(stem, &["127.0.0.1", "localhost", APISERVER_NAME])?;
     file::write(&folder.join(format!("{stem}.crt")), &pair.chain)?;
     file::write_private(&folder.join(format!("{stem}.key")), &pair.key)?;
     Ok(pair)

@@ -4,9 +4,13 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::deploy::DeploySpec;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SandboxSpec {
+    /// The installation whose controller the command stands for.
+    pub deploy: Option<DeploySpec>,
     /// Files and folders of manifests for the baseline.
     pub apply: Vec<PathBuf>,
     /// A shell command that adds to the baseline.

@@ -12,7 +12,7 @@ use super::error::Error;
 use super::pki::write_server_files;
 use super::server::free_port;
 use crate::base::file;
-use crate::cluster::text_at;
+use crate::cluster::{service_references, text_at};
 use crate::tls::Authority;
 
 /// Where controller-runtime looks for `tls.crt` and `tls.key`, under TMPDIR.
@@ -60,28 +60,6 @@ impl WebhookServer {
             }
         }
     }
-}
-
-pub fn is_admission_configuration(object: &Value) -> bool {
-    let kinds = [
-        "MutatingWebhookConfiguration",
-        "ValidatingWebhookConfiguration",
-    ];
-    kinds.contains(&text_at(object, "/kind"))
-}
-
-/// JSON pointers to the `clientConfig`s in an object that name a Service.
-pub fn service_references(object: &Value) -> Vec<String> {
-    let mut pointers = Vec::new();
-    if is_admission_configuration(object) {
-        for index in 0..object["webhooks"].as_array().map_or(0, Vec::len) {
-            pointers.push(format!("/webhooks/{index}/clientConfig"));
-        }
-    } else if object["kind"] == "CustomResourceDefinition" {
-        pointers.push("/spec/conversion/webhook/clientConfig".into());
-    }
-    pointers.retain(|pointer| object.pointer(&format!("{pointer}/service")).is_some());
-    pointers
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ mod variables;
 
 pub use self::outside::{OutsideSeal, stray_variables};
 pub use self::program::seal;
+pub(crate) use self::variables::is_removed as leads_to_a_cluster;
 
 #[cfg(test)]
 mod tests;

@@ -1,0 +1,2 @@
+namespace: database-system
+resources: [../config, rbac.yaml, manager.yaml]
