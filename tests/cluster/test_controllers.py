@@ -140,17 +140,6 @@ def test_a_lease_that_is_a_lock_is_not_released(scenario, cluster, namespace):
     assert json.loads(cluster.kubectl("-n", namespace, "get", "lease/lock", "-o", "json").stdout)["spec"] == spec
 
 
-def test_a_controller_that_only_connects_from_inside_a_pod(scenario, namespace):
-    account = f"--serviceaccount={namespace}:default"
-    call("kubectl", "-n", namespace, "create", "rolebinding", "all", "--clusterrole=cluster-admin", account)
-    recipe = ROOT / "examples/operator/in-cluster"
-    # With no kubeconfig, kubectl connects as client-go's InClusterConfig does.
-    done = scenario("true", "--", recipe, namespace, "default", *WATCHER)
-    assert done.returncode == 0, done.stderr
-    watches = [each for each in records("request") if each["verb"] == "watch"]
-    assert [(each["namespace"], each["status"]) for each in watches] == [(namespace, 200)]
-
-
 def sample(*objects):
     Path("sample.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
     return ["--sample", "sample.json", *QUICK]

@@ -82,22 +82,23 @@ def await_own_secret(client: Client, mounted: Path) -> None:
 
 
 def meet_other_trials(folder: Path, count: int) -> None:
-    """Goes on only once this many trials have come this far. The reference runs come before them."""
+    """The first trials of the plan go on only once all of them have come this far."""
     trial = int(os.environ["KUBEFAULT_TRIAL"])
-    if trial >= int(os.environ["FIRST_TO_MEET"]):
+    if 1 <= trial <= count:
         (folder / str(trial)).touch()
         while len(list(folder.iterdir())) < count:
-            sum(range(10_000))
-            time.sleep(0.01)
+            time.sleep(0.05)
 
 
-def describe_pod(client: Client) -> None:
+def describe_pod(client: Client, machines_port: int) -> None:
     namespace = os.environ["POD_NAMESPACE"]
     pod = client.send("GET", f"/api/v1/namespaces/{namespace}/pods/{os.environ['POD_NAME']}")
     Path("/scratch/written").touch()
+    with socket.socket() as probe:
+        reaches_the_machine = probe.connect_ex(("127.0.0.1", machines_port)) == 0
     seen = {
         "hostname": socket.gethostname(),
-        "interfaces": [name for _, name in socket.if_nameindex()],
+        "reaches_the_machine": reaches_the_machine,
         "owner": pod["metadata"]["ownerReferences"][0]["kind"],
         "settings": Path("/settings.txt").read_text(),
         "greeting": os.environ["GREETING"],
@@ -148,7 +149,7 @@ def main() -> None:
     parser.add_argument("--port", type=int)
     parser.add_argument("--certificates", type=Path)
     parser.add_argument("--own-secret", type=Path)
-    parser.add_argument("--describe", action="store_true", help="print what the pod is like")
+    parser.add_argument("--describe", type=int, metavar="PORT", help="print what the pod is like, and try this port")
     parser.add_argument("--idle", action="store_true", help="watch, and do nothing")
     parser.add_argument("--job", action="store_true", help="make a Job in place of the ConfigMap")
     parser.add_argument("--meet", type=Path, help="a folder in which to wait for three other trials")
@@ -162,7 +163,7 @@ def main() -> None:
     if options.own_secret:
         await_own_secret(client, options.own_secret)
     if options.describe:
-        describe_pod(client)
+        describe_pod(client, options.describe)
     if options.also_list:
         client.send("GET", options.also_list)
     Operator(client, options).run()

@@ -35,7 +35,7 @@ spec:
         - {name: certificates, secret: {secretName: serving}}
         - {name: own, secret: {secretName: own}}
         - {name: settings, configMap: {name: settings}}
-        - {name: host, hostPath: {path: {{ .Values.hostPath | default "/scratch" }}}}
+        - {name: host, hostPath: {path: /scratch}}
 ---
 apiVersion: v1
 kind: ConfigMap
