@@ -1,6 +1,7 @@
 """--deploy: a controller runs as its manifests say, and a set-up that is wrong is told why."""
 
 import json
+import shlex
 import shutil
 import socket
 import sys
@@ -19,7 +20,6 @@ JOURNAL = Path("run.jsonl")
 MANAGER = [sys.executable, "-m", "deployed.manager"]
 QUICK = ["--sandbox", "--apply", GADGETS / "crd.yaml", "--settle-time", "300ms"]
 SAMPLE = ["--sample", GADGETS / "small.yaml"]
-LOST_CREATES = ["--faults", "lost-reply", "--only", "{verb: create}", "--one-by-one"]
 # The limit belongs to the new user namespace, so the rest of the machine keeps its own.
 NO_NAMESPACES = ["unshare", "-Ur", "sh", "-c", 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"', "sh"]
 
@@ -57,7 +57,7 @@ def test_a_command_gets_its_pod_and_its_jobs_finish_in_a_step_of_their_own(folde
     (folder / "host").mkdir()
     objects = rendered()
     deployment(objects)["spec"]["template"]["spec"]["volumes"][-1]["hostPath"]["path"] = str(folder / "host")
-    companion = 'kubectl -n gadgets create secret generic own && exec sleep 600'
+    companion = "kubectl -n gadgets create secret generic own && exec sleep 600"
     objects = [each for each in objects if each["kind"] != "Secret"]
     listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}, indent=1)
     Path("saved.yaml").write_text(f"\ufeff---\n# nothing\n---\n{listed}\n---\n", newline="\r\n")
@@ -78,7 +78,9 @@ def test_a_command_gets_its_pod_and_its_jobs_finish_in_a_step_of_their_own(folde
     }
     steps = [record["name"] for record in records(JOURNAL, "step") if record["what"] == "settled"]
     assert steps[-2:] == ["delete-and-create", "finish-jobs"]
-    assert not any(record["resource"] == "secrets" and record["verb"] == "create" for record in records(JOURNAL, "request"))
+    assert not any(
+        record["resource"] == "secrets" and record["verb"] == "create" for record in records(JOURNAL, "request")
+    )
     assert not list((folder / "host").iterdir())
     assert not any(Path(path).exists() for path in ["/settings.txt", "/etc/gadgets", "/tmp/serving-certs"])
 
@@ -96,15 +98,20 @@ def test_a_standby_takes_over_from_a_leader_that_is_killed():
 
 
 def test_a_rule_that_only_a_recovery_needs_is_a_finding():
-    words = [*QUICK, *chart(verbs=["list", "create"]), *SAMPLE, *LOST_CREATES, "--first"]
+    faults = ["--faults", "lost-reply", "--only", "{verb: create, step: create}"]
+    words = [*QUICK, *chart(verbs=["list", "create"]), *SAMPLE, *faults]
     done = explore("-o", "out", *words, "--", *MANAGER)
     assert done.returncode == 1
     assert 'needs the rule {apiGroups: [""], resources: [configmaps], verbs: [get]}' in findings("out")[0]["detail"]
 
 
 def test_with_the_whole_role_four_trials_share_a_port_and_find_nothing(folder):
-    (folder / "met").mkdir()
-    words = [*QUICK, *chart(), *SAMPLE, *LOST_CREATES, "--jobs", 4]
+    for name in ["leased", "met"]:
+        (folder / name).mkdir()
+    # A controller is not waited for as long as a sandbox may take to start, so the trials first meet here.
+    barrier = f"{shlex.join(MANAGER)} --only-meet --meet leased"
+    faults = ["--faults", "lost-reply,500", "--only", "{verb: create}", "--one-by-one", "--budget", 4]
+    words = [*QUICK, *chart(), *SAMPLE, *faults, "--jobs", 4, "--before", barrier]
     done = explore("-o", "out", *words, "--", *MANAGER, "--meet", folder / "met")
     assert done.returncode == 0, done.stdout
     assert [trial["result"] for trial in trials("out")] == ["survived"] * 4

@@ -17,12 +17,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import yaml
-
 from gadgets.kube import FAILURES, LOST, RETRY_PAUSE, Client, Informer, Object, Refused
 
 ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 GADGETS = "/apis/example.com/v1/namespaces/default/gadgets"
 CONFIGMAPS = "/api/v1/namespaces/default/configmaps"
+# Later reference runs and confirmations are numbered from here.
+FIRST_EXTRA_RUN = 1_000_001
 JOBS = "/apis/batch/v1/namespaces/default/jobs"
 
 
@@ -82,9 +83,9 @@ def await_own_secret(client: Client, mounted: Path) -> None:
 
 
 def meet_other_trials(folder: Path, count: int) -> None:
-    """The first trials of the plan go on only once all of them have come this far."""
+    """A trial of the plan goes on only once this many have come this far."""
     trial = int(os.environ["KUBEFAULT_TRIAL"])
-    if 1 <= trial <= count:
+    if 1 <= trial < FIRST_EXTRA_RUN:
         (folder / str(trial)).touch()
         while len(list(folder.iterdir())) < count:
             time.sleep(0.05)
@@ -153,8 +154,12 @@ def main() -> None:
     parser.add_argument("--idle", action="store_true", help="watch, and do nothing")
     parser.add_argument("--job", action="store_true", help="make a Job in place of the ConfigMap")
     parser.add_argument("--meet", type=Path, help="a folder in which to wait for three other trials")
+    parser.add_argument("--only-meet", action="store_true", help="end after that wait")
     parser.add_argument("--also-list", metavar="PATH", help="end if this cannot be listed")
     options = parser.parse_args()
+    if options.only_meet:
+        meet_other_trials(options.meet, 4)
+        return
     client = PodClient(options.kubeconfig)
     if options.port:
         serve_webhook(options.port, options.certificates)
