@@ -5,6 +5,8 @@
 
 mod door;
 #[cfg(target_os = "linux")]
+mod isolated;
+#[cfg(target_os = "linux")]
 mod namespaces;
 #[cfg(target_os = "linux")]
 mod network;
@@ -90,7 +92,7 @@ pub enum Error {
 /// Runs the container that the file describes, and returns its status as a shell would give it.
 pub fn main(spec: Option<&Path>) -> Result<u8, Error> {
     let Some(path) = spec else {
-        namespaces::try_out()?;
+        isolated::try_out()?;
         return Ok(0);
     };
     let spec: ContainerSpec = serde_json::from_slice(&file::read(path, SPEC_LIMIT_MIB)?)?;
@@ -100,7 +102,7 @@ pub fn main(spec: Option<&Path>) -> Result<u8, Error> {
     }
     command.envs(spec.env);
     match &spec.isolation {
-        Some(isolation) => namespaces::run(command, isolation),
+        Some(isolation) => isolated::run(command, isolation),
         None => Err(cannot_run(&spec.program, command.exec())),
     }
 }
@@ -137,8 +139,8 @@ fn cannot<E: Into<io::Error>>(what: impl Into<String>) -> impl FnOnce(E) -> Erro
 }
 
 #[cfg(not(target_os = "linux"))]
-mod namespaces {
-    use super::{Command, Error, Isolation};
+mod isolated {
+    use crate::container::{Command, Error, Isolation};
 
     pub fn try_out() -> Result<(), Error> {
         Err(Error::NotLinux)
