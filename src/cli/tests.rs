@@ -227,11 +227,12 @@ fn spec_with(flag: &str) -> RunSpec {
     for companion in [
         "--sandbox",
         "--sandbox --sample a",
+        "--sandbox --sample a --deploy a",
         "",
         "--ca-cert a",
         "--ca-key a",
     ] {
-        for value in ["", "7s", "passthrough", "0.5", "7", "Pod", "job"] {
+        for value in ["", "7s", "passthrough", "0.5", "7", "Pod", "job", "host"] {
             let line = format!("run {companion} {flag} {value} -- true");
             if let Some(spec) = parse_run(&shlex::split(&line).unwrap()) {
                 return spec;
