@@ -8,9 +8,11 @@ use crate::deploy::{DeploySpec, MOST_REPLICAS, Network};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "A controller as it is deployed")]
+// clap waives a required flag that conflicts with one that is given, so the conflicts of `--sandbox` are named again.
+#[group(conflicts_with_all = ["webhook_port", "envtest", "kubeconfig", "context", "upstream", "upstream_ca", "service_account"])]
 pub struct DeployArgs {
     /// CMD stands for the controller in this manifest, folder, kustomization or helm chart
-    #[arg(long, value_name = "PATH", requires_all = ["sandbox", "steps"], conflicts_with = "webhook_port")]
+    #[arg(long, value_name = "PATH", requires_all = ["sandbox", "steps"])]
     deploy: Option<PathBuf>,
     /// Values for the chart (repeatable)
     #[arg(long, value_name = "FILE", requires = "deploy")]

@@ -163,6 +163,8 @@ def test_manifests_that_cannot_be_used_say_why(folder):
     assert "port must be set" in said(*chart(port=None))
     assert "--values is for a helm chart" in said("--deploy", GO / "deploy", "--values", "values.yaml")
 
+    assert "cannot be used with" in failure(*SAMPLE, *chart(), "--kubeconfig", "absent", "--", *MANAGER)
+
     objects = rendered()
     objects.append({**deployment(objects), "metadata": {"name": "other"}})
     assert "choose it with --container: gadgets/manager, other/manager" in said(*manifest(objects))
