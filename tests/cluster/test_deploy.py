@@ -148,7 +148,7 @@ def test_a_reference_run_that_fails_names_its_cause(values, flags, cause):
 def test_a_sample_in_a_kustomization_is_rendered_and_the_webhook_rejects_it():
     Path("samples").mkdir()
     shutil.copy(GADGETS / "small.yaml", "samples")
-    patch = {"target": {"kind": "Gadget"}, "patch": "[{op: replace, path: /spec/size, value: 0}]"}
+    patch = {"target": {"kind": "Gadget"}, "patch": "- {op: replace, path: /spec/size, value: 0}"}
     Path("samples/kustomization.yaml").write_text(json.dumps({"resources": ["small.yaml"], "patches": [patch]}))
     said = failure(*QUICK, *chart(), "--sample", "samples", "--", *MANAGER)
     assert "the sample is rejected" in said and "size must be positive" in said
