@@ -6,8 +6,12 @@ inputs:
   step:
     description: >-
       `start` exports a KUBECONFIG that leads through the proxy. `finish` stops it, writes the job
-      summary and uploads the report; give that step `if: always()`. `install` only puts kubefault on PATH.
+      summary and uploads the report; give that step `if: always()`. `explore` runs the search in
+      kubefault.yaml, writes the job summary and uploads the results. `install` only puts kubefault on PATH.
     default: start
+  search: {description: 'For `explore`, one of the `searches` in kubefault.yaml.', default: ''}
+  budget: {description: 'For `explore`, a number of trials or a time, such as 5m.', default: ''}
+  directory: {description: 'For `explore`, the folder that has kubefault.yaml.', default: .}
   profile: {description: A built-in profile or a file., default: none}
   rule: {description: 'More rules, in YAML.', default: ''}
   seed: {description: Overrides the profile's seed., default: ''}
@@ -25,8 +29,8 @@ inputs:
 
 outputs:
   artifact:
-    description: After `finish`, the name of the uploaded report.
-    value: ${{ steps.finish.outputs.artifact }}
+    description: After `finish` or `explore`, the name of the uploaded report.
+    value: ${{ steps.finish.outputs.artifact || steps.explore.outputs.artifact }}
 
 # Inputs reach the scripts through the environment, so that none is ever read as shell.
 runs:
@@ -38,9 +42,9 @@ runs:
         STEP: ${{ inputs.step }}
       run: |
         case $STEP in
-          [Ss]tart | START | [Ff]inish | FINISH | [Ii]nstall | INSTALL) ;;
+          [Ss]tart | START | [Ff]inish | FINISH | [Ee]xplore | EXPLORE | [Ii]nstall | INSTALL) ;;
           *)
-            echo "kubefault: $STEP is not a step; write start, finish or install" >&2
+            echo "kubefault: $STEP is not a step; write start, finish, explore or install" >&2
             exit 2
             ;;
         esac
@@ -95,9 +99,23 @@ runs:
           KUBEFAULT_REAL_KUBECONFIG= KUBEFAULT_DIR= >>"$GITHUB_ENV"
         printf '%s\n' "artifact=${ARTIFACT:-$(basename "$KUBEFAULT_OUT")}" "folder=$KUBEFAULT_OUT" >>"$GITHUB_OUTPUT"
         "$GITHUB_ACTION_PATH/examples/ci/kubefault-ci" finish
+    - name: Explore
+      id: explore
+      if: inputs.step == 'explore'
+      shell: bash
+      env:
+        SEARCH: ${{ inputs.search }}
+        BUDGET: ${{ inputs.budget }}
+        DIRECTORY: ${{ inputs.directory }}
+        ARTIFACT: ${{ inputs.artifact }}
+      run: |
+        out=$(mktemp -d "$RUNNER_TEMP/kubefault-report-$GITHUB_JOB-XXXXXX")
+        printf '%s\n' "artifact=${ARTIFACT:-$(basename "$out")}" "folder=$out" >>"$GITHUB_OUTPUT"
+        cd -- "${DIRECTORY:-.}" || exit 2
+        kubefault explore ${SEARCH:+"$SEARCH"} ${BUDGET:+"--budget=$BUDGET"} -o "$out" --summary "$GITHUB_STEP_SUMMARY"
     - name: Upload
-      if: always() && steps.finish.outputs.folder
+      if: always() && (steps.finish.outputs.folder || steps.explore.outputs.folder)
       uses: actions/upload-artifact@v4
       with:
-        name: ${{ steps.finish.outputs.artifact }}
-        path: ${{ steps.finish.outputs.folder }}
+        name: ${{ steps.finish.outputs.artifact || steps.explore.outputs.artifact }}
+        path: ${{ steps.finish.outputs.folder || steps.explore.outputs.folder }}

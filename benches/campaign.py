@@ -28,17 +28,10 @@ COMMAND_MARK = "#   kubefault run --compare "
 
 
 @dataclass
-class Search:
-    # What follows `kubefault explore --sandbox`, as typed in a shell in the target's folder.
-    words: str
-    # The options that choose the part of the plan that docs/findings.md reports.
-    part: str = ""
-
-
-@dataclass
 class Target:
     name: str
-    searches: dict[str, Search]
+    # For each search in its kubefault.yaml, the options that choose the part of the plan that docs/findings.md reports.
+    parts: dict[str, str]
     conda: list[str] = field(default_factory=list)
     pypi: list[str] = field(default_factory=list)
     # MODULE@VERSION. If the folder has a go.mod, its main package is built in place of the module's.
@@ -52,8 +45,7 @@ class Target:
     @staticmethod
     def read(name: str) -> "Target":
         data = tomllib.loads((TARGETS / name / "target.toml").read_text())
-        searches = {search: Search(**keys) for search, keys in data.pop("search").items()}
-        return Target(name, searches, **data)
+        return Target(name, **data)
 
     @property
     def folder(self) -> Path:
@@ -71,7 +63,7 @@ class Target:
         return {profile.stem: profile for profile in sorted(self.folder.glob("bugs/*.yaml"))}
 
     def lines_of_setup(self) -> int:
-        lines = (self.folder / "target.toml").read_text().splitlines()
+        lines = "".join((self.folder / name).read_text() for name in ("target.toml", "kubefault.yaml")).splitlines()
         return sum(1 for line in lines if line and not line.startswith("#"))
 
 
@@ -116,7 +108,10 @@ def install(target: Target) -> None:
 
 
 def run(target: Target, line: str, output: Path) -> int:
-    """Runs a shell command in the target's folder, and returns its exit status."""
+    """Runs a shell command in the target's folder, where `package` leads to the package's files. Returns its status."""
+    package = target.folder / "package"
+    package.unlink(missing_ok=True)
+    package.symlink_to(target.prefix / "files")
     env = {
         **os.environ,
         **target.env,
@@ -134,7 +129,7 @@ def run(target: Target, line: str, output: Path) -> int:
 def search(target: Target, name: str, options: str) -> None:
     folder = RESULTS / target.name / name
     output = folder.with_suffix(".txt")
-    line = f"kubefault explore --sandbox -o {shlex.quote(str(folder))} {options} {target.searches[name].words}"
+    line = f"kubefault explore {name} -o {shlex.quote(str(folder))} {options}"
     began = time.monotonic()
     status = run(target, line, output)
     minutes = (time.monotonic() - began) / 60
@@ -180,7 +175,7 @@ def main() -> None:
     if name not in names():
         parser.error(f"there is no target {name}; choose from {', '.join(names())}")
     target = Target.read(name)
-    choices = list(target.bugs() if args.action == "repeat" else target.searches)
+    choices = list(target.bugs() if args.action == "repeat" else target.parts)
     if only and only not in choices:
         parser.error(f"{name} has no {only}; choose from {', '.join(choices)}")
     chosen = [only] if only else choices
@@ -191,7 +186,7 @@ def main() -> None:
         if args.action == "search":
             print("| Search | Lines of set-up | Trials | Minutes | Findings | Flaky |\n" + "|---" * 6 + "|")
             for each in chosen:
-                part = "" if args.whole else target.searches[each].part
+                part = "" if args.whole else target.parts[each]
                 search(target, each, f"--jobs {args.jobs or target.jobs} {part} {shlex.join(passed_on)}")
         elif args.action == "repeat":
             print("| Bug | Shown |\n|---|---|")

@@ -4,6 +4,7 @@ mod cli;
 mod demo;
 mod envtest;
 mod observe;
+mod project;
 mod results;
 mod run;
 mod search;

@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 
 use clap::builder::PossibleValue;
+use clap::{ArgMatches, FromArgMatches};
 
 use super::progress::Bar;
 use super::terminal::{complain, fail_on, print, warn};
 use super::trials::{self, TrialArgs};
-use super::{CommandResult, FINDING, INTERRUPTED, options};
+use super::{CommandResult, FINDING, INTERRUPTED, options, outputs};
+use crate::base::file;
 use crate::base::text::{self, count, printable, table};
 use crate::profile::{Match, Profile, Recipe};
+use crate::project::{Options, Project, Request, cache};
+use crate::results::{Origin, summary};
 use crate::run::RunSpec;
 use crate::search::explore::{
     self, Background, DryRun, Error, Explore, Jobs, PlanSource, ResultsFolder, SearchBudget,
@@ -22,10 +26,16 @@ const MAX_SEEDS: u64 = 100_000;
 const FIRST_SEED: u64 = 1;
 
 #[derive(clap::Args)]
+#[command(mut_arg("command", |command| command.required(false).help("The command under test [default: the search in kubefault.yaml]")))]
 pub struct Args {
-    /// Where to write the results, and a profile, journal and log for each finding
+    /// One of the `searches` in kubefault.yaml
+    name: Option<String>,
+    /// Where to write the results, their page, and a profile, journal and log for each finding [default: .kubefault/NAME]
     #[arg(short, long, value_name = "DIR")]
-    output: PathBuf,
+    output: Option<PathBuf>,
+    /// Also write the findings as Markdown
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
     /// Runs at a time. `auto` is as many as the machine can carry in a sandbox, and otherwise 1
     #[arg(short, long, value_name = "N|auto", default_value = "auto", value_parser = jobs)]
     jobs: Jobs,
@@ -100,7 +110,71 @@ impl clap::ValueEnum for TrialKind {
     }
 }
 
-pub fn explore(args: Args) -> CommandResult {
+pub fn command() -> clap::Command {
+    <Args as clap::Args>::augment_args(clap::Command::new("explore"))
+}
+
+pub fn file_options() -> Options {
+    Options::new(command())
+}
+
+pub fn request(matches: &ArgMatches) -> Request {
+    Request::of(matches, &file_options())
+}
+
+impl Args {
+    pub fn of(project: &Project, request: &Request) -> Result<Self, Box<dyn std::error::Error>> {
+        Ok(Self::from_arg_matches(&project.arguments(request)?)?)
+    }
+
+    /// What each run has in common. The trial of a seed has the rules of -p as its own.
+    pub fn into_runs(
+        self,
+        is_of_a_seed: bool,
+    ) -> Result<(SearchSpec, Background), Box<dyn std::error::Error>> {
+        let spec = self.trials.into_spec(self.proxy.into())?;
+        let profile = Recipe::from(self.faults).compose(spec.run.proxy.mode)?;
+        Ok((spec, background(&profile, is_of_a_seed)))
+    }
+}
+
+pub fn explore(mut request: Request) -> CommandResult {
+    let project = if request.is_of_the_file() {
+        Project::enter(file_options(), &mut request, complain)?
+    } else {
+        Project::without_files(file_options())
+    };
+    let args = Args::of(&project, &request)?;
+    let Some(summary) = args.summary.clone() else {
+        return search(args, &project, &request);
+    };
+    // A summary that an earlier search left must not be taken for this one's.
+    outputs::may_replace_summary(&summary)?;
+    let unfinished = summary::of_failure("The search has not come to its first trial.");
+    if !file::is_stream(&summary) {
+        file::write(&summary, &unfinished)?;
+    }
+    let outcome = search(args, &project, &request);
+    if let Err(cause) = &outcome
+        && !file::is_stream(&summary)
+        && std::fs::read(&summary).is_ok_and(|text| text == unfinished.as_bytes())
+    {
+        file::write(&summary, summary::of_failure(&cause.to_string()))?;
+    }
+    outcome
+}
+
+fn background(profile: &Profile, is_of_seeds: bool) -> Background {
+    if is_of_seeds || profile.rules.is_empty() {
+        return Background::default();
+    }
+    Background {
+        rules: profile.rules.clone(),
+        seed: Some(profile.seed.unwrap_or(FIRST_SEED)),
+    }
+}
+
+fn search(args: Args, project: &Project, request: &Request) -> CommandResult {
     let spec = args.trials.into_spec(args.proxy.into())?;
     let recipe = Recipe::from(args.faults);
     let profile = recipe.compose(spec.run.proxy.mode)?;
@@ -112,12 +186,9 @@ pub fn explore(args: Args) -> CommandResult {
     if args.strict && !warnings.is_empty() {
         return Ok(FINDING);
     }
-    let mut background = Background::default();
-    if args.plan.seeds.is_none() && !profile.rules.is_empty() {
-        background.rules = profile.rules.clone();
-        background.seed = Some(profile.seed.unwrap_or(FIRST_SEED));
-    }
-    let folder = ResultsFolder::open(&args.output, args.plan.shard)?;
+    let output = project.output(request)?;
+    outputs::keep_from_git(&output)?;
+    let folder = ResultsFolder::open(&output, args.plan.shard)?;
     let runner = trials::runner(&spec)?;
     let progress = Bar::of_trials();
     let search = Explore {
@@ -126,13 +197,21 @@ pub fn explore(args: Args) -> CommandResult {
         progress: &progress,
         folder: &folder,
         source,
-        background,
+        background: background(&profile, args.plan.seeds.is_some()),
         jobs,
         one_by_one: args.one_by_one,
         budget: args.plan.budget,
         shard: args.plan.shard,
         stop_at_first: args.plan.first || args.plan.seeds.is_some(),
         resume: args.plan.resume,
+        known: project.known(request)?,
+        origin: Origin {
+            kubefault: Some(env!("CARGO_PKG_VERSION").into()),
+            source: project.source_version(),
+            is_from_file: request.is_of_the_file(),
+            ..Origin::default()
+        },
+        memory: cache::memory(request).filter(|_| request.is_of_the_file()),
     };
 
     if args.plan.dry_run {
@@ -143,6 +222,7 @@ pub fn explore(args: Args) -> CommandResult {
             Err(cause) => fail(cause, &folder),
         };
     }
+    cache::remember(request, &output);
     let searched = search.run();
     progress.finish();
     let searched = match searched {
@@ -150,6 +230,7 @@ pub fn explore(args: Args) -> CommandResult {
         Err(cause) => return fail(cause, &folder),
     };
     print(searched.results.to_text())?;
+    outputs::finish_search(&searched.results, &output, args.summary.as_deref())?;
     if let Some(cause) = searched.failure {
         return fail(cause, &folder);
     }
@@ -160,8 +241,11 @@ pub fn explore(args: Args) -> CommandResult {
         failures.extend(searched.results.unanswered());
     }
     let status = fail_on(&failures);
-    if searched.results.has_findings() {
+    if searched.results.has_new_findings() {
         return Ok(FINDING);
+    }
+    if let Some(sentence) = searched.results.nothing_judged() {
+        return Err(sentence.into());
     }
     Ok(status)
 }

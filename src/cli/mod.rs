@@ -1,5 +1,7 @@
 //! The commands: arguments in, text out.
 
+mod accept;
+
 mod certs;
 mod check;
 mod compare;
@@ -7,12 +9,16 @@ mod controller;
 mod credential;
 mod deploy;
 mod explore;
+mod init;
 mod log;
 mod mode;
 mod naming;
 mod options;
+mod outputs;
+mod pause;
 mod profiles;
 mod progress;
+mod repeat;
 mod report;
 mod run;
 mod sandbox;
@@ -27,13 +33,16 @@ mod trials;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+#[cfg(test)]
+pub use self::explore::{command as explore_command, file_options};
 use self::terminal::{complain, print};
 use crate::base::process::keeper;
 use crate::container;
 use crate::envtest::stand_in;
 use crate::profile::schema;
+use crate::project;
 use crate::run::{signals, status};
 
 /// The exit status, or an error that is one line for the user.
@@ -93,12 +102,24 @@ enum Command {
     /// Find the smallest profile under which a command still fails the same way
     #[command(after_help = "Example:\n  kubefault shrink run.jsonl -o minimal.yaml -- ./e2e.sh")]
     Shrink(shrink::Args),
+
+    /// Work out this project's search, prove that one run works, and write kubefault.yaml
+    #[command(after_help = "Example:\n  make build && kubefault init")]
+    Init,
     /// Try each fault at each request that a command makes
     #[command(
-        after_help = "Examples:\n  kubefault explore -o findings --before ./reset.sh --check ./verify.sh -- ./deploy.sh\n  \
+        after_help = "Examples:\n  kubefault explore --budget 5m\n  kubefault explore -o findings --before ./reset.sh --check ./verify.sh -- ./deploy.sh\n  \
         kubefault explore -o findings -p flaky-balancer --seeds 50 -- ./e2e.sh"
     )]
-    Explore(explore::Args),
+    Explore(Box<explore::Args>),
+    /// Run one finding's trial again, and exit 123 while the finding is there
+    #[command(
+        after_help = "Examples:\n  kubefault repeat 3f2a9c\n  kubefault repeat 3f2a9c --pause"
+    )]
+    Repeat(repeat::Args),
+    /// Add a finding to kubefault.known.yaml, so that it no longer fails a search
+    #[command(after_help = "Example:\n  kubefault accept 3f2a9c --reason 'tracked upstream'")]
+    Accept(accept::Args),
     /// Within --scenario: end a step, once the cluster is quiet
     #[command(after_help = "Example:\n  kubectl apply -f large.yaml && kubefault settle grow")]
     Settle(controller::SettleArgs),
@@ -113,7 +134,11 @@ enum Command {
     Certs(certs::Args),
     /// Print the JSON Schema of a profile
     #[command(after_help = "Example:\n  kubefault schema > schema.json")]
-    Schema,
+    Schema {
+        /// Print that of kubefault.yaml instead
+        #[arg(long)]
+        search: bool,
+    },
     /// Print shell completions
     #[command(
         after_help = "Example:\n  kubefault completions bash > ~/.local/share/bash-completion/completions/kubefault"
@@ -145,8 +170,8 @@ pub fn main() -> ExitCode {
         }));
     }
     let status = match parse() {
-        Ok(cli) => {
-            let outcome = dispatch(cli.command);
+        Ok((cli, matches)) => {
+            let outcome = dispatch(cli.command, &matches);
             log::finish();
             outcome.unwrap_or_else(|cause| {
                 complain(&naming::in_error(&cause.to_string()));
@@ -166,20 +191,31 @@ pub fn main() -> ExitCode {
     ExitCode::from(status)
 }
 
-fn parse() -> Result<Cli, clap::Error> {
-    let matches = naming::in_help(Cli::command()).try_get_matches()?;
-    Cli::from_arg_matches(&matches)
+/// Also gives the subcommand's own matches.
+fn parse() -> Result<(Cli, ArgMatches), clap::Error> {
+    let cli = naming::in_help(Cli::command());
+    // What one option of `explore` needs of another may be in kubefault.yaml.
+    let mut matches = cli
+        .clone()
+        .mut_subcommand("explore", project::lenient)
+        .try_get_matches()?;
+    let parsed = Cli::from_arg_matches(&matches)?;
+    let (_, own) = matches.remove_subcommand().unwrap_or_default();
+    if matches!(parsed.command, Command::Explore(_)) && !explore::request(&own).is_of_the_file() {
+        cli.try_get_matches()?;
+    }
+    Ok((parsed, own))
 }
 
-/// `run` and `replay` pass on their command's status, so their own errors need a rare one.
+/// `run` and `replay` pass on their command's status, so their own errors need a rare one. `repeat` has theirs.
 fn error_status() -> u8 {
     match std::env::args_os().nth(1) {
-        Some(name) if name == "run" || name == "replay" => status::OWN_ERROR,
+        Some(name) if name == "run" || name == "replay" || name == "repeat" => status::OWN_ERROR,
         _ => ERROR,
     }
 }
 
-fn dispatch(command: Command) -> CommandResult {
+fn dispatch(command: Command, matches: &ArgMatches) -> CommandResult {
     signals::stop_even_as_init()?;
     match command {
         Command::Run(args) => run::run(args),
@@ -192,7 +228,11 @@ fn dispatch(command: Command) -> CommandResult {
         Command::Report(args) => report::report(&args),
         Command::Replay(args) => run::replay(args),
         Command::Shrink(args) => shrink::shrink(args),
-        Command::Explore(args) => explore::explore(args),
+
+        Command::Init => init::init(),
+        Command::Explore(_) => explore::explore(explore::request(matches)),
+        Command::Repeat(args) => repeat::repeat(&args),
+        Command::Accept(args) => accept::accept(args),
         Command::Assets(args) => sandbox::assets(args),
         Command::Settle(args) => controller::settle(&args),
         Command::Certs(args) => certs::certs(&args),
@@ -204,7 +244,10 @@ fn dispatch(command: Command) -> CommandResult {
         }
         Command::Container { spec } => Ok(container::main(spec.as_deref())?),
         Command::Demo => demo(),
-        Command::Schema => print(format!("{:#}\n", schema::schema())),
+        Command::Schema { search: true } => {
+            print(format!("{:#}\n", project::schema(&explore::file_options())))
+        }
+        Command::Schema { search: false } => print(format!("{:#}\n", schema::schema())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "kubefault", &mut script);

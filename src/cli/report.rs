@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::terminal::{fail_on, print, print_json};
-use super::{CommandResult, FINDING};
+use super::{CommandResult, FINDING, outputs};
 use crate::base::file;
 use crate::journal::Journal;
 use crate::oracle::Ignore;
@@ -12,10 +12,7 @@ use crate::results::{self, Exploration};
 use crate::search::explore::rejudge;
 
 /// What stands near the start of every page and every JUnit file of ours, and of nobody else's.
-const PAGE_MARKS: &[&str] = &[
-    "<title>kubefault run report<",
-    "<title>kubefault explore report<",
-];
+const PAGE_MARKS: &[&str] = &["<title>kubefault run report<", results::html::MARK];
 const JUNIT_MARKS: &[&str] = &["<testsuites name=\"kubefault\""];
 
 #[derive(clap::Args)]
@@ -35,6 +32,9 @@ pub struct Args {
     /// Also write JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Also write a search's findings as Markdown
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
     /// Exit 1 if nothing was tested, an `expect` did not hold, or the record was cut short
     #[arg(long)]
     strict: bool,
@@ -47,6 +47,9 @@ pub fn report(args: &Args) -> CommandResult {
     if let Some(path) = &args.junit {
         file::may_replace_if_marked(path, JUNIT_MARKS, "not a report that kubefault wrote")?;
     }
+    if let Some(path) = &args.summary {
+        outputs::may_replace_summary(path)?;
+    }
     match args.inputs.as_slice() {
         [path] if !Exploration::is_at(path) => report_journal(path, args),
         _ => report_exploration(args),
@@ -56,6 +59,12 @@ pub fn report(args: &Args) -> CommandResult {
 fn report_journal(path: &Path, args: &Args) -> CommandResult {
     if !args.ignore.is_empty() {
         return Err("--ignore judges a search again, and a journal holds no state of the cluster; give the folder that explore wrote".into());
+    }
+    if args.summary.is_some() {
+        return Err(
+            "--summary lists findings, and a journal has none; give the folder that explore wrote"
+                .into(),
+        );
     }
     let report = match &args.html {
         // Only the page needs all the traffic in memory.
@@ -93,8 +102,11 @@ fn report_exploration(args: &Args) -> CommandResult {
     }
     let mut results = Exploration::merge(&args.inputs)?;
     rejudge(&mut results, &args.ignore)?;
-    if let Some(page) = &args.html {
-        file::write(page, results::html::of_exploration(&results, page))?;
+    if let Some(path) = &args.html {
+        outputs::write_page(path, &results)?;
+    }
+    if let Some(path) = &args.summary {
+        file::write(path, results::summary::of_exploration(&results))?;
     }
     if let Some(path) = &args.junit {
         file::write(path, results::junit::of_exploration(&results))?;
@@ -108,7 +120,7 @@ fn report_exploration(args: &Args) -> CommandResult {
     if args.strict {
         status = fail_on(&results.strict_failures());
     }
-    if results.has_findings() || results.missing_shards().is_some() {
+    if results.has_new_findings() || results.missing_shards().is_some() {
         status = FINDING;
     }
     Ok(status)

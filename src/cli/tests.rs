@@ -124,7 +124,7 @@ fn the_manuals_commands_parse() {
 #[test]
 fn the_manuals_profiles_and_rules_load() {
     let mut profiles = blocks("yaml");
-    profiles.retain(|block| block.contains("rules:"));
+    profiles.retain(|block| block.contains("rules:") && !block.contains("findings:"));
     assert!(!profiles.is_empty());
     for profile in profiles {
         Profile::parse("the manual", profile.as_bytes(), None).unwrap();
@@ -271,5 +271,27 @@ fn every_flag_of_run_reaches_a_trial_and_the_line_that_repeats_it() {
         );
         let repeated = parse_run(&arguments).expect(&flag);
         assert_eq!(format!("{repeated:?}"), format!("{spec:?}"));
+    }
+}
+
+#[test]
+fn the_committed_schema_of_a_search_is_current() {
+    let schema = crate::project::schema(&super::explore::file_options());
+    assert!(
+        page("kubefault.schema.json") == format!("{schema:#}\n"),
+        "run: cargo run -- schema --search > docs/kubefault.schema.json"
+    );
+}
+
+#[test]
+fn the_manuals_searches_and_the_campaigns_load() {
+    let mut files = blocks("yaml");
+    files.retain(|block| block.starts_with("# kubefault.yaml"));
+    assert!(!files.is_empty());
+    for target in fs::read_dir(root().join("benches/targets")).unwrap() {
+        files.push(fs::read_to_string(target.unwrap().path().join("kubefault.yaml")).unwrap());
+    }
+    for file in files {
+        crate::project::Project::of_text(&file, super::explore::file_options()).expect(&file);
     }
 }

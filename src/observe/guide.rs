@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::pause::Pause;
 use crate::oracle::{Observation, Secrets};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -11,4 +12,6 @@ pub struct Guide {
     pub secrets: Secrets,
     /// The run of a failed command that this one tries again, with no reset in between.
     pub continues: Option<Observation>,
+    /// Where the run is to wait for its user.
+    pub pause: Option<Pause>,
 }

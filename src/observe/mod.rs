@@ -17,6 +17,7 @@ mod logbook;
 mod monitor;
 mod observer;
 mod outside;
+mod pause;
 mod process;
 mod progress;
 mod pulse;
@@ -39,6 +40,7 @@ use self::observer::Next;
 use self::process::Controller;
 use self::rest::Waits;
 use self::samples::Samples;
+use self::surroundings::Surroundings;
 use self::view::View;
 use crate::cluster::Client;
 
@@ -47,6 +49,7 @@ pub use self::error::Error;
 pub use self::guide::Guide;
 pub use self::host::{Ending, Host};
 pub use self::observer::{Observed, Observer};
+pub use self::pause::{Moment, Pause, Paused};
 pub use self::script::settle;
 pub use self::spec::{ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 
@@ -72,7 +75,10 @@ impl<'a> Observer<Monitor<'a>> {
         guide: &Guide,
     ) -> Result<Self, Error> {
         let view = View::open(host, connect(host)?, spec.ignore.clone(), guide)?;
-        let monitor = Monitor::of_one_shot(host, view);
+        let mut monitor = Monitor::of_one_shot(host, view).pausing(guide.pause.clone());
+        if guide.continues.is_none() {
+            monitor.pause(Moment::BeforeCommand);
+        }
         Ok(Self::new(monitor, spec, Waits::of_one_shot(spec), guide))
     }
 
@@ -85,7 +91,7 @@ impl<'a> Observer<Monitor<'a>> {
         let view = View::open(host, client.clone(), spec.ignore.clone(), guide)?;
         let is_proven = !guide.references.is_empty();
         let controller = Controller::new(host, client, spec.settle_time, is_proven);
-        let monitor = Monitor::of_controller(host, view, controller);
+        let monitor = Monitor::of_controller(host, view, controller).pausing(guide.pause.clone());
         Ok(Self::new(monitor, spec, Waits::of_controller(spec), guide))
     }
 }

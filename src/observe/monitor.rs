@@ -1,11 +1,13 @@
 //! The real surroundings of a run: the cluster, the proxy and the controller, watched at once.
 
+use std::thread;
 use std::time::Instant;
 
 use super::creations::Creations;
 use super::error::Error;
 use super::host::Host;
 use super::outside;
+use super::pause::{self, Moment, Pause, Paused};
 use super::process::{Controller, Health};
 use super::progress::WaitingFor;
 use super::pulse::{TICK, Tick};
@@ -24,6 +26,7 @@ pub struct Monitor<'a> {
     activity: Activity,
     firings: u64,
     last_tick: Instant,
+    pause: Option<Pause>,
 }
 
 impl<'a> Monitor<'a> {
@@ -35,6 +38,7 @@ impl<'a> Monitor<'a> {
             activity: Activity::default(),
             firings: 0,
             last_tick: Instant::now(),
+            pause: None,
         }
     }
 
@@ -47,6 +51,10 @@ impl<'a> Monitor<'a> {
         }
     }
 
+    pub fn pausing(self, pause: Option<Pause>) -> Self {
+        Self { pause, ..self }
+    }
+
     pub fn view(&self) -> &View {
         &self.view
     }
@@ -57,6 +65,25 @@ impl<'a> Monitor<'a> {
             Some(controller) => controller.creations().clone(),
             None => Creations::default(),
         }
+    }
+
+    fn processes(&self) -> Vec<u32> {
+        self.controller
+            .iter()
+            .flat_map(Controller::processes)
+            .collect()
+    }
+
+    /// The time that a debugger holds the controller does not count against it.
+    fn sit_out_debugger(&mut self) -> Result<(), Error> {
+        while self.pause.is_some() && self.processes().into_iter().any(pause::is_stopped) {
+            if self.host.must_stop() {
+                return Err(Error::Interrupted);
+            }
+            thread::sleep(TICK);
+            self.last_tick = Instant::now();
+        }
+        Ok(())
     }
 
     fn read_proxy(&mut self, tick: &mut Tick) {
@@ -87,6 +114,7 @@ impl<'a> Monitor<'a> {
 
 impl Surroundings for Monitor<'_> {
     fn tick(&mut self) -> Result<Tick, Error> {
+        self.sit_out_debugger()?;
         let mut tick = Tick {
             effects: self.view.update(TICK)?,
             ..Tick::default()
@@ -157,5 +185,18 @@ impl Surroundings for Monitor<'_> {
 
     fn release_holds(&mut self) {
         self.host.proxy().release_holds();
+    }
+
+    fn pause(&mut self, moment: Moment) {
+        let Some(pause) = self.pause.as_ref().filter(|pause| pause.is_due(&moment)) else {
+            return;
+        };
+        let paused = Paused {
+            moment,
+            kubeconfig: self.host.direct_kubeconfig(),
+            processes: self.processes(),
+        };
+        pause.wait(&paused, || self.host.must_stop());
+        self.last_tick = Instant::now();
     }
 }

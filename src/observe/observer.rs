@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::error::Error;
 use super::guide::Guide;
 use super::logbook::Logbook;
+use super::pause::Moment;
 use super::progress::WaitingFor;
 use super::rest::Waits;
 use super::spec::ObserveSpec;
@@ -73,6 +74,8 @@ impl<S: Surroundings> Observer<S> {
     }
 
     pub(super) fn begin_step(&mut self, step: Step) {
+        self.surroundings()
+            .pause(Moment::BeforeStep(step.name.to_string()));
         self.step = step;
         let record = self.step_record(&self.step.name, StepChange::Began);
         self.surroundings().record(record);
@@ -170,7 +173,12 @@ impl<S: Surroundings> Observer<S> {
     }
 
     /// Stops the controller.
-    pub(super) fn finish(self, status: u8) -> Observed {
+    pub(super) fn finish(mut self, status: u8) -> Observed {
+        let last = self.logbook.checkpoints().last();
+        if self.has_stopped || last.is_none_or(|checkpoint| checkpoint.end != StepEnd::Matched) {
+            let step = self.step.name.to_string();
+            self.surroundings().pause(Moment::Difference(step));
+        }
         let ledger = self.waiter.surroundings().ledger();
         let observation = Observation {
             checkpoints: self.logbook.into_checkpoints(ledger.secrets()),

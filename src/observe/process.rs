@@ -105,6 +105,20 @@ impl<'a> Controller<'a> {
         }
     }
 
+    /// Those of each replica, and then those that they have started.
+    pub fn processes(&self) -> Vec<u32> {
+        let mut pids = self.pids.clone();
+        if let ControllerState::Running(running) = &self.state {
+            pids.extend(
+                running
+                    .descendants
+                    .iter()
+                    .map(|pid| pid.as_raw_pid().cast_unsigned()),
+            );
+        }
+        pids
+    }
+
     pub fn begin_step(&mut self, step: &Step) {
         self.take_stored();
         self.is_start = step.is_called(START);

@@ -2,6 +2,7 @@
 //! play a whole run with no cluster and no clock.
 
 use super::error::Error;
+use super::pause::Moment;
 use super::pulse::Tick;
 use crate::journal::StepRecord;
 use crate::oracle::Ledger;
@@ -33,4 +34,7 @@ pub trait Surroundings {
     fn is_holding(&self) -> bool;
 
     fn release_holds(&mut self);
+
+    /// Waits for the user, if the run was asked to at such a moment. No time passes meanwhile.
+    fn pause(&mut self, _moment: Moment) {}
 }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::known::KnownFinding;
+use super::origin::Origin;
 use super::outcome::TrialOutcome;
 use super::specification::Specification;
 use super::trial::{TrialResult, TrialTitle};
@@ -39,6 +41,11 @@ pub struct Exploration {
     /// Anything else that a reader should know, such as that the reference runs disagreed.
     #[serde(default)]
     pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Origin::is_unknown")]
+    pub origin: Origin,
+    /// The findings that the project had accepted at the time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known: Vec<KnownFinding>,
     pub trials: Vec<TrialResult>,
     /// Files of format 1 do not name these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -64,8 +71,24 @@ fn older_files_are_complete() -> bool {
 }
 
 impl Exploration {
-    pub fn has_findings(&self) -> bool {
-        self.trials.iter().any(|trial| trial.result.is_finding())
+    /// A sentence, if no trial says anything about its fault, so that the search must not pass.
+    pub fn nothing_judged(&self) -> Option<String> {
+        // One shard of a small plan may rightly have nothing to do.
+        let is_idle_shard = self.planned == 0 && self.shards > 1;
+        let is_judged =
+            |trial: &TrialResult| trial.result.is_answer() || trial.result == TrialOutcome::TestHit;
+        if is_idle_shard || self.trials.iter().any(is_judged) {
+            return None;
+        }
+        if self.trials.is_empty() {
+            return Some(
+                "no trial was run, so nothing was tested; allow more with --budget".into(),
+            );
+        }
+        Some(format!(
+            "no trial gave an answer, so nothing was tested: {}",
+            tally(&self.trials)
+        ))
     }
 
     /// Such as "9 trials: 2 wrong, 7 survived".

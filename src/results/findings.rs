@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::exploration::Exploration;
+use super::known::{KnownFinding, first_new};
 use super::outcome::TrialOutcome;
 use super::trial::TrialResult;
 
@@ -14,6 +15,16 @@ pub struct FindingGroup<'a> {
 }
 
 impl Exploration {
+    /// The accepted finding that this trial shows, if it shows nothing else that is new.
+    pub fn accepted_as(&self, trial: &TrialResult) -> Option<&KnownFinding> {
+        let id = trial.id.as_ref()?;
+        if first_new(trial.ids(), &self.known).is_some() {
+            return None;
+        }
+        let mut accepted = self.known.iter().filter(|known| known.is_accepted());
+        accepted.find(|known| known.id == *id)
+    }
+
     /// The worst first.
     pub(super) fn findings(&self) -> Vec<FindingGroup<'_>> {
         let mut trials: Vec<_> = self
@@ -31,14 +42,15 @@ impl Exploration {
         });
 
         let mut groups: Vec<FindingGroup> = Vec::new();
-        let mut places: HashMap<&str, usize> = HashMap::new();
+        let mut places: HashMap<(&str, bool), usize> = HashMap::new();
         for trial in trials {
             if let Some(id) = trial.id.as_ref().or(trial.group.as_ref()) {
-                if let Some(place) = places.get(id.as_str()) {
+                let key = (id.as_str(), self.accepted_as(trial).is_some());
+                if let Some(place) = places.get(&key) {
                     groups[*place].others.push(trial);
                     continue;
                 }
-                places.insert(id, groups.len());
+                places.insert(key, groups.len());
             }
             groups.push(FindingGroup {
                 example: trial,
@@ -46,6 +58,18 @@ impl Exploration {
             });
         }
         groups
+    }
+
+    /// The trials of each finding, with the surest first.
+    pub fn trials_by_finding(&self) -> Vec<Vec<TrialResult>> {
+        let trials_of = |group: FindingGroup| {
+            [group.example]
+                .into_iter()
+                .chain(group.others)
+                .cloned()
+                .collect()
+        };
+        self.findings().into_iter().map(trials_of).collect()
     }
 
     pub(super) fn trials_that(&self, outcome: TrialOutcome) -> Vec<&TrialResult> {

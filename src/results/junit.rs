@@ -10,7 +10,11 @@ use crate::report::junit::{case, check_case, document, duration, failure};
 
 /// A case for each trial, and a failing one for each way in which the search is not whole.
 pub fn of_exploration(exploration: &Exploration) -> String {
-    let mut cases: Vec<_> = exploration.trials.iter().map(trial_case).collect();
+    let mut cases: Vec<_> = exploration
+        .trials
+        .iter()
+        .map(|trial| trial_case(trial, exploration))
+        .collect();
     for title in &exploration.not_run {
         cases.push(case(&title.to_string(), skipped("not run"), &[]));
     }
@@ -28,13 +32,15 @@ pub fn of_exploration(exploration: &Exploration) -> String {
     document("kubefault explore", cases)
 }
 
-fn trial_case(trial: &TrialResult) -> TestCase {
+fn trial_case(trial: &TrialResult, exploration: &Exploration) -> TestCase {
     let mut message = trial.result.word().to_owned();
     if let Some(sentence) = trial.sentences().first() {
         message += &format!(": {sentence}");
     }
     let explanation = trial.explanation();
-    let status = if trial.result.is_finding() {
+    let status = if let Some(known) = exploration.accepted_as(trial) {
+        skipped(&format!("known ({}): {message}", known.reason))
+    } else if trial.result.is_finding() {
         let mut lines = vec![format!("{}: after {}", trial.result.word(), trial.title())];
         lines.extend_from_slice(&explanation);
         failure(&message, &lines)

@@ -117,6 +117,11 @@ impl Exploration {
         self.complete &= shard.complete;
         self.planned = self.planned.saturating_add(shard.planned);
         self.done_shards.extend(shard.done_shards);
+        for known in shard.known {
+            if !self.known.iter().any(|it| it.id == known.id) {
+                self.known.push(known);
+            }
+        }
         self.trials.extend(shard.trials);
         self.not_run.extend(shard.not_run);
         add_new(&mut self.left_out, shard.left_out);

@@ -52,6 +52,37 @@ impl TrialOutcome {
         }
     }
 
+    /// Whether it says if the fault does harm.
+    pub fn is_answer(self) -> bool {
+        self.is_finding() || matches!(self, Self::Healed | Self::Survived)
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Wrong => "The run ended otherwise than it does with no fault, or --check failed.",
+            Self::Duplicate => {
+                "The command made a second object in place of one whose reply it lost."
+            }
+            Self::Stuck => {
+                "An object is still terminating, or the command fails again when it is run again."
+            }
+            Self::Crashed => "The controller ended by itself.",
+            Self::Restless => "The writes never stop.",
+            Self::Hung => "The command did not end in time, and kubefault stopped it.",
+            Self::Failed => "The command failed.",
+            Self::Inconclusive => {
+                "kubefault could not run or judge the trial, so its fault is not tested."
+            }
+            Self::Flaky => "Something went wrong that did not repeat, so no fault is blamed.",
+            Self::Healed => "The command failed cleanly, and running it again got there.",
+            Self::TestHit => "A test met the fault itself, or gave up before it was over.",
+            Self::Survived => "The fault fired, and did no harm.",
+            Self::NotReached => {
+                "The fault never fired, since the run did not make that request, so it is not tested."
+            }
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Wrong => "wrong",

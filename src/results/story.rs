@@ -1,5 +1,7 @@
 //! The few things that happened around a fault, in order.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::journal::{Journal, ProcessChange, RecordedFiring, RecordedRequest, StepChange};
@@ -25,6 +27,13 @@ pub struct StoryLine {
     pub fault: bool,
 }
 
+impl fmt::Display for StoryLine {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let marker = if self.fault { '>' } else { ' ' };
+        write!(formatter, "{marker} {:7.3}s  {}", self.t, self.text)
+    }
+}
+
 /// Tells of the first faults, the objects that they hit, the given `objects`, and any restarts.
 /// Each of `objects` is a name, which may have `*` in it. With no fault there is no story.
 pub fn tell(journal: &Journal, objects: &[String]) -> Vec<StoryLine> {
@@ -46,15 +55,17 @@ pub fn tell(journal: &Journal, objects: &[String]) -> Vec<StoryLine> {
         names: names.into_iter().map(Glob::new).collect(),
     };
 
-    let mut lines = teller.victims();
-    lines.extend(firings.iter().map(|firing| teller.fault(firing)));
+    let mut lines: Vec<_> = firings.iter().map(|firing| teller.fault(firing)).collect();
+    lines.extend(teller.victims());
+    lines.extend(firings.iter().filter_map(|firing| teller.release(firing)));
+    lines.extend(teller.stop());
     lines.extend(teller.writes());
     lines.extend(teller.reads());
     lines.extend(teller.events());
     lines.extend(teller.process_changes());
     let steps = teller.steps_of(&lines);
     lines.splice(..0, steps);
-    // The sort is stable, so a request stays ahead of a fault that fired as it began.
+    // The sort is stable, so a fault stays ahead of the answer that it made.
     lines.sort_by(|a, b| a.t.total_cmp(&b.t));
     lines
 }
@@ -72,10 +83,52 @@ impl Teller<'_> {
         let mut lines: Vec<_> = self
             .victims
             .iter()
-            .map(|victim| request_line(victim))
+            .map(|victim| line(self.time_of_answer(victim), narration::request(victim)))
             .collect();
         lines.dedup();
         lines
+    }
+
+    /// A victim's line tells how it was answered, and so must not come before a fault that decided that.
+    fn time_of_answer(&self, victim: &RecordedRequest) -> f64 {
+        let mut records = self.journal.firings.iter().map(|firing| &firing.record);
+        let fired = records.find(|record| record.request == Some(victim.request));
+        match fired {
+            Some(fired) if victim.answered.is_none_or(|answered| answered >= fired.t) => {
+                fired.t.max(victim.started)
+            }
+            _ => victim.started,
+        }
+    }
+
+    /// When a hold let its events go. The journal has only what follows from that: the watch's next
+    /// event, or its end.
+    fn release(&self, firing: &RecordedFiring) -> Option<StoryLine> {
+        let hold = firing.faults.iter().find_map(|fault| match fault {
+            Fault::Hold(hold) => Some(hold),
+            _ => None,
+        })?;
+        let watch = self.journal.request(firing.record.request?)?;
+        if hold.expires {
+            let text = "the held events were lost, and the watch ended with a 410";
+            return (!watch.at_stop).then(|| line(watch.t, text.into()));
+        }
+        let mut events = self.journal.events.iter();
+        let next = events.find(|event| event.request == watch.request && event.t > firing.record.t);
+        let timed = hold
+            .length
+            .map(|length| firing.record.t + length.as_secs_f64());
+        let t = next
+            .map(|event| event.t)
+            .into_iter()
+            .chain(timed)
+            .reduce(f64::min)?;
+        (t <= watch.t).then(|| line(t, "the held events were delivered".into()))
+    }
+
+    fn stop(&self) -> Option<StoryLine> {
+        let end = self.journal.end.filter(|end| end.timed_out)?;
+        Some(line(end.stop_began?, narration::STOPPED.into()))
     }
 
     fn fault(&self, firing: &RecordedFiring) -> StoryLine {
@@ -148,7 +201,7 @@ impl Teller<'_> {
         let mut lines = Vec::new();
         for event in &self.journal.events {
             if event.t >= since && self.is_named(&event.name) {
-                lines.push(line(event.t, narration::event(event)));
+                lines.push(line(event.t, narration::event(event, self.journal)));
             }
         }
         both_ends(lines, EVENTS_TOLD)
@@ -209,7 +262,7 @@ impl Teller<'_> {
     }
 }
 
-fn is_telling_write(request: &RecordedRequest) -> bool {
+pub(super) fn is_telling_write(request: &RecordedRequest) -> bool {
     let is_chatter = is_bookkeeping(&request.group, &request.resource);
     let changed_nothing = request.applied() && request.changed == Some(false);
     request.operation().is_write() && !is_chatter && !changed_nothing

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::exploration::{Exploration, tally};
 use super::findings::FindingGroup;
+use super::known::KnownFinding;
 use super::outcome::TrialOutcome;
+use super::overview::Overview;
 use super::trial::TrialResult;
 use crate::base::text::{count, printable, table};
 
@@ -15,8 +17,10 @@ const MAX_SENTENCES: usize = 6;
 impl Exploration {
     /// The findings, then what is not blamed on a fault, then what was not tried.
     pub fn to_text(&self) -> String {
-        let findings = self.findings();
+        let overview = self.overview();
+        let findings = &overview.new;
         let mut sections: Vec<_> = findings.iter().map(finding_lines).collect();
+        sections.extend(known_sections(&overview));
         sections.push(self.explained(
             "Inconclusive, and so not tested:",
             TrialOutcome::Inconclusive,
@@ -34,7 +38,9 @@ impl Exploration {
 
         let mut closing = Vec::from_iter(self.cut_short());
         closing.push(self.headline());
-        if findings.iter().any(|group| !group.others.is_empty()) {
+        if !self.known.is_empty() {
+            closing.push(overview.title());
+        } else if findings.iter().any(|group| !group.others.is_empty()) {
             closing.push(format!(
                 "{} in all",
                 count(findings.len(), "distinct finding")
@@ -128,10 +134,8 @@ impl TrialResult {
     pub(super) fn explanation(&self) -> Vec<String> {
         let sentences = self.sentences().into_iter().map(String::from).collect();
         let mut lines = shortened(sentences, MAX_SENTENCES);
-        for line in &self.story {
-            let marker = if line.fault { '>' } else { ' ' };
-            lines.push(format!("{marker} {:7.3}s  {}", line.t, line.text));
-        }
+        lines.extend(self.ending.clone());
+        lines.extend(self.story.iter().map(ToString::to_string));
         if let Some(id) = &self.id {
             lines.push(format!("id:      {id}"));
         }
@@ -167,6 +171,41 @@ fn finding_lines(group: &FindingGroup) -> Vec<String> {
     let mut finding = vec![with_repetition(heading, example)];
     finding.extend(indented(lines));
     finding
+}
+
+fn known_sections(overview: &Overview) -> [Vec<String>; 3] {
+    let line = |known: &KnownFinding| {
+        format!(
+            "{}  {} ({}: {})",
+            known.id,
+            known.finding,
+            known.status.word(),
+            known.reason
+        )
+    };
+    let shown = overview
+        .known
+        .iter()
+        .map(|(_, known)| known)
+        .chain(&overview.accompanying);
+    let gone = overview.gone.iter().map(|known| line(known));
+    let unchecked = overview.unchecked.iter();
+    let unchecked =
+        unchecked.map(|(known, standing)| format!("{}: {}", line(known), standing.sentence()));
+    [
+        section(
+            "Known:",
+            shortened(shown.map(|known| line(known)).collect(), MAX_LISTED),
+        ),
+        section(
+            "Gone: the fault fired and did no harm. Set its status to `fixed` in kubefault.known.yaml, to fail if it comes back:",
+            gone.collect(),
+        ),
+        section(
+            "Known, and not checked:",
+            shortened(unchecked.collect(), MAX_LISTED),
+        ),
+    ]
 }
 
 fn with_repetition(line: String, trial: &TrialResult) -> String {

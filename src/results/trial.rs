@@ -31,6 +31,12 @@ pub struct TrialResult {
     /// A sentence for each way in which the cluster differed from the reference runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<String>,
+    /// The id that each of those would have as a finding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub difference_ids: Vec<String>,
+    /// How the command ended, where the detail does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<String>,
     /// The scenario's step at which the first of those showed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shown_in: Option<String>,
@@ -99,6 +105,18 @@ impl TrialResult {
             }
         }
         sentences
+    }
+
+    /// The ids of all that went wrong in it.
+    pub(super) fn ids(&self) -> &[String] {
+        if self.difference_ids.is_empty() {
+            return self.id.as_slice();
+        }
+        &self.difference_ids
+    }
+
+    pub(super) fn profile_path(&self) -> Option<PathBuf> {
+        self.path_of(&format!("{}.yaml", self.name))
     }
 
     /// Such as "2 of 3".

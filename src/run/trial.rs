@@ -4,6 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
+use std::time::SystemTime;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +34,8 @@ pub struct TrialReply {
     pub secrets: Secrets,
     /// Whether a Secret may have passed that neither could read.
     pub may_lack_secrets: bool,
+    /// When the journal's clock began.
+    pub began: SystemTime,
 }
 
 impl TrialRequest {
@@ -63,6 +67,7 @@ fn make_run(spec: RunSpec, guide: &Guide) -> TrialReply {
                 result: Err(cause.to_string()),
                 secrets,
                 may_lack_secrets: false,
+                began: SystemTime::now(),
             };
         }
     };
@@ -81,6 +86,7 @@ fn make_run(spec: RunSpec, guide: &Guide) -> TrialReply {
         result: result.map_err(|cause| cause.to_string()),
         secrets,
         may_lack_secrets: has_missed && !is_observed,
+        began: SystemTime::now() - session.proxy().now(),
     }
 }
 

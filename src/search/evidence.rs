@@ -4,10 +4,11 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::line_times::LineTimes;
 use super::output;
 use crate::base::redact;
 use crate::journal::{self, Journal, Reader};
-use crate::oracle::{Ignore, Observation, Secrets};
+use crate::oracle::{Checkpoint, Ignore, Observation, Secrets};
 use crate::run::CommandEnd;
 
 const WITHHELD: &str =
@@ -29,6 +30,8 @@ pub struct CommandRun {
     /// Whether a Secret may have passed whose value is not known, and so cannot be taken out.
     #[serde(skip)]
     pub may_hold_secrets: bool,
+    #[serde(default)]
+    pub line_times: LineTimes,
     /// What the oracle saw, if it was watching.
     pub observation: Option<Observation>,
     /// What `--check` did afterwards, if it was run.
@@ -174,6 +177,19 @@ impl References {
             had_any |= evidence.hide(secrets);
         }
         had_any
+    }
+
+    /// Whether the command is a controller that did nothing in any step of the first run.
+    pub fn is_idle_controller(&self) -> bool {
+        let Some(observation) = self
+            .runs
+            .first()
+            .and_then(|first| first.run.observation.as_ref())
+        else {
+            return false;
+        };
+        let did_work = |step: &Checkpoint| step.wrote || !step.snapshot.outside.is_empty();
+        self.is_controller && !observation.checkpoints.iter().any(did_work)
     }
 
     pub fn journals(&self) -> Vec<&Journal> {

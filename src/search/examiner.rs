@@ -6,6 +6,8 @@
 use std::thread;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::censor::Censor;
 use super::evidence::{Evidence, Mishap, References};
 use super::judge::{Judgement, Standard, judge};
@@ -66,6 +68,14 @@ pub struct Examiner<'a> {
     company: InCompany,
 }
 
+/// All that an examiner has from its reference runs. It holds the values of Secrets.
+#[derive(Serialize, Deserialize)]
+pub struct Learned {
+    references: References,
+    secrets: Secrets,
+    limit: Option<Duration>,
+}
+
 /// How the reference runs after the first are made.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pace {
@@ -112,11 +122,7 @@ impl<'a> Examiner<'a> {
             Some(_) => wanted.max(Reference::FEWEST_RUNS),
             None => wanted,
         };
-        let first = examiner.reference_trial(none, 0, count);
-        let evidence = examiner.require_pass(run_past_a_hiccup(trials, &first)?)?;
-        require_traffic(&evidence)?;
-        examiner.limit = Some(limit_after(&evidence, spec));
-        examiner.references.runs.push(evidence);
+        examiner.make_first_run(trials, none)?;
 
         if pace == Pace::SideBySide {
             examiner.learn_side_by_side(trials, none, count)?;
@@ -129,6 +135,33 @@ impl<'a> Examiner<'a> {
         examiner.relearn();
         examiner.late_secrets = LateSecrets::None;
         Ok(examiner)
+    }
+
+    /// Makes one run with no faults. That shows that the command works, and is too few to judge by.
+    pub fn try_once(trials: &dyn Trials, spec: &'a SearchSpec) -> Result<Self, Error> {
+        let mut examiner = Self::new(spec)?;
+        examiner.make_first_run(trials, &Faults::None)?;
+        examiner.relearn();
+        Ok(examiner)
+    }
+
+    pub fn recall(spec: &'a SearchSpec, learned: Learned) -> Result<Self, Error> {
+        let mut examiner = Self {
+            references: learned.references,
+            secrets: learned.secrets,
+            limit: learned.limit,
+            ..Self::new(spec)?
+        };
+        examiner.relearn();
+        Ok(examiner)
+    }
+
+    pub fn learned(&self) -> Learned {
+        Learned {
+            references: self.references.clone(),
+            secrets: self.secrets.clone(),
+            limit: self.limit,
+        }
     }
 
     pub fn references(&self) -> &References {
@@ -175,6 +208,7 @@ impl<'a> Examiner<'a> {
                 references: self.references.observations(),
                 secrets: self.secrets_of_references.clone(),
                 continues: None,
+                pause: None,
             },
         }
     }
@@ -233,6 +267,15 @@ impl<'a> Examiner<'a> {
             company: InCompany::Unharmed,
             next_number: FIRST_EXTRA_NUMBER,
         })
+    }
+
+    fn make_first_run(&mut self, trials: &dyn Trials, none: &Faults) -> Result<(), Error> {
+        let first = self.reference_trial(none, 0, 1);
+        let evidence = self.require_pass(run_past_a_hiccup(trials, &first)?)?;
+        require_traffic(&evidence)?;
+        self.limit = Some(limit_after(&evidence, self.spec));
+        self.references.runs.push(evidence);
+        Ok(())
     }
 
     /// Makes the remaining runs at once, and keeps them if that has made no difference. It does if

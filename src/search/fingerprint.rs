@@ -105,12 +105,8 @@ impl<'a> Fingerprint<'a> {
     fn add_input(&mut self, name: &str) {
         let path = Path::new(name);
         if path.is_dir() {
-            let mut entries_left = MAX_ENTRIES;
-            let mut files = Vec::new();
-            if list_files(path, &mut files, &mut entries_left).is_some() {
-                for file in files {
-                    self.add_file(&file.to_string_lossy(), &file);
-                }
+            for file in files_in(path).unwrap_or_default() {
+                self.add_file(&file.to_string_lossy(), &file);
             }
         } else if path.is_file() {
             self.add_file(name, path);
@@ -175,6 +171,14 @@ fn possible_names(word: &str) -> Vec<String> {
     };
     names.retain(|name| !is_system(name) && Path::new(name) != std::env::temp_dir());
     names
+}
+
+/// The files below a folder that a command may read. `None` if there are too many.
+pub(super) fn files_in(folder: &Path) -> Option<Vec<PathBuf>> {
+    let mut entries_left = MAX_ENTRIES;
+    let mut files = Vec::new();
+    list_files(folder, &mut files, &mut entries_left)?;
+    Some(files)
 }
 
 /// Returns `None` if there are too many. Links to folders are not followed.

@@ -10,11 +10,14 @@ pub mod examiner;
 pub mod explore;
 pub mod fingerprint;
 pub mod judge;
+mod line_times;
+pub mod memory;
 pub mod output;
 pub mod pin;
 pub mod plan;
 mod progress;
 mod reduce;
+pub mod repeat;
 #[cfg(test)]
 mod scripted;
 pub mod shrink;

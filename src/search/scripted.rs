@@ -178,6 +178,7 @@ impl Scripted {
             journal: journal_of(&records),
             output: behaviour.prints,
             may_hold_secrets: false,
+            line_times: Default::default(),
             observation: is_observed.then(|| observe(&objects, secrets)),
             check: None,
         })

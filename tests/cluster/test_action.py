@@ -150,9 +150,19 @@ def test_a_job_that_had_no_kubeconfig_variable_is_not_left_with_an_empty_one(fol
     assert job.env["KUBECONFIG"] == str(folder / ".kube/config") and job.outputs["artifact"] == "mine"
 
 
+def test_a_job_runs_the_files_search_and_writes_its_summary(folder):
+    (folder / "project").mkdir()
+    search = {"command": GET, "faults": 500}
+    (folder / "project/kubefault.yaml").write_text(yaml.safe_dump({"searches": {"get": search}}))
+    job = Job(folder)
+    assert job.step("Explore", search="get", budget="1", directory="project", ok=False).returncode == 1
+    assert "## kubefault: 1 new finding" in job.written("STEP_SUMMARY")
+    assert Path(job.outputs["folder"], "report.html").exists()
+
+
 def test_a_step_out_of_place_says_so(folder):
     job = Job(folder)
-    assert "write start, finish or install" in job.step("Check", step="stop", ok=False).stderr
+    assert "write start, finish, explore or install" in job.step("Check", step="stop", ok=False).stderr
     assert "nothing to finish" in job.step("Finish", ok=False).stderr
     assert job.outputs == {}
     assert "nothing to finish" in call(SCRIPT, "finish", ok=False).stderr

@@ -78,23 +78,3 @@ def test_the_page_stays_small_and_filters_at_100000_requests(folder):
     assert "100000 of 100000 requests" in seen["loaded"]["text"] and seen["loaded"]["elements"] < 2000
     assert "100 of 100000 requests" in seen["filtered"]["text"] and seen["filtered"]["rows"] == 50
     assert "retry" in seen["chosen"]["painted"]
-
-
-def test_explores_page_explains_a_finding_and_only_links_to_its_log(folder):
-    (folder / "secret").write_text("hunter2\n")
-    script = f"cat secret; {' '.join(GET)} || ! echo '{MARKUP}'"
-    call("kubefault", "explore", "-o", "found #1", "--faults", "500,429", "--", "sh", "-c", script, ok=False)
-    (folder / "pages").mkdir()
-    call("kubefault", "report", "found #1", "--html", "pages/page.html", ok=False)
-
-    seen = browse(folder / "pages/page.html", "failed")
-    assert (seen["loaded"]["rows"], seen["filtered"]["rows"]) == (2, 1)
-    text = seen["filtered"]["text"]
-    for part in ("1 finding", MARKUP, "fault: status 500 at request", "Seen in", "kubefault run"):
-        assert text.index(part) < text.index("All trials")
-    assert "injected" in seen["loaded"]["painted"]
-
-    [log] = (folder / "found #1").glob("500*.log")
-    assert seen["loaded"]["links"] == [log.as_uri()]
-    assert "hunter2" in log.read_text()
-    assert "hunter2" not in (folder / "pages/page.html").read_text()

@@ -112,7 +112,7 @@ def test_explore_finds_a_naive_retry_and_nothing_once_it_is_fixed(folder, namesp
     create = create.replace("c-$", "d-$")
     fixed = explore("-o", "fixed", "--", "sh", "-c", f"{create} || {create.replace('create', 'get')} || {create}")
     assert fixed.returncode == 0 and set(results("fixed").values()) == {"survived"}
-    assert sorted(os.listdir("fixed")) == ["results.evidence", "results.json"]
+    assert sorted(os.listdir("fixed")) == ["report.html", "results.evidence", "results.json"]
 
 
 def test_explore_tells_wrong_from_hung(folder):

@@ -44,8 +44,9 @@ const MAY_USE: &[(&str, &str)] = &[
     ("results",    "journal k8s profile report"),
     ("run",        "cluster container control deploy envtest fault instance journal k8s kubelet observe oracle profile proxy report sandbox schedule"),
     ("search",     "cluster container envtest journal k8s observe oracle profile report results run sandbox schedule"),
+    ("project",    "cluster profile results sandbox search"),
     ("demo",       "api k8s profile tls"),
-    ("cli",        "container control demo deploy envtest instance journal k8s observe oracle profile report results run sandbox search tls"),
+    ("cli",        "container control demo deploy envtest instance journal k8s observe oracle profile project report results run sandbox search tls"),
 ];
 
 /// These take data and a time, so that tests and the fuzzer can drive them with no I/O.
@@ -139,9 +140,13 @@ fn each_confined_crate_stays_in_its_place() {
     for frozen in ["serde_yaml", "rustls_pemfile"] {
         assert_eq!(users[frozen].len(), 1, "{frozen}: {:?}", users[frozen]);
     }
-    for (name, part) in [("clap", "cli"), ("kube", "cluster")] {
+    // The keys of kubefault.yaml are read from clap's definition of `explore`.
+    for (name, parts) in [("clap", &["cli", "project"][..]), ("kube", &["cluster"])] {
         for user in &users[name] {
-            assert!(user.starts_with(part), "{user} uses {name}");
+            assert!(
+                parts.iter().any(|part| user.starts_with(part)),
+                "{user} uses {name}"
+            );
         }
     }
 }

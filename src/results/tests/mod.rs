@@ -1,6 +1,7 @@
 //! Results and stories, from made-up files.
 
 mod exploration;
+mod sharing;
 mod story;
 
 use serde_json::{Value, json};

@@ -36,8 +36,8 @@ fn a_story_has_the_fault_its_objects_and_the_restart_and_nothing_else() {
         .end(json!({"stop_began": 9.0}));
     let expected = [
         "step \"create\" began",
-        "create secrets db-*: made db-a, but the client got no reply",
         "fault: eof at response of k",
+        "create secrets db-*: made db-a, but the client got no reply",
         "the command was killed",
         "the command started again",
         "list secrets: 200, from the cache",
@@ -74,4 +74,23 @@ fn a_custom_resource_that_is_called_leases_is_told() {
         story.last().unwrap().starts_with("update leases"),
         "{story:?}"
     );
+}
+
+#[test]
+fn a_held_event_is_not_delivered_until_its_release_and_a_stop_is_marked() {
+    let event = |t: f64| json!({"type": "event", "t": t, "request": 1, "event": "MODIFIED", "resource": "secrets", "name": "a"});
+    let run = SampleRun::under(json!({"fault": {"hold": "2s"}, "at": "event"}))
+        .request(0.1, json!({"verb": "watch", "t": 9.0}))
+        .with(event(1.0))
+        .with(event(4.0))
+        .end(json!({"timed_out": true, "stop_began": 8.0}));
+    let expected = [
+        "watch secrets: 200",
+        "fault: hold 2s at event of k",
+        "the fault held back MODIFIED secrets a",
+        "the held events were delivered",
+        "a watch delivered MODIFIED secrets a",
+        "kubefault stopped the command, which was still running",
+    ];
+    assert_eq!(told(&run, &["a".into()]), expected);
 }

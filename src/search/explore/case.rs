@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::inquiry::{Conclusion, Inquiry, Purpose, Sighting};
 use crate::base::redact;
 use crate::oracle::Secrets;
-use crate::results::{TrialOutcome, TrialResult, story};
+use crate::results::{KnownFinding, TrialOutcome, TrialResult, story};
+use crate::run::CommandEnd;
 use crate::search::evidence::{Evidence, Mishap};
-use crate::search::judge::{Judgement, Standard, judge};
+use crate::search::judge::{Judgement, Standard, Symptom, judge};
 use crate::search::plan::PlannedTrial;
 
 /// How much of its output is kept for a trial in which nothing went wrong.
@@ -31,14 +32,19 @@ pub struct CaseRun {
 
 impl Case {
     /// Judges every run afresh.
-    pub fn inquiry(&self, trial: &PlannedTrial, standard: &Standard) -> Inquiry {
+    pub fn inquiry(
+        &self,
+        trial: &PlannedTrial,
+        standard: &Standard,
+        known: &[KnownFinding],
+    ) -> Inquiry {
         let mut inquiry = Inquiry::new(trial.aim(), self.in_sandbox);
         for run in &self.runs {
             let judgement = match &run.result {
                 Ok(evidence) => judge(evidence, standard),
                 Err(mishap) => Judgement::inconclusive(&mishap.reason),
             };
-            inquiry.add(run.sighting(trial, judgement));
+            inquiry.add(run.sighting(trial, judgement, known));
         }
         inquiry
     }
@@ -110,6 +116,12 @@ impl Case {
         let mut names = Vec::new();
         if let Some(first) = judgement.differences.first() {
             result.detail = format!("after {}, {}", trial.cause, judgement.detail);
+            result.difference_ids = judgement.ids(&trial.aim());
+            if matches!(judgement.symptom, Some(Symptom::Differs(_)))
+                && evidence.run.end == CommandEnd::Exited(0)
+            {
+                result.ending = Some("The command exited 0.".into());
+            }
             if trial.step.is_some() {
                 result.shown_in = Some(first.step.clone());
             }
@@ -126,11 +138,18 @@ impl Case {
 }
 
 impl CaseRun {
-    pub fn sighting(&self, trial: &PlannedTrial, judgement: Judgement) -> Sighting {
+    pub fn sighting(
+        &self,
+        trial: &PlannedTrial,
+        judgement: Judgement,
+        known: &[KnownFinding],
+    ) -> Sighting {
+        let aim = trial.aim();
         let evidence = self.result.as_ref();
         Sighting {
             purpose: self.purpose,
-            judgement,
+            is_known: judgement.is_known(&aim, known),
+            judgement: judgement.focused(&aim, known),
             met_its_fault: evidence.is_ok_and(|it| trial.fired_in(&it.run.journal)),
         }
     }

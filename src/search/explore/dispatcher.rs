@@ -225,7 +225,7 @@ impl<'a> Dispatcher<'a> {
                 let trial = open.trial.name;
                 self.halt = Some(Halt::Wrecked { trial, failure });
                 self.waiting.clear();
-            } else if conclusion.id.is_some() && self.policy.stop_at_first {
+            } else if conclusion.id.is_some() && !conclusion.is_known && self.policy.stop_at_first {
                 self.halt.get_or_insert(Halt::FirstFinding);
             }
             let number = open.number;

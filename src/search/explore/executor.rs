@@ -301,7 +301,7 @@ impl<'a, 'spec> Executor<'a, 'spec> {
         };
         let judgement = examined.judgement;
         let event = if under_way.pack.is_empty() {
-            let sighting = run.sighting(&case.trials[0], judgement);
+            let sighting = run.sighting(&case.trials[0], judgement, &self.clerk.results.known);
             Event::Ran { number, sighting }
         } else {
             let places = run.order_of_firing(&case.trials);
@@ -334,7 +334,8 @@ impl<'a, 'spec> Executor<'a, 'spec> {
         let word = result.result.word();
         self.progress.step(&format!("{word}: {}", result.title()));
         let trials = self.clerk.results.trials.iter();
-        if result.id.is_some() && trials.filter(|it| it.id == result.id).count() == 1 {
+        let is_new = result.id.is_some() && self.clerk.results.accepted_as(result).is_none();
+        if is_new && trials.filter(|it| it.id == result.id).count() == 1 {
             self.progress.found(&result.to_text());
         }
     }

@@ -31,6 +31,8 @@ pub struct Sighting {
     pub purpose: Purpose,
     pub judgement: Judgement,
     pub met_its_fault: bool,
+    /// Whether all that went wrong in it has been accepted.
+    pub is_known: bool,
 }
 
 /// The ids of the findings that have been confirmed.
@@ -50,6 +52,8 @@ pub struct Conclusion {
     pub judgement: Judgement,
     /// For a finding.
     pub id: Option<String>,
+    /// Whether that finding has been accepted.
+    pub is_known: bool,
     /// `[k, n]`: it went the same way in k of n runs.
     pub repeated: Option<[u32; 2]>,
     /// Why what went wrong is not blamed on the fault.
@@ -143,6 +147,7 @@ impl Inquiry {
         }
         if repeats > 0 || self.is_vouched_for(confirmed) {
             conclusion.id = Some(id);
+            conclusion.is_known = self.is_known();
         } else if answers > 0 {
             let doubt = "it did not happen again when run alone".into();
             conclusion.doubt(TrialOutcome::Flaky, doubt);
@@ -158,12 +163,20 @@ impl Inquiry {
     /// Whether another trial has confirmed the very difference that this one showed. An exit status
     /// says too little for that: a flaky command may end with the same one.
     fn is_vouched_for(&self, confirmed: &Confirmed) -> bool {
+        // It was confirmed before it was accepted, and fails nothing.
+        if self.is_known() {
+            return true;
+        }
         let symptom = self
             .first()
             .and_then(|(_, it)| it.judgement.symptom.as_ref());
         symptom.is_some_and(Symptom::is_about_state)
             && !self.has_been_repeated()
             && self.suspect().is_some_and(|id| confirmed.contains(&id))
+    }
+
+    fn is_known(&self) -> bool {
+        self.first().is_some_and(|(_, first)| first.is_known)
     }
 
     /// The trial's own run, which is its second if the first was inconclusive.
@@ -214,6 +227,7 @@ impl Conclusion {
             run,
             judgement: judgement.clone(),
             id: None,
+            is_known: false,
             repeated: None,
             doubt: None,
             wreck: None,

@@ -9,7 +9,7 @@ use super::case::Case;
 use super::inquiry::{Conclusion, Confirmed};
 use crate::base::text;
 use crate::oracle::Ignore;
-use crate::results::{Exploration, TrialResult};
+use crate::results::{Exploration, KnownFinding, TrialResult};
 use crate::search::evidence::References;
 use crate::search::judge::Standard;
 
@@ -29,6 +29,7 @@ pub enum Error {
 
 struct Rejudge<'a> {
     ignore: &'a [Ignore],
+    known: &'a [KnownFinding],
     /// What each file of reference runs teaches. A search that was resumed has several.
     standards: BTreeMap<PathBuf, Standard>,
     confirmed: Confirmed,
@@ -39,6 +40,7 @@ struct Rejudge<'a> {
 pub fn rejudge(results: &mut Exploration, ignore: &[Ignore]) -> Result<(), Error> {
     let mut rejudge = Rejudge {
         ignore,
+        known: &results.known,
         standards: BTreeMap::new(),
         confirmed: Confirmed::new(),
     };
@@ -77,7 +79,8 @@ impl Rejudge<'_> {
         let Some(trial) = case.trials.iter().find(|trial| trial.name == result.name) else {
             return Ok(None);
         };
-        let inquiry = case.inquiry(trial, self.standard(path.with_file_name(name))?);
+        let known = self.known;
+        let inquiry = case.inquiry(trial, self.standard(path.with_file_name(name))?, known);
         let Some(conclusion) = inquiry.conclude(&self.confirmed) else {
             return Ok(None);
         };

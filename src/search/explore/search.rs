@@ -1,5 +1,6 @@
 //! A whole search: runs with no faults, a plan, a trial for each entry, and the confirmed findings.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -10,22 +11,25 @@ use super::dispatcher::{Dispatcher, Halt, Policy};
 use super::error::Error;
 use super::executor::{Executor, JobLimit, Pacing};
 use super::folder::ResultsFolder;
+use super::known::{Known, KnownFirst};
 use super::packing::InTurn;
 use super::planning::{self, CHOOSING, PlanSource};
 use super::strategy::Numbered;
 use crate::base::text::count;
-use crate::oracle::Checkpoint;
-use crate::results::{self, Exploration, StoppedBy, TrialOutcome, TrialResult};
+use crate::results::{self, Exploration, Origin, StoppedBy, TrialOutcome, TrialResult};
 use crate::search::Progress;
 use crate::search::censor::Censor;
 use crate::search::examiner::{Examiner, Pace};
 use crate::search::fingerprint::Fingerprint;
+use crate::search::memory::Memory;
 use crate::search::plan::{SearchPlan, Shard};
 use crate::search::spec::SearchSpec;
 use crate::search::trial::{Faults, Trials};
 
 /// A second run with no faults shows that the command can be repeated, and which names it makes up.
 const PLANNING_RUNS: usize = 2;
+/// How many user agents the results name.
+const MAX_CLIENTS: usize = 3;
 
 /// What the user asked for.
 pub struct Explore<'a> {
@@ -42,6 +46,11 @@ pub struct Explore<'a> {
     pub shard: Shard,
     pub stop_at_first: bool,
     pub resume: bool,
+    pub known: Known,
+    /// The search adds what it learns of the cluster and the client.
+    pub origin: Origin,
+    /// Where to keep the reference runs for `repeat`.
+    pub memory: Option<Memory>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,11 +114,19 @@ impl Explore<'_> {
         let began = Instant::now();
         let mut fingerprint = self.fingerprint();
         let done = self.begin(&fingerprint)?;
+        let stamp = self
+            .memory
+            .as_ref()
+            .and_then(|memory| memory.stamp(self.spec, &fingerprint));
         let mut examiner = self.learn()?;
+        if let Some((memory, stamp)) = self.memory.as_ref().zip(stamp) {
+            memory.keep(stamp, &examiner);
+        }
         self.try_background(&mut examiner)?;
         fingerprint.forget_outputs();
 
-        let plan = self.source.plan(self.spec, examiner.references())?;
+        let mut plan = self.source.plan(self.spec, examiner.references())?;
+        self.known.add_to(&mut plan);
         let left_out = plan.left_out.clone();
         let mut share = self.source.share_of(plan, self.shard);
         planning::leave_out_done(&mut share, &done);
@@ -122,6 +139,7 @@ impl Explore<'_> {
             references: String::new(),
             saved: Instant::now(),
         };
+        clerk.results.origin = self.origin(&examiner);
         clerk.begin(&examiner)?;
         self.work_through(share, &mut examiner, clerk, began)
     }
@@ -171,13 +189,8 @@ impl Explore<'_> {
         let examiner = Examiner::learn(self.trials, self.spec, &Faults::None, PLANNING_RUNS, pace)?;
         let references = examiner.references();
         let first = &references.runs[0].run;
-        if references.is_controller
-            && let Some(observation) = &first.observation
-        {
-            let did_work = |step: &Checkpoint| step.wrote || !step.snapshot.outside.is_empty();
-            if !observation.checkpoints.iter().any(did_work) {
-                return Err(Error::IdleController);
-            }
+        if references.is_idle_controller() {
+            return Err(Error::IdleController);
         }
         self.progress.note(&format!(
             "no faults: passed {} times, with {} on {}",
@@ -219,9 +232,28 @@ impl Explore<'_> {
             planned: done.len() + to_run.len(),
             plan_id,
             left_out,
+            known: self.known.findings.clone(),
             trials: done,
             not_run: to_run.iter().map(|each| each.trial.title()).collect(),
             ..Exploration::default()
+        }
+    }
+
+    fn origin(&self, examiner: &Examiner) -> Origin {
+        let requests = &examiner.references().runs[0].run.journal.requests;
+        let mut agents: BTreeSet<&str> = requests
+            .iter()
+            .map(|request| &*request.user_agent)
+            .collect();
+        agents.remove("");
+        Origin {
+            kubernetes: self.trials.kubernetes(),
+            clients: agents
+                .into_iter()
+                .take(MAX_CLIENTS)
+                .map(String::from)
+                .collect(),
+            ..self.origin.clone()
         }
     }
 
@@ -271,10 +303,14 @@ impl Explore<'_> {
         let most_trials = policy.most_trials.unwrap_or(usize::MAX);
         self.progress.plan(share.len().min(most_trials));
 
-        let done = &clerk.results.trials;
-        let confirmed = done.iter().filter_map(|it| it.id.clone()).collect();
+        let done = clerk.results.trials.iter();
+        let new = done.filter(|it| clerk.results.accepted_as(it).is_none());
+        let confirmed = new.filter_map(|it| it.id.clone()).collect();
         // Only the oracle can tell that none of a pack's faults has done harm.
-        let mut strategy = InTurn::new(share, self.spec.in_sandbox() && !self.one_by_one);
+        let may_pack = self.spec.in_sandbox() && !self.one_by_one;
+        let mut strategy = KnownFirst::new(share, &self.known.findings, |others| {
+            InTurn::new(others, may_pack)
+        });
         let mut dispatcher = Dispatcher::new(&mut strategy, policy, confirmed);
         let mut executor = Executor::new(self.trials, examiner, &mut clerk, self.progress, pacing);
         let mut failure = executor.run(&mut dispatcher).err();

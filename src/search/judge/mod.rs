@@ -3,6 +3,7 @@
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod finding;
+mod focus;
 mod standard;
 mod symptom;
 #[cfg(test)]

@@ -92,7 +92,7 @@ impl Judgement {
         }
     }
 
-    fn of_state(symptom: Symptom, detail: String, differences: Vec<Difference>) -> Self {
+    pub(super) fn of_state(symptom: Symptom, detail: String, differences: Vec<Difference>) -> Self {
         let outcome = match differences.first().map(|first| first.kind) {
             Some(DifferenceKind::Wrong) | None => TrialOutcome::Wrong,
             Some(DifferenceKind::Stuck) => TrialOutcome::Stuck,
@@ -230,7 +230,11 @@ fn ending_of(run: &CommandRun) -> String {
         CommandEnd::Exited(status) => format!("exit {status}"),
         CommandEnd::Stopped => "stopped".into(),
     };
-    output::with_reason(ending, &run.output)
+    // What a command says as it is being stopped is about the stop.
+    match run.journal.end.and_then(|end| end.stop_began) {
+        Some(stop) => output::with_reason(ending, run.line_times.printed_by(&run.output, stop)),
+        None => output::with_reason(ending, &run.output),
+    }
 }
 
 fn check_failure(run: &CommandRun) -> Option<String> {

@@ -5,6 +5,7 @@ use std::sync::{Mutex, Once};
 
 use super::interface::Freshness;
 use crate::base::lock;
+use crate::cluster::Client;
 use crate::run::{Cluster, LeasedSandbox};
 use crate::sandbox::{self, Sandbox, SandboxSpec};
 
@@ -47,6 +48,16 @@ impl Clusters {
             clusters: self,
             sandbox,
         })
+    }
+
+    /// Of a sandbox that no trial is using, if there is one.
+    pub fn version(&self) -> Option<String> {
+        let client = Client::from_kubeconfig(lock(&self.idle).first()?.kubeconfig()).ok()?;
+        Some(
+            client.get("/version").ok()?["gitVersion"]
+                .as_str()?
+                .to_owned(),
+        )
     }
 
     fn take(

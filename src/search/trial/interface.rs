@@ -13,6 +13,11 @@ pub trait Trials: Sync {
 
     /// Ends the runs under way and refuses more.
     fn interrupt(&self);
+
+    /// The version of the sandboxes, once one has been started.
+    fn kubernetes(&self) -> Option<String> {
+        None
+    }
 }
 
 /// One run to make.

@@ -11,6 +11,7 @@ use crate::base::process::{Exit, Output, ProcessTree, Program};
 use crate::base::{file, lock};
 use crate::observe::Guide;
 use crate::run::{RunSpec, TrialReply, TrialRequest};
+use crate::search::line_times::{self, LineTimes, LogWatcher};
 
 /// A search reads each journal whole, and keeps it as evidence.
 const MAX_JOURNAL_MIB: u64 = 4096;
@@ -39,6 +40,7 @@ pub struct Launcher {
 pub struct Launched {
     pub reply: TrialReply,
     pub output: String,
+    pub line_times: LineTimes,
     /// It is empty if the proxy never started.
     pub journal: String,
 }
@@ -73,12 +75,15 @@ impl Launcher {
         // It runs in the background, so Ctrl-C reaches it only through `interrupt`.
         let mut program = Program::new(words).with_env("KUBEFAULT_TRIAL", number.to_string());
         program.output = Output::Capped(log.clone());
-        let exit = self.run_to_its_end(&program)?;
+        let mut watcher = LogWatcher::new(log.clone());
+        let exit = self.run_to_its_end(&program, &mut watcher)?;
         if !request.reply_to.exists() {
             return Err(Error::Died(exit));
         }
+        let reply = request.read_reply()?;
         Ok(Launched {
-            reply: request.read_reply()?,
+            line_times: watcher.finish(reply.began),
+            reply,
             output: read_text(&log, MAX_LOG_MIB)?,
             journal: read_text(&journal, MAX_JOURNAL_MIB)?,
         })
@@ -102,9 +107,11 @@ impl Launcher {
         self.interrupted.load(Ordering::SeqCst)
     }
 
-    fn run_to_its_end(&self, program: &Program) -> Result<Exit, Error> {
+    fn run_to_its_end(&self, program: &Program, watcher: &mut LogWatcher) -> Result<Exit, Error> {
         let tree = self.start(program)?;
-        tree.wait(None);
+        while tree.wait(Some(line_times::INTERVAL)).is_none() {
+            watcher.look();
+        }
         // The log is whole only once every process that could write to it has gone.
         let exit = tree.kill();
         lock(&self.under_way).retain(|other| !Arc::ptr_eq(other, &tree));

@@ -97,6 +97,10 @@ impl Trials for Runner {
     fn interrupt(&self) {
         self.launcher.interrupt();
     }
+
+    fn kubernetes(&self) -> Option<String> {
+        self.clusters.version()
+    }
 }
 
 impl TrialInProgress<'_> {
@@ -204,6 +208,7 @@ impl TrialInProgress<'_> {
                 journal: KeptJournal::try_from(launched.journal).map_err(Mishap::new)?,
                 output: launched.output,
                 may_hold_secrets,
+                line_times: launched.line_times,
                 observation: ended.observation,
                 check: None,
             }),

@@ -1,9 +1,13 @@
 //! Journal records in English, for stories and timelines.
 
 use crate::journal::{
-    EndedBy, EventRecord, ProcessChange, ProcessRecord, RequestRecord, StepChange, StepRecord, Text,
+    EndedBy, EventRecord, Journal, ProcessChange, ProcessRecord, RequestRecord, StepChange,
+    StepRecord, Text,
 };
 
+use crate::profile::{Fault, Stage};
+
+pub const STOPPED: &str = "kubefault stopped the command, which was still running";
 const CHANGES_NAMED: usize = 3;
 
 /// Such as "create secrets db-*: made db-x7k2p, but the client got no reply".
@@ -26,11 +30,25 @@ pub fn request(request: &RequestRecord<Text>) -> String {
     format!("{text}: {}", answer(request))
 }
 
-pub fn event(event: &EventRecord<Text>) -> String {
-    format!(
-        "a watch delivered {} {} {}",
-        event.event, event.resource, event.name
-    )
+/// An event is recorded as it reaches the rules, and a fault that fires on it then may keep it back.
+pub fn event(event: &EventRecord<Text>, journal: &Journal) -> String {
+    let from = journal
+        .firings
+        .partition_point(|firing| firing.record.t < event.t);
+    let at_once = journal.firings[from..]
+        .iter()
+        .take_while(|firing| firing.record.t == event.t);
+    let own = at_once
+        .filter(|it| it.record.at == Stage::Event && it.record.request == Some(event.request));
+    let mut fate = "a watch delivered";
+    for fault in own.flat_map(|firing| firing.faults.iter()) {
+        if matches!(fault, Fault::Hold(_) | Fault::Delay(_) | Fault::Stall) {
+            fate = "the fault held back";
+        } else if matches!(fault, Fault::Drop | Fault::Expire) {
+            fate = "the fault dropped";
+        }
+    }
+    format!("{fate} {} {} {}", event.event, event.resource, event.name)
 }
 
 pub fn process(process: &ProcessRecord) -> String {

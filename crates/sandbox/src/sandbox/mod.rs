@@ -48,7 +48,7 @@ use crate::deploy::Installation;
 
 pub use self::busy::is_busy;
 pub use self::controllers::OPTIONAL_CONTROLLERS;
-pub use self::download::DownloadSpec;
+pub use self::download::{DownloadSpec, user_folder};
 pub use self::error::Error;
 pub use self::jobs::JobHold;
 pub use self::need::{APISERVER, ETCD};

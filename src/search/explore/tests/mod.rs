@@ -2,6 +2,7 @@
 
 mod findings;
 mod folders;
+mod known;
 mod packs;
 mod released;
 mod resuming;
@@ -27,6 +28,7 @@ struct Options {
     shard: Shard,
     stop_at_first: bool,
     resume: bool,
+    known: Known,
 }
 
 impl Default for Options {
@@ -40,6 +42,7 @@ impl Default for Options {
             shard: Shard { index: 1, count: 1 },
             stop_at_first: false,
             resume: false,
+            known: Known::default(),
         }
     }
 }
@@ -78,6 +81,9 @@ fn with_search<T>(
         shard: options.shard,
         stop_at_first: options.stop_at_first,
         resume: options.resume,
+        known: options.known,
+        origin: Default::default(),
+        memory: None,
     })
 }
 

@@ -67,7 +67,7 @@ fn results_keep_every_field_and_a_budget_no_longer_counts_as_complete() {
             .contains("cannot reuse a name that is still in use")
     );
     assert!(junit::of_exploration(&results).contains("1 more trial"));
-    let page = html::of_exploration(&results, &stored("page.html"));
+    let page = html::of_exploration(&results, &mut |trial| Exhibits::default().of(trial));
     assert!(page.contains(r#""timeline":{"#));
 }
 

@@ -72,7 +72,7 @@ fn a_value_is_hidden_whichever_side_lacks_the_secret() {
             contents(output.path()),
             results.to_text(),
             junit::of_exploration(&results),
-            html::of_exploration(&results, &output.path().join("page.html")),
+            html::of_exploration(&results, &mut |trial| Exhibits::default().of(trial)),
         ];
         assert!(shared[0].contains("using <hidden>"), "{}", shared[0]);
         for text in shared {

@@ -112,7 +112,7 @@ impl Timeline {
             duration: report.duration,
             requests: journal.requests.iter().map(request_row).collect(),
             connections: journal.connections.iter().map(connection_row).collect(),
-            events: events.map(event_row).collect(),
+            events: events.map(|event| event_row(event, journal)).collect(),
             verdicts: report.verdicts.iter().map(verdict_row).collect(),
             markers: markers(journal),
         }
@@ -155,12 +155,12 @@ fn connection_row(connection: &ConnectionRecord<Text>) -> ConnectionRow<'_> {
     }
 }
 
-fn event_row(event: &EventRecord<Text>) -> EventRow<'_> {
+fn event_row<'a>(event: &'a EventRecord<Text>, journal: &Journal) -> EventRow<'a> {
     EventRow {
         t: event.t,
         request: event.request,
         place: ObjectLane::new(&event.resource, &event.group, &event.namespace, &event.name),
-        text: narration::event(event),
+        text: narration::event(event, journal),
     }
 }
 
@@ -244,6 +244,18 @@ fn markers(journal: &Journal) -> Vec<Marker> {
             kind: MarkerKind::Restart,
             label: label.into(),
             text: narration::process(process),
+        });
+    }
+    if let Some(t) = journal
+        .end
+        .filter(|end| end.timed_out)
+        .and_then(|end| end.stop_began)
+    {
+        markers.push(Marker {
+            t,
+            kind: MarkerKind::Step,
+            label: "stopped".into(),
+            text: narration::STOPPED.into(),
         });
     }
     markers.sort_by(|a, b| a.t.total_cmp(&b.t));

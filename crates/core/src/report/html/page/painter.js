@@ -146,6 +146,16 @@ class Painter {
     }
   }
 
+  /** Marks the request that the keys have moved to. */
+  outline(request, row) {
+    const left = Math.max(this.view.x(request.start), this.view.gutter);
+    const right = Math.min(this.view.x(request.end), this.view.width);
+    const top = this.view.y(row) - LANE_HEIGHT / 2;
+    if (right < left || top < this.view.header) return;
+    this.use('ink');
+    this.pen.strokeRect(left - 3, top + 1, Math.max(right - left, 3) + 6, LANE_HEIGHT - 2);
+  }
+
   label(lane) {
     const width = this.view.gutter - 7;
     this.band(lane, width);

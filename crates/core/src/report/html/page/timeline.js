@@ -17,6 +17,8 @@ class Timeline {
     this.recording = recording;
     this.filter = new TextFilter();
     this.chosenVerdict = null;
+    /** The request that the keys have moved to. */
+    this.chosenRequest = null;
     // A little room after the end keeps the last mark whole.
     this.wholeSpan = Math.max(recording.duration, 0.001) * 1.02;
     this.view = new View();
@@ -39,6 +41,7 @@ class Timeline {
   /** Zooms to a fault and its retry, and scrolls them into view. */
   goTo(verdict) {
     this.chosenVerdict = verdict;
+    this.chosenRequest = verdict.request === null ? null : verdict.victim;
     const reach = Math.max((verdict.retry?.start ?? verdict.t) - verdict.t, 0.05);
     this.viewport.scrollTop = (this.layout.rowOf(verdict) - 2) * LANE_HEIGHT;
     this.viewport.scrollIntoView({ block: 'nearest' });
@@ -59,6 +62,7 @@ class Timeline {
     this.part('zoom-out').onclick = () => this.zoom(2);
     this.part('fit').onclick = () => this.showTimes(0, this.wholeSpan);
     this.viewport.onscroll = () => this.draw();
+    this.canvas.onkeydown = event => this.onKey(event);
     this.canvas.onwheel = event => this.onWheel(event);
     this.canvas.onmousemove = event => this.onMouseMove(event);
     // This also draws a timeline when it stops being hidden.
@@ -80,11 +84,64 @@ class Timeline {
     this.view.height = Math.min(this.fullHeight, MAX_CANVAS_HEIGHT);
     this.view.scrollTop = this.viewport.scrollTop;
     if (this.view.width === 0) return;
-    new Painter(this.canvas, this.view).paint(this.layout, this.recording.markers, this.chosenVerdict);
+    const painter = new Painter(this.canvas, this.view);
+    painter.paint(this.layout, this.recording.markers, this.chosenVerdict);
+    const lane = this.chosenRequest && this.laneOf(this.chosenRequest);
+    if (lane) painter.outline(this.chosenRequest, lane.row);
+  }
+
+  laneOf(request) {
+    return this.layout.byKey.get(this.layout.grouping.ofRequest(request).key);
+  }
+
+  isInView(time) {
+    return time >= this.view.from && time <= this.view.from + this.view.span;
+  }
+
+  /** What zooming keeps in view: what was chosen, or else a fault, or else the middle. */
+  centre() {
+    const faults = this.layout.verdicts.map(verdict => verdict.t);
+    const chosen = this.chosenVerdict?.t ?? this.chosenRequest?.start;
+    return [chosen, ...faults].find(time => this.isInView(time)) ?? this.view.from + this.view.span / 2;
+  }
+
+  onKey(event) {
+    const actions = {
+      ArrowRight: () => this.move(1),
+      ArrowLeft: () => this.move(-1),
+      f: () => this.goToNextFault(),
+      '+': () => this.zoom(0.5),
+      '=': () => this.zoom(0.5),
+      '-': () => this.zoom(2),
+    };
+    const action = actions[event.key === 'F' ? 'f' : event.key];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  }
+
+  goToNextFault() {
+    const { verdicts } = this.layout;
+    if (verdicts.length > 0) this.goTo(verdicts[(verdicts.indexOf(this.chosenVerdict) + 1) % verdicts.length]);
+  }
+
+  /** Chooses the next request in time, or the one before. */
+  move(direction) {
+    const requests = this.layout.lanes.flatMap(lane => lane.requests).sort((a, b) => a.id - b.id);
+    let index = requests.indexOf(this.chosenRequest) + direction;
+    if (!requests.includes(this.chosenRequest)) index = requests.findIndex(request => request.start >= this.view.from);
+    const request = requests[Math.min(Math.max(index, 0), requests.length - 1)];
+    if (!request) return;
+    this.chosenRequest = request;
+    this.chosenVerdict = null;
+    this.viewport.scrollTop = (this.laneOf(request).row - 2) * LANE_HEIGHT;
+    if (!this.isInView(request.start)) this.view.from = request.start - this.view.span / 2;
+    this.part('detail').textContent = `${formatTime(request.start)} ${describeRequest(request)}`;
+    this.draw();
   }
 
   /** Multiplies the span by `factor`, and keeps the time `pivot` where it is. */
-  zoom(factor, pivot = this.view.from + this.view.span / 2) {
+  zoom(factor, pivot = this.centre()) {
     const span = Math.max(this.view.span * factor, SHORTEST_SPAN_SECONDS);
     if (span >= this.wholeSpan) {
       this.showTimes(0, this.wholeSpan);

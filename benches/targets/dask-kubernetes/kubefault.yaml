@@ -1,0 +1,11 @@
+# No sample scales down or has an idleTimeout, since the operator would then call the Dask scheduler.
+sandbox: true
+apply: [package/dask_kubernetes/operator/deployment/helm/dask-kubernetes-operator/crds]
+command: [kopf, run, --standalone, --all-namespaces, -m, dask_kubernetes.operator.controller]
+searches:
+  cluster:
+    sample: [cluster.yaml]
+  create:
+    scenario: kubectl create -f cluster.yaml
+  job:
+    scenario: ./job-steps

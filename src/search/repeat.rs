@@ -1,0 +1,121 @@
+//! Runs one finding's trial again, and says whether the finding is still there.
+
+use std::path::PathBuf;
+
+use super::evidence::Evidence;
+use super::examiner::{Error, Examiner, Pace};
+use super::explore::Background;
+use super::fingerprint::Fingerprint;
+use super::judge::Judgement;
+use super::memory::Memory;
+use super::plan::PlannedTrial;
+use super::spec::SearchSpec;
+use super::trial::{Faults, Trials};
+use crate::observe::Pause;
+use crate::results::{KnownFinding, TrialOutcome};
+
+pub struct Repeat<'a> {
+    pub spec: &'a SearchSpec,
+    pub trials: &'a dyn Trials,
+    pub id: &'a str,
+    pub trial: &'a PlannedTrial,
+    pub background: &'a Background,
+    /// What else the trial may show without failing.
+    pub known: &'a [KnownFinding],
+    pub memory: Option<Memory>,
+    /// Where the run is to ask before it goes on, if it is to pause.
+    pub pause_socket: Option<PathBuf>,
+    pub notify: &'a dyn Fn(&str),
+}
+
+pub struct Repeated {
+    pub answer: Answer,
+    pub judgement: Judgement,
+    /// `None` if the run could not be made.
+    pub evidence: Option<Evidence>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answer {
+    StillThere,
+    /// It did not show, but something did that has not been accepted.
+    Otherwise,
+    Gone,
+    DidNotFire,
+    Inconclusive,
+}
+
+impl<'a> Repeat<'a> {
+    pub fn run(&self) -> Result<Repeated, Error> {
+        let mut examiner = self.examiner()?;
+        (self.notify)(&format!("trying {}", self.trial.title()));
+        let faults = Faults::Profile(self.background.under(self.trial, &[]));
+        let examined = match &self.pause_socket {
+            None => examiner.try_faults(self.trials, 1, faults)?,
+            Some(socket) => {
+                let mut run = examiner.trial(1, faults);
+                run.limit = None;
+                run.guide.pause = Some(Pause {
+                    socket: socket.clone(),
+                    step: self.trial.step.clone(),
+                });
+                examiner.examine(self.trials.run(&run)?)
+            }
+        };
+        let evidence = examined.result.ok();
+        let has_fired = evidence
+            .as_ref()
+            .is_some_and(|it| self.trial.fired_in(&it.run.journal));
+        let answer = self.answer(&examined.judgement, has_fired);
+        let mut judgement = examined.judgement;
+        if answer == Answer::Otherwise {
+            judgement = judgement.focused(&self.trial.aim(), self.known);
+        }
+        Ok(Repeated {
+            answer,
+            judgement,
+            evidence,
+        })
+    }
+
+    fn examiner(&self) -> Result<Examiner<'a>, Error> {
+        let fingerprint = Fingerprint::take(self.spec, Vec::new());
+        let stamp = self
+            .memory
+            .as_ref()
+            .and_then(|memory| memory.stamp(self.spec, &fingerprint));
+        let remembered = self.memory.as_ref().zip(stamp);
+        if let Some((memory, stamp)) = &remembered
+            && let Some(examiner) = memory.recall(stamp, self.spec)
+        {
+            (self.notify)("nothing has changed, so the last runs with no faults are used again");
+            return Ok(examiner);
+        }
+        (self.notify)("running the command with no faults");
+        let examiner = Examiner::learn(self.trials, self.spec, &Faults::None, 1, Pace::InTurn)?;
+        if let Some((memory, stamp)) = remembered {
+            memory.keep(stamp, &examiner);
+        }
+        Ok(examiner)
+    }
+
+    fn answer(&self, judgement: &Judgement, has_fired: bool) -> Answer {
+        let aim = self.trial.aim();
+        if matches!(
+            judgement.outcome,
+            TrialOutcome::Inconclusive | TrialOutcome::TestHit
+        ) {
+            Answer::Inconclusive
+        } else if !has_fired {
+            Answer::DidNotFire
+        } else if !judgement.outcome.is_finding() {
+            Answer::Gone
+        } else if judgement.ids(&aim).iter().any(|id| id == self.id) {
+            Answer::StillThere
+        } else if judgement.is_known(&aim, self.known) {
+            Answer::Gone
+        } else {
+            Answer::Otherwise
+        }
+    }
+}
