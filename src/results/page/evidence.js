@@ -98,8 +98,8 @@ function addLog(parent, { log, writes }, story) {
   const timed = log.filter(line => line.t !== null).map(line => ({ ...line, kind: '' }));
   const untimed = log.filter(line => line.t === null).map(line => ({ ...line, kind: '' }));
   if (timed.length > 0) {
-    timed.push(...writes.filter(pair => pair.trial).map(pair => ({ ...pair.trial, kind: 'request' })));
     timed.push(...story.filter(line => line.fault).map(line => ({ ...line, kind: 'fault' })));
+    timed.push(...writes.filter(pair => pair.trial).map(pair => ({ ...pair.trial, kind: 'request' })));
     timed.sort((a, b) => a.t - b.t);
   }
   const list = addTimedLines(parent, [...timed, ...untimed], 'log');
