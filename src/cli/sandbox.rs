@@ -10,30 +10,42 @@ use crate::instance::Settings;
 use crate::run::Cluster;
 use crate::sandbox::{DownloadSpec, OPTIONAL_CONTROLLERS, SandboxSpec};
 
+/// The flags that name another cluster. clap waives a required flag that conflicts with one that is
+/// given, so whatever requires `--sandbox` must also conflict with these.
+const OTHER_CLUSTER: [&str; 5] = [
+    "kubeconfig",
+    "context",
+    "upstream",
+    "upstream_ca",
+    "service_account",
+];
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sandbox")]
 pub struct SandboxArgs {
     /// Use a control plane of kubefault's own, and read no kubeconfig
-    #[arg(long, conflicts_with_all = ["kubeconfig", "context", "upstream", "upstream_ca", "service_account"])]
+    #[arg(long, conflicts_with_all = OTHER_CLUSTER)]
     sandbox: bool,
     /// A file or folder of manifests for the sandbox to start with; repeats
-    #[arg(long, value_name = "PATH", requires = "sandbox")]
+    #[arg(long, value_name = "PATH", requires = "sandbox", conflicts_with_all = OTHER_CLUSTER)]
     apply: Vec<PathBuf>,
     /// A shell command to run once after --apply, with no faults; the sandbox starts with what it leaves
-    #[arg(long, value_name = "CMD", requires = "sandbox")]
+    #[arg(long, value_name = "CMD", requires = "sandbox", conflicts_with_all = OTHER_CLUSTER)]
     setup: Option<String>,
     /// Controllers for the sandbox to leave out, separated by commas, as when the command takes their place
     #[arg(
         long,
         value_name = "LIST",
         requires = "sandbox",
+        conflicts_with_all = OTHER_CLUSTER,
         value_delimiter = ',',
         ignore_case = true
     )]
     #[arg(value_parser = OPTIONAL_CONTROLLERS, hide_possible_values = true)]
     without_controllers: Vec<String>,
     /// The port on which the command serves the webhooks of --apply [default: a free one, in $KUBEFAULT_WEBHOOK_PORT]
-    #[arg(long, value_name = "PORT", requires = "sandbox", value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "PORT", requires = "sandbox", conflicts_with_all = OTHER_CLUSTER)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     webhook_port: Option<u16>,
     /// The folder that has etcd, kube-apiserver and kube-controller-manager
     #[arg(long, value_name = "DIR", env = "KUBEFAULT_ASSETS")]

@@ -183,7 +183,6 @@ impl<S: Surroundings> Observer<S> {
         let observation = Observation {
             checkpoints: self.logbook.into_checkpoints(ledger.secrets()),
             history: ledger.history(),
-            ..Observation::default()
         };
         Observed {
             observation,

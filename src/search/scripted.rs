@@ -280,6 +280,5 @@ fn observe(objects: &[Value], secrets: &mut Secrets) -> Observation {
     Observation {
         checkpoints: vec![checkpoint],
         history: ledger.history(),
-        ..Observation::default()
     }
 }

@@ -9,7 +9,7 @@ import stat
 import pytest
 
 from harness.proxy import GET
-from harness.search import contents, explore, findings, results, trials
+from harness.search import contents, explore, findings, results
 from harness.shell import call, started
 
 READY = "kubectl get --raw /readyz"

@@ -21,6 +21,7 @@ REPLACEMENTS = [
     (r"(resource version: 1) \(\d+\)", r"\1 (2)"),
     (r"timeout=\d+m\d+s", "timeout=5m0s"),
     (r"[\w./-]*(k8s.io/client-go@)", r"\1"),
+    (r"[\w./-]*/(site-packages/)", r"\1"),
     (r"(received \d+ of )\d+", r"\g<1>100"),
     (r'"/[^"]*/(gadget.json")', r'"\1'),
     (r"sha256/\S+", "sha256/HASH"),

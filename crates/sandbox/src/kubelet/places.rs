@@ -101,14 +101,14 @@ mod tests {
 
     #[test]
     fn no_mount_covers_the_system_or_the_command() {
-        let needs = ["/work/project/bin/manager".into(), "/tmp/run".into()];
+        let needs = ["/srv/project/bin/manager".into(), "/tmp/run".into()];
         let blocks = |path: &str| in_the_way(&target(path), &needs).is_some();
         for path in [
             "/",
             "/etc",
             "/usr/bin/env",
-            "/work",
-            "/work/project/bin/manager",
+            "/srv",
+            "/srv/project/bin/manager",
         ] {
             assert!(blocks(path), "{path}");
         }
@@ -117,7 +117,7 @@ mod tests {
             "/tmp/certs",
             "/etc/operator",
             "/config.yaml",
-            "/work/x",
+            "/srv/x",
         ] {
             assert!(!blocks(path), "{path}");
         }
