@@ -305,6 +305,8 @@ def test_a_missing_or_broken_program_is_named(folder, scratch):
 def test_bad_options_and_unreadable_manifests_are_refused_before_anything_starts(folder, scratch):
     assert "cannot be used with" in refusal("--kubeconfig", "other")
     assert "--sandbox" in run("--apply", "a.yaml", "--", "true").stderr
+    for option in ("--apply=a.yaml", "--setup=true", "--without-controllers=job", "--webhook-port=9443"):
+        assert "cannot be used with" in run(option, "--kubeconfig", "other", "--", "true").stderr
     assert "replicaset" in refusal("--without-controllers", "replicas")
     assert "cannot read a.yaml" in refusal("--apply", "a.yaml")
     Path("a.yaml").write_text("# A chart's values\n---\nreplicas: 3\n")

@@ -20,7 +20,7 @@ fn a_strict_search_that_ran_no_trial_fails() {
     // The inner kubefault is a client that every machine has: it connects once as it starts.
     let done = Server::start()
         .sh("kubefault explore --strict --budget 0 -o found -- kubefault run -- true");
-    assert_eq!(done.code, 1, "{}", done.err);
+    assert_eq!(done.code, 2, "{}", done.err);
     assert!(done.err.contains("cut short after 0 of"), "{}", done.err);
 }
 
