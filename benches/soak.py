@@ -14,6 +14,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -231,6 +232,17 @@ def unaccounted(exchanges: list[Exchange], journal: Path, origin: float) -> list
     return [exchange for exchange in exchanges if not exchange.right and not explained(exchange)]
 
 
+def count_threads(process: Path) -> int:
+    """Leaves out the one thread that times delays, which starts with the first of them and then stays."""
+    names = []
+    for task in (process / "task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            names.append((task / "comm").read_text().strip())
+    if "alarms" in names:
+        names.remove("alarms")
+    return len(names)
+
+
 def soak(cluster: Cluster, home: Path, seconds: int, seed: int) -> str:
     chance = random.Random(seed)
     pairs = [(stage, fault) for stage, faults in FAULTS.items() for fault in faults]
@@ -244,7 +256,7 @@ def soak(cluster: Cluster, home: Path, seconds: int, seed: int) -> str:
             resident = int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
             # A control connection may not have closed yet.
             descriptors = min(len(list((process / "fd").iterdir())) for _ in range(20))
-            return descriptors, len(list((process / "task").iterdir())), resident
+            return descriptors, count_threads(process), resident
 
         # The first connection starts the thread that finds each client's process.
         with proxy.http(cluster) as http:

@@ -9,8 +9,6 @@ use crate::project::RESULTS_FOLDER;
 use crate::results::{Exploration, html, summary};
 use crate::search::explore::Exhibits;
 
-const PAGE: &str = "report.html";
-
 /// Makes the usual folder for results.
 pub fn results_folder() -> Result<&'static Path, file::Error> {
     let folder = Path::new(RESULTS_FOLDER);
@@ -58,7 +56,7 @@ pub fn finish_search(
     }
     // Shards may share a folder, and `report` makes one page of them all.
     if results.shards == 1 {
-        let page = output.join(PAGE);
+        let page = output.join(html::FILE_NAME);
         match file::may_replace_if_marked(&page, &[html::MARK], "not a page that kubefault wrote") {
             Ok(()) => {
                 write_page(&page, results)?;

@@ -20,6 +20,8 @@ use crate::report::html::timeline::Timeline;
 
 /// What stands near the start of this page, and of nobody else's.
 pub const MARK: &str = "<title>kubefault explore report<";
+/// The page that a search leaves in its folder.
+pub const FILE_NAME: &str = "report.html";
 /// The journals behind a page's timelines may total this much, which makes about 10 MB of page.
 const MAX_JOURNAL_BYTES: u64 = 64 << 20;
 /// So many trials may have their writes and their logs in the page.

@@ -91,6 +91,7 @@ def test_a_failed_baseline_is_kept_and_old_findings_are_set_aside(folder):
     assert "| real cause" in done.stderr
     assert sorted(os.listdir("found")) == ["baseline.jsonl", "baseline.log", "earlier"]
     assert (folder / "found/earlier/1/500-list-pods-1.yaml").exists()
+    assert (folder / "found/earlier/1/report.html").exists()
 
 
 def test_no_credential_is_kept_and_the_umask_holds(folder, cluster):

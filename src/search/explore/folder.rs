@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::base::file;
 use crate::journal;
-use crate::results::{self, Exploration};
+use crate::results::{self, Exploration, html};
 use crate::search::evidence::Mishap;
 use crate::search::plan::{self, SearchPlan, Shard};
 
@@ -84,6 +84,11 @@ impl ResultsFolder {
         let mut paths = vec![self.results_path(), self.path.join(self.evidence_name())];
         for name in names.iter().filter(|name| plan::is_file_name(name)) {
             paths.extend(KEPT.map(|extension| self.file(name, extension)));
+        }
+        let page = self.path.join(html::FILE_NAME);
+        let is_ours = file::may_replace_if_marked(&page, &[html::MARK], "not a page").is_ok();
+        if is_ours && self.shard.count == 1 {
+            paths.push(page);
         }
         self.set_aside(&paths)
     }
