@@ -1,6 +1,7 @@
 //! The `kubefault` command. It promises no Rust API: that is the `kubefault` crate's.
 
 mod cli;
+mod course;
 mod demo;
 mod envtest;
 mod observe;

@@ -15,26 +15,6 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 )
 
-// A Bug is a mistake that shows only when something goes wrong.
-type Bug string
-
-const (
-	// BlindRetry repeats a create with generateName without looking whether the first one landed.
-	BlindRetry Bug = "blind-retry"
-	// EarlyStatus says that the Service is there before making it, and believes itself later.
-	EarlyStatus Bug = "early-status"
-	// RandomRecord names an outside record at random, so that only the status can find it again.
-	RandomRecord Bug = "random-record"
-	// IgnoredTombstone drops the deletions that an informer learns of by listing again.
-	IgnoredTombstone Bug = "ignored-tombstone"
-	// TrustedCache gives up for good on a Secret that the cache does not hold yet.
-	TrustedCache Bug = "trusted-cache"
-	// EarlyFinalizer lets a Database go before its outside record has been removed.
-	EarlyFinalizer Bug = "early-finalizer"
-)
-
-var bugs = []Bug{BlindRetry, EarlyStatus, RandomRecord, IgnoredTombstone, TrustedCache, EarlyFinalizer}
-
 func main() {
 	planted := map[Bug]bool{}
 	flag.Func("bug", fmt.Sprint("a mistake to make, one of ", bugs, " (repeatable)"), func(name string) error {
@@ -56,11 +36,17 @@ func main() {
 }
 
 func run(planted map[Bug]bool, records Records, elect bool) error {
-	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
+	ctx := ctrl.SetupSignalHandler()
+	config := ctrl.GetConfigOrDie()
+	if elect && planted[SplitBrain] {
+		winForEver(ctx, config)
+		elect = false
+	}
+	manager, err := ctrl.NewManager(config, ctrl.Options{
 		Scheme:                  newScheme(),
 		Metrics:                 metrics.Options{BindAddress: "0"},
 		LeaderElection:          elect,
-		LeaderElectionID:        "database-operator",
+		LeaderElectionID:        leaseName,
 		LeaderElectionNamespace: "default",
 	})
 	if err != nil {
@@ -69,7 +55,7 @@ func run(planted map[Bug]bool, records Records, elect bool) error {
 	if err := addReconciler(manager, planted, records); err != nil {
 		return err
 	}
-	return manager.Start(ctrl.SetupSignalHandler())
+	return manager.Start(ctx)
 }
 
 func newScheme() *runtime.Scheme {

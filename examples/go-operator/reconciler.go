@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,6 +23,10 @@ type reconciler struct {
 	live    client.Reader
 	records Records
 	planted map[Bug]bool
+	// Only the bugs keep anything in memory. One worker reconciles, so these need no lock.
+	configured map[types.UID]int64
+	passwords  map[types.UID]bool
+	notices    map[types.UID]bool
 }
 
 func addReconciler(manager ctrl.Manager, planted map[Bug]bool, records Records) error {
@@ -34,7 +39,15 @@ func addReconciler(manager ctrl.Manager, planted map[Bug]bool, records Records) 
 		Owns(&corev1.ConfigMap{}, builder.WithPredicates(deletions)).
 		Owns(&corev1.Service{}).
 		Owns(&appsv1.Deployment{}).
-		Complete(&reconciler{manager.GetClient(), manager.GetAPIReader(), records, planted})
+		Complete(&reconciler{
+			Client:     manager.GetClient(),
+			live:       manager.GetAPIReader(),
+			records:    records,
+			planted:    planted,
+			configured: map[types.UID]int64{},
+			passwords:  map[types.UID]bool{},
+			notices:    map[types.UID]bool{},
+		})
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -47,7 +60,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, r.finalize(ctx, db)
 	}
 	steps := []func(context.Context, *Database) error{
-		r.ensureFinalizer, r.ensureRecord, r.ensureSecret, r.ensureConfig, r.start, r.ensureDeployment,
+		r.ensureFinalizer, r.ensureRecord, r.ensureSecret, r.ensureConfig, r.start, r.ensureMetrics, r.ensureDeployment,
 	}
 	for _, step := range steps {
 		if err := step(ctx, db); err != nil {
@@ -98,11 +111,11 @@ func (r *reconciler) start(ctx context.Context, db *Database) error {
 // finish leaves the phase Starting, once the Deployment is available.
 func (r *reconciler) finish(ctx context.Context, db *Database) error {
 	if r.planted[TrustedCache] {
-		found, err := hasSecret(ctx, r.Client, db)
+		found, err := secretsOf(ctx, r.Client, db)
 		if err != nil {
 			return err
 		}
-		if !found {
+		if len(found) == 0 {
 			return r.setPhase(ctx, db, "Failed")
 		}
 	}
@@ -132,5 +145,8 @@ func (r *reconciler) finalize(ctx context.Context, db *Database) error {
 	if err := r.records.Remove(record); err != nil {
 		return err
 	}
-	return r.Update(ctx, db)
+	if err := r.Update(ctx, db); err != nil || !r.planted[LateChild] {
+		return err
+	}
+	return r.ensureConfig(ctx, db)
 }

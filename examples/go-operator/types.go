@@ -16,7 +16,13 @@ type Database struct {
 
 // DatabaseSpec is what the user asks for.
 type DatabaseSpec struct {
-	Replicas int32 `json:"replicas"`
+	Replicas int32  `json:"replicas"`
+	Image    string `json:"image,omitempty"`
+	LogLevel string `json:"logLevel,omitempty"`
+	// TLS adds a port to the Service.
+	TLS bool `json:"tls,omitempty"`
+	// Metrics adds a Service of its own.
+	Metrics bool `json:"metrics,omitempty"`
 }
 
 // DatabaseStatus is how far the operator has got.

@@ -6,12 +6,15 @@ use super::terminal::{complain, print, say, warn};
 use super::{CommandResult, INTERRUPTED, trials};
 use crate::base::file;
 use crate::base::text::{count, printable};
+use crate::course::Course;
 use crate::journal::{self, Journal};
 use crate::results::TrialOutcome;
 use crate::run::{self, Cluster, FaultSource, RunOutcome, RunSpec, status};
 use crate::search::compare::{self, Comparison, Error};
 use crate::search::examiner;
+use crate::search::plan::is_under_way;
 use crate::search::spec::SearchSpec;
+use crate::search::trial::Faults;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Comparing")]
@@ -47,12 +50,13 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
     // The faults are loaded now, so that a mistake in them does not wait for the reference runs.
     let mut warnings = Vec::new();
     let mut recording = None;
-    match &spec.faults.clone() {
+    let profile = match &spec.faults.clone() {
         FaultSource::Recipe(recipe) => {
             let profile = recipe.compose(spec.proxy.mode)?;
             // A regression test that no longer meets its fault must not pass for ever.
             spec.must_fire |= !profile.rules.is_empty();
-            warnings = profile.warnings;
+            warnings.clone_from(&profile.warnings);
+            profile
         }
         FaultSource::Replay(path) => {
             if journal
@@ -64,9 +68,19 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
             }
             let recorded = Journal::read(path)?;
             run::adopt_settings(&mut spec, &recorded)?;
-            recording = Some(recorded);
+            recording.insert(recorded).epochs[0].profile.clone()
         }
+    };
+    if spec.workload.controller().is_none() {
+        profile.check_needs_no_scenario()?;
     }
+    let course = profile.steps.as_ref().map(Course::read).transpose()?;
+    let none = match &course {
+        Some(course) if course.has_own_references(!profile.rules.is_empty()) => {
+            Faults::none_on(course)
+        }
+        _ => Faults::None,
+    };
     warn(&warnings);
     // These are about the run with faults, and would fail every reference run.
     let must_fire = std::mem::take(&mut spec.must_fire);
@@ -77,7 +91,7 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
         before: args.before,
         check: args.check,
     };
-    let comparison = match compare::run(&*trials::runner(&spec)?, &spec, args.runs) {
+    let comparison = match compare::run(&*trials::runner(&spec)?, &spec, &none, args.runs) {
         Ok(comparison) => comparison,
         Err(Error::Examiner(examiner::Error::Interrupted(_))) => return Ok(INTERRUPTED),
         Err(cause) => {
@@ -98,7 +112,7 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
         say(&format!("kubefault: {}", plain.summary));
     }
     warn(&plain.warnings);
-    present(&comparison, quiet);
+    present(&comparison, course.as_ref(), quiet);
     if args.runs.get() > 1 {
         present_count(&comparison, args.runs, quiet);
     }
@@ -106,6 +120,15 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
     let mut unmet = plain.unmet;
     if must_fire && comparison.firings() == 0 {
         unmet.push("no fault fired, so nothing was tested".into());
+    }
+    if course
+        .as_ref()
+        .is_some_and(|it| !is_under_way(it, &run.journal))
+        && profile.rules.is_empty()
+    {
+        unmet.push(
+            "the edit is refused, or the run did not come to it, so nothing was tested".into(),
+        );
     }
     if strict {
         unmet.extend(warnings);
@@ -125,9 +148,13 @@ pub fn compare(mut spec: RunSpec, args: CompareArgs, quiet: bool) -> CommandResu
     Ok(0)
 }
 
-fn present(comparison: &Comparison, quiet: bool) {
+fn present(comparison: &Comparison, course: Option<&Course>, quiet: bool) {
     let judgement = &comparison.judgement;
-    let fired = count(comparison.firings(), "fault");
+    let course = course.filter(|_| comparison.firings() == 0);
+    let fired = match course {
+        Some(course) => printable(&course.cause()).into_owned(),
+        None => count(comparison.firings(), "fault"),
+    };
     if !quiet {
         for sentence in &comparison.doubts {
             complain(&format!("flaky: {sentence}"));
@@ -148,6 +175,8 @@ fn present(comparison: &Comparison, quiet: bool) {
         complain(&format!(
             "healed: after {fired} the command failed, and running it again got there"
         ));
+    } else if !quiet && course.is_some() {
+        complain(&format!("after {fired}, nothing goes wrong"));
     } else if !quiet && comparison.firings() > 0 {
         complain(&format!(
             "{fired} fired, and the cluster ended as it does with none"

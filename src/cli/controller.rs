@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use super::CommandResult;
 use crate::base::text;
-use crate::observe::{self, ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
+use crate::observe::{
+    self, Always, ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec,
+};
 use crate::oracle::Ignore;
 use crate::run::{Cluster, Workload};
 
@@ -34,6 +36,9 @@ pub struct ControllerArgs {
     /// Leave objects or fields out of the comparison (repeatable)
     #[arg(long, value_name = "KIND[/NAME][:PATH]")]
     ignore: Vec<Ignore>,
+    /// An expression about objects by their kinds that must hold at every revision: 'size(Secret) <= 1' (repeatable)
+    #[arg(long, value_name = "CEL")]
+    always: Vec<Always>,
     #[arg(long, value_name = "D", value_parser = text::parse_duration,
         help = with_default("How long a state that differs may take to heal; 10s if CMD is no controller", DEFAULT_PATIENCE))]
     patience: Option<Duration>,
@@ -53,11 +58,13 @@ impl ControllerArgs {
     pub fn workload(self) -> Workload {
         let is_observed = self.observe.is_some()
             || !self.ignore.is_empty()
+            || !self.always.is_empty()
             || self.patience.is_some()
             || self.settle_time.is_some();
         let is_controller = self.is_controller();
         let observe = ObserveSpec {
             ignore: self.ignore,
+            always: self.always,
             observe_command: self.observe,
             patience: self.patience.unwrap_or(DEFAULT_PATIENCE),
             settle_time: self.settle_time.unwrap_or(DEFAULT_SETTLE_TIME),

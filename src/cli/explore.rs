@@ -11,6 +11,7 @@ use super::trials::{self, TrialArgs};
 use super::{CommandResult, FINDING, INTERRUPTED, options, outputs};
 use crate::base::file;
 use crate::base::text::{self, count, printable, table};
+use crate::course::{GivenValue, Wishes};
 use crate::profile::{Match, Profile, Recipe};
 use crate::project::{Options, Project, Request, cache};
 use crate::results::{Origin, summary};
@@ -18,7 +19,7 @@ use crate::run::RunSpec;
 use crate::search::explore::{
     self, Background, DryRun, Error, Explore, Jobs, PlanSource, ResultsFolder, SearchBudget,
 };
-use crate::search::plan::{SearchPlan, Shard, TrialKind};
+use crate::search::plan::{Choice, SearchPlan, Shard, TrialKind};
 use crate::search::spec::SearchSpec;
 
 const MAX_SEEDS: u64 = 100_000;
@@ -72,19 +73,25 @@ struct PlanArgs {
     /// Do not aim at requests that this matches (repeatable)
     #[arg(long, value_name = "MATCH")]
     skip: Vec<String>,
+    /// Make no edits of this field or beneath it, such as spec.template (repeatable)
+    #[arg(long, value_name = "FIELD")]
+    edit_skip: Vec<String>,
+    /// Edit a field to this value, in place of those that its schema suggests (repeatable)
+    #[arg(long, value_name = "FIELD=VALUE")]
+    edit_value: Vec<GivenValue>,
     /// With -p or --rule: try this many seeds instead, until one fails
     #[arg(
         long,
         value_name = "N",
         value_parser = clap::value_parser!(u64).range(1..=MAX_SEEDS),
-        conflicts_with_all = ["kinds", "only", "skip"]
+        conflicts_with_all = ["kinds", "only", "skip", "edit_skip", "edit_value"]
     )]
     seeds: Option<u64>,
     /// Print the trials and the time they should take, and write DIR/plan.json
     #[arg(long, conflicts_with_all = ["plan", "resume"])]
     dry_run: bool,
     /// Run the plan that --dry-run wrote
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["kinds", "only", "skip", "seeds"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["kinds", "only", "skip", "edit_skip", "edit_value", "seeds"])]
     plan: Option<PathBuf>,
     /// Do only share I of N, counted from 0 or from 1
     #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
@@ -178,6 +185,12 @@ fn search(args: Args, project: &Project, request: &Request) -> CommandResult {
     let spec = args.trials.into_spec(args.proxy.into())?;
     let recipe = Recipe::from(args.faults);
     let profile = recipe.compose(spec.run.proxy.mode)?;
+    if profile.steps.is_some() {
+        return Err(
+            "a search chooses its own steps; give a profile that has `steps` to `run --compare`"
+                .into(),
+        );
+    }
     let jobs = usable_jobs(args.jobs, &spec)?;
 
     let mut warnings = profile.warnings.clone();
@@ -261,11 +274,16 @@ impl PlanArgs {
             return Ok(PlanSource::File(explore::read_plan(path)?));
         }
         let Some(seeds) = self.seeds else {
-            return Ok(PlanSource::Requests {
+            let choice = Choice {
                 kinds: self.kinds.clone(),
                 only: matches("--only", &self.only, warnings)?,
                 skip: matches("--skip", &self.skip, warnings)?,
-            });
+            };
+            let wishes = Wishes {
+                skip: self.edit_skip.clone(),
+                values: self.edit_value.clone(),
+            };
+            return Ok(PlanSource::Requests { choice, wishes });
         };
         if profile.rules.is_empty() {
             return Err(

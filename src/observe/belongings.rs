@@ -89,6 +89,13 @@ impl Belongings {
         }
     }
 
+    /// Changes nothing.
+    pub fn try_apply(&self, manifest: &Manifest) -> Result<(), Error> {
+        let resource = self.client.resource_of(&manifest.object);
+        let tried = resource.and_then(|it| self.client.try_apply(&it, &manifest.object));
+        tried.map_err(|source| refused(manifest, source))
+    }
+
     /// The object as it is now. One that has gone is forgotten.
     pub fn look_up(&mut self, belonging: &Belonging) -> Result<Option<Value>, cluster::Error> {
         if let Some(object) = self.client.find(&belonging.path)?

@@ -81,6 +81,29 @@ pub enum Error {
         printable(.step)
     )]
     StepNotKnown { rule: String, step: String },
+    #[error(transparent)]
+    Course(#[from] crate::course::Unreadable),
+    #[error("the profile's `steps` need --sandbox and --sample")]
+    CourseWithoutSandbox,
+    #[error(
+        "the edit of {} does not fit the first sample, which has changed since; search again",
+        printable(.0)
+    )]
+    EditDoesNotFit(String),
+    #[error(
+        "a second replica ended ({0}) before it could take over; if it needs the first one's ports, use --deploy"
+    )]
+    NoStandby(Exit),
+    #[error(
+        "--always '{}' names `{}`, which is no kind that the cluster serves and the oracle follows; {hint}",
+        printable(.expression),
+        printable(.kind)
+    )]
+    UnknownKind {
+        expression: String,
+        kind: String,
+        hint: String,
+    },
     #[error("the shell cannot run the command of --observe ({0})")]
     ObserveNotRun(Exit),
     #[error("the command of --observe has not ended after {}", duration(*.0))]

@@ -43,6 +43,13 @@ pub trait Host {
     /// Ends the command and every process that it has started.
     fn stop_command(&self);
 
+    /// Marks the replica that has this process as deposed, and if asked returns once it has been
+    /// frozen. From then on there are at least two replicas. Gives that replica's own pid.
+    fn depose(&self, pid: u32, freeze: bool) -> Option<u32>;
+
+    /// Lets a replica that was frozen go on.
+    fn reinstate(&self);
+
     /// Has a sandbox keep the pods of Jobs running, or lets them finish.
     fn hold_jobs(&self, is_held: bool);
 

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use super::waiter::Likeness;
-use crate::oracle::{self, Checkpoint, Ignore, Observation, Pace, Reference, Secrets};
+use crate::oracle::{Checkpoint, Ignore, Observation, Pace, Reference, Secrets};
 
 pub struct Logbook {
     ignore: Vec<Ignore>,
@@ -77,7 +77,7 @@ impl Logbook {
         self.redact(secrets);
         let differences = match &self.reference {
             Some(reference) => reference.compare(checkpoint, &self.checkpoints),
-            None => oracle::troubles(checkpoint),
+            None => Reference::learn(&[], &self.ignore).compare(checkpoint, &self.checkpoints),
         };
         match differences.first() {
             None => Likeness::Same,

@@ -2,14 +2,18 @@
 //!
 //! The `monitor` follows the cluster (`view`), the proxy and the controller (`process`). The `waiter`
 //! keeps the `pulse` of all that, from which `rest` decides when a step is over. The [`Observer`] then
-//! puts a checkpoint in its `logbook`. The steps come from `samples`, or from the user's `script`.
+//! puts a checkpoint in its `logbook`. A `player` takes the steps of `samples` or of another course.
+//! The user's `script` takes its own.
 
 mod advice;
+mod always;
 mod belongings;
 mod clean_up;
 mod connecting;
 mod creations;
+mod edit_steps;
 mod error;
+mod failover;
 mod guide;
 mod host;
 mod lease;
@@ -18,6 +22,8 @@ mod monitor;
 mod observer;
 mod outside;
 mod pause;
+mod player;
+mod pod_steps;
 mod process;
 mod progress;
 mod pulse;
@@ -27,6 +33,7 @@ mod samples;
 mod script;
 mod spec;
 mod surroundings;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -37,19 +44,22 @@ use std::path::PathBuf;
 use self::belongings::Belongings;
 use self::monitor::Monitor;
 use self::observer::Next;
+use self::player::Player;
 use self::process::Controller;
 use self::rest::Waits;
 use self::samples::Samples;
 use self::surroundings::Surroundings;
 use self::view::View;
 use crate::cluster::Client;
+use crate::course::{Course, Survey};
 
 pub use self::advice::port_advice;
+pub use self::always::Always;
 pub use self::error::Error;
 pub use self::guide::Guide;
 pub use self::host::{Ending, Host};
 pub use self::observer::{Observed, Observer};
-pub use self::pause::{Moment, Pause, Paused};
+pub use self::pause::{Moment, Pause, Paused, is_stopped};
 pub use self::script::settle;
 pub use self::spec::{ControllerSpec, DEFAULT_PATIENCE, DEFAULT_SETTLE_TIME, ObserveSpec};
 
@@ -61,9 +71,14 @@ pub fn play(
     spec: &ObserveSpec,
     guide: &Guide,
 ) -> Result<Observed, Error> {
+    let steps = host.proxy().plan().profile.steps.clone();
+    let course = steps.as_ref().map(Course::read).transpose()?;
+    if course.is_some() && (controller.scenario.is_some() || !host.is_sandbox()) {
+        return Err(Error::CourseWithoutSandbox);
+    }
     match &controller.scenario {
         Some(command) => play_script(host, command, spec, guide),
-        None => play_samples(host, &controller.samples, spec, guide),
+        None => play_samples(host, &controller.samples, course.as_ref(), spec, guide),
     }
 }
 
@@ -74,7 +89,7 @@ impl<'a> Observer<Monitor<'a>> {
         spec: &ObserveSpec,
         guide: &Guide,
     ) -> Result<Self, Error> {
-        let view = View::open(host, connect(host)?, spec.ignore.clone(), guide)?;
+        let view = View::open(host, connect(host)?, spec, guide)?;
         let mut monitor = Monitor::of_one_shot(host, view).pausing(guide.pause.clone());
         if guide.continues.is_none() {
             monitor.pause(Moment::BeforeCommand);
@@ -88,7 +103,7 @@ impl<'a> Observer<Monitor<'a>> {
         spec: &ObserveSpec,
         guide: &Guide,
     ) -> Result<Self, Error> {
-        let view = View::open(host, client.clone(), spec.ignore.clone(), guide)?;
+        let view = View::open(host, client.clone(), spec, guide)?;
         let is_proven = !guide.references.is_empty();
         let controller = Controller::new(host, client, spec.settle_time, is_proven);
         let monitor = Monitor::of_controller(host, view, controller).pausing(guide.pause.clone());
@@ -119,6 +134,7 @@ fn play_script(
 fn play_samples(
     host: &dyn Host,
     paths: &[PathBuf],
+    course: Option<&Course>,
     spec: &ObserveSpec,
     guide: &Guide,
 ) -> Result<Observed, Error> {
@@ -131,16 +147,42 @@ fn play_samples(
     let mut observer = Observer::of_controller(host, client, spec, guide)?;
     // Otherwise the later steps would test an object that is already done.
     host.hold_jobs(true);
-    let played = samples.play(host, &mut observer, &mut belongings);
+    let played = take_steps(
+        &mut Player::new(host, &mut observer, &mut belongings),
+        &samples,
+        course,
+    );
     host.hold_jobs(false);
-    if let (Ok(()), Some(steps)) = (&played, observer.all_steps()) {
+    if let (Ok(_), Some(steps)) = (&played, observer.all_steps()) {
         rules::note_stray_rules(host, steps);
     }
     let creations = observer.surroundings().creations();
     let observed = observer.finish(0);
     clean_up::clean_up(host, belongings, &creations);
-    played?;
-    Ok(observed)
+    Ok(Observed {
+        survey: played?,
+        ..observed
+    })
+}
+
+fn take_steps(
+    player: &mut Player,
+    samples: &Samples,
+    course: Option<&Course>,
+) -> Result<Option<Survey>, Error> {
+    if player.observer.start_controller()? == Next::Stop {
+        return Ok(None);
+    }
+    let first = samples.first();
+    match course {
+        None => samples.play(player)?,
+        Some(Course::Edit(edit)) => edit_steps::edit(player, first, edit)?,
+        Some(Course::Rollback(edit)) => edit_steps::rollback(player, first, edit)?,
+        Some(Course::EditAndUndo(edit)) => edit_steps::edit_and_undo(player, first, edit)?,
+        Some(Course::Pods) => pod_steps::play(player, first)?,
+        Some(Course::Survey(wishes)) => return survey::take(player, samples, wishes).map(Some),
+    }
+    Ok(None)
 }
 
 fn connect(host: &dyn Host) -> Result<Client, Error> {

@@ -1,5 +1,6 @@
 //! The real surroundings of a run: the cluster, the proxy and the controller, watched at once.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::Instant;
 
@@ -13,9 +14,10 @@ use super::progress::WaitingFor;
 use super::pulse::{TICK, Tick};
 use super::surroundings::Surroundings;
 use super::view::View;
-use crate::fault::Activity;
+use crate::fault::{Activity, Cue};
 use crate::journal::{Record, StepRecord};
-use crate::oracle::Ledger;
+use crate::oracle::{Breach, Ledger};
+use crate::profile::Fault;
 use crate::schedule::Step;
 
 pub struct Monitor<'a> {
@@ -27,6 +29,10 @@ pub struct Monitor<'a> {
     firings: u64,
     last_tick: Instant,
     pause: Option<Pause>,
+    /// The steps that may be taken in the middle of this one.
+    later_steps: Vec<String>,
+    /// A request that is waiting for one of those.
+    overlap: Option<Arc<Cue>>,
 }
 
 impl<'a> Monitor<'a> {
@@ -39,11 +45,14 @@ impl<'a> Monitor<'a> {
             firings: 0,
             last_tick: Instant::now(),
             pause: None,
+            later_steps: Vec::new(),
+            overlap: None,
         }
     }
 
     /// Each tick sees to it that the command is running.
     pub fn of_controller(host: &'a dyn Host, view: View, controller: Controller<'a>) -> Self {
+        host.proxy().cues().listen();
         Self {
             controller: Some(controller),
             activity: host.proxy().activity().read(),
@@ -67,6 +76,50 @@ impl<'a> Monitor<'a> {
         }
     }
 
+    pub fn allow_overlaps(&mut self, later_steps: Vec<String>) {
+        self.later_steps = later_steps;
+    }
+
+    /// The step that a request is waiting for.
+    pub fn overlap(&self) -> Option<String> {
+        match &self.overlap.as_ref()?.fault {
+            Fault::Overlap(step) => Some(step.to_string()),
+            _ => None,
+        }
+    }
+
+    /// Lets that request go on.
+    pub fn end_overlap(&mut self) {
+        if let Some(cue) = self.overlap.take() {
+            self.answer(&cue, Ok(()));
+        }
+    }
+
+    fn take_cues(&mut self) -> Result<(), Error> {
+        for cue in self.host.proxy().cues().take() {
+            let outcome = match (&cue.fault, &mut self.controller) {
+                (Fault::Overlap(step), _) => {
+                    if self.overlap.is_none() && self.later_steps.iter().any(|it| *it == **step) {
+                        self.overlap = Some(cue);
+                        continue;
+                    }
+                    Err(format!(
+                        "no step \"{step}\" that changes the samples was still to come"
+                    ))
+                }
+                (how, Some(controller)) => controller.depose(cue.pid, how)?,
+                (_, None) => Err("the command is no controller".into()),
+            };
+            self.answer(&cue, outcome);
+        }
+        Ok(())
+    }
+
+    fn answer(&self, cue: &Cue, outcome: Result<(), String>) {
+        _ = cue.outcome.set(outcome);
+        self.host.proxy().wake_connections();
+    }
+
     fn processes(&self) -> Vec<u32> {
         self.controller
             .iter()
@@ -76,7 +129,14 @@ impl<'a> Monitor<'a> {
 
     /// The time that a debugger holds the controller does not count against it.
     fn sit_out_debugger(&mut self) -> Result<(), Error> {
-        while self.pause.is_some() && self.processes().into_iter().any(pause::is_stopped) {
+        let is_frozen = self
+            .controller
+            .as_ref()
+            .is_some_and(Controller::is_leader_away);
+        while self.pause.is_some()
+            && !is_frozen
+            && self.processes().into_iter().any(pause::is_stopped)
+        {
             if self.host.must_stop() {
                 return Err(Error::Interrupted);
             }
@@ -90,6 +150,7 @@ impl<'a> Monitor<'a> {
         let activity = self.host.proxy().activity().read();
         tick.wrote = activity.write_edges != self.activity.write_edges;
         tick.read = activity.read_edges != self.activity.read_edges;
+        tick.wrote_invalid = activity.invalid_writes != self.activity.invalid_writes;
         tick.watched = activity.watches != self.activity.watches;
         tick.is_writing = activity.open_writes > 0;
         tick.is_working = activity.open_reads > 0;
@@ -107,6 +168,9 @@ impl<'a> Monitor<'a> {
             Health::Candidate => tick.pending = Some(WaitingFor::Lease),
             Health::Killed => tick.killed = true,
             Health::Crashed(exit) => tick.crash = Some(exit),
+        }
+        if controller.is_leader_stepping_down() {
+            tick.pending = Some(WaitingFor::OldLeader);
         }
         Ok(())
     }
@@ -131,6 +195,7 @@ impl Surroundings for Monitor<'_> {
             tick.pending = Some(WaitingFor::List);
         }
         if self.controller.is_some() {
+            self.take_cues()?;
             self.read_proxy(&mut tick);
             self.tend_controller(&mut tick)?;
             // This comes last, so that a crash is never seen before the fault that caused it.
@@ -180,11 +245,26 @@ impl Surroundings for Monitor<'_> {
     }
 
     fn is_holding(&self) -> bool {
-        self.host.proxy().is_holding()
+        let is_leader_away = self
+            .controller
+            .as_ref()
+            .is_some_and(Controller::is_leader_away);
+        is_leader_away || self.host.proxy().is_holding()
     }
 
     fn release_holds(&mut self) {
         self.host.proxy().release_holds();
+        if let Some(controller) = &mut self.controller {
+            controller.bring_leader_back();
+        }
+    }
+
+    fn is_overlap_due(&self) -> bool {
+        self.overlap.is_some()
+    }
+
+    fn take_breaches(&mut self) -> Result<Vec<Breach>, Error> {
+        self.view.take_breaches()
     }
 
     fn pause(&mut self, moment: Moment) {

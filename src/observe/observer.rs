@@ -11,8 +11,9 @@ use super::rest::Waits;
 use super::spec::ObserveSpec;
 use super::surroundings::Surroundings;
 use super::waiter::{Goal, Likeness, Test, Waiter};
+use crate::course::{CREATE, Survey};
 use crate::journal::{self, StepChange, StepRecord};
-use crate::oracle::{Checkpoint, END, Observation, START, Secrets, StepEnd};
+use crate::oracle::{Checkpoint, END, Measure, Observation, Pace, START, Secrets, StepEnd};
 use crate::schedule::Step;
 
 pub struct Observer<S> {
@@ -20,6 +21,7 @@ pub struct Observer<S> {
     logbook: Logbook,
     observe_command: Option<String>,
     step: Step,
+    measure: Measure,
     /// The steps that have ended, by the names that they ended under.
     taken: Vec<Step>,
     has_stopped: bool,
@@ -32,6 +34,8 @@ pub struct Observed {
     pub secrets: Secrets,
     /// The exit status of the user's scenario. It is 0 if there was none.
     pub status: u8,
+    /// What its course was to find out, if that was a survey.
+    pub survey: Option<Survey>,
 }
 
 /// Whether a scenario may take its next step.
@@ -48,6 +52,7 @@ impl<S: Surroundings> Observer<S> {
             logbook: Logbook::new(guide.references.clone(), spec.ignore.clone()),
             observe_command: spec.observe_command.clone(),
             step: Step::default(),
+            measure: Measure::Reference,
             taken: Vec::new(),
             has_stopped: false,
         }
@@ -63,7 +68,7 @@ impl<S: Surroundings> Observer<S> {
             self.waiter.drop_patience();
             self.wait_alone(END, false)?
         };
-        self.keep(checkpoint);
+        self.keep(checkpoint)?;
         Ok(self.finish(0))
     }
 
@@ -74,12 +79,28 @@ impl<S: Surroundings> Observer<S> {
     }
 
     pub(super) fn begin_step(&mut self, step: Step) {
+        self.begin_step_by(Measure::Reference, step);
+    }
+
+    pub(super) fn begin_step_by(&mut self, measure: Measure, step: Step) {
+        self.measure = measure;
         self.surroundings()
             .pause(Moment::BeforeStep(step.name.to_string()));
         self.step = step;
         let record = self.step_record(&self.step.name, StepChange::Began);
         self.surroundings().record(record);
         self.waiter.begin_step(&self.step);
+        // A script's step has its name only once it ends.
+        let is_new = self.step.place.is_none() && self.logbook.pace(&self.step.name).is_none();
+        if is_new && self.logbook.has_reference() {
+            self.waiter.note_departure();
+        }
+    }
+
+    /// Waits within a step until the controller has done what it will for now.
+    pub(super) fn wait_for_a_lull(&mut self) -> Result<(), Error> {
+        self.waiter.note_action();
+        self.waiter.wait(Goal::Lull).map(drop)
     }
 
     /// Says that the step has just done its part, so that the controller's time begins now.
@@ -105,9 +126,12 @@ impl<S: Surroundings> Observer<S> {
             StepEnd::Restless => {
                 !has_reference || self.logbook.compare(&checkpoint, secrets) == Likeness::Same
             }
-            StepEnd::Differs | StepEnd::CrashLoop | StepEnd::NeverSettled(_) => false,
+            StepEnd::Differs
+            | StepEnd::CrashLoop
+            | StepEnd::Overlapped
+            | StepEnd::NeverSettled(_) => false,
         };
-        self.keep(checkpoint);
+        self.keep(checkpoint)?;
         if may_go_on {
             return Ok(Next::GoOn);
         }
@@ -188,20 +212,29 @@ impl<S: Surroundings> Observer<S> {
             observation,
             secrets: ledger.secrets().clone(),
             status,
+            survey: None,
         }
     }
 
     fn wait_for_end(&mut self, name: &str, is_controller: bool) -> Result<Checkpoint, Error> {
-        let Some(mut pace) = self.logbook.pace(name) else {
+        let Some(mut pace) = self.pace(name) else {
             return self.wait_alone(name, is_controller && name != START);
         };
         pace.wrote &= is_controller;
         let longest_pause = self.pause_to_sit_out();
         let mut last_look = None;
         let mut compare = |waiter: &Waiter<S>| {
-            let checkpoint = look(waiter, &self.logbook, self.observe_command.as_deref(), name)?;
-            let secrets = waiter.surroundings().ledger().secrets();
-            let likeness = self.logbook.compare(&checkpoint, secrets);
+            let command = self.observe_command.as_deref();
+            let mut checkpoint = look(waiter, &self.logbook, command, name)?;
+            checkpoint.measure = self.measure.clone();
+            let ledger = waiter.surroundings().ledger();
+            let mut likeness = self.logbook.compare(&checkpoint, ledger.secrets());
+            if likeness == Likeness::Same
+                && self.measure == Measure::Cleared
+                && ledger.is_deleting()
+            {
+                likeness = Likeness::MayHeal;
+            }
             last_look = Some(checkpoint);
             Ok(likeness)
         };
@@ -219,6 +252,20 @@ impl<S: Surroundings> Observer<S> {
         }
     }
 
+    /// How long to expect a step to take. `None` if there is nothing to compare it with.
+    fn pace(&self, name: &str) -> Option<Pace> {
+        let like = match self.measure {
+            Measure::Reference => return self.logbook.pace(name),
+            Measure::Overlapping(_) | Measure::Remains => name,
+            Measure::Cleared | Measure::CreatedSo(_) => CREATE,
+        };
+        // Such a step may rightly need no write.
+        Some(Pace {
+            wrote: false,
+            ..self.logbook.pace(like).unwrap_or_default()
+        })
+    }
+
     fn wait_alone(&mut self, name: &str, expects_reaction: bool) -> Result<Checkpoint, Error> {
         let mut earlier = self.logbook.checkpoints().iter();
         let end = self.waiter.wait(Goal::Quiet {
@@ -230,6 +277,9 @@ impl<S: Surroundings> Observer<S> {
 
     /// Work that is left over from this step could mend by luck what a fault does in the next.
     fn pause_to_sit_out(&self) -> Duration {
+        if self.measure != Measure::Reference {
+            return self.logbook.longest_pause();
+        }
         let Some(name) = self.logbook.expected_step(1) else {
             return Duration::ZERO;
         };
@@ -248,10 +298,12 @@ impl<S: Surroundings> Observer<S> {
             checkpoint.restless = Some(self.waiter.being_written());
         }
         checkpoint.end = end;
+        checkpoint.measure = self.measure.clone();
         Ok(checkpoint)
     }
 
-    fn keep(&mut self, checkpoint: Checkpoint) {
+    fn keep(&mut self, mut checkpoint: Checkpoint) -> Result<(), Error> {
+        checkpoint.breaches = self.surroundings().take_breaches()?;
         let name = checkpoint.step.as_str();
         let end = describe(&checkpoint.end);
         tracing::debug!(
@@ -271,6 +323,7 @@ impl<S: Surroundings> Observer<S> {
             place: self.step.place.clone(),
         });
         self.logbook.keep(checkpoint);
+        Ok(())
     }
 
     fn step_record(&self, name: &str, what: StepChange) -> StepRecord {
@@ -307,6 +360,7 @@ fn look<S: Surroundings>(
         snapshot: surroundings.ledger().snapshot(&outside),
         crashes: crashes.iter().map(ToString::to_string).collect(),
         wrote: pulse.command_wrote,
+        wrote_invalid: pulse.wrote_invalid,
         busy_for: pulse.since_start.saturating_sub(pulse.since_change),
         longest_pause: pulse.longest_silence,
         ..Checkpoint::default()
@@ -320,6 +374,7 @@ fn describe(end: &StepEnd) -> String {
         StepEnd::Differs => "differs".to_owned(),
         StepEnd::Restless => "restless".to_owned(),
         StepEnd::CrashLoop => "crash loop".to_owned(),
+        StepEnd::Overlapped => "overlapped".to_owned(),
         StepEnd::NeverSettled(what) => format!("never settled, waiting for {what}"),
     }
 }

@@ -74,7 +74,7 @@ impl Paused {
 }
 
 /// Whether a debugger or a signal has stopped the process. Only Linux tells.
-pub(super) fn is_stopped(pid: u32) -> bool {
+pub fn is_stopped(pid: u32) -> bool {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
     // The state follows the program's name, which is in brackets and may hold any text.
     let after_name = stat.rsplit_once(") ").unwrap_or_default().1;

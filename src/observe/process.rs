@@ -8,6 +8,7 @@ use rustix::process::Pid;
 use super::connecting::{Connecting, Verdict};
 use super::creations::Creations;
 use super::error::Error;
+use super::failover::Failover;
 use super::host::{Ending, Host};
 use super::lease::Leases;
 use crate::base::process::{self, Exit};
@@ -15,6 +16,7 @@ use crate::cluster::Client;
 use crate::fault::Activity;
 use crate::journal::{ProcessChange, ProcessRecord, Record};
 use crate::oracle::START;
+use crate::profile::Fault;
 use crate::schedule::Step;
 
 /// How long after its first request a controller that neither watches nor writes is taken to be up.
@@ -47,6 +49,7 @@ pub struct Controller<'a> {
     state: ControllerState,
     leases: Leases,
     creations: Creations,
+    failover: Option<Failover>,
 }
 
 enum ControllerState {
@@ -102,6 +105,7 @@ impl<'a> Controller<'a> {
             },
             leases: Leases::default(),
             creations: Creations::default(),
+            failover: None,
         }
     }
 
@@ -127,6 +131,46 @@ impl<'a> Controller<'a> {
     pub fn creations(&mut self) -> &Creations {
         self.take_stored();
         &self.creations
+    }
+
+    /// Freezes the replica that has this process, or cuts it off, and sees that another is running.
+    /// The inner error says why that was not done.
+    pub fn depose(&mut self, pid: Option<u32>, how: &Fault) -> Result<Result<(), String>, Error> {
+        let lease_writes = self.host.proxy().activity().read().lease_writes;
+        if lease_writes == 0 {
+            return Ok(Err("the controller holds no Lease".into()));
+        }
+        if self.failover.is_some() {
+            return Ok(Err("a run has only one failover".into()));
+        }
+        let freezes = *how == Fault::Freeze;
+        let Some(leader) = pid.and_then(|pid| self.host.depose(pid, freezes)) else {
+            return Ok(Err("the request is of no process of the command".into()));
+        };
+        if !freezes {
+            self.host.proxy().cues().cut_off(pid);
+        }
+        self.failover = Some(Failover::begin(leader, lease_writes));
+        self.start()?;
+        Ok(Ok(()))
+    }
+
+    pub fn is_leader_away(&self) -> bool {
+        self.failover.as_ref().is_some_and(Failover::is_away)
+    }
+
+    pub fn is_leader_stepping_down(&self) -> bool {
+        self.failover
+            .as_ref()
+            .is_some_and(Failover::is_stepping_down)
+    }
+
+    pub fn bring_leader_back(&mut self) {
+        if let Some(failover) = &mut self.failover {
+            failover.note_return();
+            self.host.proxy().cues().cut_off(None);
+            self.host.reinstate();
+        }
     }
 
     /// Starts the controller if it is not running.
@@ -182,6 +226,15 @@ impl<'a> Controller<'a> {
     fn bury(&mut self, endings: &[Ending]) -> Result<Health, Error> {
         let mut crash = None;
         for ending in endings {
+            if self.is_deposed(ending)? {
+                self.record(
+                    ProcessChange::Exited,
+                    ending.pid,
+                    Some(ending.exit.status()),
+                );
+                self.pids.retain(|pid| *pid != ending.pid);
+                continue;
+            }
             let mut what = ProcessChange::Killed;
             if !ending.by_fault {
                 what = ProcessChange::Exited;
@@ -204,6 +257,23 @@ impl<'a> Controller<'a> {
             return Err(Error::EndedUnheard(exit));
         }
         Ok(Health::Crashed(exit))
+    }
+
+    /// A leader that has lost its lease is right to end, and the Lease is no longer its to release.
+    fn is_deposed(&mut self, ending: &Ending) -> Result<bool, Error> {
+        let Some(failover) = &mut self.failover else {
+            return Ok(false);
+        };
+        if failover.leader == ending.pid {
+            failover.note_end();
+            self.bring_leader_back();
+            return Ok(true);
+        }
+        let has_led = self.host.proxy().activity().read().lease_writes > failover.lease_writes + 1;
+        if !has_led && !ending.by_fault {
+            return Err(Error::NoStandby(ending.exit));
+        }
+        Ok(false)
     }
 
     fn release_leases(&mut self, replica: Option<&str>) {
@@ -237,6 +307,7 @@ impl<'a> Controller<'a> {
 impl Drop for Controller<'_> {
     /// Stops the controller. That is the end of the run and no event in it, so it is not journalled.
     fn drop(&mut self) {
+        self.bring_leader_back();
         self.host.stop_command();
         self.release_leases(None);
     }

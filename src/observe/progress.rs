@@ -15,6 +15,7 @@ pub enum Progress {
 pub enum WaitingFor {
     Start,
     Lease,
+    OldLeader,
     Cluster,
     List,
     HeldEvents,
@@ -37,6 +38,7 @@ impl fmt::Display for WaitingFor {
         formatter.write_str(match self {
             Self::Start => "the controller to start",
             Self::Lease => "the controller to get its lease",
+            Self::OldLeader => "the old leader to step down",
             Self::Cluster => "the cluster's own controllers",
             Self::List => "the apiserver to list a kind",
             Self::HeldEvents => "a held watch to be released",

@@ -16,6 +16,8 @@ pub struct Tick {
     pub wrote: bool,
     /// A read of the command's began or ended.
     pub read: bool,
+    /// The apiserver refused a write of the command's as invalid.
+    pub wrote_invalid: bool,
     /// The command opened a watch, as it does when it starts and after it has listed again.
     pub watched: bool,
     /// The command is computing, or is waiting for the answer to a read.
@@ -59,6 +61,7 @@ pub struct Pulse {
     pub idle_writes: usize,
     pub was_disturbed: bool,
     pub command_wrote: bool,
+    pub wrote_invalid: bool,
     /// The longest idle time that a change has followed, in any step so far.
     pub longest_pause: Duration,
     /// The gap between two writes that ends a stream of them.
@@ -158,6 +161,7 @@ impl Pulse {
             self.disturb();
         }
         self.command_wrote |= tick.wrote;
+        self.wrote_invalid |= tick.wrote_invalid;
         for effect in tick.effects {
             if let StateChange::Touched(id) | StateChange::Changed(id) = effect {
                 self.note_written(id);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::always::Always;
 use crate::oracle::Ignore;
 
 /// Long enough for kopf, which tries a failed handler again after 60 s.
@@ -26,6 +27,7 @@ pub struct ControllerSpec {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct ObserveSpec {
     pub ignore: Vec<Ignore>,
+    pub always: Vec<Always>,
     /// A shell command whose output counts as state.
     pub observe_command: Option<String>,
     /// How long a state that differs from the reference may take to heal.
@@ -38,6 +40,7 @@ impl Default for ObserveSpec {
     fn default() -> Self {
         Self {
             ignore: Vec::new(),
+            always: Vec::new(),
             observe_command: None,
             patience: DEFAULT_PATIENCE,
             settle_time: DEFAULT_SETTLE_TIME,

@@ -5,7 +5,7 @@ use super::error::Error;
 use super::pause::Moment;
 use super::pulse::Tick;
 use crate::journal::StepRecord;
-use crate::oracle::Ledger;
+use crate::oracle::{Breach, Ledger};
 use crate::schedule::Step;
 
 pub trait Surroundings {
@@ -34,6 +34,16 @@ pub trait Surroundings {
     fn is_holding(&self) -> bool;
 
     fn release_holds(&mut self);
+
+    /// Whether a request is waiting for a later step to begin.
+    fn is_overlap_due(&self) -> bool {
+        false
+    }
+
+    /// The expressions of `--always` that have stopped holding since the last call.
+    fn take_breaches(&mut self) -> Result<Vec<Breach>, Error> {
+        Ok(Vec::new())
+    }
 
     /// Waits for the user, if the run was asked to at such a moment. No time passes meanwhile.
     fn pause(&mut self, _moment: Moment) {}

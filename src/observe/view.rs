@@ -7,11 +7,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 
+use super::always::Invariants;
 use super::error::Error;
 use super::guide::Guide;
 use super::host::Host;
+use super::spec::ObserveSpec;
 use crate::cluster::{self, Client, List, Resource, WatchHandle, WatchUpdate, is_true, text_at};
-use crate::oracle::{Ignore, Ledger, StateChange, is_state};
+use crate::oracle::{Breach, Ledger, StateChange, is_state};
 
 /// How long to wait before listing a collection whose watch has failed, and for how long to try.
 const RELIST_PAUSE: Duration = Duration::from_millis(200);
@@ -22,6 +24,7 @@ const BATCH: usize = 500;
 
 pub struct View {
     pub ledger: Ledger,
+    invariants: Invariants,
     client: Client,
     collections: BTreeMap<Name, Collection>,
     /// By uid.
@@ -48,7 +51,7 @@ impl View {
     pub fn open(
         host: &dyn Host,
         client: Client,
-        ignore: Vec<Ignore>,
+        spec: &ObserveSpec,
         guide: &Guide,
     ) -> Result<Self, Error> {
         let mut resources = client.discover()?;
@@ -86,7 +89,13 @@ impl View {
         let earlier = earlier.map(|checkpoint| &checkpoint.snapshot);
         let secrets = guide.secrets.clone();
         let (sender, deliveries) = mpsc::channel();
+        let mut invariants = Invariants::new(&spec.always);
+        for (resource, object) in &objects {
+            invariants.begin_with(resource, object);
+        }
+        let ignore = spec.ignore.clone();
         let mut view = Self {
+            invariants,
             ledger: Ledger::with_secrets(secrets, ignore, now.as_secs(), objects, earlier),
             client,
             collections: BTreeMap::new(),
@@ -101,6 +110,14 @@ impl View {
             view.follow_new(resource);
         }
         Ok(view)
+    }
+
+    /// What has stopped holding since the last call. By the first, every kind must be served.
+    pub fn take_breaches(&mut self) -> Result<Vec<Breach>, Error> {
+        let collections = self.collections.values();
+        let kinds = Vec::from_iter(collections.map(|it| it.resource.kind.as_str()));
+        self.invariants.require_kinds(&kinds)?;
+        Ok(self.invariants.take_breaches())
     }
 
     /// The version that an object began with, if it was seen to appear.
@@ -150,6 +167,7 @@ impl View {
         }
         match event {
             Ok(WatchUpdate::Added(object) | WatchUpdate::Modified(object)) => {
+                self.invariants.put(&collection.resource, &object);
                 let effect = self.ledger.put(&collection.resource, &object);
                 if is_definitions(&collection.resource)
                     && let Some(resource) = defined_by(&object)
@@ -158,7 +176,10 @@ impl View {
                 }
                 effect
             }
-            Ok(WatchUpdate::Deleted(object)) => self.ledger.remove(&collection.resource, &object),
+            Ok(WatchUpdate::Deleted(object)) => {
+                self.invariants.remove(&collection.resource, &object);
+                self.ledger.remove(&collection.resource, &object)
+            }
             Err(error) => {
                 tracing::debug!("the watch of {} ended: {error}", collection.resource.plural);
                 collection.link = WatchState::broken_now();
@@ -189,6 +210,8 @@ impl View {
         for (resource, since) in due {
             match self.client.list(&resource) {
                 Ok(list) => {
+                    self.invariants
+                        .replace(&resource, &list.items, &list.resource_version);
                     effects.extend(self.ledger.replace(&resource, &list.items));
                     self.watch(&resource, &list.resource_version);
                     if is_definitions(&resource) {

@@ -18,6 +18,8 @@ const CRASH_LOOP: usize = 3;
 
 /// How often a state that differs is looked at again. What `--observe` sees sends no event.
 const LOOK_PERIOD: Duration = Duration::from_millis(300);
+/// The longer nothing has been written, the less often: by this share of that time.
+const LOOK_BACK_OFF: u32 = 4;
 
 pub struct Waiter<S> {
     surroundings: S,
@@ -43,6 +45,8 @@ pub enum Goal<'a, S> {
         expects_reaction: bool,
         was_restless: bool,
     },
+    /// A pause within a step, whatever is left to do.
+    Lull,
     /// The end of a step that the reference runs took too.
     Reference {
         pace: Pace,
@@ -104,6 +108,11 @@ impl<S: Surroundings> Waiter<S> {
     /// Gives the controller all its time from now, since the step has only just done its part.
     pub fn note_action(&mut self) {
         self.pulse.note_action();
+    }
+
+    /// From here on the run does what its references did not, and that is to blame as a fault would be.
+    pub fn note_departure(&mut self) {
+        self.has_fired = true;
     }
 
     pub fn drop_patience(&mut self) {
@@ -169,7 +178,12 @@ impl<S: Surroundings> Waiter<S> {
         if self.crashes.len() >= CRASH_LOOP {
             return Ok(Progress::Over(StepEnd::CrashLoop));
         }
+        let is_end_of_step = matches!(goal, Goal::Quiet { .. } | Goal::Reference { .. });
+        if is_end_of_step && self.surroundings.is_overlap_due() {
+            return Ok(Progress::Over(StepEnd::Overlapped));
+        }
         let progress = match goal {
+            Goal::Lull => self.waits.alone(&self.pulse, Leftovers::default()),
             Goal::Quiet {
                 expects_reaction,
                 was_restless,
@@ -247,7 +261,8 @@ impl<S: Surroundings> Waiter<S> {
             Likeness::MayHeal if !is_last_look => {
                 // The look itself has taken time, which the next tick counts.
                 self.tick(WaitingFor::Healing)?;
-                self.next_look = self.pulse.since_start + LOOK_PERIOD;
+                let period = LOOK_PERIOD.max(self.pulse.since_write / LOOK_BACK_OFF);
+                self.next_look = self.pulse.since_start + period;
                 Ok(Progress::Waiting(WaitingFor::Healing))
             }
             Likeness::MayHeal | Likeness::CannotHeal => Ok(Progress::Over(StepEnd::Differs)),
@@ -297,6 +312,9 @@ impl<S: Surroundings> Waiter<S> {
         self.crashes.extend(tick.crash);
         if !self.has_fired {
             self.early_crashes = self.crashes.len();
+        }
+        if tick.wrote || !tick.effects.is_empty() {
+            self.next_look = self.next_look.min(self.pulse.since_start + LOOK_PERIOD);
         }
         self.pulse.advance(tick);
         if self.surroundings.is_holding() && self.waits.may_release(&self.pulse) {

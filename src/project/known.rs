@@ -9,6 +9,7 @@ use super::document;
 use super::error::Error;
 use crate::base::node::{Invalid, Node};
 use crate::base::{text, yaml};
+use crate::course::Course;
 use crate::profile::Rule;
 use crate::results::{KnownFinding, KnownStatus};
 use crate::search::plan::PlannedTrial;
@@ -16,9 +17,9 @@ use crate::search::plan::PlannedTrial;
 pub const KNOWN_FILE: &str = "kubefault.known.yaml";
 pub const FINDINGS: &str = "findings";
 const ID_DIGITS: usize = 8;
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "id", "status", "reason", "search", "finding", "fault", "target", "step", "cause", "seed",
-    "with", "rules",
+    "steps", "with", "rules",
 ];
 
 #[derive(Clone)]
@@ -94,6 +95,7 @@ impl KnownEntry {
             json!(self.trial.step),
             json!(self.trial.cause),
             json!(self.trial.seed),
+            json!(self.trial.steps),
             with.collect(),
             self.trial.rules.iter().map(Rule::to_value).collect(),
         ];
@@ -133,6 +135,14 @@ impl KnownEntry {
                 sentence.unwrap_or_default(),
             );
         }
+        let steps = node.optional("steps", |steps| {
+            Course::read(steps.value).map_err(|cause| steps.invalid(cause.to_string()))
+        })?;
+        // An edit needs no fault.
+        let rules = match node.get("rules") {
+            None if steps.is_some() => Vec::new(),
+            _ => required(node, "rules")?.each(|rule| Rule::read(rule, None))?,
+        };
         Ok(Self {
             status: required(node, "status")?.choice("status", &statuses)?,
             reason: required(node, "reason")?.text()?,
@@ -146,7 +156,8 @@ impl KnownEntry {
                 cause: required(node, "cause")?.text()?,
                 step: node.optional("step", Node::text)?,
                 seed: node.optional("seed", Node::number)?,
-                rules: required(node, "rules")?.each(|rule| Rule::read(rule, None))?,
+                steps,
+                rules,
             },
             line: required(node, "id")?.invalid("").position.line,
             id,

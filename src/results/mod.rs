@@ -25,6 +25,6 @@ pub use self::known::Standing;
 pub use self::known::{KnownFinding, KnownStatus, first_new};
 pub use self::merge::{Error, is_folder_of_a_search};
 pub use self::origin::Origin;
-pub use self::outcome::TrialOutcome;
+pub use self::outcome::{NO_EFFECT, TrialOutcome};
 pub use self::specification::Specification;
 pub use self::trial::{TrialFiles, TrialResult, TrialTitle};

@@ -2,19 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The detail of an edit that survived because the controller does nothing with its field.
+pub const NO_EFFECT: &str = "passed, and the field has no effect on the cluster";
+
 /// From the worst to the best.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TrialOutcome {
     /// The cluster differs from the reference runs, or the command passed and its check did not.
     Wrong,
+    /// An expression of `--always` did not hold.
+    Broken,
     /// The command made a second object in place of one whose reply it lost.
     Duplicate,
     /// An object is still terminating, or a failed command cannot succeed when run again.
     Stuck,
     /// The controller ended by itself more often than in the reference runs.
     Crashed,
-    /// Writes never stop.
+    /// Writes never stop, or a request is sent again and again with no back-off.
     Restless,
     Hung,
     Failed,
@@ -37,6 +42,7 @@ impl TrialOutcome {
     pub fn is_finding(self) -> bool {
         match self {
             Self::Wrong
+            | Self::Broken
             | Self::Duplicate
             | Self::Stuck
             | Self::Crashed
@@ -60,6 +66,7 @@ impl TrialOutcome {
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Wrong => "The run ended otherwise than it does with no fault, or --check failed.",
+            Self::Broken => "An expression of --always was false at some revision.",
             Self::Duplicate => {
                 "The command made a second object in place of one whose reply it lost."
             }
@@ -67,7 +74,7 @@ impl TrialOutcome {
                 "An object is still terminating, or the command fails again when it is run again."
             }
             Self::Crashed => "The controller ended by itself.",
-            Self::Restless => "The writes never stop.",
+            Self::Restless => "The writes never stop, or a request is repeated with no back-off.",
             Self::Hung => "The command did not end in time, and kubefault stopped it.",
             Self::Failed => "The command failed.",
             Self::Inconclusive => {
@@ -86,6 +93,7 @@ impl TrialOutcome {
     pub fn word(self) -> &'static str {
         match self {
             Self::Wrong => "wrong",
+            Self::Broken => "broken",
             Self::Duplicate => "duplicate",
             Self::Stuck => "stuck",
             Self::Crashed => "crashed",

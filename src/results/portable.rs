@@ -7,6 +7,8 @@ use crate::base::{file, text};
 
 /// The oracle's sentences say with this how the runs with no faults ended.
 const BEFORE_THE_USUAL: &str = "; without it, ";
+/// After an edit, they say with this how a sample ends that is created with it.
+const BEFORE_THE_CREATED: &str = "; created so, ";
 const MAX_PROFILE_MIB: u64 = 1;
 
 /// One thing that went wrong.
@@ -29,7 +31,8 @@ impl TrialResult {
     pub(super) fn contrasts(&self) -> Vec<Contrast> {
         let mut contrasts = Vec::new();
         for sentence in self.sentences() {
-            let (happened, expected) = match sentence.rsplit_once(BEFORE_THE_USUAL) {
+            let parts = sentence.rsplit_once(BEFORE_THE_USUAL);
+            let (happened, expected) = match parts.or(sentence.rsplit_once(BEFORE_THE_CREATED)) {
                 // A flaky trial's sentence goes on, with why it is doubted.
                 Some((happened, expected)) if self.result.is_finding() => {
                     (happened, Some(expected))

@@ -35,9 +35,9 @@ impl fmt::Display for StoryLine {
 }
 
 /// Tells of the first faults, the objects that they hit, the given `objects`, and any restarts.
-/// Each of `objects` is a name, which may have `*` in it. With no fault there is no story.
+/// Each of `objects` is a name, which may have `*` in it.
 pub fn tell(journal: &Journal, objects: &[String]) -> Vec<StoryLine> {
-    let Some(first) = journal.firings.first() else {
+    let Some(fault_time) = turning_point(journal) else {
         return Vec::new();
     };
     let firings = &journal.firings[..journal.firings.len().min(FAULTS_TOLD)];
@@ -50,7 +50,7 @@ pub fn tell(journal: &Journal, objects: &[String]) -> Vec<StoryLine> {
     names.retain(|name| !name.is_empty());
     let teller = Teller {
         journal,
-        fault_time: first.record.t,
+        fault_time,
         victims,
         names: names.into_iter().map(Glob::new).collect(),
     };
@@ -68,6 +68,19 @@ pub fn tell(journal: &Journal, objects: &[String]) -> Vec<StoryLine> {
     // The sort is stable, so a fault stays ahead of the answer that it made.
     lines.sort_by(|a, b| a.t.total_cmp(&b.t));
     lines
+}
+
+/// The first fault. A run that took other steps with none is told from its last step but one.
+fn turning_point(journal: &Journal) -> Option<f64> {
+    if let Some(first) = journal.firings.first() {
+        return Some(first.record.t);
+    }
+    journal.epochs[0].profile.steps.as_ref()?;
+    let beginnings = journal
+        .steps
+        .iter()
+        .filter(|it| it.what == StepChange::Began);
+    beginnings.rev().nth(1).map(|step| step.t)
 }
 
 struct Teller<'a> {

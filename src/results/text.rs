@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::exploration::{Exploration, tally};
 use super::findings::FindingGroup;
 use super::known::KnownFinding;
-use super::outcome::TrialOutcome;
+use super::outcome::{NO_EFFECT, TrialOutcome};
 use super::overview::Overview;
 use super::trial::TrialResult;
 use crate::base::text::{count, printable, table};
@@ -32,6 +32,7 @@ impl Exploration {
             TrialOutcome::TestHit,
         ));
         sections.push(self.uneventful_lines());
+        sections.push(self.no_effect_lines());
         sections.push(self.coverage_lines());
         sections.push(section("Left out of the plan:", self.left_out.clone()));
         sections.push(section("Notes:", self.notes.clone()));
@@ -74,6 +75,16 @@ impl Exploration {
         section(
             "Healed: the command failed cleanly, and running it again got there:",
             shortened(titles, MAX_LISTED),
+        )
+    }
+
+    fn no_effect_lines(&self) -> Vec<String> {
+        let idle = self.trials.iter().filter(|trial| trial.detail == NO_EFFECT);
+        let mut targets: Vec<String> = idle.map(|trial| trial.target.clone()).collect();
+        targets.sort();
+        section(
+            "No effect on the cluster, which is no finding:",
+            shortened(targets, MAX_LISTED),
         )
     }
 

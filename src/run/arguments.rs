@@ -187,12 +187,14 @@ impl Arguments {
     fn observe(&mut self, spec: &ObserveSpec, is_controller: bool) {
         let ObserveSpec {
             ignore,
+            always,
             observe_command,
             patience,
             settle_time,
         } = spec;
         self.values("--observe", observe_command);
         self.values("--ignore", ignore);
+        self.values("--always", always);
         // A one-shot command has another default, so its patience is always spelled out.
         if *patience != DEFAULT_PATIENCE || !is_controller {
             self.value("--patience", text::duration(*patience));

@@ -15,6 +15,7 @@ use super::spec::Workload;
 use super::supervisor::StartError;
 use crate::base::process::{Exit, Program};
 use crate::cluster::Client;
+use crate::course::Survey;
 use crate::kubelet::Kubelet;
 use crate::observe::{self, ControllerSpec, Ending, Guide, Host, ObserveSpec, Observed, Observer};
 use crate::oracle::{Observation, Secrets};
@@ -26,6 +27,7 @@ use crate::sandbox::{self, JobHold};
 pub struct Ended {
     pub end: CommandEnd,
     pub observation: Option<Observation>,
+    pub survey: Option<Survey>,
     /// A reply has these beside it, with those that the proxy saw.
     #[serde(skip)]
     pub secrets: Secrets,
@@ -94,6 +96,7 @@ impl Ended {
         Self {
             end,
             observation: Some(observed.observation),
+            survey: observed.survey,
             secrets: observed.secrets,
         }
     }
@@ -102,6 +105,7 @@ impl Ended {
         Self {
             end,
             observation: None,
+            survey: None,
             secrets: Secrets::default(),
         }
     }
@@ -174,6 +178,14 @@ impl Host for RigHost<'_> {
 
     fn stop_command(&self) {
         self.replicas.stop();
+    }
+
+    fn depose(&self, pid: u32, freeze: bool) -> Option<u32> {
+        self.replicas.depose(pid, freeze)
+    }
+
+    fn reinstate(&self) {
+        self.replicas.reinstate();
     }
 
     fn hold_jobs(&self, is_held: bool) {

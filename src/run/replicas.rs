@@ -1,22 +1,41 @@
 //! The processes of a controller: one, or under `--deploy` one for each of its pods.
 
-use std::time::Instant;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
 
 use super::rig::{COMMAND, Rig};
 use super::supervisor::{StartError, Waited};
 use crate::base::process::Exit;
 use crate::kubelet::{self, Kubelet};
 use crate::observe::{self, Ending};
+use crate::profile::Fault;
+
+/// A failover needs a leader and a standby.
+const FOR_A_FAILOVER: usize = 2;
+/// A signal takes effect at once, unless the machine is starved.
+const FREEZE_LIMIT: Duration = Duration::from_secs(10);
+const FREEZE_PAUSE: Duration = Duration::from_millis(1);
 
 pub struct Replicas<'a> {
     rig: &'a Rig,
     kubelet: Option<Kubelet>,
+    count: Cell<usize>,
 }
 
 impl<'a> Replicas<'a> {
     pub fn new(rig: &'a Rig) -> Result<Self, kubelet::Error> {
-        let kubelet = rig.kubelet()?;
-        Ok(Self { rig, kubelet })
+        let rules = &rig.instance.proxy().plan().profile.rules;
+        let mut faults = rules.iter().flat_map(|rule| &rule.faults);
+        let may_fail_over = faults.any(|it| matches!(it, Fault::Freeze | Fault::CutOff));
+        let kubelet = rig.kubelet(if may_fail_over { FOR_A_FAILOVER } else { 1 })?;
+        let count = Cell::new(kubelet.as_ref().map_or(1, Kubelet::replicas));
+        Ok(Self {
+            rig,
+            kubelet,
+            count,
+        })
     }
 
     pub fn kubelet(&self) -> Option<&Kubelet> {
@@ -58,7 +77,7 @@ impl<'a> Replicas<'a> {
             let supervisor = &self.rig.supervisor;
             let name = name(replica);
             supervisor.stop(&name);
-            let with_others = self.kubelet.as_ref().filter(|it| it.replicas() > 1);
+            let with_others = self.kubelet.as_ref().filter(|_| self.count.get() > 1);
             endings.push(Ending {
                 pid: supervisor.pid(&name).unwrap_or_default(),
                 exit,
@@ -69,6 +88,37 @@ impl<'a> Replicas<'a> {
         Ok(endings)
     }
 
+    /// Gives the pid of the replica that has this process. The next start adds a standby, if there is none.
+    pub fn depose(&self, pid: u32, freeze: bool) -> Option<u32> {
+        let supervisor = &self.rig.supervisor;
+        let leader = self
+            .all()
+            .find(|it| supervisor.has_process(&name(*it), pid))?;
+        self.count.set(self.count.get().max(FOR_A_FAILOVER));
+        if let Some(kubelet) = &self.kubelet {
+            for replica in self.all() {
+                kubelet.withdraw(replica, replica == leader);
+            }
+        }
+        if freeze {
+            supervisor.signal(&name(leader), Signal::STOP);
+            let began = Instant::now();
+            while !observe::is_stopped(pid) && began.elapsed() < FREEZE_LIMIT {
+                std::thread::sleep(FREEZE_PAUSE);
+            }
+        }
+        supervisor.pid(&name(leader))
+    }
+
+    pub fn reinstate(&self) {
+        for replica in self.all() {
+            self.rig.supervisor.signal(&name(replica), Signal::CONT);
+            if let Some(kubelet) = &self.kubelet {
+                kubelet.withdraw(replica, false);
+            }
+        }
+    }
+
     pub fn stop(&self) {
         for replica in self.all() {
             self.rig.supervisor.stop(&name(replica));
@@ -76,7 +126,7 @@ impl<'a> Replicas<'a> {
     }
 
     fn all(&self) -> std::ops::Range<usize> {
-        0..self.kubelet.as_ref().map_or(1, Kubelet::replicas)
+        0..self.count.get()
     }
 
     /// One that was never started counts as ended.

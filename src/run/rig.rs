@@ -46,7 +46,7 @@ impl Rig {
     }
 
     /// What starts the command as its pods would be, if the sandbox has `--deploy`.
-    pub fn kubelet(&self) -> Result<Option<Kubelet>, kubelet::Error> {
+    pub fn kubelet(&self, fewest_replicas: usize) -> Result<Option<Kubelet>, kubelet::Error> {
         let Some(leased) = &self.sandbox else {
             return Ok(None);
         };
@@ -57,6 +57,7 @@ impl Rig {
             dir: self.instance.dir().path(),
             // A pod has no identity but its ServiceAccount.
             command: command.without_env("KUBEFAULT_DIRECT_KUBECONFIG"),
+            fewest_replicas,
         })
     }
 

@@ -39,10 +39,14 @@ pub struct Script {
 impl Script {
     /// Loads the faults of `spec`, and amends it to suit a recording.
     pub fn load(spec: &mut RunSpec) -> Result<Self, Error> {
-        match spec.faults.clone() {
-            FaultSource::Recipe(recipe) => Self::of_recipe(&recipe, spec.proxy.mode),
-            FaultSource::Replay(path) => Self::of_recording(&path, spec),
+        let script = match spec.faults.clone() {
+            FaultSource::Recipe(recipe) => Self::of_recipe(&recipe, spec.proxy.mode)?,
+            FaultSource::Replay(path) => Self::of_recording(&path, spec)?,
+        };
+        if spec.workload.controller().is_none() {
+            script.first.profile.check_needs_no_scenario()?;
         }
+        Ok(script)
     }
 
     fn of_recipe(recipe: &Recipe, mode: Mode) -> Result<Self, Error> {

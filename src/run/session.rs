@@ -171,7 +171,14 @@ impl Session {
 /// A sentence for each thing that is wrong with a run by any measure, and needs no reference to tell.
 fn troubles(observation: Observation, ignore: &[Ignore]) -> Vec<String> {
     let mut sentences = Vec::new();
-    for trouble in Reference::learn(std::slice::from_ref(&observation), ignore).troubles() {
+    let mut troubles = Reference::learn(std::slice::from_ref(&observation), ignore)
+        .troubles()
+        .to_vec();
+    if troubles.is_empty() {
+        // An edit is held to earlier steps of its own run.
+        troubles = Reference::learn(&[], ignore).differences(&observation);
+    }
+    for trouble in troubles {
         sentences.push(format!("{}: {}", trouble.kind.word(), trouble.sentence));
     }
     for checkpoint in &observation.checkpoints {

@@ -153,6 +153,19 @@ impl Supervisor {
         Some(child.tree.kill())
     }
 
+    /// Whether `pid` is one of a child's processes.
+    pub fn has_process(&self, name: &str, pid: u32) -> bool {
+        self.child(name)
+            .is_some_and(|child| child.tree.contains(pid))
+    }
+
+    /// Signals a child's whole tree. It does not wait for that to take effect.
+    pub fn signal(&self, name: &str, signal: Signal) {
+        if let Some(child) = self.child(name) {
+            child.tree.signal_all(signal);
+        }
+    }
+
     /// Whether the child that has this name now was ended by the `kill` fault. A SIGKILL may as well
     /// come from the kernel, when memory runs out.
     pub fn was_killed_by_fault(&self, name: &str) -> bool {

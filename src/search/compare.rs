@@ -30,13 +30,14 @@ pub struct Comparison {
 }
 
 /// Makes `runs` runs with the faults of `spec`. Each has all of the user's patience, since a
-/// difference that is counted must be one that lasts.
+/// difference that is counted must be one that lasts. The reference runs have the faults `none`.
 pub fn run(
     trials: &dyn Trials,
     spec: &SearchSpec,
+    none: &Faults,
     runs: NonZeroUsize,
 ) -> Result<Comparison, Error> {
-    let mut examiner = Examiner::learn(trials, spec, &Faults::None, 1, Pace::InTurn)?;
+    let mut examiner = Examiner::learn(trials, spec, none, 1, Pace::suiting(spec))?;
     let mut kept = compare_once(&mut examiner, trials, spec, 1)?;
     for number in 2..=runs.get() {
         let next = compare_once(&mut examiner, trials, spec, number)?;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::line_times::LineTimes;
 use super::output;
 use crate::base::redact;
+use crate::course::{CREATE, Survey};
 use crate::journal::{self, Journal, Reader};
 use crate::oracle::{Checkpoint, Ignore, Observation, Secrets};
 use crate::run::CommandEnd;
@@ -34,6 +35,9 @@ pub struct CommandRun {
     pub line_times: LineTimes,
     /// What the oracle saw, if it was watching.
     pub observation: Option<Observation>,
+    /// What the run was made to find out, if it was a survey. The plan keeps what matters of it.
+    #[serde(skip)]
+    pub survey: Option<Survey>,
     /// What `--check` did afterwards, if it was run.
     pub check: Option<Check>,
 }
@@ -190,6 +194,16 @@ impl References {
         };
         let did_work = |step: &Checkpoint| step.wrote || !step.snapshot.outside.is_empty();
         self.is_controller && !observation.checkpoints.iter().any(did_work)
+    }
+
+    /// Whether creating the first sample leads to any pod.
+    pub fn has_pods(&self) -> bool {
+        let observations = self.runs.iter().flat_map(|it| &it.run.observation);
+        let mut steps = observations.flat_map(|it| &it.checkpoints);
+        steps.any(|step| {
+            let mut objects = step.snapshot.objects.iter();
+            step.step == CREATE && objects.any(|it| it.id.is_core("Pod") && it.initial.is_none())
+        })
     }
 
     pub fn journals(&self) -> Vec<&Journal> {

@@ -73,13 +73,21 @@ pub fn rule(original: &Rule, firing: &RecordedFiring, pin: &Pin, name: &str) -> 
 }
 
 /// A profile as a person would write it. Each rule comes after its comment, which may be empty.
-pub fn profile_text(comments: &[String], seed: Option<u64>, rules: &[(String, Value)]) -> String {
+pub fn profile_text(
+    comments: &[String],
+    seed: Option<u64>,
+    steps: Option<&Value>,
+    rules: &[(String, Value)],
+) -> String {
     let mut text = String::new();
     for comment in comments {
         text += &format!("# {}\n", printable(comment));
     }
     if let Some(seed) = seed {
         text += &format!("seed: {seed}\n");
+    }
+    if let Some(steps) = steps {
+        text += &yaml::to_string(&json!({"steps": steps}));
     }
     if rules.is_empty() {
         return text + "rules: []\n";
@@ -179,7 +187,12 @@ mod tests {
                 "at": "request",
                 "fault": "eof",
             });
-            let written = profile_text(&[text.into()], Some(1), &[(text.into(), rule.clone())]);
+            let written = profile_text(
+                &[text.into()],
+                Some(1),
+                None,
+                &[(text.into(), rule.clone())],
+            );
             let profile = Profile::parse("f", written.as_bytes(), None).expect(&written);
             assert_eq!(profile.rules[0].to_value(), rule, "{written}");
         }

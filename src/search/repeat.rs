@@ -11,6 +11,7 @@ use super::memory::Memory;
 use super::plan::PlannedTrial;
 use super::spec::SearchSpec;
 use super::trial::{Faults, Trials};
+use crate::course::Course;
 use crate::observe::Pause;
 use crate::results::{KnownFinding, TrialOutcome};
 
@@ -55,9 +56,10 @@ impl<'a> Repeat<'a> {
             Some(socket) => {
                 let mut run = examiner.trial(1, faults);
                 run.limit = None;
+                let own_step = self.trial.steps.as_ref().map(Course::first_own_step);
                 run.guide.pause = Some(Pause {
                     socket: socket.clone(),
-                    step: self.trial.step.clone(),
+                    step: self.trial.step.clone().or(own_step.map(String::from)),
                 });
                 examiner.examine(self.trials.run(&run)?)
             }
@@ -79,6 +81,11 @@ impl<'a> Repeat<'a> {
     }
 
     fn examiner(&self) -> Result<Examiner<'a>, Error> {
+        let pace = Pace::suiting(self.spec);
+        if let Some(course) = self.trial.reference_course() {
+            (self.notify)("taking the finding's steps with no faults");
+            return Examiner::learn(self.trials, self.spec, &Faults::none_on(course), 1, pace);
+        }
         let fingerprint = Fingerprint::take(self.spec, Vec::new());
         let stamp = self
             .memory
@@ -92,7 +99,7 @@ impl<'a> Repeat<'a> {
             return Ok(examiner);
         }
         (self.notify)("running the command with no faults");
-        let examiner = Examiner::learn(self.trials, self.spec, &Faults::None, 1, Pace::InTurn)?;
+        let examiner = Examiner::learn(self.trials, self.spec, &Faults::None, 1, pace)?;
         if let Some((memory, stamp)) = remembered {
             memory.keep(stamp, &examiner);
         }

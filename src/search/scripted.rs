@@ -180,6 +180,7 @@ impl Scripted {
             may_hold_secrets: false,
             line_times: Default::default(),
             observation: is_observed.then(|| observe(&objects, secrets)),
+            survey: None,
             check: None,
         })
     }

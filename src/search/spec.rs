@@ -26,6 +26,13 @@ impl SearchSpec {
         self.in_sandbox() && self.run.workload.controller().is_none()
     }
 
+    /// Whether its reference runs are long, and may well be able to run side by side.
+    pub fn gains_by_company(&self) -> bool {
+        let deploy = self.run.cluster.sandbox().and_then(|it| it.deploy.as_ref());
+        let has_own_ports = deploy.is_none_or(|it| it.why_ports_are_shared().is_none());
+        self.in_sandbox() && self.run.workload.controller().is_some() && has_own_ports
+    }
+
     /// The command, with any credential in it redacted.
     pub fn command_line(&self, censor: &Censor) -> String {
         let words = self.run.command.iter().map(|word| word.to_string_lossy());

@@ -39,14 +39,15 @@ const MAY_USE: &[(&str, &str)] = &[
     ("sandbox",    "cluster container deploy k8s proxy tls"),
     ("kubelet",    "cluster container deploy k8s sandbox"),
     // src
+    ("course",     ""),
     ("envtest",    "cluster journal k8s profile proxy sandbox schedule tls"),
-    ("observe",    "cluster fault journal oracle profile proxy schedule"),
+    ("observe",    "cluster course fault journal oracle profile proxy sandbox schedule"),
     ("results",    "journal k8s profile report"),
-    ("run",        "cluster container control deploy envtest fault instance journal k8s kubelet observe oracle profile proxy report sandbox schedule"),
-    ("search",     "cluster container envtest journal k8s observe oracle profile report results run sandbox schedule"),
-    ("project",    "cluster profile results sandbox search"),
+    ("run",        "cluster container control course deploy envtest fault instance journal k8s kubelet observe oracle profile proxy report sandbox schedule"),
+    ("search",     "cluster container course envtest journal k8s observe oracle profile report results run sandbox schedule"),
+    ("project",    "cluster course profile results sandbox search"),
     ("demo",       "api k8s profile tls"),
-    ("cli",        "container control demo deploy envtest instance journal k8s observe oracle profile project report results run sandbox search tls"),
+    ("cli",        "container control course demo deploy envtest instance journal k8s observe oracle profile project report results run sandbox search tls"),
 ];
 
 /// These take data and a time, so that tests and the fuzzer can drive them with no I/O.

@@ -60,7 +60,7 @@ pub fn differences(
     }
     ranked.sort_by(|(a, one), (b, other)| (a, &one.symptom).cmp(&(b, &other.symptom)));
 
-    let mut differences = Vec::new();
+    let mut differences = broken(checkpoint);
     if checkpoint.crashes.len() > step.crashes {
         differences.push(crashed(checkpoint, step.crashes));
     }
@@ -107,7 +107,7 @@ pub fn troubles_under(
     }
     stuck.sort_by(|a, b| (&a.symptom, &a.objects).cmp(&(&b.symptom, &b.objects)));
 
-    let mut troubles = Vec::new();
+    let mut troubles = broken(checkpoint);
     if !checkpoint.crashes.is_empty() {
         troubles.push(crashed(checkpoint, 0));
     }
@@ -136,6 +136,19 @@ fn merged(differences: impl IntoIterator<Item = Difference>) -> Vec<Difference> 
         difference.sentence += &wording::more_like_it(*others);
     }
     merged.into_iter().map(|(first, _)| first).collect()
+}
+
+fn broken(checkpoint: &Checkpoint) -> Vec<Difference> {
+    let step = &checkpoint.step;
+    let mut differences = Vec::new();
+    for breach in &checkpoint.breaches {
+        let expression = breach.expression.clone();
+        let objects = Vec::from_iter(breach.object.clone());
+        let sentence = wording::broken(step, breach);
+        let symptom = Symptom::Broken { expression };
+        differences.push(Difference::new(symptom, step, sentence, objects));
+    }
+    differences
 }
 
 /// `usual` is how many crashes the reference runs have too.

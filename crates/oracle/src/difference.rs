@@ -35,6 +35,8 @@ pub enum DifferenceKind {
     Restless,
     /// The controller ended by itself.
     Crashed,
+    /// An expression of `--always` did not hold.
+    Broken,
 }
 
 impl Difference {
@@ -44,6 +46,7 @@ impl Difference {
             Symptom::Stuck { .. } => DifferenceKind::Stuck,
             Symptom::Restless { .. } => DifferenceKind::Restless,
             Symptom::Crashed { .. } => DifferenceKind::Crashed,
+            Symptom::Broken { .. } => DifferenceKind::Broken,
             _ => DifferenceKind::Wrong,
         };
         Self {
@@ -51,7 +54,15 @@ impl Difference {
             step: step.to_owned(),
             sentence,
             objects,
-            permanent: matches!(symptom, Symptom::Remade { .. } | Symptom::Crashed { .. }),
+            permanent: matches!(
+                symptom,
+                Symptom::Remade { .. }
+                    | Symptom::Crashed { .. }
+                    | Symptom::Replaced { .. }
+                    | Symptom::Destroyed { .. }
+                    | Symptom::Revived { .. }
+                    | Symptom::Broken { .. }
+            ),
             symptom,
         }
     }
@@ -65,6 +76,7 @@ impl DifferenceKind {
             Self::Stuck => "stuck",
             Self::Restless => "restless",
             Self::Crashed => "crashed",
+            Self::Broken => "broken",
         }
     }
 }

@@ -231,6 +231,15 @@ impl Ledger {
         objects
     }
 
+    /// Whether something that has been deleted is still there, or has children that are.
+    pub fn is_deleting(&self) -> bool {
+        self.objects().iter().any(|object| {
+            let owner = object.owner.as_ref();
+            let is_orphan = owner.is_some_and(|owner| self.departures.has_uid(&owner.uid));
+            is_orphan || object.terminating.is_some()
+        })
+    }
+
     /// The secrets that it began with, and those that it has seen since.
     pub fn secrets(&self) -> &Secrets {
         &self.secrets

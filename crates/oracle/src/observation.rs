@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::fields::Fields;
 use crate::history::Change;
 use crate::ignore::Ignore;
+use crate::measure::Measure;
 use crate::object_id::ObjectId;
 use crate::secrets::Secrets;
 
@@ -48,6 +49,26 @@ pub struct Checkpoint {
     /// It is not compared.
     #[serde(default)]
     pub longest_pause: Duration,
+    /// What the step is held to.
+    #[serde(default)]
+    pub measure: Measure,
+    /// Whether the apiserver refused one of the command's writes as invalid.
+    #[serde(default)]
+    pub wrote_invalid: bool,
+    /// The expressions of `--always` that stopped holding in this step.
+    #[serde(default)]
+    pub breaches: Vec<Breach>,
+}
+
+/// The first revision at which an expression of `--always` did not hold.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Breach {
+    /// As it was given.
+    pub expression: String,
+    /// The object whose change it followed. There is none if it did not hold at the start.
+    pub object: Option<ObjectId>,
+    /// Why it has no value, if it is not simply false.
+    pub error: Option<String>,
 }
 
 /// Why a step was taken to be over.
@@ -65,6 +86,8 @@ pub enum StepEnd {
     Restless,
     /// The controller ended by itself again and again.
     CrashLoop,
+    /// A later step began in the middle of it, so its state is not compared.
+    Overlapped,
     /// Time ran out. This says what was waited for.
     NeverSettled(String),
 }
@@ -158,6 +181,9 @@ impl Checkpoint {
         }
         for line in &mut snapshot.outside {
             changed |= secrets.label_in(line);
+        }
+        for error in self.breaches.iter_mut().flat_map(|it| &mut it.error) {
+            changed |= secrets.hide_in(error);
         }
         if let StepEnd::NeverSettled(awaited) = &mut self.end {
             changed |= secrets.hide_in(awaited);

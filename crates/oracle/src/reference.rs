@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::compare;
 use crate::difference::Difference;
 use crate::expectation::{Pace, Step};
 use crate::ignore::{Ignore, Ignores};
 use crate::learner::{Learner, ReferenceRun};
+use crate::measure::Measure;
 use crate::names::Naming;
-use crate::observation::{Checkpoint, Observation};
+use crate::observation::{Checkpoint, Observation, StepEnd};
 use crate::state::State;
+use crate::symptom::Symptom;
+use crate::{compare, irreversible, outcome};
 
 /// The measure that a faulted run is held to.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -21,6 +23,10 @@ pub struct Reference {
     steps: Vec<Step>,
     disagreements: Vec<String>,
     troubles: Vec<Difference>,
+    /// What the runs did that cannot be undone.
+    irreversible: BTreeSet<Symptom>,
+    /// The steps of all the runs, which a step that overlaps another is compared with.
+    checkpoints: Vec<Checkpoint>,
 }
 
 impl Reference {
@@ -56,6 +62,14 @@ impl Reference {
             learner.allow_races(step);
         }
         reference.disagreements = learner.sentences;
+        for observation in observations {
+            let events = irreversible::events(observation, &reference.naming, &reference.ignores);
+            let symptoms = events.into_iter().map(|event| event.symptom);
+            reference.irreversible.extend(symptoms);
+            reference
+                .checkpoints
+                .extend_from_slice(&observation.checkpoints);
+        }
         reference
     }
 
@@ -82,13 +96,38 @@ impl Reference {
         Vec::new()
     }
 
-    /// How `checkpoint`, which follows those in `earlier`, differs from the same step here.
+    /// What a run did that cannot be undone, and that none of these runs does.
+    pub fn irreversible(&self, observation: &Observation) -> Vec<Difference> {
+        let mut events = irreversible::events(observation, &self.naming, &self.ignores);
+        // A step that these runs did not take may rightly do anything.
+        events.retain(|it| self.step(&it.step).is_some());
+        events.retain(|it| !self.irreversible.contains(&it.symptom));
+        events
+    }
+
+    /// How `checkpoint`, which follows those in `earlier`, falls short of its measure.
     pub fn compare(&self, checkpoint: &Checkpoint, earlier: &[Checkpoint]) -> Vec<Difference> {
-        let Some(step) = self.step(&checkpoint.step) else {
-            return Vec::new();
-        };
-        let state = State::at(checkpoint, earlier, &self.naming, &self.ignores);
-        compare::differences(step, checkpoint, &state, &self.naming)
+        if checkpoint.end == StepEnd::Overlapped {
+            let mut troubles = self.new_troubles(checkpoint);
+            troubles.retain(|trouble| trouble.permanent);
+            return troubles;
+        }
+        if checkpoint.measure == Measure::Reference
+            && let Some(step) = self.step(&checkpoint.step)
+        {
+            let state = State::at(checkpoint, earlier, &self.naming, &self.ignores);
+            return compare::differences(step, checkpoint, &state, &self.naming);
+        }
+        let mut differences = self.new_troubles(checkpoint);
+        differences.extend(match &checkpoint.measure {
+            Measure::Reference | Measure::Cleared => Vec::new(),
+            Measure::Remains => self.unlike(checkpoint, &checkpoint.step),
+            Measure::Overlapping(steps) => self.unlike_all(checkpoint, steps),
+            Measure::CreatedSo(measure) => {
+                outcome::of_edit(checkpoint, earlier, measure, self.ignores.all())
+            }
+        });
+        differences
     }
 
     /// How a step went, if a reference run took it.
@@ -99,6 +138,38 @@ impl Reference {
     /// The names of the steps that the runs took, in order.
     pub fn steps(&self) -> Vec<&str> {
         self.steps.iter().map(|step| step.name.as_str()).collect()
+    }
+
+    /// What is wrong with a step by any measure, unless the like is wrong with no fault too.
+    fn new_troubles(&self, checkpoint: &Checkpoint) -> Vec<Difference> {
+        let is_alike = |one: &Symptom, other: &Symptom| match (one, other) {
+            (Symptom::Restless { .. }, Symptom::Restless { .. }) => true,
+            _ => one == other,
+        };
+        let mut troubles = compare::troubles_under(checkpoint, &self.naming, &self.ignores);
+        troubles.retain(|new| {
+            let mut usual = self.troubles.iter();
+            !usual.any(|usual| is_alike(&usual.symptom, &new.symptom))
+        });
+        troubles
+    }
+
+    /// How an outcome differs from that of the first of `steps`, unless it equals that of any.
+    fn unlike_all(&self, checkpoint: &Checkpoint, steps: &[String]) -> Vec<Difference> {
+        let mut first = None;
+        for step in steps.iter().filter(|step| self.step(step).is_some()) {
+            let differences = self.unlike(checkpoint, step);
+            if differences.is_empty() {
+                return differences;
+            }
+            first.get_or_insert(differences);
+        }
+        first.unwrap_or_default()
+    }
+
+    fn unlike(&self, checkpoint: &Checkpoint, step: &str) -> Vec<Difference> {
+        let usual = Vec::from_iter(self.checkpoints.iter().filter(|it| it.step == step));
+        outcome::of_overlap(checkpoint, &usual, self.ignores.all())
     }
 
     fn step(&self, name: &str) -> Option<&Step> {

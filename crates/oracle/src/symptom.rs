@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::measure::Way;
+
 /// What a [`Difference`](crate::Difference) found. Each `line` is the first word of some lines of
 /// `--observe`, or `*` if that is an id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -37,6 +39,16 @@ pub enum Symptom {
     ExtraLine { line: String },
     /// One from before the step should have gone.
     LeftOverLine { line: String },
+    /// The password at `path` of a Secret was given another value.
+    Replaced { object: ObjectPattern, path: String },
+    /// A claim was deleted.
+    Destroyed { object: ObjectPattern },
+    /// One was made again after its owner had gone.
+    Revived { object: ObjectPattern },
+    /// An expression of `--always` did not hold.
+    Broken { expression: String },
+    /// The `state` is wrong if it is reached in this way.
+    After { way: Way, state: Box<Symptom> },
 }
 
 /// A family of objects. In its namespace and name, `*` stands for numbers and random parts.
@@ -97,6 +109,18 @@ impl Symptom {
             Self::MissingLine { line } => format!("missing-line {line}"),
             Self::ExtraLine { line } => format!("extra-line {line}"),
             Self::LeftOverLine { line } => format!("left-over-line {line}"),
+            Self::Replaced { object, path } => format!("replaced {object} {path}"),
+            Self::Destroyed { object } => format!("destroyed {object}"),
+            Self::Revived { object } => format!("revived {object}"),
+            Self::Broken { expression } => format!("broken {expression}"),
+            Self::After { way, state } => {
+                let way = match way {
+                    Way::Edit | Way::Undo => "edit",
+                    Way::Rollback => "rollback",
+                    Way::Overlap => "overlap",
+                };
+                format!("{way}: {}", state.identity())
+            }
         }
     }
 }

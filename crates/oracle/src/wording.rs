@@ -3,10 +3,11 @@
 use kubefault_text::{self as text, printable};
 
 use crate::fields::{Aspect, Field};
+use crate::measure::Way;
 use crate::mismatch::{Miscount, WrongField};
 use crate::noise::without;
 use crate::object_id::ObjectId;
-use crate::observation::END;
+use crate::observation::{Breach, END};
 use crate::secrets::{HIDDEN, replace_labels};
 use crate::state::{Fate, Key};
 
@@ -132,6 +133,57 @@ pub fn remade(step: &str, id: &ObjectId) -> String {
         step_name(step),
         object(id)
     )
+}
+
+pub fn replaced(step: &str, id: &ObjectId, path: &str) -> String {
+    format!(
+        "{} replaces the password in {} of {}; without it, that keeps its first value",
+        step_name(step),
+        plain(path),
+        object(id)
+    )
+}
+
+pub fn destroyed(step: &str, id: &ObjectId) -> String {
+    format!(
+        "{} deletes {}; without it, that is never deleted",
+        step_name(step),
+        object(id)
+    )
+}
+
+pub fn revived(step: &str, id: &ObjectId, owner: &ObjectId) -> String {
+    format!(
+        "{} makes {} again after {} has gone; without it, that stays deleted",
+        step_name(step),
+        object(id),
+        object(owner)
+    )
+}
+
+pub fn broken(step: &str, breach: &Breach) -> String {
+    let when = match &breach.object {
+        Some(id) => format!("at a change of {} in {}", object(id), step_name(step)),
+        None => "as the run begins".to_owned(),
+    };
+    let expression = plain(&breach.expression);
+    match &breach.error {
+        Some(error) => format!("`{expression}` has no value {when} ({})", plain(error)),
+        None => format!("`{expression}` is false {when}"),
+    }
+}
+
+/// Turns a sentence about a fault into one about an edit.
+pub fn of_edit(sentence: &str, step: &str, way: Way) -> String {
+    let subject = match way {
+        Way::Edit | Way::Overlap => "the controller leaves",
+        Way::Undo => "changing it back leaves",
+        Way::Rollback => "undoing that leaves",
+    };
+    sentence
+        .replacen(&format!("{} ends with", step_name(step)), subject, 1)
+        .replace("; without it, ", "; created so, ")
+        .replace(" without it", " if it is created so")
 }
 
 pub fn restless(step: &str, written: &[ObjectId]) -> String {

@@ -171,6 +171,58 @@ const ORDERED_LISTS: [(&str, &str); 30] = [
     ("VirtualService", "spec.tls"),
 ];
 
+/// What Kubernetes lets nobody change: the kind, and the path of the field.
+const IMMUTABLE: [(&str, &str); 18] = [
+    ("*RoleBinding", "roleRef"),
+    ("DaemonSet", "spec.selector"),
+    ("Deployment", "spec.selector"),
+    ("Job", "spec.completionMode"),
+    ("Job", "spec.completions"),
+    ("Job", "spec.podFailurePolicy"),
+    ("Job", "spec.selector"),
+    ("Job", "spec.successPolicy"),
+    ("Job", "spec.template"),
+    ("Pod", "spec"),
+    ("Secret", "type"),
+    ("Service", "spec.clusterIP"),
+    ("Service", "spec.clusterIPs"),
+    ("Service", "spec.ipFamilies"),
+    ("StatefulSet", "spec.podManagementPolicy"),
+    ("StatefulSet", "spec.selector"),
+    ("StatefulSet", "spec.serviceName"),
+    ("StatefulSet", "spec.volumeClaimTemplates"),
+];
+
+/// A field of a status or of metadata with one of these in its path tells of the past.
+const REMEMBERING: [&str; 9] = [
+    "count",
+    "generation",
+    "history",
+    "last",
+    "message",
+    "previous",
+    "reason",
+    "restart",
+    "revision",
+];
+
+/// With one of these in its status, a controller says that it will not do what the spec asks.
+const REFUSING: [&str; 13] = [
+    "can not",
+    "can't",
+    "cannot",
+    "denied",
+    "error",
+    "fail",
+    "forbid",
+    "immutable",
+    "invalid",
+    "not allowed",
+    "not support",
+    "reject",
+    "unsupported",
+];
+
 impl Role {
     /// Whether programs send such requests all the time, whatever work they do.
     pub fn is_chatter(self) -> bool {
@@ -229,6 +281,27 @@ pub fn is_ordered(kind: &str, path: &str) -> bool {
         let is_list = before.is_some_and(|before| before.is_empty() || before.ends_with('.'));
         is_list && glob::Glob::new(*kinds).matches(kind)
     })
+}
+
+/// Whether the field at this path of a built-in kind keeps the value that it was created with.
+pub fn is_immutable(kind: &str, path: &str) -> bool {
+    IMMUTABLE.iter().any(|(kinds, field)| {
+        let after = path.strip_prefix(field);
+        let is_field = after.is_some_and(|after| after.is_empty() || after.starts_with(['.', '[']));
+        is_field && glob::Glob::new(*kinds).matches(kind)
+    })
+}
+
+/// Whether the field at this path of a status or of metadata may tell how its object came to be so.
+pub fn is_remembering(path: &str) -> bool {
+    let path = path.to_lowercase().replace("account", "");
+    REMEMBERING.iter().any(|word| path.contains(word))
+}
+
+/// Whether this text in a status is a controller's refusal.
+pub fn is_refusal(text: &str) -> bool {
+    let text = text.to_lowercase();
+    REFUSING.iter().any(|word| text.contains(word))
 }
 
 #[cfg(test)]

@@ -18,8 +18,13 @@ spec:
           properties:
             spec:
               type: object
+              required: [replicas]
               properties:
                 replicas: {type: integer}
+                image: {type: string}
+                logLevel: {type: string, enum: [debug]}
+                tls: {type: boolean}
+                metrics: {type: boolean}
             status:
               type: object
               properties:

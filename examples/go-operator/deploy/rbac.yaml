@@ -9,7 +9,7 @@ metadata:
   name: database-operator
 rules:
   - {apiGroups: [example.com], resources: [databases, databases/status], verbs: [get, list, watch, update]}
-  - {apiGroups: [""], resources: [secrets, configmaps, services], verbs: [list, watch, create, update]}
+  - {apiGroups: [""], resources: [secrets, configmaps, services], verbs: [list, watch, create, update, delete]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch, create, update]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}

@@ -26,6 +26,7 @@ fn entry(id: &str, reason: &str) -> KnownEntry {
             cause: "a 500".into(),
             step: Some("no".into()),
             seed: None,
+            steps: None,
             rules: Profile::parse_rules("a test", rule, None).unwrap().rules,
         },
         line: 0,

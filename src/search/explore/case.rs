@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::inquiry::{Conclusion, Inquiry, Purpose, Sighting};
+use super::inquiry::{Conclusion, Haste, Inquiry, Purpose, Sighting};
 use crate::base::redact;
+use crate::journal::Journal;
 use crate::oracle::Secrets;
 use crate::results::{KnownFinding, TrialOutcome, TrialResult, story};
 use crate::run::CommandEnd;
@@ -38,7 +39,7 @@ impl Case {
         standard: &Standard,
         known: &[KnownFinding],
     ) -> Inquiry {
-        let mut inquiry = Inquiry::new(trial.aim(), self.in_sandbox);
+        let mut inquiry = Inquiry::new(trial.aim(), self.in_sandbox, Haste::Allowed);
         for run in &self.runs {
             let judgement = match &run.result {
                 Ok(evidence) => judge(evidence, standard),
@@ -47,6 +48,12 @@ impl Case {
             inquiry.add(run.sighting(trial, judgement, known));
         }
         inquiry
+    }
+
+    /// The journal of the run that a result rests on.
+    pub fn journal(&self) -> Option<&Journal> {
+        let run = self.runs.iter().rfind(|run| run.purpose.is_trial())?;
+        Some(&run.result.as_ref().ok()?.run.journal)
     }
 
     /// Takes the values of Secrets out. Returns whether there were any.
@@ -122,7 +129,7 @@ impl Case {
             {
                 result.ending = Some("The command exited 0.".into());
             }
-            if trial.step.is_some() {
+            if trial.step.is_some() || trial.steps.is_some() {
                 result.shown_in = Some(first.step.clone());
             }
             for object in &first.objects {

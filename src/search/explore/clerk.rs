@@ -1,6 +1,6 @@
 //! Writes down a search as it goes: its evidence, its results, and the files of each finding.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -12,7 +12,9 @@ use super::error::Error;
 use super::folder::{FINDING_MARK, ResultsFolder};
 use super::inquiry::Conclusion;
 use super::rejudge::rejudge;
+use super::strategy::Numbered;
 use crate::base::file;
+use crate::course::Course;
 use crate::oracle::Secrets;
 use crate::results::{Exploration, TrialFiles, TrialOutcome, TrialResult};
 use crate::run::FaultSource;
@@ -36,8 +38,8 @@ pub struct Clerk<'a> {
     pub background: &'a Background,
     pub folder: &'a ResultsFolder,
     pub results: Exploration,
-    /// The name of the file that has this search's reference runs.
-    pub references: String,
+    /// The name of each file of this search's reference runs, by the key of their course.
+    pub references: BTreeMap<Option<String>, String>,
     pub saved: Instant,
 }
 
@@ -45,29 +47,42 @@ impl Clerk<'_> {
     /// Saves the reference runs, and the results so far.
     pub fn begin(&mut self, examiner: &Examiner) -> Result<(), Error> {
         file::create_dir(&self.evidence_folder())?;
-        // The trials of a search that is being resumed keep the references that they were judged by.
-        let mut number = 1;
-        while self.references.is_empty() {
-            let name = format!("{REFERENCES}{number}.{}", archive::EXTENSION);
-            if !self.evidence_folder().join(&name).exists() {
-                self.references = name;
-            }
-            number += 1;
-        }
-        let mut references = examiner.references().clone();
-        for evidence in &mut references.runs {
-            evidence.redact_output();
-        }
-        archive::write(&self.evidence_folder().join(&self.references), &references)?;
+        self.save_references(None, examiner.references())?;
         self.describe_search(examiner);
         Ok(self.save()?)
     }
 
+    pub fn save_references(
+        &mut self,
+        course: Option<&Course>,
+        references: &References,
+    ) -> Result<(), file::Error> {
+        // The trials of a search that is being resumed keep the references that they were judged by.
+        let mut names = (1..).map(|number| format!("{REFERENCES}{number}.{}", archive::EXTENSION));
+        let name = names.find(|name| !self.evidence_folder().join(name).exists());
+        let name = name.unwrap_or_default();
+        let mut references = references.clone();
+        for evidence in &mut references.runs {
+            evidence.redact_output();
+        }
+        archive::write(&self.evidence_folder().join(&name), &references)?;
+        self.references.insert(course.map(Course::key), name);
+        Ok(())
+    }
+
+    /// Adds trials that have been planned since the search began.
+    pub fn plan(&mut self, trials: &[Numbered]) {
+        self.results.planned += trials.len();
+        let titles = trials.iter().map(|each| each.trial.title());
+        self.results.not_run.extend(titles);
+    }
+
     pub fn open_case(&self, trials: Vec<PlannedTrial>) -> Case {
+        let course = trials[0].reference_course().map(Course::key);
         Case {
             trials,
             in_sandbox: self.spec.in_sandbox(),
-            references: self.references.clone(),
+            references: self.references.get(&course).cloned().unwrap_or_default(),
             runs: Vec::new(),
         }
     }

@@ -4,12 +4,17 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::inquiry::{Conclusion, Confirmed, Inquiry, Purpose, Sighting};
+use super::inquiry::{Conclusion, Confirmed, Haste, Inquiry, Purpose, Sighting};
 use super::strategy::{Numbered, PackOutcome, Strategy};
+use crate::course::Course;
+use crate::oracle::Reference;
 use crate::results::TrialOutcome;
 use crate::search::judge::Judgement;
 use crate::search::plan::PlannedTrial;
 use crate::search::trial::Freshness;
+
+/// After this many suspicions that patience has cleared, glances only cost time.
+const MOST_HEALINGS: usize = 2;
 
 pub struct Dispatcher<'a> {
     strategy: &'a mut dyn Strategy,
@@ -19,6 +24,11 @@ pub struct Dispatcher<'a> {
     running: BTreeMap<usize, Run>,
     /// The trials that are between two of their runs.
     waiting: VecDeque<OpenTrial>,
+    /// An entry for each reference run of a course that is still to be made.
+    references: VecDeque<Course>,
+    /// Such runs have no trial's number, so theirs count down from the top.
+    next_reference: usize,
+    healings: usize,
     /// How many trials are under way or done.
     begun: usize,
     halt: Option<Halt>,
@@ -28,6 +38,7 @@ pub struct Dispatcher<'a> {
 pub struct Policy {
     pub jobs: usize,
     pub in_sandbox: bool,
+    pub haste: Haste,
     pub most_trials: Option<usize>,
     pub stop_at_first: bool,
 }
@@ -35,6 +46,12 @@ pub struct Policy {
 pub enum Event {
     /// The machine can carry this many runs now. It is also how a search begins.
     Room { jobs: usize },
+    /// There are these further trials to run.
+    Planned { trials: Vec<Numbered> },
+    /// A course needs its reference runs.
+    Wanted { course: Course },
+    /// One of those has ended.
+    ReferenceRan { number: usize },
     /// The run that was ordered for this trial has ended.
     Ran { number: usize, sighting: Sighting },
     /// The run of a pack has ended. `fired` has the trials that met their faults, in that order.
@@ -60,6 +77,10 @@ pub enum Order {
     },
     RunPack {
         trials: Vec<Numbered>,
+    },
+    RunReference {
+        number: usize,
+        course: Course,
     },
     Record {
         number: usize,
@@ -89,6 +110,7 @@ pub enum Halt {
 enum Run {
     Single(Box<OpenTrial>, Company),
     Pack(Vec<Numbered>),
+    Reference,
 }
 
 struct OpenTrial {
@@ -119,6 +141,9 @@ impl<'a> Dispatcher<'a> {
             confirmed,
             running: BTreeMap::new(),
             waiting: VecDeque::new(),
+            references: VecDeque::new(),
+            next_reference: usize::MAX,
+            healings: 0,
             begun: 0,
             halt,
         }
@@ -128,6 +153,11 @@ impl<'a> Dispatcher<'a> {
         let mut orders = Vec::new();
         match event {
             Event::Room { jobs } => self.policy.jobs = jobs,
+            Event::Planned { trials } => self.strategy.add(trials),
+            Event::Wanted { course } => {
+                self.references.extend(vec![course; Reference::FEWEST_RUNS])
+            }
+            Event::ReferenceRan { number } => _ = self.running.remove(&number),
             Event::Ran { number, sighting } => self.take_in(number, sighting),
             Event::PackRan {
                 number,
@@ -161,13 +191,26 @@ impl<'a> Dispatcher<'a> {
         let Some(Run::Single(mut open, _)) = self.running.remove(&number) else {
             return;
         };
-        let is_confirmation = sighting.purpose != Purpose::Trial;
+        let is_confirmation = open.inquiry.suspect().is_some();
         open.inquiry.add(sighting);
+        self.healings += usize::from(open.inquiry.has_healed());
         // Another trial with the same suspicion need not be run again if this one is confirmed.
         if is_confirmation {
             self.waiting.push_front(*open);
         } else {
             self.waiting.push_back(*open);
+        }
+        if self.healings >= MOST_HEALINGS {
+            self.policy.haste = Haste::Pointless;
+            for open in &mut self.waiting {
+                if open
+                    .inquiry
+                    .suspect()
+                    .is_some_and(|id| !self.confirmed.contains(&id))
+                {
+                    open.inquiry.disregard_glance();
+                }
+            }
         }
     }
 
@@ -249,7 +292,7 @@ impl<'a> Dispatcher<'a> {
                 .is_some_and(|id| !self.confirmed.contains(&id));
             // Neither a busy machine nor a reset is the cause of what has shown without them.
             let mut company = Company::Shared;
-            if purpose != Purpose::Trial && (is_new || !self.policy.in_sandbox) {
+            if is_new || !purpose.is_trial() && !self.policy.in_sandbox {
                 company = Company::Alone;
             }
             let mut freshness = Freshness::Reset;
@@ -294,6 +337,13 @@ impl<'a> Dispatcher<'a> {
                 }
                 return;
             }
+            if let Some(course) = self.references.pop_front() {
+                let number = self.next_reference;
+                self.next_reference -= 1;
+                self.running.insert(number, Run::Reference);
+                orders.push(Order::RunReference { number, course });
+                continue;
+            }
             let mut trials = self.strategy.next(allowed);
             self.begun += trials.len();
             if trials.len() > 1 {
@@ -305,19 +355,23 @@ impl<'a> Dispatcher<'a> {
             let Some(Numbered { number, trial }) = trials.pop() else {
                 return;
             };
+            let inquiry = Inquiry::new(trial.aim(), self.policy.in_sandbox, self.policy.haste);
+            let purpose = inquiry.next(&self.confirmed).unwrap_or(Purpose::Trial);
             let open = OpenTrial {
                 number,
-                inquiry: Inquiry::new(trial.aim(), self.policy.in_sandbox),
                 trial,
+                inquiry,
             };
-            orders.push(self.start(open, Purpose::Trial, Freshness::Reset, Company::Shared));
+            orders.push(self.start(open, purpose, Freshness::Reset, Company::Shared));
         }
     }
 
     fn has_room_for(&self, wanted: Company) -> bool {
         let may_stay = |run: &Run| match run {
             Run::Single(_, Company::Idle) => true,
-            Run::Single(_, Company::Shared) | Run::Pack(_) => wanted == Company::Shared,
+            Run::Single(_, Company::Shared) | Run::Pack(_) | Run::Reference => {
+                wanted == Company::Shared
+            }
             Run::Single(_, Company::Alone) => false,
         };
         self.running.len() < self.policy.jobs && self.running.values().all(may_stay)

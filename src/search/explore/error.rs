@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{archive, rejudge};
 use crate::base::file;
+use crate::base::text::printable;
 use crate::results;
 use crate::search::examiner;
 use crate::search::trial::Interrupted;
@@ -21,9 +22,15 @@ pub enum Error {
     #[error(transparent)]
     Rejudge(#[from] rejudge::Error),
     #[error(
-        "the command does nothing that those faults apply to; leave out --faults, --only or --skip"
+        "the command does nothing that those faults apply to; leave out --faults, --only or --skip{}",
+        .0.iter().map(|it| format!("\n  left out: {}", printable(it))).collect::<String>()
     )]
-    NothingToTry,
+    NothingToTry(Vec<String>),
+    #[error(
+        "--edit-value names `{}`, which the first sample's schema does not have; write a path such as spec.replicas or spec.containers[0].image",
+        printable(.0)
+    )]
+    UnknownField(String),
     #[error(
         "no trial met its fault, so nothing was tested; the command must do the same on every run, and a profile must match what it does"
     )]

@@ -1,6 +1,7 @@
 //! Carries out the dispatcher's orders. Each run has a thread, which only sends back its recording.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -12,19 +13,24 @@ use super::clerk::Clerk;
 use super::dispatcher::{Dispatcher, Event, Order};
 use super::error::Error;
 use super::inquiry::Purpose;
+use super::resuming;
+use super::sequels::Sequels;
 use super::strategy::Numbered;
+use crate::course::Course;
+use crate::oracle::Reference;
 use crate::report::Report;
-use crate::results::TrialResult;
+use crate::results::{TrialOutcome, TrialResult};
 use crate::search::Progress;
 use crate::search::evidence::Mishap;
 use crate::search::examiner::{Examiner, LateSecrets};
+use crate::search::judge::Judgement;
 use crate::search::plan::PlannedTrial;
 use crate::search::trial::{Faults, Interrupted, Recording, Rerun, TrialSpec, Trials};
 
 /// How often the clock and the machine are looked at while no run ends.
 const TICK: Duration = Duration::from_millis(250);
-/// A pack that differs only casts suspicion, so it need not wait as long as the run that follows.
-const PACK_PATIENCE: Duration = Duration::from_secs(5);
+/// A pack or a glance that differs only casts suspicion, so it need not wait as long as the run that follows.
+pub const SHORT_PATIENCE: Duration = Duration::from_secs(5);
 /// How much longer a run may take for each fault in it: a retry, and the quiet that follows.
 const TIME_FOR_A_FAULT: Duration = Duration::from_secs(4);
 
@@ -34,12 +40,22 @@ pub struct Executor<'a, 'spec> {
     clerk: &'a mut Clerk<'spec>,
     progress: &'a dyn Progress,
     pacing: Pacing,
+    sequels: Sequels<'spec>,
+    /// What the dispatcher has yet to be told.
+    events: VecDeque<Event>,
+    /// The course of each reference run that is under way, and the runs so far of each course by its key.
+    reference_runs: BTreeMap<usize, Course>,
+    recordings: BTreeMap<String, Vec<Recording>>,
+    /// The symptoms that the user has been told are being looked into.
+    suspicions: BTreeSet<String>,
     /// What `--strict` has had against every trial so far. It is `None` before the first.
     untested: Option<Vec<String>>,
     /// The evidence that has not been recorded yet, by the numbers that the dispatcher uses.
     cases: BTreeMap<usize, Case>,
     under_way: BTreeMap<usize, RunUnderWay>,
     has_late_secrets: bool,
+    /// How many trials an earlier part of the search has run.
+    done_before: usize,
 }
 
 pub struct Pacing {
@@ -50,6 +66,8 @@ pub struct Pacing {
     pub usual_time: Duration,
     /// How much the machine's load slowed those runs. The time limit allows for that much already.
     pub usual_slowdown: u32,
+    /// The most trials that will be run.
+    pub most_trials: usize,
 }
 
 pub enum JobLimit {
@@ -75,6 +93,7 @@ impl<'a, 'spec> Executor<'a, 'spec> {
         clerk: &'a mut Clerk<'spec>,
         progress: &'a dyn Progress,
         pacing: Pacing,
+        sequels: Sequels<'spec>,
     ) -> Self {
         Self {
             trials,
@@ -82,11 +101,31 @@ impl<'a, 'spec> Executor<'a, 'spec> {
             clerk,
             progress,
             pacing,
+            sequels,
+            events: VecDeque::new(),
+            reference_runs: BTreeMap::new(),
+            recordings: BTreeMap::new(),
+            suspicions: BTreeSet::new(),
             untested: None,
             cases: BTreeMap::new(),
             under_way: BTreeMap::new(),
             has_late_secrets: false,
+            done_before: 0,
         }
+    }
+
+    /// Takes the trials that the results already count as planned, and those that follow from `done`.
+    pub fn begin(&mut self, trials: Vec<Numbered>) {
+        self.events.extend(self.sequels.admit(trials));
+        let mut events = Vec::new();
+        let further = resuming::replan(&self.clerk.results.trials, &mut self.sequels, &mut events);
+        self.done_before = self.clerk.results.trials.len();
+        self.plan(further, events);
+    }
+
+    /// Whether every trial that follows from those that have run has been planned.
+    pub fn has_planned_all(&self) -> bool {
+        !self.sequels.is_waiting()
     }
 
     /// Returns once the dispatcher has no more orders, and every run has ended.
@@ -122,13 +161,13 @@ impl<'a, 'spec> Executor<'a, 'spec> {
         replies: &Receiver<Reply>,
         start: &mut dyn FnMut(usize, TrialSpec),
     ) -> Result<(), Error> {
-        let mut ended = None;
         loop {
-            let mut events = self.look_at_the_clock();
-            events.extend(ended.take());
+            for event in self.look_at_the_clock() {
+                self.events.push_front(event);
+            }
             let jobs = self.jobs(dispatcher.running());
-            events.push_back(Event::Room { jobs });
-            for event in events {
+            self.events.push_back(Event::Room { jobs });
+            while let Some(event) = self.events.pop_front() {
                 for order in dispatcher.on(event) {
                     self.carry_out(order, start)?;
                 }
@@ -138,7 +177,10 @@ impl<'a, 'spec> Executor<'a, 'spec> {
             }
             self.progress.tick(self.time_left());
             if let Ok((number, recording)) = replies.recv_timeout(TICK) {
-                ended = self.take_in(number, recording?)?;
+                match self.reference_runs.remove(&number) {
+                    Some(course) => self.take_in_reference(number, &course, recording?)?,
+                    None => self.take_in(number, recording?)?,
+                }
             }
         }
     }
@@ -203,8 +245,17 @@ impl<'a, 'spec> Executor<'a, 'spec> {
                 self.note_start(number, Purpose::Trial, numbers, &mut spec);
                 start(number, spec);
             }
+            Order::RunReference { number, course } => {
+                let mut spec = self.examiner.reference_trial_on(&course);
+                spec.limit = spec
+                    .limit
+                    .map(|limit| limit.saturating_mul(self.slowdown()));
+                self.reference_runs.insert(number, course);
+                start(number, spec);
+            }
             Order::Record { number, conclusion } => {
                 if let Some(case) = self.cases.remove(&number) {
+                    self.plan_sequels(&case.trials[0], conclusion.outcome, &case);
                     let result = self.clerk.record(case, &conclusion, self.examiner)?;
                     self.announce(&result);
                 }
@@ -215,6 +266,9 @@ impl<'a, 'spec> Executor<'a, 'spec> {
                 judgement,
             } => {
                 if let Some(case) = self.cases.remove(&number) {
+                    for trial in &cleared {
+                        self.plan_sequels(trial, judgement.outcome, &case);
+                    }
                     for result in self.clerk.record_pack(case, cleared, &judgement)? {
                         self.announce(&result);
                     }
@@ -227,16 +281,21 @@ impl<'a, 'spec> Executor<'a, 'spec> {
     fn describe_run(&mut self, number: usize, trial: PlannedTrial, purpose: Purpose) -> TrialSpec {
         let faults = match purpose {
             Purpose::Control => Faults::None,
-            Purpose::Trial | Purpose::Confirmation => {
+            Purpose::Glance | Purpose::Trial | Purpose::Confirmation => {
                 Faults::Profile(self.clerk.background.under(&trial, &[]))
             }
         };
-        if self.cases.contains_key(&number) {
-            let extra = self.examiner.extra_number();
-            return self.examiner.trial(extra, faults);
+        let mut spec = self
+            .examiner
+            .trial_on(trial.reference_course(), number, faults);
+        if purpose == Purpose::Glance {
+            spec.patience = Some(SHORT_PATIENCE);
         }
-        self.cases.insert(number, self.clerk.open_case(vec![trial]));
-        self.examiner.trial(number, faults)
+        match self.cases.entry(number) {
+            Entry::Occupied(_) => spec.number = self.examiner.extra_number(),
+            Entry::Vacant(place) => _ = place.insert(self.clerk.open_case(vec![trial])),
+        }
+        spec
     }
 
     fn describe_pack(&mut self, pack: Vec<Numbered>) -> TrialSpec {
@@ -244,10 +303,12 @@ impl<'a, 'spec> Executor<'a, 'spec> {
         let trials: Vec<PlannedTrial> = pack.into_iter().map(|each| each.trial).collect();
         let faults = Faults::Profile(self.clerk.background.under_all(&trials));
         let extra = self.examiner.extra_number();
-        let mut spec = self.examiner.trial(extra, faults);
+        let mut spec = self
+            .examiner
+            .trial_on(trials[0].reference_course(), extra, faults);
         let more_time = TIME_FOR_A_FAULT * trials.len() as u32;
         spec.limit = spec.limit.map(|limit| limit.saturating_add(more_time));
-        spec.patience = Some(PACK_PATIENCE);
+        spec.patience = Some(SHORT_PATIENCE);
         spec.rerun = Rerun::Never;
         self.cases.insert(number, self.clerk.open_case(trials));
         spec
@@ -261,11 +322,17 @@ impl<'a, 'spec> Executor<'a, 'spec> {
         pack: Vec<usize>,
         spec: &mut TrialSpec,
     ) {
-        let slowdown =
-            capacity::slowdown(self.under_way.len()).div_ceil(self.pacing.usual_slowdown);
-        spec.limit = spec.limit.map(|limit| limit.saturating_mul(slowdown));
+        spec.limit = spec
+            .limit
+            .map(|limit| limit.saturating_mul(self.slowdown()));
         // Reference runs wait out the quiet of every step, so a trial's work takes less than they do.
-        let work = self.pacing.usual_time + TIME_FOR_A_FAULT * 2;
+        let mut work = self.pacing.usual_time + TIME_FOR_A_FAULT * 2;
+        let earlier = self.cases.get(&number).and_then(|case| case.runs.last());
+        if let Some(run) = earlier.filter(|run| run.purpose == Purpose::Glance)
+            && let Ok(glance) = &run.result
+        {
+            work = Duration::from_secs_f64(glance.run.seconds);
+        }
         let run = RunUnderWay {
             purpose,
             lingers_from: Instant::now().checked_add(work),
@@ -274,16 +341,74 @@ impl<'a, 'spec> Executor<'a, 'spec> {
         self.under_way.insert(number, run);
     }
 
-    fn take_in(&mut self, number: usize, recording: Recording) -> Result<Option<Event>, Error> {
-        let examined = self.examiner.examine(recording);
+    fn slowdown(&self) -> u32 {
+        capacity::slowdown(self.under_way.len()).div_ceil(self.pacing.usual_slowdown)
+    }
+
+    fn plan_sequels(&mut self, trial: &PlannedTrial, outcome: TrialOutcome, case: &Case) {
+        let usual = self.examiner.references_on(trial.reference_course());
+        let mut events = Vec::new();
+        let trials = self
+            .sequels
+            .after_trial(trial, outcome, case.journal(), usual, &mut events);
+        self.plan(trials, events);
+    }
+
+    fn plan(&mut self, trials: Vec<Numbered>, events: Vec<Event>) {
+        self.clerk.plan(&trials);
+        let total = self.clerk.results.planned - self.done_before;
+        self.progress.plan(total.min(self.pacing.most_trials));
+        self.events.extend(events);
+        self.events.extend(self.sequels.admit(trials));
+    }
+
+    fn take_in_reference(
+        &mut self,
+        number: usize,
+        course: &Course,
+        recording: Recording,
+    ) -> Result<(), Error> {
+        self.events.push_back(Event::ReferenceRan { number });
+        let recordings = self.recordings.entry(course.key()).or_default();
+        recordings.push(recording);
+        if recordings.len() < Reference::FEWEST_RUNS {
+            return Ok(());
+        }
+        match self
+            .examiner
+            .learn_course(course, std::mem::take(recordings))
+        {
+            Ok(references) => {
+                self.clerk.save_references(Some(course), references)?;
+                let [held, new] = self.sequels.after_lesson(course, references);
+                self.events.push_back(Event::Planned { trials: held });
+                self.plan(new, Vec::new());
+            }
+            Err(cause) => {
+                self.sequels.give_up(course);
+                let sentence = format!(
+                    "faults in the steps where {}, since {cause}",
+                    course.cause()
+                );
+                self.clerk.results.left_out.push(sentence);
+            }
+        }
+        self.hide_late_secrets()
+    }
+
+    fn take_in(&mut self, number: usize, recording: Recording) -> Result<(), Error> {
+        let first = self.cases.get(&number).map(|case| &case.trials[0]);
+        let course = first.and_then(PlannedTrial::reference_course);
+        let examined = self.examiner.examine_on(course, recording);
+        self.tell_of_suspicion(number, &examined.judgement);
         self.hide_late_secrets()?;
         let (Some(under_way), Some(case)) =
             (self.under_way.remove(&number), self.cases.get_mut(&number))
         else {
-            return Ok(None);
+            return Ok(());
         };
         match &examined.result {
-            Ok(evidence) if under_way.purpose == Purpose::Trial => {
+            Ok(evidence) if under_way.purpose.is_trial() => {
                 let failures = Report::of(&evidence.run.journal).strict_failures();
                 let common = self.untested.get_or_insert_with(|| failures.clone());
                 common.retain(|sentence| failures.contains(sentence));
@@ -316,7 +441,25 @@ impl<'a, 'spec> Executor<'a, 'spec> {
             }
         };
         case.runs.push(run);
-        Ok(Some(event))
+        self.events.push_back(event);
+        Ok(())
+    }
+
+    /// Patience takes minutes to run out, and its user may well know by then that this is a bug.
+    fn tell_of_suspicion(&mut self, number: usize, judgement: &Judgement) {
+        let (Some(run), Some(case)) = (self.under_way.get(&number), self.cases.get(&number)) else {
+            return;
+        };
+        if run.purpose == Purpose::Glance
+            && let Some(symptom) = &judgement.symptom
+            && self.suspicions.insert(symptom.identity())
+        {
+            let line = format!(
+                "suspected, unless it heals: after {}, {}",
+                case.trials[0].cause, judgement.detail
+            );
+            self.progress.note(&crate::base::redact::text(&line));
+        }
     }
 
     fn hide_late_secrets(&mut self) -> Result<(), Error> {

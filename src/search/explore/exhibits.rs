@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::archive;
 use super::case::Case;
-use super::inquiry::Purpose;
 use crate::base::text::{count, printable};
-use crate::oracle::{Aspect, Field, Fields, Object, ObjectId, name_family};
+use crate::oracle::{Aspect, Field, Fields, Measure, Object, ObjectId, name_family};
 use crate::profile::Glob;
 use crate::results::TrialResult;
 use crate::results::exhibit::{Exhibit, FieldVersions, LogLine, ObjectVersions, pair_writes};
@@ -40,10 +39,7 @@ impl Exhibits {
     pub fn of(&mut self, result: &TrialResult) -> Option<Exhibit> {
         let path = result.evidence_path()?;
         let case: Case = archive::read(&path).ok()?;
-        let run = case
-            .runs
-            .iter()
-            .rfind(|run| run.purpose == Purpose::Trial)?;
+        let run = case.runs.iter().rfind(|run| run.purpose.is_trial())?;
         let Ok(evidence) = &run.result else {
             let lines = run.log().lines().map(|line| log_line(None, line)).collect();
             return Some(Exhibit {
@@ -64,7 +60,12 @@ impl Exhibits {
         if let Some(references) = references
             && let Some(first) = references.runs.first()
         {
-            exhibit.writes = pair_writes(&evidence.run.journal, &first.run.journal, name_family);
+            let journals = [&evidence.run.journal, &first.run.journal];
+            let [own, usual] = journals.map(|journal| &journal.epochs[0].profile.steps);
+            // Writes can be set side by side only if both runs took the same steps.
+            if own == usual {
+                exhibit.writes = pair_writes(journals[0], journals[1], name_family);
+            }
             exhibit.objects = objects(result, evidence, references);
         }
         Some(exhibit)
@@ -126,11 +127,27 @@ fn objects(
 ) -> Vec<ObjectVersions> {
     let step = result.shown_in.as_deref();
     let own = objects_after(evidence.rerun.as_ref().unwrap_or(&evidence.run), step);
-    let usual: Vec<_> = references
-        .runs
+    let mut checkpoints = evidence
+        .run
+        .observation
         .iter()
-        .map(|each| objects_after(&each.run, step))
-        .collect();
+        .flat_map(|it| &it.checkpoints);
+    let measure = checkpoints
+        .find(|it| Some(&*it.step) == step)
+        .map(|it| &it.measure);
+    let usual: Vec<_> = match measure {
+        Some(Measure::CreatedSo(created)) => {
+            let steps = created.steps.iter();
+            steps
+                .map(|step| objects_after(&evidence.run, Some(step)))
+                .collect()
+        }
+        _ => references
+            .runs
+            .iter()
+            .map(|each| objects_after(&each.run, step))
+            .collect(),
+    };
     let mut versions = Vec::new();
     for name in result.objects.iter().take(MAX_OBJECTS) {
         let fields_in = |objects: &[Object]| Some(find(objects, name)?.fields.pooled());

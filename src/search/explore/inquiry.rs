@@ -18,6 +18,8 @@ const RETRIES: usize = 1;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Purpose {
+    /// The trial with little patience. That is enough to clear it, and otherwise only casts suspicion.
+    Glance,
     Trial,
     /// The trial again, to see whether it goes wrong in the same way.
     Confirmation,
@@ -41,7 +43,16 @@ pub type Confirmed = BTreeSet<String>;
 pub struct Inquiry {
     aim: Aim,
     in_sandbox: bool,
+    haste: Haste,
     sightings: Vec<Sighting>,
+}
+
+/// Whether a trial begins with a glance, and whether what that shows counts towards a finding.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Haste {
+    Allowed,
+    /// The program is slow to heal, or the command is no controller.
+    Pointless,
 }
 
 #[derive(Clone, Debug)]
@@ -63,10 +74,11 @@ pub struct Conclusion {
 }
 
 impl Inquiry {
-    pub fn new(aim: Aim, in_sandbox: bool) -> Self {
+    pub fn new(aim: Aim, in_sandbox: bool, haste: Haste) -> Self {
         Self {
             aim,
             in_sandbox,
+            haste,
             sightings: Vec::new(),
         }
     }
@@ -78,8 +90,16 @@ impl Inquiry {
     /// The run to make next, or `None` once there is enough to conclude.
     pub fn next(&self, confirmed: &Confirmed) -> Option<Purpose> {
         let Some((_, first)) = self.first() else {
-            return Some(Purpose::Trial);
+            return match self.haste {
+                Haste::Allowed => Some(Purpose::Glance),
+                Haste::Pointless => Some(Purpose::Trial),
+            };
         };
+        if first.purpose == Purpose::Glance {
+            let is_cleared = !first.judgement.outcome.is_finding() && !is_inconclusive(first);
+            return (!is_cleared && !self.is_confirmed_by_another(confirmed))
+                .then_some(Purpose::Trial);
+        }
         if is_inconclusive(first) && self.all(Purpose::Trial).count() <= RETRIES {
             return Some(Purpose::Trial);
         }
@@ -101,10 +121,31 @@ impl Inquiry {
     /// The id that this will have if it is confirmed.
     pub fn suspect(&self) -> Option<String> {
         let (_, first) = self.first()?;
+        if first.purpose == Purpose::Glance && self.haste == Haste::Pointless {
+            return None;
+        }
         if !first.judgement.outcome.is_finding() || !first.met_its_fault {
             return None;
         }
         Some(finding_id(&self.aim, first.judgement.symptom.as_ref()?))
+    }
+
+    /// Whether what a glance showed went away with more patience.
+    pub fn has_healed(&self) -> bool {
+        let was_suspect = self
+            .all(Purpose::Glance)
+            .any(|it| it.judgement.outcome.is_finding());
+        was_suspect
+            && self
+                .first()
+                .is_some_and(|(_, it)| it.judgement.outcome == TrialOutcome::Survived)
+    }
+
+    /// Has a trial that has only been glanced at begin again, as if it had not.
+    pub fn disregard_glance(&mut self) {
+        if self.all(Purpose::Trial).next().is_none() {
+            self.haste = Haste::Pointless;
+        }
     }
 
     /// Whether the suspicion is of a hang, which load could cause at any time in a run.
@@ -160,13 +201,14 @@ impl Inquiry {
         }
     }
 
+    /// A known finding was confirmed before it was accepted, and fails nothing.
+    fn is_vouched_for(&self, confirmed: &Confirmed) -> bool {
+        self.is_known() || self.is_confirmed_by_another(confirmed)
+    }
+
     /// Whether another trial has confirmed the very difference that this one showed. An exit status
     /// says too little for that: a flaky command may end with the same one.
-    fn is_vouched_for(&self, confirmed: &Confirmed) -> bool {
-        // It was confirmed before it was accepted, and fails nothing.
-        if self.is_known() {
-            return true;
-        }
+    fn is_confirmed_by_another(&self, confirmed: &Confirmed) -> bool {
         let symptom = self
             .first()
             .and_then(|(_, it)| it.judgement.symptom.as_ref());
@@ -179,10 +221,10 @@ impl Inquiry {
         self.first().is_some_and(|(_, first)| first.is_known)
     }
 
-    /// The trial's own run, which is its second if the first was inconclusive.
+    /// The trial's own run, which is its last if an earlier one was a glance or was inconclusive.
     fn first(&self) -> Option<(usize, &Sighting)> {
         let mut sightings = self.sightings.iter().enumerate();
-        sightings.rfind(|(_, sighting)| sighting.purpose == Purpose::Trial)
+        sightings.rfind(|(_, sighting)| sighting.purpose.is_trial())
     }
 
     /// How many confirmations went the same way, and how many gave any answer.
@@ -192,6 +234,16 @@ impl Inquiry {
         };
         let mut repeats = 0;
         let mut answers = 0;
+        // A glance and the full run that repeats it are two runs, as a run and its confirmation are.
+        let counts_glance = first.purpose == Purpose::Trial
+            && self.haste == Haste::Allowed
+            && !self.has_been_repeated();
+        let is_alike = |glance: &Sighting| {
+            glance.met_its_fault && first.judgement.is_repeated_by(&glance.judgement)
+        };
+        if counts_glance && self.all(Purpose::Glance).any(is_alike) {
+            return [1, 1];
+        }
         for sighting in self.all(Purpose::Confirmation) {
             if !is_inconclusive(sighting) {
                 answers += 1;
@@ -216,6 +268,13 @@ impl Inquiry {
     fn all(&self, purpose: Purpose) -> impl Iterator<Item = &Sighting> {
         let sightings = self.sightings.iter();
         sightings.filter(move |sighting| sighting.purpose == purpose)
+    }
+}
+
+impl Purpose {
+    /// Whether a result can rest on such a run.
+    pub fn is_trial(self) -> bool {
+        matches!(self, Self::Glance | Self::Trial)
     }
 }
 

@@ -18,6 +18,7 @@ pub struct Known {
 
 /// Hands out the trials of known findings, and then those of another strategy.
 pub struct KnownFirst<S> {
+    keys: BTreeSet<String>,
     first: VecDeque<Numbered>,
     rest: S,
 }
@@ -35,22 +36,23 @@ impl Known {
 }
 
 impl<S> KnownFirst<S> {
-    pub fn new(
-        trials: Vec<Numbered>,
-        known: &[KnownFinding],
-        rest: impl FnOnce(Vec<Numbered>) -> S,
-    ) -> Self {
-        let keys: BTreeSet<&String> = known.iter().flat_map(|it| &it.trial_key).collect();
-        let is_known = |each: &Numbered| keys.contains(&each.trial.key());
-        let (first, others): (Vec<_>, Vec<_>) = trials.into_iter().partition(is_known);
+    pub fn new(known: &[KnownFinding], rest: S) -> Self {
         Self {
-            first: first.into(),
-            rest: rest(others),
+            keys: known.iter().flat_map(|it| it.trial_key.clone()).collect(),
+            first: VecDeque::new(),
+            rest,
         }
     }
 }
 
 impl<S: Strategy> Strategy for KnownFirst<S> {
+    fn add(&mut self, trials: Vec<Numbered>) {
+        let is_known = |each: &Numbered| self.keys.contains(&each.trial.key());
+        let (first, others): (Vec<_>, Vec<_>) = trials.into_iter().partition(is_known);
+        self.first.extend(first);
+        self.rest.add(others);
+    }
+
     fn next(&mut self, most: usize) -> Vec<Numbered> {
         match self.first.pop_front() {
             Some(trial) => vec![trial],

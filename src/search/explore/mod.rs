@@ -1,8 +1,8 @@
 //! `kubefault explore`.
 //!
 //! The `dispatcher` owns a search: a `strategy` gives it trials, and an `inquiry` for each says how
-//! often to run it and what came of it. Those three only decide. The `executor` makes the runs, and
-//! the `clerk` saves each trial's `case` in the `folder`, from where `rejudge` can judge it again.
+//! often to run it and what came of it. `sequels` plans further trials from results. Those four only decide.
+//! The `executor` makes the runs, and the `clerk` saves each trial's `case` in the `folder`, from where `rejudge` can judge it again.
 
 mod archive;
 mod background;
@@ -20,7 +20,9 @@ mod packing;
 mod plan_file;
 mod planning;
 mod rejudge;
+mod resuming;
 mod search;
+mod sequels;
 mod strategy;
 #[cfg(test)]
 mod tests;

@@ -18,6 +18,7 @@ const FAILURES_ALLOWED: usize = 2;
 const LOOK_AHEAD: usize = 256;
 
 pub struct InTurn {
+    may_pack: bool,
     /// The kinds that have trials left. The one at the front is next.
     kinds: VecDeque<Kind>,
     finished_kinds: Vec<Kind>,
@@ -50,16 +51,10 @@ enum Packing {
 
 impl InTurn {
     /// With `may_pack` false, every run carries one trial's faults.
-    pub fn new(trials: Vec<Numbered>, may_pack: bool) -> Self {
-        let mut kinds: VecDeque<Kind> = VecDeque::new();
-        for each in trials {
-            match kinds.iter_mut().find(|kind| kind.name == each.trial.fault) {
-                Some(kind) => kind.waiting.push_back(each),
-                None => kinds.push_back(Kind::beginning_with(each, may_pack)),
-            }
-        }
+    pub fn new(may_pack: bool) -> Self {
         Self {
-            kinds,
+            may_pack,
+            kinds: VecDeque::new(),
             finished_kinds: Vec::new(),
             suspects: VecDeque::new(),
             fruitful: BTreeSet::new(),
@@ -75,6 +70,17 @@ impl InTurn {
 }
 
 impl Strategy for InTurn {
+    fn add(&mut self, trials: Vec<Numbered>) {
+        for each in trials {
+            match self.kind_named(&each.trial.fault) {
+                Some(kind) => kind.waiting.push_back(each),
+                None => self
+                    .kinds
+                    .push_back(Kind::beginning_with(each, self.may_pack)),
+            }
+        }
+    }
+
     fn next(&mut self, most: usize) -> Vec<Numbered> {
         if let Some(suspect) = self.suspects.pop_front() {
             return vec![suspect];
@@ -115,7 +121,7 @@ impl Strategy for InTurn {
 impl Kind {
     fn beginning_with(first: Numbered, may_pack: bool) -> Self {
         let packing = match TrialKind::named(&first.trial.fault) {
-            Some(kind) if may_pack && first.trial.seed.is_none() => {
+            Some(kind) if may_pack && first.trial.seed.is_none() && !kind.steers_the_run() => {
                 if kind.is_about_transport() {
                     Packing::Together
                 } else {
@@ -193,6 +199,9 @@ impl Kind {
 
 impl Packing {
     fn allows(self, one: &PlannedTrial, other: &PlannedTrial) -> bool {
+        if one.steps != other.steps {
+            return false;
+        }
         match self {
             Self::Together => one.step != other.step || !may_count_alike(one, other),
             Self::OneToAStep => one.step != other.step,

@@ -6,36 +6,58 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::error::Error;
 use super::strategy::Numbered;
-use crate::profile::Match;
+use crate::course::{Course, Wishes};
 use crate::results::TrialResult;
 use crate::run::Cluster;
 use crate::search::evidence::References;
+use crate::search::examiner::Examiner;
 use crate::search::judge::Aim;
-use crate::search::plan::{self, Recorded, Scope, SearchPlan, Shard, TrialKind};
+use crate::search::plan::{
+    self, Choice, PlannedTrial, Recorded, Sampled, Scope, SearchPlan, Shard, TrialKind,
+};
 use crate::search::spec::SearchSpec;
+use crate::search::trial::Trials;
 
 /// The options by which [`PlanSource::options`] says how the trials were chosen. A plan in a file
 /// stands in for them.
-pub const CHOOSING: [&str; 5] = ["--faults", "--only", "--skip", "--seeds", "--plan"];
+pub const CHOOSING: [&str; 7] = [
+    "--faults",
+    "--only",
+    "--skip",
+    "--edit-skip",
+    "--edit-value",
+    "--seeds",
+    "--plan",
+];
 
 pub enum PlanSource {
     /// Each of these kinds, or of the default ones, at each request that is chosen.
-    Requests {
-        kinds: Vec<TrialKind>,
-        only: Vec<Match>,
-        skip: Vec<Match>,
-    },
+    Requests { choice: Choice, wishes: Wishes },
     /// A plan of seeds, which every shard makes alike.
     Seeds(SearchPlan),
     /// A plan that `--dry-run` wrote.
     File(SearchPlan),
 }
 
+/// Plans for one command and one choice, at the start of a search and as it goes.
+pub struct Planner<'a> {
+    pub spec: &'a SearchSpec,
+    pub choice: Choice,
+}
+
 impl PlanSource {
     pub fn options(&self) -> Vec<(&'static str, String)> {
         let mut options = Vec::new();
         match self {
-            Self::Requests { kinds, only, skip } => {
+            Self::Requests { choice, wishes } => {
+                let Choice { kinds, only, skip } = choice;
+                options.extend(wishes.skip.iter().map(|it| ("--edit-skip", it.clone())));
+                options.extend(
+                    wishes
+                        .values
+                        .iter()
+                        .map(|it| ("--edit-value", it.to_string())),
+                );
                 for kind in BTreeSet::from_iter(kinds) {
                     options.push(("--faults", kind.name().into()));
                 }
@@ -48,7 +70,7 @@ impl PlanSource {
             }
             // A later search may go on to more seeds, so their number is left out.
             Self::Seeds(plan) => {
-                let first = plan.trials.first().map(plan::PlannedTrial::key);
+                let first = plan.trials.first().map(PlannedTrial::key);
                 options.push((
                     "--seeds",
                     format!("from trial {}", first.unwrap_or_default()),
@@ -59,34 +81,24 @@ impl PlanSource {
         options
     }
 
-    pub fn plan(&self, spec: &SearchSpec, references: &References) -> Result<SearchPlan, Error> {
-        let journals = references.journals();
-        let (kinds, only, skip) = match self {
-            Self::Requests { kinds, only, skip } => (kinds, only, skip),
-            Self::Seeds(plan) => return Ok(plan.clone()),
-            Self::File(plan) => {
-                require_current(plan, references)?;
-                return Ok(plan.clone());
+    /// This may make one more run, to learn which edits are allowed.
+    pub fn plan(
+        &self,
+        spec: &SearchSpec,
+        examiner: &mut Examiner,
+        trials: &dyn Trials,
+    ) -> Result<SearchPlan, Error> {
+        match self {
+            Self::Requests { choice, wishes } => {
+                let choice = choice.clone();
+                Planner { spec, choice }.first_plan(wishes, examiner, trials)
             }
-        };
-        let is_chosen = |request: &Recorded| {
-            let holds = |matcher: &Match| journals[0].matches(matcher, request) == Some(true);
-            (only.is_empty() || only.iter().any(holds)) && !skip.iter().any(holds)
-        };
-        let observe = spec.run.workload.observe();
-        let scope = Scope {
-            kinds,
-            in_sandbox: spec.in_sandbox(),
-            in_envtest: matches!(spec.run.cluster, Cluster::Envtest),
-            is_controller: references.is_controller,
-            has_outside_state: observe.is_some_and(|observe| observe.observe_command.is_some()),
-            is_chosen: &is_chosen,
-        };
-        let plan = SearchPlan::of_runs(&journals, &scope);
-        if plan.trials.is_empty() {
-            return Err(Error::NothingToTry);
+            Self::Seeds(plan) => Ok(plan.clone()),
+            Self::File(plan) => {
+                require_current(plan, examiner.references())?;
+                Ok(plan.clone())
+            }
         }
-        Ok(plan)
     }
 
     pub fn share_of(&self, plan: SearchPlan, shard: Shard) -> Vec<Numbered> {
@@ -102,6 +114,92 @@ impl PlanSource {
             }
         }
         share
+    }
+}
+
+impl Planner<'_> {
+    pub fn includes(&self, kind: TrialKind) -> bool {
+        self.scope(None, &|_| true).includes(kind)
+    }
+
+    pub fn tries_added_steps(&self) -> bool {
+        let mut kinds = TrialKind::ALL.into_iter();
+        kinds.any(|kind| kind.is_tried_in_added_steps() && self.includes(kind))
+    }
+
+    pub fn on_course(&self, course: &Course, references: &References) -> Vec<PlannedTrial> {
+        let journals = references.journals();
+        let is_chosen = |request: &Recorded| self.choice.has(request, journals[0]);
+        plan::on_course(course, &journals, &self.scope(Some(course), &is_chosen))
+    }
+
+    fn first_plan(
+        &self,
+        wishes: &Wishes,
+        examiner: &mut Examiner,
+        trials: &dyn Trials,
+    ) -> Result<SearchPlan, Error> {
+        let mut sampled = None;
+        let mut failure = None;
+        if self.spec.in_sandbox() && self.has_samples() && self.choice.has_courses() {
+            match examiner.survey(trials, wishes)? {
+                Ok(survey) => {
+                    if let Some(field) = survey.unknown_fields.first() {
+                        return Err(Error::UnknownField(field.clone()));
+                    }
+                    let has_pods = examiner.references().has_pods();
+                    sampled = Some(Sampled { survey, has_pods });
+                }
+                Err(reason) => {
+                    failure = Some(format!(
+                        "edit and pod, since the run that looks for edits failed: {reason}"
+                    ))
+                }
+            }
+        }
+        let journals = examiner.references().journals();
+        let is_chosen = |request: &Recorded| self.choice.has(request, journals[0]);
+        let mut scope = self.scope(None, &is_chosen);
+        scope.has_room_for_a_standby &= !examiner.needs_the_machine_alone();
+        let mut plan = SearchPlan::of_runs(&journals, sampled.as_ref(), &scope);
+        if plan.trials.is_empty() {
+            return Err(Error::NothingToTry(
+                plan.left_out.into_iter().chain(failure).collect(),
+            ));
+        }
+        plan.left_out.extend(failure);
+        plan.choice = Some(self.choice.clone());
+        Ok(plan)
+    }
+
+    fn scope<'a>(
+        &'a self,
+        course: Option<&'a Course>,
+        is_chosen: &'a dyn Fn(&Recorded) -> bool,
+    ) -> Scope<'a> {
+        let run = &self.spec.run;
+        let deploy = run.cluster.sandbox().and_then(|it| it.deploy.as_ref());
+        let has_own_ports = deploy.is_none_or(|it| it.why_ports_are_shared().is_none());
+        Scope {
+            kinds: &self.choice.kinds,
+            in_sandbox: self.spec.in_sandbox(),
+            in_envtest: matches!(run.cluster, Cluster::Envtest),
+            is_controller: run.workload.controller().is_some(),
+            has_samples: self.has_samples(),
+            // Only Linux tells which process a request is of.
+            has_room_for_a_standby: has_own_ports && cfg!(target_os = "linux"),
+            course,
+            has_outside_state: run
+                .workload
+                .observe()
+                .is_some_and(|it| it.observe_command.is_some()),
+            is_chosen,
+        }
+    }
+
+    fn has_samples(&self) -> bool {
+        let controller = self.spec.run.workload.controller();
+        controller.is_some_and(|controller| !controller.samples.is_empty())
     }
 }
 
@@ -125,7 +223,7 @@ pub fn leave_out_done(share: &mut Vec<Numbered>, done: &[TrialResult]) {
 fn require_current(plan: &SearchPlan, references: &References) -> Result<(), Error> {
     let journals = references.journals();
     let mut examples = BTreeMap::new();
-    for trial in &plan.trials {
+    for trial in plan.trials.iter().filter(|trial| trial.steps.is_none()) {
         if let aim @ (Aim::Request(_) | Aim::Watch(_)) = trial.aim() {
             examples.entry(aim).or_insert(trial);
         }

@@ -1,6 +1,6 @@
 //! A whole search: runs with no faults, a plan, a trial for each entry, and the confirmed findings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -9,11 +9,13 @@ use super::capacity::{self, Gauge};
 use super::clerk::Clerk;
 use super::dispatcher::{Dispatcher, Halt, Policy};
 use super::error::Error;
-use super::executor::{Executor, JobLimit, Pacing};
+use super::executor::{Executor, JobLimit, Pacing, SHORT_PATIENCE};
 use super::folder::ResultsFolder;
+use super::inquiry::Haste;
 use super::known::{Known, KnownFirst};
 use super::packing::InTurn;
-use super::planning::{self, CHOOSING, PlanSource};
+use super::planning::{self, CHOOSING, PlanSource, Planner};
+use super::sequels::Sequels;
 use super::strategy::Numbered;
 use crate::base::text::count;
 use crate::results::{self, Exploration, Origin, StoppedBy, TrialOutcome, TrialResult};
@@ -89,7 +91,7 @@ impl Explore<'_> {
         let mut fingerprint = self.fingerprint();
         let mut examiner = self.learn()?;
         fingerprint.forget_outputs();
-        let mut plan = self.source.plan(self.spec, examiner.references())?;
+        let mut plan = self.source.plan(self.spec, &mut examiner, self.trials)?;
 
         // A reference run waits at each step, where a trial goes on as soon as the state is right.
         let mut seconds = examiner.references().runs[0].run.seconds;
@@ -125,10 +127,14 @@ impl Explore<'_> {
         self.try_background(&mut examiner)?;
         fingerprint.forget_outputs();
 
-        let mut plan = self.source.plan(self.spec, examiner.references())?;
+        let mut plan = self.source.plan(self.spec, &mut examiner, self.trials)?;
         self.known.add_to(&mut plan);
         let left_out = plan.left_out.clone();
+        let spec = self.spec;
+        let planner = plan.choice.take().map(|choice| Planner { spec, choice });
+        let last_number = plan.trials.len();
         let mut share = self.source.share_of(plan, self.shard);
+        let sequels = Sequels::new(planner, &share, last_number);
         planning::leave_out_done(&mut share, &done);
         let mut clerk = Clerk {
             spec: self.spec,
@@ -136,12 +142,12 @@ impl Explore<'_> {
             background: &self.background,
             folder: self.folder,
             results: self.first_results(done, &share, left_out),
-            references: String::new(),
+            references: BTreeMap::new(),
             saved: Instant::now(),
         };
         clerk.results.origin = self.origin(&examiner);
         clerk.begin(&examiner)?;
-        self.work_through(share, &mut examiner, clerk, began)
+        self.work_through(share, sequels, &mut examiner, clerk, began)
     }
 
     fn fingerprint(&self) -> Fingerprint<'_> {
@@ -257,6 +263,18 @@ impl Explore<'_> {
         }
     }
 
+    /// A command that ends has little patience anyway, and so may a user.
+    fn haste(&self) -> Haste {
+        let workload = &self.spec.run.workload;
+        let is_patient = workload
+            .observe()
+            .is_some_and(|it| it.patience > SHORT_PATIENCE * 2);
+        if self.spec.in_sandbox() && workload.controller().is_some() && is_patient {
+            return Haste::Allowed;
+        }
+        Haste::Pointless
+    }
+
     fn job_limit(&self, examiner: &Examiner) -> JobLimit {
         match self.jobs {
             Jobs::Exactly(jobs) => JobLimit::Fixed(jobs),
@@ -277,6 +295,7 @@ impl Explore<'_> {
     fn work_through<'s>(
         &self,
         share: Vec<Numbered>,
+        sequels: Sequels<'s>,
         examiner: &mut Examiner<'s>,
         mut clerk: Clerk<'s>,
         began: Instant,
@@ -284,6 +303,7 @@ impl Explore<'_> {
         let mut policy = Policy {
             jobs: 0,
             in_sandbox: self.spec.in_sandbox(),
+            haste: self.haste(),
             most_trials: None,
             stop_at_first: self.stop_at_first,
         };
@@ -292,6 +312,7 @@ impl Explore<'_> {
         let mut pacing = Pacing {
             jobs: self.job_limit(examiner),
             deadline: None,
+            most_trials: usize::MAX,
             usual_slowdown: capacity::slowdown(0),
             usual_time: Duration::from_secs_f64(usual_seconds),
         };
@@ -300,24 +321,30 @@ impl Explore<'_> {
             Some(SearchBudget::Time(most)) => pacing.deadline = began.checked_add(most),
             None => {}
         }
-        let most_trials = policy.most_trials.unwrap_or(usize::MAX);
-        self.progress.plan(share.len().min(most_trials));
+        pacing.most_trials = policy.most_trials.unwrap_or(usize::MAX);
 
         let done = clerk.results.trials.iter();
         let new = done.filter(|it| clerk.results.accepted_as(it).is_none());
         let confirmed = new.filter_map(|it| it.id.clone()).collect();
         // Only the oracle can tell that none of a pack's faults has done harm.
         let may_pack = self.spec.in_sandbox() && !self.one_by_one;
-        let mut strategy = KnownFirst::new(share, &self.known.findings, |others| {
-            InTurn::new(others, may_pack)
-        });
+        let mut strategy = KnownFirst::new(&self.known.findings, InTurn::new(may_pack));
         let mut dispatcher = Dispatcher::new(&mut strategy, policy, confirmed);
-        let mut executor = Executor::new(self.trials, examiner, &mut clerk, self.progress, pacing);
+        let mut executor = Executor::new(
+            self.trials,
+            examiner,
+            &mut clerk,
+            self.progress,
+            pacing,
+            sequels,
+        );
+        executor.begin(share);
         let mut failure = executor.run(&mut dispatcher).err();
+        let has_planned_all = executor.has_planned_all();
         let untested = executor.untested();
 
         let results = &mut clerk.results;
-        results.complete = results.trials.len() == results.planned;
+        results.complete = has_planned_all && results.trials.len() == results.planned;
         match dispatcher.halt().cloned() {
             Some(Halt::Wrecked {
                 trial,

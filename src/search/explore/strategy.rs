@@ -24,6 +24,9 @@ pub trait Strategy {
     /// now, and it is asked again after each result.
     fn next(&mut self, most: usize) -> Vec<Numbered>;
 
+    /// Takes trials that have been planned since the search began.
+    fn add(&mut self, trials: Vec<Numbered>);
+
     fn learn(&mut self, trial: &PlannedTrial, conclusion: &Conclusion);
 
     /// `first` is the first trial of the pack.

@@ -3,6 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::symptom::Symptom;
+use crate::course::Course;
 use crate::oracle::name_family;
 use crate::profile::{Rule, Stage};
 
@@ -17,6 +18,8 @@ pub enum Aim {
     /// The client's view of one resource, whether its watch is late, cut or refused.
     Watch(String),
     Connection,
+    /// The field that an edit changes, or the pods.
+    Course(String),
     /// A seed chooses where.
     Anywhere,
 }
@@ -28,6 +31,7 @@ pub fn finding_id(aim: &Aim, symptom: &Symptom) -> String {
         _ if symptom.follows_any_interruption() => "interrupted".into(),
         Aim::Request(request) => format!("request {request}"),
         Aim::Connection => "connection".into(),
+        Aim::Course(subject) => format!("course {subject}"),
         Aim::Anywhere => "anywhere".into(),
     };
     let digest = Sha256::digest(format!("{place}\n{}", symptom.identity()));
@@ -35,6 +39,14 @@ pub fn finding_id(aim: &Aim, symptom: &Symptom) -> String {
 }
 
 impl Aim {
+    /// The aim of a trial that has no faults.
+    pub fn of_course(course: &Course) -> Self {
+        match course.edit() {
+            Some(edit) => Self::Course(format!("{} {}", edit.kind, edit.field)),
+            None => Self::Course("pods".into()),
+        }
+    }
+
     /// The aim of a rule that a plan holds.
     pub fn of(rule: &Rule) -> Self {
         if matches!(

@@ -5,6 +5,7 @@
 mod finding;
 mod focus;
 mod standard;
+mod storm;
 mod symptom;
 #[cfg(test)]
 mod tests;

@@ -1,11 +1,13 @@
 //! What the runs with no faults teach, and so what a trial is held to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::storm::{self, Storm};
 use crate::base::text::printable;
 use crate::journal::Journal;
 use crate::k8s::rbac::Permission;
-use crate::oracle::{Difference, Reference, Symptom};
+use crate::oracle::{Difference, Measure, Reference, Symptom};
+use crate::profile::Fault;
 use crate::run;
 use crate::search::evidence::{CommandRun, References};
 
@@ -17,6 +19,8 @@ pub struct Standard {
     reference: Option<Reference>,
     /// The step that each reference run ended with.
     last_steps: Vec<String>,
+    /// The `steps` of their profile.
+    course: Option<serde_json::Value>,
     /// The most objects that a reference run created.
     usual_creates: Option<usize>,
     /// Whether the command passes when it is run a second time on what it left.
@@ -25,13 +29,24 @@ pub struct Standard {
     second_run_changes: Vec<Difference>,
     /// What RBAC refuses even with no faults, by the rule that is missing.
     usual_refusals: BTreeMap<String, Permission>,
+    /// The requests that the controller sends all the time even with no faults.
+    usual_polls: BTreeSet<String>,
 }
 
 impl Standard {
     pub fn learn(references: &References) -> Self {
         let mut standard = Self {
             is_controller: references.is_controller,
+            course: references
+                .journals()
+                .first()
+                .and_then(|it| it.epochs[0].profile.steps.clone()),
             usual_creates: references.journals().into_iter().map(creates).max(),
+            usual_polls: references
+                .journals()
+                .into_iter()
+                .flat_map(storm::polls)
+                .collect(),
             ..Self::default()
         };
         for refused in references.journals().into_iter().flat_map(run::refusals) {
@@ -73,7 +88,9 @@ impl Standard {
 
     /// The first request that RBAC refused in a run with faults, and in none without.
     pub(super) fn new_refusal(&self, journal: &Journal) -> Option<Permission> {
-        if journal.firings.is_empty() {
+        let has_other_steps =
+            self.reference.is_some() && journal.epochs[0].profile.steps != self.course;
+        if journal.firings.is_empty() && !has_other_steps {
             return None;
         }
         let mut refused = run::refusals(journal).into_iter();
@@ -87,10 +104,19 @@ impl Standard {
 
     /// The most telling comes first.
     pub(super) fn differences(&self, run: &CommandRun) -> Vec<Difference> {
-        match (&self.reference, &run.observation) {
-            (Some(reference), Some(observation)) => reference.differences(observation),
-            _ => Vec::new(),
+        let (Some(reference), Some(observation)) = (&self.reference, &run.observation) else {
+            return Vec::new();
+        };
+        let differences = reference.differences(observation);
+        if differences.is_empty() && !was_shown_the_past(&run.journal) {
+            return reference.irreversible(observation);
         }
+        differences
+    }
+
+    pub(super) fn new_storm(&self, journal: &Journal) -> Option<Storm> {
+        self.reference.as_ref()?;
+        storm::find(journal, &self.usual_polls)
     }
 
     /// The same for a second try, which may clear away what the first one left, as helm does with
@@ -116,7 +142,13 @@ impl Standard {
 
     /// The step after which a scenario was stopped, if it did not come to its end.
     pub(super) fn stopped_after<'a>(&self, run: &'a CommandRun) -> Option<&'a str> {
-        let last = &run.observation.as_ref()?.checkpoints.last()?.step;
+        let checkpoint = run.observation.as_ref()?.checkpoints.last()?;
+        // An overlap ends the scenario, and so does another course than the references took.
+        let steps = &run.journal.epochs[0].profile.steps;
+        if checkpoint.measure != Measure::Reference || *steps != self.course {
+            return None;
+        }
+        let last = &checkpoint.step;
         if self.last_steps.is_empty() || self.last_steps.contains(last) {
             return None;
         }
@@ -129,6 +161,12 @@ impl Standard {
         self.usual_creates
             .is_some_and(|usual| creates(journal) > usual)
     }
+}
+
+/// A process that acts on what was true a while ago may rightly make things that then go again.
+fn was_shown_the_past(journal: &Journal) -> bool {
+    let mut faults = journal.firings.iter().flat_map(|firing| &firing.faults);
+    faults.any(|fault| matches!(fault, Fault::Behind(_) | Fault::Freeze | Fault::CutOff))
 }
 
 fn creates(journal: &Journal) -> usize {

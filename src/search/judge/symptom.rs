@@ -22,6 +22,8 @@ pub enum Symptom {
         test: Option<String>,
     },
     Hung,
+    /// The controller sends this request without end, and without backing off.
+    Storm(String),
     /// RBAC refused a request that only a fault brought about. This is the rule that is missing.
     Refused(String),
     /// A second object was made after the reply to a create was lost.
@@ -48,6 +50,7 @@ impl Symptom {
                 test: Some(test), ..
             } => format!("test {test}"),
             Self::Hung => "hung".into(),
+            Self::Storm(request) => format!("storm: {request}"),
             Self::Refused(rule) => format!("refused: {rule}"),
             Self::Duplicate => "duplicate".into(),
             Self::Unmet { rule } => format!("expect {rule}"),
@@ -61,6 +64,7 @@ impl Symptom {
             | Self::Differs(_)
             | Self::RerunDiffers(_)
             | Self::Refused(_)
+            | Self::Storm(_)
             | Self::RerunFails(Some(_)) => true,
             Self::RerunFails(None)
             | Self::RerunFailsCheck
@@ -81,7 +85,7 @@ impl Symptom {
         match self {
             Self::StepDiffers(oracle::Symptom::Crashed { while_starting, .. }) => *while_starting,
             Self::StepDiffers(_) | Self::RerunDiffers(_) | Self::RerunFails(Some(_)) => true,
-            Self::Refused(_) => true,
+            Self::Refused(_) | Self::Storm(_) => true,
             Self::Differs(_)
             | Self::RerunFails(None)
             | Self::RerunFailsCheck

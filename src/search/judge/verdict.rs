@@ -5,10 +5,10 @@ use super::symptom::Symptom;
 use crate::base::text::{self, printable};
 use crate::envtest::TestFailure;
 use crate::journal::Journal;
-use crate::oracle::{Difference, DifferenceKind, StepEnd};
+use crate::oracle::{Difference, DifferenceKind, StepEnd, is_edit_without_effect};
 use crate::profile::Expect;
 use crate::report::Report;
-use crate::results::TrialOutcome;
+use crate::results::{NO_EFFECT, TrialOutcome};
 use crate::run::CommandEnd;
 use crate::search::evidence::{CommandRun, Evidence};
 use crate::search::output;
@@ -98,6 +98,7 @@ impl Judgement {
             Some(DifferenceKind::Stuck) => TrialOutcome::Stuck,
             Some(DifferenceKind::Restless) => TrialOutcome::Restless,
             Some(DifferenceKind::Crashed) => TrialOutcome::Crashed,
+            Some(DifferenceKind::Broken) => TrialOutcome::Broken,
         };
         Self {
             differences,
@@ -133,6 +134,14 @@ fn of_pass(run: &CommandRun, standard: &Standard) -> Judgement {
             "nothing differs up to step {step:?}, where the scenario was stopped, so the later steps were not tested"
         ));
     }
+    if let Some(storm) = standard.new_storm(&run.journal) {
+        let detail = format!(
+            "step {:?} ends with \"{}\" still being sent {} times a second, with no back-off",
+            storm.step, storm.request, storm.per_second
+        );
+        let symptom = Symptom::Storm(storm.request);
+        return Judgement::new(TrialOutcome::Restless, symptom, printable(&detail).into());
+    }
     if let Some(failure) = check_failure(run) {
         let detail = format!("passed, but --check failed with {failure}");
         return Judgement::new(TrialOutcome::Wrong, Symptom::CheckFailed, detail);
@@ -154,7 +163,9 @@ fn of_pass(run: &CommandRun, standard: &Standard) -> Judgement {
             return Judgement::new(TrialOutcome::Failed, symptom, printable(sentence).into());
         }
     }
-    Judgement::without_symptom(TrialOutcome::Survived, "passed".into())
+    let has_no_effect = run.observation.as_ref().is_some_and(is_edit_without_effect);
+    let detail = if has_no_effect { NO_EFFECT } else { "passed" };
+    Judgement::without_symptom(TrialOutcome::Survived, detail.into())
 }
 
 fn of_failure(status: u8, evidence: &Evidence, standard: &Standard) -> Judgement {

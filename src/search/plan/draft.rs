@@ -3,17 +3,21 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use siphasher::sip::SipHasher24;
 
 use super::kind::TrialKind;
 use super::omission::{Omission, Omissions};
 use super::trial::{PlannedTrial, parse_rules};
+use crate::course::Course;
 
 /// Leaves room for an extension within the 255 bytes of a file name.
 const MAX_SLUG: usize = 100;
 
 #[derive(Default)]
 pub struct Drafts {
-    drafts: Vec<Draft>,
+    drafts: Vec<(Draft, Option<Course>)>,
+    /// What the names end with, to tell them from those of the trials that were planned before.
+    suffix: String,
     pub omissions: Omissions,
 }
 
@@ -38,17 +42,30 @@ pub enum Priority {
 }
 
 impl Drafts {
+    /// For trials that are planned during a search. `origin` is unique to what they follow from.
+    pub fn following(origin: &str) -> Self {
+        let digest = SipHasher24::new().hash(origin.as_bytes()) as u32;
+        Self {
+            suffix: format!("-{digest:08x}"),
+            ..Self::default()
+        }
+    }
+
     pub fn add(&mut self, draft: Draft) {
-        self.drafts.push(draft);
+        self.add_on(None, draft);
+    }
+
+    pub fn add_on(&mut self, course: Option<Course>, draft: Draft) {
+        self.drafts.push((draft, course));
     }
 
     pub fn into_trials(mut self) -> (Vec<PlannedTrial>, Omissions) {
         let names = self.names();
         let mut named: Vec<_> = self.drafts.into_iter().zip(names).collect();
-        named.sort_by_key(|(draft, _)| (draft.priority, draft.kind));
+        named.sort_by_key(|((draft, _), _)| (draft.priority, draft.kind));
         let mut trials = Vec::new();
-        for (draft, name) in named {
-            match draft.into_trial(name) {
+        for ((draft, course), name) in named {
+            match draft.into_trial(name, course) {
                 Some(trial) => trials.push(trial),
                 None => self.omissions.add(Omission::Unnameable),
             }
@@ -60,15 +77,15 @@ impl Drafts {
     /// their requests would do, but for races: two shards must give one trial the same name.
     fn names(&self) -> Vec<String> {
         let mut by_stem: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-        for (index, draft) in self.drafts.iter().enumerate() {
+        for (index, (draft, _)) in self.drafts.iter().enumerate() {
             by_stem.entry(draft.stem()).or_default().push(index);
         }
         let mut names = vec![String::new(); self.drafts.len()];
         for (stem, mut indices) in by_stem {
             // The sort is stable, so requests that differ only in their count stay in order.
-            indices.sort_by_key(|index| self.drafts[*index].target.split(" #").next());
+            indices.sort_by_key(|index| self.drafts[*index].0.target.split(" #").next());
             for (place, index) in indices.into_iter().enumerate() {
-                names[index] = format!("{stem}-{}", place + 1);
+                names[index] = format!("{stem}-{}{}", place + 1, self.suffix);
             }
         }
         names
@@ -91,7 +108,7 @@ impl Draft {
     }
 
     /// `None` if the request is so odd that no rule can name it.
-    fn into_trial(self, name: String) -> Option<PlannedTrial> {
+    fn into_trial(self, name: String, steps: Option<Course>) -> Option<PlannedTrial> {
         let mut rules = Vec::new();
         for (index, unnamed) in self.rules.iter().enumerate() {
             let mut rule = match index {
@@ -108,6 +125,7 @@ impl Draft {
             cause: self.cause,
             step: self.step,
             seed: None,
+            steps,
             rules: parse_rules(&rules).ok()?,
         })
     }

@@ -5,11 +5,16 @@
 pub enum TrialKind {
     Crash,
     LostReply,
+    Edit,
     Lag,
     Gap,
+    Overlap,
+    Pod,
     TimeTravel,
     Conflict,
     SlowWrite,
+    Pair,
+    Failover,
     CutBody,
     TooManyRequests,
     InternalError,
@@ -22,14 +27,19 @@ pub enum TrialKind {
 }
 
 impl TrialKind {
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 21] = [
         Self::Crash,
         Self::LostReply,
+        Self::Edit,
         Self::Lag,
         Self::Gap,
+        Self::Overlap,
+        Self::Pod,
         Self::TimeTravel,
         Self::Conflict,
         Self::SlowWrite,
+        Self::Pair,
+        Self::Failover,
         Self::CutBody,
         Self::TooManyRequests,
         Self::InternalError,
@@ -46,6 +56,11 @@ impl TrialKind {
         match self {
             Self::Crash => "crash",
             Self::LostReply => "lost-reply",
+            Self::Edit => "edit",
+            Self::Overlap => "overlap",
+            Self::Pod => "pod",
+            Self::Pair => "pair",
+            Self::Failover => "failover",
             Self::Lag => "lag",
             Self::Gap => "gap",
             Self::TimeTravel => "time-travel",
@@ -75,10 +90,39 @@ impl TrialKind {
         )
     }
 
+    /// Whether a trial of it has its run to itself, since it decides how the scenario goes on.
+    pub fn steers_the_run(self) -> bool {
+        matches!(
+            self,
+            Self::Edit | Self::Overlap | Self::Pod | Self::Failover
+        )
+    }
+
+    /// Whether it can be the first fault of a pair.
+    pub fn can_lead_a_pair(self) -> bool {
+        matches!(
+            self,
+            Self::Crash | Self::LostReply | Self::Lag | Self::Conflict | Self::InternalError
+        )
+    }
+
+    /// Whether it is tried in the steps that edits and pods add. The others test the client library
+    /// or the controller's start, which are the same in any step.
+    pub fn is_tried_in_added_steps(self) -> bool {
+        self.can_lead_a_pair() || matches!(self, Self::Gap | Self::Overlap | Self::SlowWrite)
+    }
+
     pub fn help(self) -> &'static str {
         match self {
             Self::Crash => "The command is killed just after a write",
             Self::LostReply => "A write is applied and its reply is lost",
+            Self::Edit => "One field of the sample is changed, and changed back",
+            Self::Overlap => "The sample is edited or deleted in the middle of a step",
+            Self::Pod => {
+                "A pod fails, is unready, is evicted or is slow to go; a bad rollout is undone"
+            }
+            Self::Pair => "A second fault, where the first has led",
+            Self::Failover => "The leader is frozen or cut off until another replica leads",
             Self::Lag => "One kind's watch is late",
             Self::Gap => "A watch loses events to a 410",
             Self::TimeTravel => "A controller restarts against an apiserver that lags",
@@ -101,6 +145,11 @@ impl TrialKind {
         match self {
             // Only the oracle can judge these, and plans without a sandbox must not grow.
             Self::Crash
+            | Self::Edit
+            | Self::Overlap
+            | Self::Pod
+            | Self::Pair
+            | Self::Failover
             | Self::Lag
             | Self::Gap
             | Self::TimeTravel

@@ -2,11 +2,16 @@
 
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
+mod choice;
+mod courses;
 mod draft;
+mod failovers;
 mod handshakes;
 mod kind;
 mod names;
 mod omission;
+mod overlaps;
+pub mod pairs;
 mod requests;
 mod scope;
 mod target;
@@ -21,12 +26,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use siphasher::sip::SipHasher24;
 
+pub use self::choice::Choice;
 use self::draft::Drafts;
 pub use self::kind::TrialKind;
+pub use self::requests::is_effective_write;
 pub use self::scope::Scope;
+use self::target::PlanTarget;
 pub use self::target::Recorded;
-pub use self::trial::{PlannedTrial, loose_match};
+pub use self::trial::{PlannedTrial, is_under_way, loose_match};
+use crate::course::{CREATE, Course, DELETE, Survey};
 use crate::journal::Journal;
+use crate::oracle::START;
 use crate::profile::Rule;
 use crate::results::Specification;
 
@@ -45,6 +55,15 @@ pub struct SearchPlan {
     pub trials: Vec<PlannedTrial>,
     /// A sentence for each sort of trial that was not planned.
     pub left_out: Vec<String>,
+    /// What may follow from those trials. With none, nothing does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choice: Option<Choice>,
+}
+
+/// What is known about the first sample, for the trials that have no faults.
+pub struct Sampled {
+    pub survey: Survey,
+    pub has_pods: bool,
 }
 
 /// Share `index` of `count`, where `index` may run from 0 or from 1.
@@ -56,13 +75,12 @@ pub struct Shard {
 
 impl SearchPlan {
     /// Plans from the first of `runs`. The others show which names change from run to run.
-    pub fn of_runs(runs: &[&Journal], scope: &Scope) -> Self {
+    pub fn of_runs(runs: &[&Journal], sampled: Option<&Sampled>, scope: &Scope) -> Self {
         let mut drafts = Drafts::default();
         let targets = target::targets(runs);
-        requests::plan(&targets, scope, &mut drafts);
-        handshakes::plan(runs, &targets, scope, &mut drafts);
-        if let Some(journal) = runs.first() {
-            watches::plan(journal, &targets, scope, &mut drafts);
+        draft_faults(runs, &targets, scope, &mut drafts);
+        if let Some(Sampled { survey, has_pods }) = sampled {
+            courses::plan(survey, *has_pods, scope, &mut drafts);
         }
         let (trials, omissions) = drafts.into_trials();
         let mut left_out = omissions.sentences();
@@ -77,6 +95,7 @@ impl SearchPlan {
             specification: Specification::default(),
             trials,
             left_out,
+            choice: None,
         }
     }
 
@@ -92,6 +111,7 @@ impl SearchPlan {
                 cause: format!("{label} with seed {seed}"),
                 step: None,
                 seed: Some(seed),
+                steps: None,
                 rules: rules.to_vec(),
             });
         }
@@ -100,6 +120,7 @@ impl SearchPlan {
             specification: Specification::default(),
             trials,
             left_out: Vec::new(),
+            choice: None,
         }
     }
 
@@ -129,6 +150,36 @@ impl SearchPlan {
     pub fn id(&self) -> String {
         let content = json!(self.trials).to_string();
         format!("{:016x}", SipHasher24::new().hash(content.as_bytes()))
+    }
+}
+
+/// The trials with faults in the steps that a course adds. `runs` took it with no faults.
+pub fn on_course(course: &Course, runs: &[&Journal], scope: &Scope) -> Vec<PlannedTrial> {
+    let mut drafts = Drafts::following(&course.key());
+    draft_faults(runs, &target::targets(runs), scope, &mut drafts);
+    let (mut trials, _) = drafts.into_trials();
+    trials.retain(|trial| match trial.step.as_deref() {
+        None | Some(START | DELETE) => false,
+        Some(CREATE) => trial.fault == TrialKind::Overlap.name(),
+        Some(_) => true,
+    });
+    for trial in &mut trials {
+        trial.steps = Some(course.clone());
+        if let Some(edit) = course.edit() {
+            trial.target += &format!(" [{} {}]", edit.field, edit.change);
+            trial.cause += &format!(", where the edit is that {}", edit.clause());
+        }
+    }
+    trials
+}
+
+fn draft_faults(runs: &[&Journal], targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
+    requests::plan(targets, scope, drafts);
+    handshakes::plan(runs, targets, scope, drafts);
+    if let Some(journal) = runs.first() {
+        watches::plan(journal, targets, scope, drafts);
+        overlaps::plan(journal, targets, scope, drafts);
+        failovers::plan(journal, targets, scope, drafts);
     }
 }
 

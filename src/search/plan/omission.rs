@@ -20,6 +20,11 @@ pub enum Omission {
     /// A step that could have had a time-travel trial, but for the controller's informers.
     ConsistentReads,
     Unnameable,
+    RefusedEdit,
+    /// An edit that is ranked below the most that a plan holds.
+    RemoteEdit,
+    NoImage,
+    NoStandby,
 }
 
 #[derive(Default)]
@@ -27,7 +32,13 @@ pub struct Omissions(BTreeMap<Omission, usize>);
 
 impl Omissions {
     pub fn add(&mut self, omission: Omission) {
-        *self.0.entry(omission).or_default() += 1;
+        self.add_times(omission, 1);
+    }
+
+    pub fn add_times(&mut self, omission: Omission, times: usize) {
+        if times > 0 {
+            *self.0.entry(omission).or_default() += times;
+        }
     }
 
     pub fn sentences(&self) -> Vec<String> {
@@ -55,6 +66,15 @@ impl Omission {
                 "429, 503, goaway and cut-body at {requests}, each like one that does get them \
                  (name them in --faults to try them everywhere)"
             ),
+            Self::RefusedEdit => {
+                format!("{} that the apiserver or a webhook refuses", count(times, "edit"))
+            }
+            Self::RemoteEdit => format!(
+                "{} of less likely fields (--edit-value puts a field first, and --edit-skip makes room)",
+                count(times, "edit")
+            ),
+            Self::NoImage => "a failed rollout, since the sample has no image that may be changed".into(),
+            Self::NoStandby => "failover, since two processes of the controller cannot run side by side here".into(),
             Self::Unnameable => format!("{} at requests that no rule can name", count(times, "trial")),
             Self::ConsistentReads => "time-travel, since the controller starts from consistent \
                                       reads, which a lagging apiserver does not answer from the past"

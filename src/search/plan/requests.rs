@@ -92,6 +92,18 @@ pub fn is_tried(target: &PlanTarget, scope: &Scope) -> bool {
     omission(target, scope).is_none()
 }
 
+/// The writes of one step that are tried, and that change something, in order.
+pub fn writes_in<'a, 'run>(
+    step: &str,
+    targets: &'a [PlanTarget<'run>],
+    scope: &Scope,
+) -> Vec<&'a PlanTarget<'run>> {
+    let mut writes = Vec::from_iter(targets);
+    writes.retain(|it| it.aim.step.as_deref() == Some(step));
+    writes.retain(|it| is_effective_write(it.request) && is_tried(it, scope));
+    writes
+}
+
 /// The rule that does `strike` to `target`, and to nothing else.
 pub fn rule(target: &PlanTarget, strike: &Value) -> Value {
     let mut rule = json!({"match": target.matcher(), "nth": target.nth});

@@ -8,6 +8,9 @@ const ONE_SHOT: Scope = Scope {
     in_sandbox: false,
     in_envtest: false,
     is_controller: false,
+    has_samples: false,
+    has_room_for_a_standby: true,
+    course: None,
     has_outside_state: false,
     is_chosen: &|_| true,
 };
@@ -33,7 +36,7 @@ fn journal(records: &[Value]) -> Journal {
 /// Every rule of the plan must load.
 fn plan(runs: &[&[Value]], scope: &Scope) -> SearchPlan {
     let journals: Vec<_> = runs.iter().map(|records| journal(records)).collect();
-    let plan = SearchPlan::of_runs(&Vec::from_iter(&journals), scope);
+    let plan = SearchPlan::of_runs(&Vec::from_iter(&journals), None, scope);
     assert!(!plan.left_out.concat().contains("no rule can name"));
     plan
 }

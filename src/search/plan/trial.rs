@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Value, json};
 use siphasher::sip::SipHasher24;
 
+use crate::course::{CREATE_EDITED, Course};
 use crate::journal::Journal;
 use crate::profile::{self, Match, Profile, Rule};
 use crate::results::TrialTitle;
@@ -25,6 +26,9 @@ pub struct PlannedTrial {
     pub step: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    /// The course that the scenario takes, if not the usual one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Course>,
     #[serde(serialize_with = "write_rules", deserialize_with = "read_rules")]
     pub rules: Vec<Rule>,
 }
@@ -43,21 +47,38 @@ impl PlannedTrial {
                 .to_value(),
             );
         }
-        let content = json!([rules, self.seed]).to_string();
+        let mut content = json!([rules, self.seed]).to_string();
+        if let Some(course) = &self.steps {
+            content += &course.key();
+        }
         format!("{:016x}", SipHasher24::new().hash(content.as_bytes()))
     }
 
     pub fn aim(&self) -> Aim {
-        match self.rules.first() {
-            Some(rule) if self.seed.is_none() => Aim::of(rule),
+        match (self.rules.first(), &self.steps) {
+            (Some(rule), _) if self.seed.is_none() => Aim::of(rule),
+            (None, Some(course)) => Aim::of_course(course),
             _ => Aim::Anywhere,
         }
+    }
+
+    /// The course of the reference runs that it is held to, if they are not the usual ones.
+    pub fn reference_course(&self) -> Option<&Course> {
+        let has_faults = !self.rules.is_empty();
+        self.steps
+            .as_ref()
+            .filter(|it| it.has_own_references(has_faults))
     }
 
     /// Whether a run met this trial's own faults: any of a seed's, and otherwise every one.
     pub fn fired_in(&self, journal: &Journal) -> bool {
         if self.seed.is_some() {
             return !journal.firings.is_empty();
+        }
+        if let Some(course) = &self.steps
+            && self.rules.is_empty()
+        {
+            return is_under_way(course, journal);
         }
         let has_fired = |rule: &Rule| {
             let mut firings = journal.firings.iter();
@@ -74,6 +95,14 @@ impl PlannedTrial {
             step: self.step.clone(),
         }
     }
+}
+
+/// Whether a run came to what its course is there to test. An edit that is refused does not.
+pub fn is_under_way(course: &Course, journal: &Journal) -> bool {
+    let has_taken = |name: &str| journal.steps.iter().any(|step| step.name == name);
+    let last_end = journal.steps.last().and_then(|step| step.end.as_deref());
+    let has_ended_badly = !matches!(last_end, Some("quiet" | "matched"));
+    has_taken(course.first_own_step()) || has_taken(CREATE_EDITED) && has_ended_badly
 }
 
 /// Matches the requests that `rule` aims at, in any step and whatever they change.

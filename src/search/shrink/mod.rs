@@ -373,7 +373,8 @@ impl Search<'_> {
             let comment = format!("{} on {}", verdict.fault, verdict.subject);
             rules.push((comment, pin::rule(original, firing, pin, &name)));
         }
-        let text = pin::profile_text(&self.comments(reproduced), None, &rules);
+        let steps = journal.epochs[0].profile.steps.as_ref();
+        let text = pin::profile_text(&self.comments(reproduced), None, steps, &rules);
         file::write(self.task.output, text)
     }
 

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
+use crate::course::Course;
 use crate::observe::Guide;
 use crate::oracle::Secrets;
 use crate::run::FaultSource;
@@ -13,6 +16,11 @@ pub trait Trials: Sync {
 
     /// Ends the runs under way and refuses more.
     fn interrupt(&self);
+
+    /// Whether the command has sent a request to the proxy, in any run so far or under way.
+    fn has_seen_traffic(&self) -> bool {
+        false
+    }
 
     /// The version of the sandboxes, once one has been started.
     fn kubernetes(&self) -> Option<String> {
@@ -43,6 +51,13 @@ pub enum Faults {
     /// The text of a journal.
     Replay(String),
     Given(FaultSource),
+}
+
+impl Faults {
+    /// No faults, and these steps in place of the usual.
+    pub fn none_on(course: &Course) -> Self {
+        Self::Profile(json!({"steps": course, "rules": []}).to_string())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

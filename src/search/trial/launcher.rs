@@ -34,6 +34,7 @@ pub enum Error {
 pub struct Launcher {
     under_way: Mutex<Vec<Arc<ProcessTree>>>,
     interrupted: AtomicBool,
+    saw_traffic: AtomicBool,
 }
 
 /// All that one process left.
@@ -76,7 +77,7 @@ impl Launcher {
         let mut program = Program::new(words).with_env("KUBEFAULT_TRIAL", number.to_string());
         program.output = Output::Capped(log.clone());
         let mut watcher = LogWatcher::new(log.clone());
-        let exit = self.run_to_its_end(&program, &mut watcher)?;
+        let exit = self.run_to_its_end(&program, &mut watcher, &journal)?;
         if !request.reply_to.exists() {
             return Err(Error::Died(exit));
         }
@@ -107,10 +108,27 @@ impl Launcher {
         self.interrupted.load(Ordering::SeqCst)
     }
 
-    fn run_to_its_end(&self, program: &Program, watcher: &mut LogWatcher) -> Result<Exit, Error> {
+    pub fn has_seen_traffic(&self) -> bool {
+        self.saw_traffic.load(Ordering::SeqCst)
+    }
+
+    fn look_for_traffic(&self, journal: &Path) {
+        let has_request = |text: String| text.contains(r#""type":"request""#);
+        if !self.has_seen_traffic() && read_text(journal, MAX_JOURNAL_MIB).is_ok_and(has_request) {
+            self.saw_traffic.store(true, Ordering::SeqCst);
+        }
+    }
+
+    fn run_to_its_end(
+        &self,
+        program: &Program,
+        watcher: &mut LogWatcher,
+        journal: &Path,
+    ) -> Result<Exit, Error> {
         let tree = self.start(program)?;
         while tree.wait(Some(line_times::INTERVAL)).is_none() {
             watcher.look();
+            self.look_for_traffic(journal);
         }
         // The log is whole only once every process that could write to it has gone.
         let exit = tree.kill();

@@ -98,6 +98,10 @@ impl Trials for Runner {
         self.launcher.interrupt();
     }
 
+    fn has_seen_traffic(&self) -> bool {
+        self.launcher.has_seen_traffic()
+    }
+
     fn kubernetes(&self) -> Option<String> {
         self.clusters.version()
     }
@@ -210,6 +214,7 @@ impl TrialInProgress<'_> {
                 may_hold_secrets,
                 line_times: launched.line_times,
                 observation: ended.observation,
+                survey: ended.survey,
                 check: None,
             }),
             Err(reason) => Err(Mishap {

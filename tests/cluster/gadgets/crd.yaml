@@ -18,8 +18,13 @@ spec:
           properties:
             spec:
               type: object
+              required: [size]
               properties:
                 size: {type: integer}
+                color: {type: string, enum: [red]}
+                verbose: {type: boolean}
+                spare: {type: boolean}
+                image: {type: string}
             status:
               type: object
               x-kubernetes-preserve-unknown-fields: true

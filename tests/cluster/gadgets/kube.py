@@ -62,8 +62,14 @@ class Client:
         return answer
 
     def find(self, path: str) -> Object | None:
+        return self.send_if_there("GET", path)
+
+    def delete(self, path: str) -> None:
+        self.send_if_there("DELETE", path)
+
+    def send_if_there(self, method: str, path: str) -> Object | None:
         try:
-            return self.send("GET", path)
+            return self.send(method, path)
         except Refused as refusal:
             if refusal.code == 404:
                 return None

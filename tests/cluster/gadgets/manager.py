@@ -2,6 +2,7 @@
 
 Each Gadget in the namespace `default` gets a Secret with a generated name and a random password, a ConfigMap, and a
 record outside the cluster. The records are files, which `--observe 'ls "$KUBEFAULT_DIR/records"'` shows.
+One with an image also gets a Deployment, and one that asks for a spare gets a second ConfigMap.
 """
 
 import argparse
@@ -12,11 +13,11 @@ import secrets
 import ssl
 import threading
 import time
-from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from gadgets.kube import FAILURES, LOST, RETRY_PAUSE, Client, Informer, Object
+from gadgets.election import IDENTITY, Election
+from gadgets.kube import FAILURES, LOST, RETRY_PAUSE, Client, Informer, Object, Refused
 
 BUGS = {
     "duplicate": "creates the Secret again when the reply is lost, without looking",
@@ -25,12 +26,21 @@ BUGS = {
     "missed-delete": "makes the Secret again when it sees the DELETED event, but not when a list lacks it",
     "stale-cache": "asks its cache whether the Secret exists",
     "early-finalizer": "drops the finalizer, and then removes the record",
+    "create-only": "writes the color only into a new ConfigMap",
+    "sticky-key": "never takes `verbose` out of the ConfigMap",
+    "left-behind": "keeps the spare ConfigMap when that is turned off",
+    "lost-edit": "takes the latest generation for the one that it has just written into the ConfigMap",
+    "late-child": "makes the ConfigMap if its cache lacks it, even after it has let the Gadget go",
+    "patient-rollout": "changes no image while a rollout is under way, even one that can never finish",
+    "new-password": "replaces a password that another process made, unless the Gadget is ready",
+    "hasty-cleanup": "tries only once to remove the notice of an error",
+    "split-brain": "goes on after it has lost its lease, and each leader signs the ConfigMap",
 }
 
 GADGETS = "/apis/example.com/v1/namespaces/default/gadgets"
 SECRETS = "/api/v1/namespaces/default/secrets"
 CONFIGMAPS = "/api/v1/namespaces/default/configmaps"
-LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
+DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
 FINALIZER = "example.com/record"
 
 # The stale-cache bug gives the cache this long to catch up, which hides the bug unless the watch lags.
@@ -46,10 +56,16 @@ class Operator:
         self.records.mkdir(exist_ok=True)
         self.work: queue.Queue[str] = queue.Queue()
         self.secrets = Informer(client, SECRETS, self.on_secret)
+        self.configmaps = Informer(client, CONFIGMAPS, self.on_child)
+        self.deployments: Informer | None = None
+        # Only the bugs keep anything else in memory. Each goes by the Gadget's uid.
+        self.configured: dict[str, int] = {}
+        self.passwords: set[str] = set()
+        self.notices: set[str] = set()
 
     def run(self) -> None:
         gadgets = Informer(self.client, GADGETS, self.on_gadget)
-        for informer in [self.secrets, Informer(self.client, CONFIGMAPS, self.on_child), gadgets]:
+        for informer in [self.secrets, self.configmaps, gadgets]:
             threading.Thread(target=informer.run, daemon=True).start()
         self.secrets.synced.wait()
         while True:
@@ -89,7 +105,9 @@ class Operator:
         if FINALIZER not in gadget["metadata"].get("finalizers", []):
             self.set_finalizers(gadget, [FINALIZER])
         secret = self.ensure_secret(gadget)
-        self.ensure_configmap(gadget)
+        self.configure(gadget)
+        self.ensure_spare(gadget)
+        self.ensure_deployment(gadget)
         # The record comes last, so that a fault at one of the other bugs' requests cannot leak it too.
         record = self.ensure_record(gadget)
         self.set_status(
@@ -105,6 +123,8 @@ class Operator:
         else:
             self.remove_record(gadget)
             self.set_finalizers(gadget, [])
+        if "late-child" in self.bugs and not self.cached_configmap(gadget, "config"):
+            self.apply_configmap(gadget, "config", {})
 
     def record_name(self, gadget: Object) -> str:
         if "leak" in self.bugs:
@@ -124,6 +144,12 @@ class Operator:
             existing = self.cached_secrets(gadget)
         else:
             existing = owned_by(gadget, self.client.send("GET", SECRETS)["items"])
+        uid = gadget["metadata"]["uid"]
+        is_foreign = uid not in self.passwords and "phase" not in gadget.get("status", {})
+        self.passwords.add(uid)
+        if existing and is_foreign and "new-password" in self.bugs:
+            password = {"stringData": {"password": secrets.token_urlsafe()}}
+            self.client.send("MERGE", f"{SECRETS}/{existing[0]['metadata']['name']}", password)
         if existing:
             return str(min(secret["metadata"]["name"] for secret in existing))
 
@@ -147,19 +173,97 @@ class Operator:
     def cached_secrets(self, gadget: Object) -> list[Object]:
         return owned_by(gadget, list(self.secrets.cache.values()))
 
+    def configure(self, gadget: Object) -> None:
+        """A notice says that the configuration is out of date, for as long as that cannot be written."""
+        uid = gadget["metadata"]["uid"]
+        try:
+            self.ensure_configmap(gadget)
+        except Refused as refusal:
+            if refusal.code == 500:
+                self.notices.add(uid)
+                self.apply_configmap(gadget, "notice", {})
+            raise
+        if "hasty-cleanup" not in self.bugs:
+            self.remove_configmap(gadget, "notice")
+        elif uid in self.notices:
+            self.notices.remove(uid)
+            self.client.delete(f"{CONFIGMAPS}/{gadget['metadata']['name']}-notice")
+
     def ensure_configmap(self, gadget: Object) -> None:
-        name = f"{gadget['metadata']['name']}-config"
-        data = {"size": str(gadget["spec"]["size"])}
-        existing = self.client.find(f"{CONFIGMAPS}/{name}")
-        if existing and existing["data"] == data and owned_by(gadget, [existing]):
+        metadata = gadget["metadata"]
+        existing = self.client.find(f"{CONFIGMAPS}/{metadata['name']}-config")
+        is_own = existing is not None and bool(owned_by(gadget, [existing]))
+        if is_own and self.configured.get(metadata["uid"]) == metadata["generation"]:
+            return
+        data = self.configuration(gadget["spec"], existing["data"] if existing else None)
+        if existing and existing["data"] == data and is_own:
             return
         if "lost-child" in self.bugs:
             if existing is None and gadget.get("status", {}).get("configured"):
                 return
             self.set_status(gadget, configured=True)
-        metadata = {"name": name, "ownerReferences": [reference_to(gadget)]}
-        configmap = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
-        self.client.send("APPLY", f"{CONFIGMAPS}/{name}?fieldManager=gadgets&force=true", configmap)
+        self.apply_configmap(gadget, "config", data)
+        if "lost-edit" in self.bugs and (latest := self.client.find(f"{GADGETS}/{metadata['name']}")):
+            self.configured[metadata["uid"]] = latest["metadata"]["generation"]
+
+    def configuration(self, spec: Object, old: dict[str, str] | None) -> dict[str, str]:
+        data = {"size": str(spec["size"])}
+        colored = old if old is not None and "create-only" in self.bugs else spec
+        if "color" in colored:
+            data["color"] = colored["color"]
+        if spec.get("verbose") or ("sticky-key" in self.bugs and "verbose" in (old or {})):
+            data["verbose"] = "yes"
+        if "split-brain" in self.bugs:
+            data["leader"] = IDENTITY
+        return data
+
+    def ensure_spare(self, gadget: Object) -> None:
+        if gadget["spec"].get("spare"):
+            if not self.cached_configmap(gadget, "spare"):
+                self.apply_configmap(gadget, "spare", {})
+        elif "left-behind" not in self.bugs:
+            self.remove_configmap(gadget, "spare")
+
+    def cached_configmap(self, gadget: Object, suffix: str) -> bool:
+        name = f"{gadget['metadata']['name']}-{suffix}"
+        own = owned_by(gadget, list(self.configmaps.cache.values()))
+        return any(configmap["metadata"]["name"] == name for configmap in own)
+
+    def apply_configmap(self, gadget: Object, suffix: str, data: dict[str, str]) -> None:
+        name = f"{gadget['metadata']['name']}-{suffix}"
+        self.apply(gadget, f"{CONFIGMAPS}/{name}", {"apiVersion": "v1", "kind": "ConfigMap", "data": data})
+
+    def remove_configmap(self, gadget: Object, suffix: str) -> None:
+        """One that the cache lacks brings another reconcile when it arrives."""
+        if self.cached_configmap(gadget, suffix):
+            self.client.delete(f"{CONFIGMAPS}/{gadget['metadata']['name']}-{suffix}")
+
+    def ensure_deployment(self, gadget: Object) -> None:
+        path = f"{DEPLOYMENTS}/{gadget['metadata']['name']}"
+        image = gadget["spec"].get("image")
+        if not image:
+            if gadget.get("status", {}).get("deployed"):
+                self.client.delete(path)
+                self.set_status(gadget, deployed=False)
+            return
+        if self.deployments is None:
+            self.deployments = Informer(self.client, DEPLOYMENTS, self.on_child)
+            threading.Thread(target=self.deployments.run, daemon=True).start()
+        self.set_status(gadget, deployed=True)
+        existing = self.client.find(path)
+        if existing and owned_by(gadget, [existing]):
+            is_current = existing["spec"]["template"]["spec"]["containers"][0]["image"] == image
+            if is_current or ("patient-rollout" in self.bugs and existing["status"].get("unavailableReplicas")):
+                return
+        labels = {"gadget": gadget["metadata"]["name"]}
+        container = {"name": "gadget", "image": image, "imagePullPolicy": "IfNotPresent"}
+        template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
+        spec = {"selector": {"matchLabels": labels}, "template": template}
+        self.apply(gadget, path, {"apiVersion": "apps/v1", "kind": "Deployment", "spec": spec})
+
+    def apply(self, gadget: Object, path: str, child: Object) -> None:
+        metadata = {"name": path.rpartition("/")[2], "ownerReferences": [reference_to(gadget)]}
+        self.client.send("APPLY", f"{path}?fieldManager=gadgets&force=true", {**child, "metadata": metadata})
 
     def set_finalizers(self, gadget: Object, finalizers: list[str]) -> None:
         self.patch(gadget, "", {"metadata": {"finalizers": finalizers}})
@@ -181,29 +285,6 @@ def reference_to(gadget: Object) -> Object:
 
 def owned_by(gadget: Object, children: list[Object]) -> list[Object]:
     return [child for child in children if reference_to(gadget) in child["metadata"].get("ownerReferences", [])]
-
-
-def win_election(client: Client) -> None:
-    """Takes the lease and renews it at once, as client-go does. A successor gets it only if it is released."""
-    path = f"{LEASES}/gadgets"
-    while (lease := client.find(path)) and lease["spec"].get("holderIdentity"):
-        time.sleep(RETRY_PAUSE)
-    taken = now()
-    spec = {
-        "holderIdentity": secrets.token_hex(4),
-        "leaseDurationSeconds": 3600,
-        "acquireTime": taken,
-        "renewTime": taken,
-    }
-    if lease:
-        lease = client.send("PUT", path, {**lease, "spec": spec})
-    else:
-        lease = client.send("POST", LEASES, {"metadata": {"name": "gadgets"}, "spec": spec})
-    client.send("PUT", path, {**lease, "spec": {**spec, "renewTime": now()}})
-
-
-def now() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
 class Admit(BaseHTTPRequestHandler):
@@ -232,13 +313,14 @@ def main() -> None:
     parser.add_argument("--bug", action="append", default=[], choices=BUGS, help=described)
     parser.add_argument("--gather", type=float, default=0, metavar="SECONDS", help="gather events before a reconcile")
     parser.add_argument("--leader-elect", action="store_true")
+    parser.add_argument("--lease", type=int, default=3600, metavar="SECONDS", help="how long a leader's lease lasts")
     parser.add_argument("--webhook-after", type=float, metavar="SECONDS", help="serve webhook.yaml, this late")
     options = parser.parse_args()
     client = Client()
     if options.webhook_after is not None:
         threading.Thread(target=serve_webhook, args=[options.webhook_after], daemon=True).start()
     if options.leader_elect:
-        win_election(client)
+        Election(client, options.lease, steps_down="split-brain" not in options.bug).win()
     Operator(client, options.bug, options.gather).run()
 
 

@@ -28,6 +28,8 @@ pub struct Activity {
     pub lease_requests: u64,
     /// The writes of a Lease that the apiserver has allowed.
     pub lease_writes: u64,
+    /// The writes that the apiserver has refused as invalid.
+    pub invalid_writes: u64,
 }
 
 /// An object that the client has made, or a Lease that it has written.
@@ -114,6 +116,9 @@ impl OpenRequest {
     pub fn note_answer(&self, status: u16) {
         if self.kind == ActivityKind::LeaseWrite && status < 300 {
             lock(&self.readings).activity.lease_writes += 1;
+        }
+        if self.kind == ActivityKind::Write && matches!(status, 400 | 422) {
+            lock(&self.readings).activity.invalid_writes += 1;
         }
     }
 

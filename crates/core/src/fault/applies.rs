@@ -49,6 +49,9 @@ pub fn applies(fault: &Fault, request: &Request, response: ResponseTraits) -> bo
         | Fault::Drop
         | Fault::Duplicate
         | Fault::Kill
+        | Fault::Overlap(_)
+        | Fault::Freeze
+        | Fault::CutOff
         | Fault::Respond(_)
         | Fault::Rewind(_)
         | Fault::Buffer(_) => true,

@@ -6,6 +6,7 @@ use super::activity::ActivityMeter;
 use super::behind::PastLists;
 use super::budget::Budget;
 use super::conflict::RivalHook;
+use super::cue::Cues;
 use super::history::VersionHistory;
 use super::hold::Holds;
 use super::revoke::Revocations;
@@ -27,6 +28,7 @@ pub type KillHook = Box<dyn Fn(Option<u32>) -> bool + Send + Sync>;
 
 pub struct Commons {
     pub holds: Holds,
+    pub cues: Cues,
     pub activity: ActivityMeter,
     pub sightings: Sightings,
     pub history: VersionHistory,
@@ -46,6 +48,7 @@ impl Default for Commons {
     fn default() -> Self {
         Self {
             holds: Holds::default(),
+            cues: Cues::default(),
             activity: ActivityMeter::default(),
             sightings: Sightings::default(),
             history: VersionHistory::default(),

@@ -13,6 +13,7 @@ mod commons;
 pub mod conflict;
 mod context;
 pub mod corrupt;
+mod cue;
 mod gate;
 pub mod gzip;
 pub mod handshake;
@@ -38,6 +39,7 @@ pub use self::commons::{Commons, GATHERED_MIB, KillHook, UPLOADS_MIB};
 #[cfg(any(test, fuzzing))]
 pub use self::context::Fixture;
 pub use self::context::{Caller, ConnContext, Counter};
+pub use self::cue::{Cue, Cues};
 pub use self::gate::{Gate, GateStep, earliest};
 pub use self::history::VersionEvidence;
 pub use self::recorder::{Firing, Recorder};

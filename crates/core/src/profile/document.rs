@@ -14,7 +14,14 @@ use crate::base::file;
 use crate::base::node::{Invalid, Node};
 use crate::base::yaml::{Dialect, Document};
 
-pub(super) const KEYS: [&str; 5] = ["description", "symptoms", "seed", "rules", "$schema"];
+pub(super) const KEYS: [&str; 6] = [
+    "description",
+    "symptoms",
+    "seed",
+    "steps",
+    "rules",
+    "$schema",
+];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
@@ -22,6 +29,8 @@ pub struct Profile {
     /// Errors that clients print under it, with `…` for a part that varies.
     pub symptoms: Vec<String>,
     pub seed: Option<u64>,
+    /// Other steps than the usual for a controller's scenario. Whoever plays that reads them.
+    pub steps: Option<Value>,
     pub rules: Vec<Rule>,
     /// What loads but probably does not do what its author meant. Each is one printable line that
     /// begins with the file, line and column, and says what to write.
@@ -90,6 +99,7 @@ impl Profile {
             description: description.unwrap_or_default().trim().into(),
             symptoms: symptoms.unwrap_or_default(),
             seed: root.optional("seed", Node::number)?,
+            steps: root.get("steps").map(|steps| steps.value.clone()),
             rules: read_rules(&rules, mode)?,
             warnings: Vec::new(),
         })
@@ -103,6 +113,9 @@ impl Profile {
         }
         if let Some(seed) = self.seed {
             value["seed"] = json!(seed);
+        }
+        if let Some(steps) = &self.steps {
+            value["steps"] = steps.clone();
         }
         value["rules"] = self.rules.iter().map(Rule::to_value).collect();
         value
@@ -121,6 +134,20 @@ impl Profile {
                     rule: rule.name.clone(),
                     fault: fault.name(),
                 });
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if any of it is for a controller's scenario.
+    pub fn check_needs_no_scenario(&self) -> Result<(), Error> {
+        if self.steps.is_some() {
+            return Err(Error::NeedsScenario("the profile has `steps`".into()));
+        }
+        for rule in &self.rules {
+            if let Some(cue) = rule.faults.iter().find(|fault| fault.is_cue()) {
+                let what = format!("rule `{}` has `{}`", rule.name, cue.name());
+                return Err(Error::NeedsScenario(what));
             }
         }
         Ok(())

@@ -27,4 +27,8 @@ pub enum Error {
     SameName(String),
     #[error("rule `{}` has `{fault}`, but kubefault did not start the client; use `kubefault run -- COMMAND`", printable(.rule))]
     NeedsRun { rule: String, fault: &'static str },
+    #[error("{}, which is for a controller; use `kubefault run --sample FILE -- COMMAND`", printable(.0))]
+    NeedsScenario(String),
+    #[error("two profiles have `steps`, and a run can take only one set of them; leave one out")]
+    StepsDiffer,
 }

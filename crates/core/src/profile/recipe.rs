@@ -75,6 +75,10 @@ impl Recipe {
         {
             return Err(Error::SeedsDiffer(earlier, later));
         }
+        if whole.steps.is_some() && part.steps.is_some() && whole.steps != part.steps {
+            return Err(Error::StepsDiffer);
+        }
+        whole.steps = whole.steps.take().or(part.steps);
         whole.seed = whole.seed.or(part.seed);
         let description = format!("{} {}", whole.description, part.description);
         whole.description = description.trim().into();

@@ -23,6 +23,7 @@ pub fn schema() -> Value {
             "description": text(),
             "symptoms": about("Errors that clients print under this profile.", listable(text())),
             "seed": about("The same seed picks the same occurrences.", seed),
+            "steps": about("Other steps than the usual for a controller, as a search writes them.", json!({"type": ["string", "object"]})),
             "rules": {"type": "array", "maxItems": MAX_RULES, "items": rule()},
         },
         "definitions": {"match": matcher(), "fault": fault()},

@@ -15,7 +15,7 @@ use super::rival;
 use super::state::{ProxyState, Setup, Shared};
 use crate::base::{file, lock};
 use crate::fault::conflict::RivalOutcome;
-use crate::fault::{ActivityMeter, Firing, KillHook};
+use crate::fault::{ActivityMeter, Cues, Firing, KillHook};
 use crate::journal::{self, Record};
 use crate::k8s::kubeconfig::Url;
 use crate::profile::Mode;
@@ -170,6 +170,11 @@ impl ProxyHandle {
     /// Whether a `hold` or a `behind` is keeping a watch back.
     pub fn is_holding(&self) -> bool {
         self.shared.commons.holds.is_any_in_force()
+    }
+
+    /// What faults ask of a scenario. Wake the connections after answering one.
+    pub fn cues(&self) -> &Cues {
+        &self.shared.commons.cues
     }
 
     /// What the client is doing, which tells a scenario that a controller has gone quiet.

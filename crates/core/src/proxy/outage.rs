@@ -138,6 +138,9 @@ fn outage_of(fault: &Fault) -> Option<(Outage, Option<Duration>)> {
         | Fault::Hold(_)
         | Fault::Behind(_)
         | Fault::Conflict
+        | Fault::Overlap(_)
+        | Fault::Freeze
+        | Fault::CutOff
         | Fault::ErrorEvent(_)
         | Fault::Respond(_)
         | Fault::Headers(_)

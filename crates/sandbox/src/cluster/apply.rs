@@ -35,6 +35,13 @@ impl Client {
         }
     }
 
+    /// Asks whether [`Self::apply`] would be allowed, and changes nothing.
+    pub fn try_apply(&self, resource: &Resource, object: &Value) -> Result<(), Error> {
+        let path = resource.object_path(self.namespace_for(object), name_of(object));
+        let path = format!("{path}?{WRITE_OPTIONS}&force=true&dryRun=All");
+        self.apply_patch(&path, object).map(drop)
+    }
+
     /// kubectl's own way, in which an annotation remembers what was named last time.
     fn apply_client_side(
         &self,

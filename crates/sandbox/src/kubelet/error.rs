@@ -11,6 +11,10 @@ use crate::k8s::kubeconfig;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
+        "a failover needs a second replica; give --replicas 2, or have the rule in the run's first profile"
+    )]
+    NoStandby,
+    #[error(
         "the pod {pod} needs the {kind} {namespace}/{}, which nothing makes; give it with --apply, or make it in --setup",
         printable(.name)
     )]

@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::error::Error;
 use super::pod::{Pod, Resolved};
@@ -33,6 +34,8 @@ pub struct Launcher {
     /// A folder of its own, in the run's.
     pub folder: PathBuf,
     pub privacy: Privacy,
+    /// Whether it is frozen, or is a standby that has not been started.
+    pub is_withdrawn: Arc<AtomicBool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -20,6 +20,7 @@ mod volume_watch;
 mod volumes;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -32,7 +33,7 @@ use self::sources::Sources;
 use self::volume_watch::VolumeWatch;
 use crate::base::process::Program;
 use crate::base::{file, lock};
-use crate::cluster::Client;
+use crate::cluster::{Client, name_of};
 use crate::deploy::{Deployed, DeployedContainer, Network, services_socket};
 use crate::k8s::kubeconfig;
 use crate::k8s::rbac::Permission;
@@ -53,11 +54,15 @@ pub struct Surroundings<'a> {
     pub dir: &'a Path,
     /// The user's command, with the variables and the output that it is to have.
     pub command: Program,
+    /// The fewest replicas to prepare, whatever the manifests ask for.
+    pub fewest_replicas: usize,
 }
 
 /// Dropping it ends the companions. The replicas are the caller's to start and to end.
 pub struct Kubelet {
     replicas: Vec<Launcher>,
+    /// How many of those the manifests ask for.
+    wanted: usize,
     companions: Mutex<Vec<RunningCompanion>>,
     _services: Services,
     _volumes: VolumeWatch,
@@ -85,12 +90,22 @@ impl Kubelet {
                 upstream: upstream.into(),
                 folder,
                 privacy,
+                is_withdrawn: Arc::default(),
             })
         };
+        let wanted = deployed.replicas.len();
+        let mut containers = deployed.replicas;
+        if wanted < around.fewest_replicas {
+            containers.extend(containers.first().map(standby_for));
+        }
         let mut replicas = Vec::new();
-        for (index, container) in deployed.replicas.into_iter().enumerate() {
+        for (index, container) in containers.into_iter().enumerate() {
             let name = format!("replica-{index}");
-            replicas.push(launcher(name, &around.proxied, Some(container))?);
+            let replica = launcher(name, &around.proxied, Some(container))?;
+            replica
+                .is_withdrawn
+                .store(index >= wanted, Ordering::SeqCst);
+            replicas.push(replica);
         }
         let mut companions = Vec::new();
         for (index, companion) in deployed.companions.into_iter().enumerate() {
@@ -108,20 +123,30 @@ impl Kubelet {
                 endpoints.push(Endpoint {
                     pod: pod.account.pod().clone(),
                     door: launcher.door(),
+                    is_withdrawn: launcher.is_withdrawn.clone(),
                 });
             }
         }
         let services = Services::start(services_socket(around.sandbox), client.clone(), endpoints);
         Ok(Some(Self {
             replicas,
+            wanted,
             companions: Mutex::new(companions.into_iter().map(RunningCompanion::new).collect()),
             _services: services.map_err(Error::Services)?,
             _volumes: VolumeWatch::start(&client, pods),
         }))
     }
 
+    /// How many the manifests ask for.
     pub fn replicas(&self) -> usize {
-        self.replicas.len()
+        self.wanted
+    }
+
+    /// Takes a replica out of its Services and leaves its readiness unprobed, or ends that.
+    pub fn withdraw(&self, replica: usize, is_withdrawn: bool) {
+        if let Some(launcher) = self.replicas.get(replica) {
+            launcher.is_withdrawn.store(is_withdrawn, Ordering::SeqCst);
+        }
     }
 
     /// The name by which a replica is likely to call itself in a Lease.
@@ -131,11 +156,12 @@ impl Kubelet {
 
     /// The program for one start of a replica. The companions are started first, and may make what a pod needs.
     pub fn program(&self, replica: usize, must_stop: &dyn Fn() -> bool) -> Result<Program, Error> {
+        let launcher = self.replicas.get(replica).ok_or(Error::NoStandby)?;
         let has_companions = !lock(&self.companions).is_empty();
         let deadline = Instant::now() + SOURCE_LIMIT;
         loop {
             let tended = self.tend_companions();
-            match tended.and_then(|()| self.replicas[replica].program()) {
+            match tended.and_then(|()| launcher.program()) {
                 Err(Error::MissingObject { .. } | Error::MissingKey { .. })
                     if has_companions && Instant::now() < deadline && !must_stop() =>
                 {
@@ -161,7 +187,9 @@ impl Kubelet {
     pub fn is_ready(&self) -> bool {
         let companions = lock(&self.companions);
         let companions = companions.iter().map(|companion| &companion.launcher);
-        self.replicas.iter().chain(companions).all(|launcher| {
+        let is_offered = |launcher: &&Launcher| !launcher.is_withdrawn.load(Ordering::SeqCst);
+        let replicas = self.replicas.iter().filter(is_offered);
+        replicas.chain(companions).all(|launcher| {
             let mut pods = launcher.pod.iter();
             pods.all(|pod| readiness::passes(&pod.container, pod.account.pod(), &launcher.door()))
         })
@@ -174,6 +202,13 @@ impl Kubelet {
             None => Ok(true),
         }
     }
+}
+
+/// Another pod of the same workload. It is not in the cluster, whose ReplicaSet would delete it.
+fn standby_for(container: &DeployedContainer) -> DeployedContainer {
+    let mut standby = container.clone();
+    standby.pod["metadata"]["name"] = format!("{}-standby", name_of(&container.pod)).into();
+    standby
 }
 
 fn pod_of(

@@ -25,6 +25,8 @@ pub struct Services {
 pub struct Endpoint {
     pub pod: Value,
     pub door: Door,
+    /// While this is set, the Service passes the pod over, as it does one that is not ready.
+    pub is_withdrawn: Arc<AtomicBool>,
 }
 
 struct Router {
@@ -84,10 +86,14 @@ impl Router {
         let services = Resource::known("v1", "Service", "services", true);
         let services = self.client.list(&services).ok()?.items;
         let service = services.iter().find(|it| it["spec"]["clusterIP"] == host)?;
-        self.endpoints.iter().find_map(|endpoint| {
-            let target = target_port(service, port, &endpoint.pod)?;
-            endpoint.door.connect(target).ok()
-        })
+        let is_offered = |endpoint: &&Endpoint| !endpoint.is_withdrawn.load(Ordering::SeqCst);
+        self.endpoints
+            .iter()
+            .filter(is_offered)
+            .find_map(|endpoint| {
+                let target = target_port(service, port, &endpoint.pod)?;
+                endpoint.door.connect(target).ok()
+            })
     }
 }
 

@@ -56,6 +56,7 @@ pub use self::programs::{apiserver_version, find_apiserver, releases_in};
 pub(crate) use self::seal::leads_to_a_cluster;
 pub use self::seal::{OutsideSeal, seal, stray_variables};
 pub(crate) use self::server::last_lines;
+pub use self::simulator::{MISSING_IMAGE, POD_ANNOTATION};
 pub use self::spec::SandboxSpec;
 pub use self::version::ReleaseNumber;
 

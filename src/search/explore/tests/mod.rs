@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use super::search::Searched;
 use super::*;
 use crate::results::{Exploration, TrialOutcome};
-use crate::search::plan::{Shard, TrialKind};
+use crate::search::plan::{Choice, Shard, TrialKind};
 use crate::search::scripted::{Scripted, Unwatched};
 
 /// The options of `explore` that these tests vary.
@@ -63,9 +63,11 @@ fn with_search<T>(
     let source = match options.plan {
         Some(path) => PlanSource::File(read_plan(&path)?),
         None => PlanSource::Requests {
-            kinds: options.kinds,
-            only: Vec::new(),
-            skip: Vec::new(),
+            choice: Choice {
+                kinds: options.kinds,
+                ..Choice::default()
+            },
+            wishes: Default::default(),
         },
     };
     act(&Explore {

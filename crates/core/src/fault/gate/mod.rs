@@ -244,6 +244,9 @@ impl Active {
                 | Fault::Hold(_)
                 | Fault::Behind(_)
                 | Fault::Conflict
+                | Fault::Overlap(_)
+                | Fault::Freeze
+                | Fault::CutOff
                 | Fault::ErrorEvent(_)
                 | Fault::Respond(_)
                 | Fault::Headers(_)

@@ -53,6 +53,10 @@ pub enum Fault {
     Hold(HoldSpec),
     Behind(Behind),
     Conflict,
+    /// The later step that the scenario takes at once.
+    Overlap(Arc<str>),
+    Freeze,
+    CutOff,
     ErrorEvent(Arc<StatusSpec>),
     Respond(Arc<CannedResponse>),
     Headers(Arc<HeaderEdits>),
@@ -111,6 +115,9 @@ impl Fault {
             Self::Hold(_) => "hold",
             Self::Behind(_) => "behind",
             Self::Conflict => "conflict",
+            Self::Overlap(_) => "overlap",
+            Self::Freeze => "freeze",
+            Self::CutOff => "cut-off",
             Self::ErrorEvent(_) => "error-event",
             Self::Respond(_) => "respond",
             Self::Headers(_) => "headers",
@@ -138,6 +145,8 @@ impl Fault {
             | Self::Patch(_)
             | Self::Behind(_)
             | Self::Conflict
+            | Self::Overlap(_)
+            | Self::Freeze
             | Self::Headers(_)
             | Self::Rewind(_)
             | Self::Buffer(_) => false,
@@ -157,8 +166,14 @@ impl Fault {
             | Self::ErrorEvent(_)
             | Self::Respond(_)
             | Self::Revoke
+            | Self::CutOff
             | Self::Corrupt => true,
         }
+    }
+
+    /// Whether a controller's scenario does it, and the proxy only says when.
+    pub fn is_cue(&self) -> bool {
+        matches!(self, Self::Overlap(_) | Self::Freeze | Self::CutOff)
     }
 
     pub fn need(&self) -> Need {
@@ -189,6 +204,9 @@ impl Fault {
             | Self::Drop
             | Self::Duplicate
             | Self::Kill
+            | Self::Overlap(_)
+            | Self::Freeze
+            | Self::CutOff
             | Self::Respond(_)
             | Self::Rewind(_)
             | Self::Buffer(_)
@@ -261,9 +279,12 @@ impl Fault {
             | Self::Stale
             | Self::Kill
             | Self::Conflict
+            | Self::Freeze
+            | Self::CutOff
             | Self::Revoke
             | Self::Corrupt => Value::Null,
             Self::Garbage(text) => json!(text.as_deref()),
+            Self::Overlap(step) => json!(&**step),
             Self::Blackhole(length) => json!(length.map(text::duration)),
             Self::Delay(span) | Self::Latency(span) => span.to_value(),
             Self::Throttle(bytes) | Self::Rechunk(bytes) | Self::Buffer(bytes) => json!(bytes),

@@ -152,6 +152,13 @@ pub const SYNTAX: &[Syntax] = &[
             read: |node| Ok(Fault::Hold(HoldSpec::read(node)?)),
         }),
     Syntax::new("conflict", &[Request]).bare(|| Fault::Conflict),
+    Syntax::new("overlap", &[Request]).taking(Argument {
+        example: "delete",
+        schema: schema::text,
+        read: |node| Ok(Fault::Overlap(node.text()?.into())),
+    }),
+    Syntax::new("freeze", &[Request]).bare(|| Fault::Freeze),
+    Syntax::new("cut-off", &[Request]).bare(|| Fault::CutOff),
     Syntax::new("behind", &[Request]).taking(Argument {
         example: "10s",
         schema: Behind::schema,

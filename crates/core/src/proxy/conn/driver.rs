@@ -328,6 +328,9 @@ impl Driver<'_> {
             | Fault::Hold(_)
             | Fault::Behind(_)
             | Fault::Conflict
+            | Fault::Overlap(_)
+            | Fault::Freeze
+            | Fault::CutOff
             | Fault::ErrorEvent(_)
             | Fault::Respond(_)
             | Fault::Headers(_)

@@ -218,6 +218,9 @@ async fn perform(
         | Fault::Hold(_)
         | Fault::Behind(_)
         | Fault::Conflict
+        | Fault::Overlap(_)
+        | Fault::Freeze
+        | Fault::CutOff
         | Fault::ErrorEvent(_)
         | Fault::Headers(_)
         | Fault::Revoke

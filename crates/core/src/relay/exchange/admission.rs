@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::call::Call;
-use super::phase::{Competing, Phase};
+use super::phase::{Awaited, Competing, Phase};
 use crate::fault::conflict::{RivalOutcome, RivalWrite};
 use crate::fault::{ConnContext, ResponseTraits, applies, behind};
 use crate::profile::{Fault, Stage};
@@ -37,29 +37,48 @@ pub(super) fn admit(call: &Call, cx: &ConnContext) -> Phase {
     {
         let write = Arc::new(RivalWrite::against(request));
         start(write.clone());
-        return Phase::Competing(Competing { write, picks });
+        let awaited = Awaited::Rival(write);
+        return Phase::Competing(Competing { awaited, picks });
+    }
+    if let Some(fault) = picks.iter().find_map(|pick| cue_of(pick, cx)) {
+        let awaited = Awaited::Cue(cx.commons.cues.give(fault, cx.client.pid));
+        return Phase::Competing(Competing { awaited, picks });
     }
     Phase::Admitting(call.gate(picks, cx))
 }
 
-/// The phase that follows the other client's write, once that is over. A `conflict` fires only
-/// now, so that one whose write was not made is not counted.
-pub(super) fn after_rival(
+/// The phase that follows the other client's write or the scenario's act, once that is over. Such a
+/// fault fires only now, so that one which came to nothing is not counted.
+pub(super) fn after_wait(
     competing: &mut Competing,
     call: &Call,
     cx: &ConnContext,
 ) -> Option<Phase> {
-    let outcome = competing.write.outcome.get()?;
-    let mut picks = std::mem::take(&mut competing.picks);
-    if let RivalOutcome::Failed(cause) = outcome {
-        cx.note(&format!(
-            "`conflict` did not fire, because its own write failed: {cause}"
-        ));
+    let picks = &mut competing.picks;
+    match &competing.awaited {
+        Awaited::Rival(write) => {
+            let outcome = write.outcome.get()?;
+            if let RivalOutcome::Failed(cause) = outcome {
+                cx.note(&format!(
+                    "`conflict` did not fire, because its own write failed: {cause}"
+                ));
+            }
+            if !matches!(outcome, RivalOutcome::Written) {
+                picks.retain(|pick| !has_conflict(pick, cx));
+            }
+            picks.retain(|pick| cue_of(pick, cx).is_none());
+        }
+        Awaited::Cue(cue) => {
+            let outcome = cue.outcome.get()?;
+            if let Err(cause) = outcome {
+                let name = cue.fault.name();
+                cx.note(&format!("`{name}` did not fire, because {cause}"));
+            }
+            let was_done = |fault: &Fault| outcome.is_ok() && *fault == cue.fault;
+            picks.retain(|pick| cue_of(pick, cx).is_none_or(was_done));
+        }
     }
-    if !matches!(outcome, RivalOutcome::Written) {
-        picks.retain(|pick| !has_conflict(pick, cx));
-    }
-    Some(Phase::Admitting(call.gate(picks, cx)))
+    Some(Phase::Admitting(call.gate(std::mem::take(picks), cx)))
 }
 
 fn must_read_body(call: &Call, cx: &ConnContext) -> bool {
@@ -76,4 +95,9 @@ fn must_read_body(call: &Call, cx: &ConnContext) -> bool {
 
 fn has_conflict(pick: &Pick, cx: &ConnContext) -> bool {
     cx.plan.rule(pick.rule).faults.contains(&Fault::Conflict)
+}
+
+fn cue_of<'a>(pick: &Pick, cx: &ConnContext<'a>) -> Option<&'a Fault> {
+    let faults = &cx.plan.rule(pick.rule).faults;
+    faults.iter().find(|fault| fault.is_cue())
 }

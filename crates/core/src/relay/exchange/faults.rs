@@ -21,7 +21,7 @@ pub(super) fn perform(
 ) -> Option<Effect> {
     match fault {
         Fault::Eof => return Some(disconnect(CloseKind::Abrupt)),
-        Fault::Reset => return Some(disconnect(CloseKind::Reset)),
+        Fault::Reset | Fault::CutOff => return Some(disconnect(CloseKind::Reset)),
         Fault::Blackhole(length) => return Some(Effect::Connection(Signal::Blackhole(length))),
         Fault::GoAway(go_away) => return Some(Effect::GoAway(go_away)),
         Fault::RstStream(code) => return Some(Effect::ResetStream(code)),
@@ -62,8 +62,8 @@ pub(super) fn perform(
             }
         }
         Fault::Behind(behind) => fall_behind(&behind, call, cx),
-        // The other client has written by the time that this fires.
-        Fault::Conflict => {}
+        // The other client or the scenario has acted by the time that these fire.
+        Fault::Conflict | Fault::Overlap(_) | Fault::Freeze => {}
         Fault::Stale => {
             if let Phase::Answering(answering) = phase {
                 answering.edits.make_stale(&mut answering.reply, cx);
@@ -103,7 +103,7 @@ pub(super) fn refuse_credential(
     refuse(&unauthorized, phase, call, cx)
 }
 
-fn disconnect(how: CloseKind) -> Effect {
+pub(super) fn disconnect(how: CloseKind) -> Effect {
     Effect::Connection(Signal::Disconnect(Disconnect::injected(how)))
 }
 

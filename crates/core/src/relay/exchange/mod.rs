@@ -33,6 +33,7 @@ use crate::fault::{ConnContext, Gate, GateStep, applies, earliest};
 use crate::journal::EndedBy;
 use crate::k8s::request::Request;
 use crate::profile::{Fault, Stage};
+use crate::relay::CloseKind;
 use crate::wire::head::Head;
 
 pub struct Exchange {
@@ -326,7 +327,7 @@ impl Exchange {
             },
             Phase::ReadingBody | Phase::Forwarded => Break(None),
             Phase::Competing(competing) => {
-                let Some(next) = admission::after_rival(competing, &self.call, cx) else {
+                let Some(next) = admission::after_wait(competing, &self.call, cx) else {
                     return Break(None);
                 };
                 self.phase = next;
@@ -388,6 +389,9 @@ impl Exchange {
         if cx.plan.revokes() && cx.is_revoked(&self.call.request) {
             let effect = faults::refuse_credential(&mut self.phase, &self.call, cx);
             return go_on_unless(effect);
+        }
+        if cx.commons.cues.is_cut_off(cx.client.pid) {
+            return Break(Some(faults::disconnect(CloseKind::Reset)));
         }
         forward::forward(&mut self.call, sink, cx);
         tracing::trace!(request = self.call.id, "forwarded");

@@ -18,6 +18,7 @@ use std::time::Duration;
 use super::edits::Edits;
 use super::reply::{Reply, ReplyBody};
 use super::stream::BodyStream;
+use crate::fault::Cue;
 use crate::fault::Gate;
 use crate::fault::conflict::RivalWrite;
 use crate::schedule::Pick;
@@ -48,9 +49,15 @@ pub(super) enum Phase {
 }
 
 pub(super) struct Competing {
-    pub write: Arc<RivalWrite>,
+    pub awaited: Awaited,
     /// The rules that picked the request, none of which has fired yet.
     pub picks: Vec<Pick>,
+}
+
+/// What must happen outside the proxy before a request goes on.
+pub(super) enum Awaited {
+    Rival(Arc<RivalWrite>),
+    Cue(Arc<Cue>),
 }
 
 #[derive(Default)]

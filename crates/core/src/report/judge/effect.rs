@@ -38,7 +38,7 @@ impl Impact {
             | Fault::Headers(_)
             | Fault::Rewind(_) => Self::Misleads,
             // Whether the request then fails is the apiserver's decision, as it is after a delay.
-            Fault::Conflict => Self::Slows,
+            Fault::Conflict | Fault::Overlap(_) | Fault::Freeze => Self::Slows,
             Fault::Kill => Self::Kills,
             Fault::StripUpgrade => Self::Downgrades,
             Fault::Eof
@@ -54,6 +54,7 @@ impl Impact {
             | Fault::Expire
             | Fault::ErrorEvent(_)
             | Fault::Revoke
+            | Fault::CutOff
             | Fault::Corrupt => Self::Ends,
             // A client may well be content with such an answer, so it owes no retry.
             Fault::Respond(response) if response.code < 400 => Self::Misleads,

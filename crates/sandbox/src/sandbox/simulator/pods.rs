@@ -9,7 +9,9 @@ use crate::cluster::{condition, is_true, namespace_of, text_at};
 
 const NODE: &str = "sandbox";
 /// The annotation by which a pod, or a workload's template, chooses its [`Behaviour`].
-const ANNOTATION: &str = "kubefault/pod";
+pub const ANNOTATION: &str = "kubefault/pod";
+/// No registry has an image with this in its name.
+pub const MISSING_IMAGE: &str = "kubefault-missing";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Behaviour {
@@ -20,6 +22,10 @@ enum Behaviour {
     Unready,
     Pending,
     Fail,
+    /// Runs and is ready, and goes on running once it has been deleted.
+    Slow,
+    /// One of its images cannot be pulled.
+    NoImage,
     /// The annotation has a value that is none of these.
     Unknown,
 }
@@ -29,6 +35,7 @@ enum Behaviour {
 enum ContainerState {
     Running { ready: bool },
     CrashLooping,
+    Unpulled,
     Exited { code: u8 },
 }
 
@@ -79,10 +86,10 @@ pub fn next_write(pod: &Value, objects: &Objects) -> Option<SimulatedWrite> {
         }
         return None;
     }
-    let status = if is_deleted {
+    let status = if is_deleted && behaviour != Behaviour::Slow {
         status(pod, state_after_sigterm(pod), objects)?
     } else if behaviour == Behaviour::Unknown {
-        let message = format!("{ANNOTATION} must be fail, unready, pending or running");
+        let message = format!("{ANNOTATION} must be fail, unready, pending, running or slow");
         json!({"reason": "UnknownAnnotation", "message": message})
     } else {
         status(pod, behaviour.state(pod)?, objects)?
@@ -95,6 +102,10 @@ pub fn next_write(pod: &Value, objects: &Objects) -> Option<SimulatedWrite> {
 
 impl Behaviour {
     fn of(pod: &Value) -> Self {
+        let is_missing = |container: &Value| text_at(container, "/image").contains(MISSING_IMAGE);
+        if items(pod, "/spec/containers").any(is_missing) {
+            return Self::NoImage;
+        }
         let chosen = pod["metadata"]["annotations"][ANNOTATION]
             .as_str()
             .unwrap_or_default();
@@ -103,6 +114,7 @@ impl Behaviour {
             "unready" => Self::Unready,
             "pending" => Self::Pending,
             "fail" => Self::Fail,
+            "slow" => Self::Slow,
             "" => Self::Normal,
             _ => Self::Unknown,
         }
@@ -115,7 +127,8 @@ impl Behaviour {
         Some(match self {
             Self::Pending | Self::Unknown => return None,
             Self::Normal if has_started && policy != "Always" => ContainerState::Exited { code: 0 },
-            Self::Normal | Self::Running => ContainerState::Running { ready: true },
+            Self::NoImage => ContainerState::Unpulled,
+            Self::Normal | Self::Running | Self::Slow => ContainerState::Running { ready: true },
             Self::Fail if has_started && policy == "Never" => ContainerState::Exited { code: 1 },
             Self::Fail if has_started => ContainerState::CrashLooping,
             Self::Fail | Self::Unready => ContainerState::Running { ready: false },
@@ -156,6 +169,7 @@ fn status(pod: &Value, state: ContainerState, objects: &Objects) -> Option<Value
     };
     let phase = match state {
         ContainerState::Running { .. } | ContainerState::CrashLooping => "Running",
+        ContainerState::Unpulled => "Pending",
         ContainerState::Exited { code: 0 } => "Succeeded",
         ContainerState::Exited { .. } => "Failed",
     };
@@ -251,6 +265,7 @@ fn container_status(
     let described = match state {
         ContainerState::Running { .. } => json!({"running": {"startedAt": time}}),
         ContainerState::CrashLooping => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+        ContainerState::Unpulled => json!({"waiting": {"reason": "ImagePullBackOff"}}),
         ContainerState::Exited { code } => {
             let reason = if code == 0 { "Completed" } else { "Error" };
             json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": time, "finishedAt": time}})
@@ -377,6 +392,18 @@ mod tests {
             pod["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:30Z".into();
             assert_eq!(life(&mut pod), [phase, "deleted"]);
         }
+    }
+
+    #[test]
+    fn a_slow_pod_outlasts_its_deletion_and_one_with_no_image_never_starts() {
+        let mut slow = pod("Always", "slow");
+        life(&mut slow);
+        slow["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:30Z".into();
+        assert_eq!(life(&mut slow), [""; 0]);
+
+        let mut unpulled = pod("Always", "");
+        unpulled["spec"]["containers"][0]["image"] = format!("db:{MISSING_IMAGE}").into();
+        assert_eq!(life(&mut unpulled), ["bound", "Pending"]);
     }
 
     #[test]
