@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use serde_json::json;
+
 use super::error::Error;
 use super::observer::Next;
 use super::player::{Change, Player};
@@ -21,12 +23,8 @@ impl Samples {
         for path in paths {
             let rendered = Source::at(path).render(&mut reader, &ChartOptions::default());
             let mut manifests = rendered.map_err(Error::Manifest)?;
-            if let Some(unnamed) = manifests
-                .iter()
-                .find(|each| name_of(&each.object).is_empty())
-            {
-                let origin = unnamed.origin.clone();
-                return Err(Error::UnnamedSample { origin });
+            for (manifest, number) in manifests.iter_mut().zip(1..) {
+                give_name(manifest, number)?;
             }
             if let Some(first) = samples.first() {
                 take_names(&mut manifests, first);
@@ -96,6 +94,21 @@ impl Samples {
     }
 }
 
+/// An object with only a `generateName` gets one name for good, so that later steps can find it.
+fn give_name(manifest: &mut Manifest, number: usize) -> Result<(), Error> {
+    if !name_of(&manifest.object).is_empty() {
+        return Ok(());
+    }
+    let prefix = text_at(&manifest.object, "/metadata/generateName");
+    if prefix.is_empty() {
+        let origin = manifest.origin.clone();
+        return Err(Error::UnnamedSample { origin });
+    }
+    let named = json!({"metadata": {"name": format!("{prefix}{number}"), "generateName": null}});
+    json_patch::merge(&mut manifest.object, &named);
+    Ok(())
+}
+
 /// Makes a later sample an update of the first, though its object has another name.
 fn take_names(later: &mut [Manifest], first: &[Manifest]) {
     let originals = only_of_their_kinds(first);
@@ -123,4 +136,20 @@ fn only_of_their_kinds(manifests: &[Manifest]) -> BTreeMap<String, usize> {
         }
     }
     only
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn objects_that_share_a_generate_name_get_names_of_their_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("jobs.yaml");
+        let job = "{apiVersion: batch/v1, kind: Job, metadata: {generateName: train-}}";
+        std::fs::write(&path, format!("{job}\n---\n{job}\n")).unwrap();
+        let samples = Samples::read(&[path]).unwrap();
+        let names = Vec::from_iter(samples.manifests().map(|it| name_of(&it.object)));
+        assert_eq!(names, ["train-1", "train-2"]);
+    }
 }

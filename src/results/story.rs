@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::course::Course;
 use crate::journal::{Journal, ProcessChange, RecordedFiring, RecordedRequest, StepChange};
 use crate::k8s::request::{Verb, is_bookkeeping};
 use crate::profile::{Fault, Glob};
@@ -70,17 +71,22 @@ pub fn tell(journal: &Journal, objects: &[String]) -> Vec<StoryLine> {
     lines
 }
 
-/// The first fault. A run that took other steps with none is told from its last step but one.
+/// The first fault. A run that took other steps with none is told from its edit, or else its last step.
 fn turning_point(journal: &Journal) -> Option<f64> {
     if let Some(first) = journal.firings.first() {
         return Some(first.record.t);
     }
-    journal.epochs[0].profile.steps.as_ref()?;
-    let beginnings = journal
-        .steps
-        .iter()
-        .filter(|it| it.what == StepChange::Began);
-    beginnings.rev().nth(1).map(|step| step.t)
+    let steps = journal.epochs[0].profile.steps.as_ref()?;
+    let course = Course::read(steps).ok()?;
+    let beginnings = || {
+        journal
+            .steps
+            .iter()
+            .filter(|it| it.what == StepChange::Began)
+    };
+    let edit =
+        beginnings().find(|it| course.edit().is_some() && it.name == course.first_own_step());
+    edit.or(beginnings().next_back()).map(|step| step.t)
 }
 
 struct Teller<'a> {
@@ -163,6 +169,10 @@ impl Teller<'_> {
             .filter(|request| is_telling_write(request))
         {
             let is_before = request.started <= self.fault_time;
+            // With no fault, what came before belongs to an earlier life of the sample.
+            if is_before && self.journal.firings.is_empty() {
+                continue;
+            }
             if self.concerns(request) && is_before {
                 before.push(request_line(request));
             } else if self.concerns(request) {

@@ -42,7 +42,7 @@ const MAY_USE: &[(&str, &str)] = &[
     ("course",     ""),
     ("envtest",    "cluster journal k8s profile proxy sandbox schedule tls"),
     ("observe",    "cluster course fault journal oracle profile proxy sandbox schedule"),
-    ("results",    "journal k8s profile report"),
+    ("results",    "course journal k8s profile report"),
     ("run",        "cluster container control course deploy envtest fault instance journal k8s kubelet observe oracle profile proxy report sandbox schedule"),
     ("search",     "cluster container course envtest journal k8s observe oracle profile report results run sandbox schedule"),
     ("project",    "cluster course profile results sandbox search"),

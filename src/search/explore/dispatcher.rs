@@ -292,7 +292,8 @@ impl<'a> Dispatcher<'a> {
                 .is_some_and(|id| !self.confirmed.contains(&id));
             // Neither a busy machine nor a reset is the cause of what has shown without them.
             let mut company = Company::Shared;
-            if is_new || !purpose.is_trial() && !self.policy.in_sandbox {
+            let is_doubtful = is_new && inquiry.may_be_due_to_company();
+            if is_doubtful || !purpose.is_trial() && !self.policy.in_sandbox {
                 company = Company::Alone;
             }
             let mut freshness = Freshness::Reset;

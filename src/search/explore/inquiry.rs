@@ -154,6 +154,16 @@ impl Inquiry {
             .is_some_and(|(_, first)| first.judgement.outcome == TrialOutcome::Hung)
     }
 
+    /// Whether other runs could be the cause of the suspicion, by their load or by a port or a file.
+    /// A controller's steps wait for a busy machine, and end in a cluster of their own.
+    pub fn may_be_due_to_company(&self) -> bool {
+        let Some((_, first)) = self.first() else {
+            return false;
+        };
+        let is_of_a_step = matches!(first.judgement.symptom, Some(Symptom::StepDiffers(_)));
+        !is_of_a_step || first.judgement.outcome == TrialOutcome::Crashed
+    }
+
     pub fn has_been_repeated(&self) -> bool {
         self.all(Purpose::Confirmation).next().is_some()
     }
