@@ -36,6 +36,9 @@ def searches() -> Iterator[Search]:
         yield Search(f"{language}: every bug", operator.words(*operator.bugs), operator.words())
         for bug in operator.bugs:
             yield Search(f"{language}: {bug}", operator.words(bug), operator.words())
+        yield Search(f"{language}: sound, elected", operator.deep_words())
+        for bug in operator.deep_bugs:
+            yield Search(f"{language}: {bug}", operator.deep_words(bug), operator.deep_words())
     yield Search("go: sound, classic informers", GO_OPERATOR.words(), env=CLASSIC_INFORMERS)
 
 

@@ -1,5 +1,5 @@
 # A tag such as v0.1.0 publishes a release. Started by hand, this builds and tests one, and publishes nothing.
-# docs/releasing.md says more.
+# CONTRIBUTING.md says more.
 name: release
 on:
   push:

@@ -2,7 +2,7 @@
 
 usage: mirror.py NAMESPACE
 
-It has weaknesses, which `kubefault explore` finds; see docs/findings.md.
+It has weaknesses, which `kubefault explore` finds; see benches/campaign.md.
 """
 
 import sys

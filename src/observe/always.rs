@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
-use cel::{Context, ExecutionError, Program};
+use cel::parser::{Expression, PrattParser};
+use cel::{Context, ExecutionError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,6 +15,9 @@ use crate::cluster::{Resource, name_of, namespace_of, text_at};
 use crate::oracle::{Breach, ObjectId};
 
 const LONGEST_EXPRESSION: usize = 4096;
+/// The parser and the interpreter recurse, and take much stack for each level.
+const DEEPEST_NESTING: u16 = 32;
+const MOST_NODES: usize = 300;
 /// The names that CEL gives to its types, which are no variables.
 const TYPE_NAMES: [&str; 10] = [
     "bool",
@@ -45,7 +49,7 @@ pub struct Invariants {
 
 struct Invariant {
     text: String,
-    program: Program,
+    expression: Expression,
     kinds: BTreeSet<String>,
 }
 
@@ -186,7 +190,10 @@ impl Invariant {
                 "it is over the limit of {LONGEST_EXPRESSION} bytes"
             ));
         }
-        let program = Program::compile(text).map_err(|cause| {
+        let parser = PrattParser::new()
+            .max_recursion_depth(DEEPEST_NESTING)
+            .max_expression_node_count(MOST_NODES);
+        let expression = parser.parse(text).map_err(|cause| {
             let first = cause.errors.first();
             let place = first.map_or(0, |error| error.pos.1);
             let message = first.map_or("", |error| &error.msg);
@@ -195,7 +202,7 @@ impl Invariant {
                 text::printable(message)
             )
         })?;
-        let references = program.references();
+        let references = expression.references();
         let mut kinds: BTreeSet<String> = references
             .variables()
             .into_iter()
@@ -208,7 +215,7 @@ impl Invariant {
         let text = text.trim().to_owned();
         Ok(Self {
             text,
-            program,
+            expression,
             kinds,
         })
     }
@@ -221,7 +228,7 @@ impl Invariant {
             let list = Vec::from_iter(of_kind.map(|(_, object)| object.clone()));
             context.add_variable_from_value(kind, list);
         }
-        match self.program.execute(&context) {
+        match cel::Value::resolve(&self.expression, &context) {
             Ok(cel::Value::Bool(holds)) => Ok(holds),
             Ok(_) => Err("it is neither true nor false".into()),
             Err(ExecutionError::NoSuchKey(key)) => {
@@ -329,9 +336,27 @@ mod tests {
     }
 
     #[test]
+    fn the_longest_chain_that_is_taken_can_be_evaluated() {
+        let chain = |length| format!("size(Secret){} > 0", "+1".repeat(length));
+        let longest = (1..MOST_NODES)
+            .map(chain)
+            .rfind(|it| it.parse::<Always>().is_ok());
+        assert_eq!(invariants(&longest.unwrap()).take_breaches(), []);
+    }
+
+    #[test]
     fn what_is_no_expression_about_a_served_kind_is_refused() {
         let nested = format!("{}Secret{}", "(".repeat(2000), ")".repeat(2000));
-        for text in ["", "size(Secret) <=", "1 < 2", "a b", "'", &nested] {
+        let chained = format!("Secret{}", "+1".repeat(2000));
+        for text in [
+            "",
+            "size(Secret) <=",
+            "1 < 2",
+            "a b",
+            "'",
+            &nested,
+            &chained,
+        ] {
             assert!(text.parse::<Always>().is_err(), "{text}");
         }
         let refusal = invariants("size(Secrets) < 2").require_kinds(&["Pod", "Secret"]);

@@ -8,7 +8,7 @@ from harness.cluster import Cluster
 from harness.proxy import Proxy
 from harness.shell import call, need
 
-MANUAL = Path(__file__).parents[2] / "docs/conformance.md"
+MANUAL = Path(__file__).parents[2] / "docs/transparency.md"
 # Some cases race the server's response, and a busy machine can miss h2spec's timeout.
 TRIES = 5
 

@@ -85,6 +85,24 @@ def test_a_command_gets_its_pod_and_its_jobs_finish_in_a_step_of_their_own(folde
     assert not any(Path(path).exists() for path in ["/settings.txt", "/etc/gadgets", "/tmp/serving-certs"])
 
 
+def test_a_stateful_set_on_the_machines_network_converts_its_objects():
+    crd = yaml.safe_load((GADGETS / "crd.yaml").read_text())
+    crd["metadata"]["annotations"] = {"cert-manager.io/inject-ca-from": "gadgets/serving"}
+    (first,) = crd["spec"]["versions"]
+    crd["spec"]["versions"] = [{**first, "storage": False}, {**first, "name": "v2"}]
+    service = {"namespace": "gadgets", "name": "webhook", "path": "/convert"}
+    webhook = {"conversionReviewVersions": ["v1"], "clientConfig": {"service": service}}
+    crd["spec"]["conversion"] = {"strategy": "Webhook", "webhook": webhook}
+    objects = list(yaml.safe_load_all(call("helm", "template", CHART, "--set", f"port={free_port()}").stdout))
+    deployment(objects)["kind"] = "StatefulSet"
+
+    words = [*manifest([crd, *objects]), "--network", "host", "--settle-time", "300ms", *SAMPLE]
+    with socket.create_server(("127.0.0.1", 0)) as outside:
+        done = call("kubefault", "run", "--sandbox", *words, "--", *MANAGER, "--describe", outside.getsockname()[1])
+    assert "POST /convert" in done.stderr
+    assert '"reaches_the_machine": true, "owner": "StatefulSet"' in done.stdout
+
+
 def test_a_standby_takes_over_from_a_leader_that_is_killed():
     kill = "{match: {verb: create, resource: secrets}, at: response, times: 1, fault: kill}"
     words = ["--deploy", GO / "deploy", "--replicas", 2, "--scenario", f"kubectl create -f {GO}/small.yaml"]

@@ -1,4 +1,4 @@
-"""The findings of docs/findings.md that need no timeout still reproduce."""
+"""The findings of benches/campaign.md that need no timeout still reproduce."""
 
 import pytest
 

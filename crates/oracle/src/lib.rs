@@ -18,6 +18,7 @@ mod irreversible;
 mod learner;
 mod ledger;
 mod measure;
+mod measuring;
 mod mismatch;
 mod names;
 mod noise;

@@ -133,7 +133,8 @@ fn compare(
             history: Vec::new(),
         });
     }
-    Reference::learn(&runs, ignore).compare(found, &[])
+    let reference = Reference::learn(&runs, ignore);
+    reference.unlike_its_step(found, &[]).unwrap_or_default()
 }
 
 /// The outcome of `checkpoint`, as a step called `step` that has no past.

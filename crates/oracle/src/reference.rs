@@ -8,25 +8,24 @@ use crate::difference::Difference;
 use crate::expectation::{Pace, Step};
 use crate::ignore::{Ignore, Ignores};
 use crate::learner::{Learner, ReferenceRun};
-use crate::measure::Measure;
 use crate::names::Naming;
-use crate::observation::{Checkpoint, Observation, StepEnd};
+use crate::observation::{Checkpoint, Observation};
 use crate::state::State;
 use crate::symptom::Symptom;
-use crate::{compare, irreversible, outcome};
+use crate::{compare, irreversible};
 
 /// The measure that a faulted run is held to.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Reference {
-    ignores: Ignores,
-    naming: Naming,
+    pub(crate) ignores: Ignores,
+    pub(crate) naming: Naming,
     steps: Vec<Step>,
     disagreements: Vec<String>,
-    troubles: Vec<Difference>,
+    pub(crate) troubles: Vec<Difference>,
     /// What the runs did that cannot be undone.
     irreversible: BTreeSet<Symptom>,
     /// The steps of all the runs, which a step that overlaps another is compared with.
-    checkpoints: Vec<Checkpoint>,
+    pub(crate) checkpoints: Vec<Checkpoint>,
 }
 
 impl Reference {
@@ -84,18 +83,6 @@ impl Reference {
         &self.troubles
     }
 
-    /// How the first step of a run that differs does so, the most telling difference first.
-    pub fn differences(&self, observation: &Observation) -> Vec<Difference> {
-        let all = &observation.checkpoints;
-        for (index, checkpoint) in all.iter().enumerate() {
-            let differences = self.compare(checkpoint, &all[..index]);
-            if !differences.is_empty() {
-                return differences;
-            }
-        }
-        Vec::new()
-    }
-
     /// What a run did that cannot be undone, and that none of these runs does.
     pub fn irreversible(&self, observation: &Observation) -> Vec<Difference> {
         let mut events = irreversible::events(observation, &self.naming, &self.ignores);
@@ -103,31 +90,6 @@ impl Reference {
         events.retain(|it| self.step(&it.step).is_some());
         events.retain(|it| !self.irreversible.contains(&it.symptom));
         events
-    }
-
-    /// How `checkpoint`, which follows those in `earlier`, falls short of its measure.
-    pub fn compare(&self, checkpoint: &Checkpoint, earlier: &[Checkpoint]) -> Vec<Difference> {
-        if checkpoint.end == StepEnd::Overlapped {
-            let mut troubles = self.new_troubles(checkpoint);
-            troubles.retain(|trouble| trouble.permanent);
-            return troubles;
-        }
-        if checkpoint.measure == Measure::Reference
-            && let Some(step) = self.step(&checkpoint.step)
-        {
-            let state = State::at(checkpoint, earlier, &self.naming, &self.ignores);
-            return compare::differences(step, checkpoint, &state, &self.naming);
-        }
-        let mut differences = self.new_troubles(checkpoint);
-        differences.extend(match &checkpoint.measure {
-            Measure::Reference | Measure::Cleared => Vec::new(),
-            Measure::Remains => self.unlike(checkpoint, &checkpoint.step),
-            Measure::Overlapping(steps) => self.unlike_all(checkpoint, steps),
-            Measure::CreatedSo(measure) => {
-                outcome::of_edit(checkpoint, earlier, measure, self.ignores.all())
-            }
-        });
-        differences
     }
 
     /// How a step went, if a reference run took it.
@@ -140,39 +102,18 @@ impl Reference {
         self.steps.iter().map(|step| step.name.as_str()).collect()
     }
 
-    /// What is wrong with a step by any measure, unless the like is wrong with no fault too.
-    fn new_troubles(&self, checkpoint: &Checkpoint) -> Vec<Difference> {
-        let is_alike = |one: &Symptom, other: &Symptom| match (one, other) {
-            (Symptom::Restless { .. }, Symptom::Restless { .. }) => true,
-            _ => one == other,
-        };
-        let mut troubles = compare::troubles_under(checkpoint, &self.naming, &self.ignores);
-        troubles.retain(|new| {
-            let mut usual = self.troubles.iter();
-            !usual.any(|usual| is_alike(&usual.symptom, &new.symptom))
-        });
-        troubles
+    /// How `checkpoint` differs from the step of its name, if these runs took one.
+    pub(crate) fn unlike_its_step(
+        &self,
+        checkpoint: &Checkpoint,
+        earlier: &[Checkpoint],
+    ) -> Option<Vec<Difference>> {
+        let step = self.step(&checkpoint.step)?;
+        let state = State::at(checkpoint, earlier, &self.naming, &self.ignores);
+        Some(compare::differences(step, checkpoint, &state, &self.naming))
     }
 
-    /// How an outcome differs from that of the first of `steps`, unless it equals that of any.
-    fn unlike_all(&self, checkpoint: &Checkpoint, steps: &[String]) -> Vec<Difference> {
-        let mut first = None;
-        for step in steps.iter().filter(|step| self.step(step).is_some()) {
-            let differences = self.unlike(checkpoint, step);
-            if differences.is_empty() {
-                return differences;
-            }
-            first.get_or_insert(differences);
-        }
-        first.unwrap_or_default()
-    }
-
-    fn unlike(&self, checkpoint: &Checkpoint, step: &str) -> Vec<Difference> {
-        let usual = Vec::from_iter(self.checkpoints.iter().filter(|it| it.step == step));
-        outcome::of_overlap(checkpoint, &usual, self.ignores.all())
-    }
-
-    fn step(&self, name: &str) -> Option<&Step> {
+    pub(crate) fn step(&self, name: &str) -> Option<&Step> {
         self.steps.iter().find(|step| step.name == name)
     }
 

@@ -236,7 +236,12 @@ fn new_writes(journal: &Journal, usual: &References) -> BTreeSet<String> {
     };
     let sort = |request: &Recorded| {
         let key = CounterKey::of_request(request).text();
-        format!("{key} {}", name_family(request.object_name()))
+        // An apply that makes an object and one that changes it differ only in their status.
+        format!(
+            "{key} {} {:?}",
+            name_family(request.object_name()),
+            request.status
+        )
     };
     let is_of_the_edit = |request: &&Recorded| matches!(request.step.as_deref(), Some(EDIT | UNDO));
     let own = journal

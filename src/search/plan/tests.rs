@@ -243,3 +243,67 @@ fn a_trial_is_known_by_what_it_does_and_not_by_its_name() {
     assert_ne!(of_b.name, of_b_after_a.name);
     assert_eq!(of_b.key(), of_b_after_a.key());
 }
+
+fn began(step: &str) -> Value {
+    json!({"type": "step", "name": step, "what": "began"})
+}
+
+fn write_in(step: &str, object: &str) -> Value {
+    json!({"verb": "create", "object": object, "step": step})
+}
+
+#[test]
+fn the_next_sample_or_the_deletion_comes_at_each_write() {
+    let records = [
+        began("create"),
+        write_in("create", "a"),
+        began("update-2"),
+        write_in("update-2", "b"),
+        began("delete"),
+        write_in("delete", "c"),
+    ];
+    let scope = Scope {
+        has_samples: true,
+        ..CONTROLLER
+    };
+    let expected = [
+        "create configmaps a #1, with step \"update-2\"",
+        "create configmaps a #1, with step \"delete\"",
+        "create configmaps b #1, with step \"delete\"",
+    ];
+    assert_eq!(targets(&plan(&[&records], &scope), "overlap"), expected);
+    assert_eq!(targets(&plan(&[&records], &CONTROLLER), "overlap"), [""; 0]);
+}
+
+#[test]
+fn only_a_controller_that_renews_a_lease_has_failovers() {
+    let lease = json!({"verb": "update", "group": "coordination.k8s.io", "resource": "leases", "name": "l", "step": "start"});
+    let failovers = |writes: usize| {
+        let mut records = vec![lease.clone(); writes];
+        records.extend([began("create"), write_in("create", "a")]);
+        targets(&plan(&[&records], &CONTROLLER), "failover")
+    };
+    let expected = [
+        "create configmaps a #1, frozen",
+        "create configmaps a #1, cut off",
+    ];
+    assert_eq!(failovers(4), expected);
+    assert_eq!(failovers(2), [""; 0]);
+}
+
+#[test]
+fn a_second_fault_goes_only_where_the_first_has_led() {
+    let usual = [began("create"), write_in("create", "a")];
+    let plan = plan(&[&usual], &CONTROLLER);
+    let first = plan.trials.iter().find(|it| it.fault == "500").unwrap();
+    let firing = json!({"type": "fault", "epoch": 0, "rule": first.rules[0].name, "key": "create configmaps", "n": 1, "at": "request", "fault": {"status": 500}, "request": 2});
+    let later = |verb: &str| json!({"verb": verb, "name": "a", "step": "create", "started": 9});
+    let provoked = [firing, later("create"), later("list"), later("delete")];
+    let run = journal(&[&usual[..], &provoked].concat());
+
+    let pairs = pairs::at_provoked_requests(first, &run, &[&journal(&usual)]);
+    let targets: Vec<_> = pairs.iter().map(|it| it.target.as_str()).collect();
+    let expected = "create configmaps a #1 (500), then delete configmaps (500)";
+    assert_eq!(targets, [expected]);
+    assert_eq!(pairs[0].rules.len(), 2);
+}

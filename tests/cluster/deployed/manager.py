@@ -54,12 +54,21 @@ class PodClient(Client):
         return response
 
 
-class Admit(BaseHTTPRequestHandler):
+def admit(request: Object) -> Object:
+    return {"allowed": request["object"]["spec"]["size"] > 0, "status": {"message": "size must be positive"}}
+
+
+def convert(request: Object) -> Object:
+    objects = [{**each, "apiVersion": request["desiredAPIVersion"]} for each in request["objects"]]
+    return {"result": {"status": "Success"}, "convertedObjects": objects}
+
+
+class Webhook(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = review.pop("request")
-        allowed = request["object"]["spec"]["size"] > 0
-        review["response"] = {"uid": request["uid"], "allowed": allowed, "status": {"message": "size must be positive"}}
+        answer = convert(request) if review["kind"] == "ConversionReview" else admit(request)
+        review["response"] = {"uid": request["uid"], **answer}
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
@@ -69,7 +78,7 @@ class Admit(BaseHTTPRequestHandler):
 def serve_webhook(port: int, folder: Path) -> None:
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(folder / "tls.crt", folder / "tls.key")
-    server = ThreadingHTTPServer(("127.0.0.1", port), Admit)
+    server = ThreadingHTTPServer(("127.0.0.1", port), Webhook)
     server.socket = tls.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
 

@@ -1,9 +1,11 @@
 //! Each test plays a small program against a ledger: three times for reference, then with a fault.
 
 mod comparison;
+mod history;
 mod identity;
 mod ignoring;
 mod meaning;
+mod outcomes;
 mod recording;
 
 use base64::Engine;

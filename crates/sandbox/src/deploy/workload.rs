@@ -10,6 +10,8 @@ use crate::cluster::{Manifest, items_at, name_of, text_at};
 const WORKLOADS: [&str; 3] = ["Deployment", "StatefulSet", "DaemonSet"];
 /// What kubebuilder and operator-sdk call the controller's container.
 const USUAL_NAME: &str = "manager";
+/// It guards the metrics of many operators, and is never the controller.
+const USUAL_SIDECAR: &str = "kube-rbac-proxy";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
@@ -129,7 +131,8 @@ fn named(flag: &'static str, given: &str, all: &[Choice]) -> Result<Choice, Erro
 
 fn obvious(all: &[Choice], taken: &[&Choice], spec: &DeploySpec) -> Result<Choice, Error> {
     let is_free = |it: &&Choice| taken.iter().all(|other| other.index != it.index);
-    let free: Vec<&Choice> = all.iter().filter(is_free).collect();
+    let mut free: Vec<&Choice> = all.iter().filter(is_free).collect();
+    free.retain(|it| it.container != USUAL_SIDECAR);
     let mut usual = free.clone();
     usual.retain(|it| it.container == USUAL_NAME);
     match (&free[..], &usual[..]) {
@@ -190,6 +193,7 @@ mod tests {
         for (workloads, container, expected) in [
             (&["a only"][..], "", "a/only"),
             (&["a proxy manager", "b web"], "", "a/manager"),
+            (&["a kube-rbac-proxy own"], "", "a/own"),
             (&["a manager", "b web"], "web", "b/web"),
             (&["a manager", "b manager"], "b", "b/manager"),
             (&["a x y", "b x y"], "b/x", "b/x"),

@@ -261,3 +261,26 @@ fn after_a_finding_other_requests_come_before_other_faults_at_the_same_one() {
         "503 at create configmaps a #1"
     );
 }
+
+/// A controller that loses its ConfigMap in the runs with a fault that `is_lost_in` picks by their order.
+fn losing(is_lost_in: fn(usize) -> bool) -> Scripted {
+    let runs = std::sync::atomic::AtomicUsize::new(0);
+    let react = move |it: &Situation| {
+        let ordering = std::sync::atomic::Ordering::Relaxed;
+        if !it.struck.is_empty() && is_lost_in(runs.fetch_add(1, ordering)) {
+            return leaves(Vec::new());
+        }
+        passes()
+    };
+    Scripted::new(&["a"], react).controller()
+}
+
+#[test]
+fn a_difference_that_a_glance_sees_is_a_finding_only_if_it_outlasts_the_patience() {
+    let results_of = |scripted: &Scripted| search(scripted, folder().path(), Options::default());
+    let lasting = losing(|_| true);
+    assert_eq!(outcomes(&results_of(&lasting)), [TrialOutcome::Wrong]);
+    assert_eq!(lasting.runs_with("500"), 2);
+    let healing = losing(|run| run == 0);
+    assert_eq!(outcomes(&results_of(&healing)), [TrialOutcome::Survived]);
+}

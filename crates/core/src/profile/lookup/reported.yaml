@@ -1,5 +1,5 @@
 # Errors from public reports, each with the answers that may come first. `beyond` is any cause beyond a proxy.
-# They are restated with other names and numbers, and model-labelled. docs/errors.md has the scores.
+# They are restated with other names and numbers, and model-labelled. benches/catalogue.md has the scores.
 
 - source: https://github.com/kubernetes/kubectl/issues/1339
   text: "E0314 09:12:40.118204   20417 memcache.go:238] couldn't get current server API group list: Get \"https://k8s.harbor.example:6443/api?timeout=32s\": EOF\nUnable to connect to the server: EOF"

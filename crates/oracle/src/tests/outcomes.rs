@@ -1,0 +1,88 @@
+//! An edited sample is held to one that was created so, in all that does not depend on the way there.
+
+use super::*;
+
+/// An object that a controller leaves: its kind, its name and its body.
+type Left = (&'static str, &'static str, Value);
+
+fn state_of(run: usize, step: &str, status: &Value, children: &[Left]) -> Checkpoint {
+    let mut world = World::new(run);
+    let body = json!({"spec": {"tls": true}, "status": status});
+    let widget = world.create("Widget", "w", body);
+    world.create_child(&widget, "ConfigMap", "always", json!({}));
+    for (kind, name, body) in children {
+        world.create_child(&widget, kind, name, body.clone());
+    }
+    world.settle(step).clone()
+}
+
+/// How the state after an edit differs from that after a creation. Each is a status and some children.
+fn differences(created: (Value, &[Left]), edited: (Value, &[Left])) -> Vec<String> {
+    let mut earlier = vec![state_of(0, "create", &json!({}), &[])];
+    for (run, step) in [(1, "once"), (2, "twice")] {
+        earlier.push(state_of(run, step, &created.0, created.1));
+    }
+    let mut checkpoint = state_of(3, "edit", &edited.0, edited.1);
+    checkpoint.measure = Measure::CreatedSo(CreatedSo {
+        way: Way::Edit,
+        steps: vec!["once".into(), "twice".into()],
+        original: "create".into(),
+        kind: "Widget".into(),
+        is_guess: false,
+    });
+    let found = Reference::default().compare(&checkpoint, &earlier);
+    found.into_iter().map(|each| each.sentence).collect()
+}
+
+fn of_children(created: &[Left], edited: &[Left]) -> Vec<String> {
+    differences((json!({}), created), (json!({}), edited))
+}
+
+fn settings(port: u16) -> Left {
+    ("ConfigMap", "c", json!({"data": {"port": port}}))
+}
+
+#[test]
+fn a_field_that_is_applied_only_on_create_is_reported() {
+    let expected = "the controller leaves ConfigMap c having data.port 80; created so, 443";
+    assert_eq!(of_children(&[settings(443)], &[settings(80)]), [expected]);
+    assert_eq!(of_children(&[settings(443)], &[settings(443)]), [""; 0]);
+}
+
+#[test]
+fn a_child_that_is_left_behind_is_reported_but_not_a_claim() {
+    assert_eq!(of_children(&[], &[settings(443)]).len(), 1);
+    let claim = ("PersistentVolumeClaim", "data-1", json!({}));
+    assert_eq!(of_children(&[], &[claim]), [""; 0]);
+}
+
+#[test]
+fn what_kubernetes_makes_immutable_is_no_finding() {
+    let job = |image: &str| {
+        let pod = json!({"containers": [{"name": "c", "image": image}]});
+        [("Job", "j", json!({"spec": {"template": {"spec": pod}}}))]
+    };
+    assert_eq!(of_children(&job("new"), &job("old")), [""; 0]);
+}
+
+#[test]
+fn a_status_may_remember_but_not_stay_wrong() {
+    let ready = json!({"type": "Ready", "status": "True"});
+    let over = json!({"type": "Suspended", "status": "False"});
+    let created = json!({"conditions": [ready], "size": 2});
+    let of_status = |edited: Value| differences((created.clone(), &[]), (edited, &[]));
+    let remembering = json!({"conditions": [ready, over], "size": 2, "restarts": 1});
+    assert_eq!(of_status(remembering), [""; 0]);
+    assert_eq!(
+        of_status(json!({"conditions": [ready], "size": 1})).len(),
+        1
+    );
+}
+
+#[test]
+fn an_edit_that_the_controller_refuses_in_its_status_is_no_finding() {
+    let refusal =
+        json!({"conditions": [{"type": "Valid", "status": "False", "reason": "InvalidSpec"}]});
+    let found = differences((json!({}), &[settings(443)]), (refusal, &[settings(80)]));
+    assert_eq!(found, [""; 0]);
+}
