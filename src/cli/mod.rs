@@ -153,9 +153,6 @@ enum Command {
     /// Makes the run that a file describes, for a search.
     #[command(hide = true)]
     Trial { request: PathBuf },
-    /// Holds the processes of one program, and kills them when kubefault ends.
-    #[command(hide = true, name = keeper::SUBCOMMAND)]
-    Keeper,
     /// Runs a command among the mounts and in the network of its pod.
     #[command(hide = true, name = container::SUBCOMMAND)]
     Container { spec: Option<PathBuf> },
@@ -168,6 +165,10 @@ pub fn main() -> ExitCode {
             complain(&cause.to_string());
             ERROR
         }));
+    }
+    // Every run waits for a keeper, and building the parser of all commands is much of its start.
+    if std::env::args_os().skip(1).eq([keeper::SUBCOMMAND]) {
+        return ExitCode::from(keeper::main().map_or(ERROR, |()| 0));
     }
     let status = match parse() {
         Ok((cli, matches)) => {
@@ -193,16 +194,15 @@ pub fn main() -> ExitCode {
 
 /// Also gives the subcommand's own matches.
 fn parse() -> Result<(Cli, ArgMatches), clap::Error> {
-    let cli = naming::in_help(Cli::command());
+    let cli = || naming::in_help(Cli::command());
     // What one option of `explore` needs of another may be in kubefault.yaml.
-    let mut matches = cli
-        .clone()
+    let mut matches = cli()
         .mut_subcommand("explore", project::lenient)
         .try_get_matches()?;
     let parsed = Cli::from_arg_matches(&matches)?;
     let (_, own) = matches.remove_subcommand().unwrap_or_default();
     if matches!(parsed.command, Command::Explore(_)) && !explore::request(&own).is_of_the_file() {
-        cli.try_get_matches()?;
+        cli().try_get_matches()?;
     }
     Ok((parsed, own))
 }
@@ -238,10 +238,6 @@ fn dispatch(command: Command, matches: &ArgMatches) -> CommandResult {
         Command::Certs(args) => certs::certs(&args),
         Command::Credential(args) => credential::credential(&args),
         Command::Trial { request } => run::trial(&request),
-        Command::Keeper => {
-            keeper::main()?;
-            Ok(0)
-        }
         Command::Container { spec } => Ok(container::main(spec.as_deref())?),
         Command::Demo => demo(),
         Command::Schema { search: true } => {

@@ -194,13 +194,30 @@ fn the_manual_names_every_built_in() {
 fn the_manuals_links_lead_somewhere() {
     for page in pages() {
         for rest in page.text.split("](").skip(1) {
-            let link = rest.split([')', '#']).next().unwrap();
-            if !link.contains("://") {
-                let target = page.path.with_file_name(link);
-                assert!(target.exists(), "{link} in {}", page.path.display());
+            let link = rest.split(')').next().unwrap();
+            if link.contains("://") {
+                continue;
             }
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let mut target = page.path.clone();
+            if !file.is_empty() {
+                target.set_file_name(file);
+            }
+            let is_there = target.exists() && (anchor.is_empty() || has_heading(&target, anchor));
+            assert!(is_there, "{link} in {}", page.path.display());
         }
     }
+}
+
+/// GitHub makes an anchor of a heading's words, in lower case and joined by hyphens.
+fn has_heading(page: &Path, anchor: &str) -> bool {
+    let text = fs::read_to_string(page).unwrap();
+    let mut headings = text.lines().filter(|line| line.starts_with('#'));
+    headings.any(|heading| {
+        let mut words = heading.to_lowercase();
+        words.retain(|c| c.is_alphanumeric() || " -".contains(c));
+        words.trim().replace(' ', "-") == anchor
+    })
 }
 
 #[test]
