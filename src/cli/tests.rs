@@ -21,7 +21,11 @@ fn root() -> &'static Path {
 
 fn pages() -> Vec<ManualPage> {
     let mut pages = Vec::new();
-    for folder in [root().to_owned(), root().join("docs"), root().join("benches")] {
+    for folder in [
+        root().to_owned(),
+        root().join("docs"),
+        root().join("benches"),
+    ] {
         for entry in fs::read_dir(folder).unwrap() {
             let path = entry.unwrap().path();
             if path.extension().is_some_and(|extension| extension == "md") {

@@ -6,6 +6,7 @@ use super::error::Error;
 use crate::base::process::{Exit, Program};
 use crate::cluster::Client;
 use crate::proxy::ProxyHandle;
+use crate::sandbox::HeldJobs;
 
 pub trait Host {
     fn proxy(&self) -> &ProxyHandle;
@@ -51,7 +52,7 @@ pub trait Host {
     fn reinstate(&self);
 
     /// Has a sandbox keep the pods of Jobs running, or lets them finish.
-    fn hold_jobs(&self, is_held: bool);
+    fn hold_jobs(&self, held: HeldJobs);
 
     /// Whether any pod is running that only such a hold would keep from finishing.
     fn has_unfinished_jobs(&self, client: &Client) -> Result<bool, Error>;

@@ -52,6 +52,7 @@ use self::surroundings::Surroundings;
 use self::view::View;
 use crate::cluster::Client;
 use crate::course::{Course, Survey};
+use crate::sandbox::HeldJobs;
 
 pub use self::advice::port_advice;
 pub use self::always::Always;
@@ -145,14 +146,12 @@ fn play_samples(
         belongings.check_name(manifest)?;
     }
     let mut observer = Observer::of_controller(host, client, spec, guide)?;
-    // Otherwise the later steps would test an object that is already done.
-    host.hold_jobs(true);
     let played = take_steps(
         &mut Player::new(host, &mut observer, &mut belongings),
         &samples,
         course,
     );
-    host.hold_jobs(false);
+    host.hold_jobs(HeldJobs::None);
     if let (Ok(_), Some(steps)) = (&played, observer.all_steps()) {
         rules::note_stray_rules(host, steps);
     }

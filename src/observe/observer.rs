@@ -106,6 +106,10 @@ impl<S: Surroundings> Observer<S> {
     /// Says that the step has just done its part, so that the controller's time begins now.
     pub(super) fn note_action(&mut self) {
         self.waiter.note_action();
+        // An edit that cannot be compared looks right at once, and its undoing must not overlap it.
+        if matches!(self.measure, Measure::CreatedSo(_)) {
+            self.waiter.disturb();
+        }
     }
 
     /// Waits until the controller's step is over, and takes a checkpoint of this name.

@@ -10,6 +10,7 @@ use super::observer::{Next, Observer};
 use super::progress::WaitingFor;
 use crate::cluster::{self, Manifest};
 use crate::oracle::{Measure, Object, ObjectId};
+use crate::sandbox::HeldJobs;
 use crate::schedule::Step;
 
 /// Kinds that the scenario never deletes. Much else would go with the first two, and Kubernetes keeps
@@ -153,6 +154,8 @@ impl<'a, 'run> Player<'a, 'run> {
     }
 
     pub fn apply(&mut self, sample: &[Manifest]) -> Result<Next, Error> {
+        // Otherwise the later steps would test an object that is already done.
+        self.host.hold_jobs(HeldJobs::All);
         for manifest in sample {
             match self.write(|belongings| belongings.apply(manifest))? {
                 Ok(()) => {}
@@ -191,7 +194,7 @@ impl<'a, 'run> Player<'a, 'run> {
 
     pub fn finish_jobs(&mut self) -> Result<Next, Error> {
         let host = self.host;
-        host.hold_jobs(false);
+        host.hold_jobs(HeldJobs::None);
         let mut have_finished = || Ok(!host.has_unfinished_jobs(self.belongings.client())?);
         self.observer
             .wait_until(WaitingFor::Cluster, &mut have_finished)
@@ -205,6 +208,7 @@ impl<'a, 'run> Player<'a, 'run> {
 
     /// Gives what is on its way out, or `None` if something could not be deleted.
     fn begin_deletion(&mut self) -> Result<Option<Vec<Belonging>>, Error> {
+        self.host.hold_jobs(HeldJobs::Earlier);
         let mut applied = self.belongings.objects().to_vec();
         applied.retain(|each| !NEVER_DELETED.contains(&each.resource.kind.as_str()));
         for each in applied.iter().rev() {

@@ -110,6 +110,11 @@ impl<S: Surroundings> Waiter<S> {
         self.pulse.note_action();
     }
 
+    /// Has the step wait for a whole settle time of quiet, as after a fault.
+    pub fn disturb(&mut self) {
+        self.pulse.disturb();
+    }
+
     /// From here on the run does what its references did not, and that is to blame as a fault would be.
     pub fn note_departure(&mut self) {
         self.has_fired = true;

@@ -20,7 +20,7 @@ use crate::kubelet::Kubelet;
 use crate::observe::{self, ControllerSpec, Ending, Guide, Host, ObserveSpec, Observed, Observer};
 use crate::oracle::{Observation, Secrets};
 use crate::proxy::ProxyHandle;
-use crate::sandbox::{self, JobHold};
+use crate::sandbox::{self, HeldJobs, JobHold};
 
 /// How the command ended, and what the oracle saw.
 #[derive(Serialize, Deserialize)]
@@ -188,15 +188,9 @@ impl Host for RigHost<'_> {
         self.replicas.reinstate();
     }
 
-    fn hold_jobs(&self, is_held: bool) {
-        let Some(leased) = &self.rig.sandbox else {
-            return;
-        };
-        let hold = JobHold::beside(&leased.kubeconfig);
-        if is_held {
-            hold.begin();
-        } else {
-            hold.end();
+    fn hold_jobs(&self, held: HeldJobs) {
+        if let Some(leased) = &self.rig.sandbox {
+            JobHold::beside(&leased.kubeconfig).set(held);
         }
     }
 

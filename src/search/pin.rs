@@ -87,7 +87,10 @@ pub fn profile_text(
         text += &format!("seed: {seed}\n");
     }
     if let Some(steps) = steps {
-        text += &yaml::to_string(&json!({"steps": steps}));
+        text += "steps:\n";
+        for line in yaml::to_string(steps).lines() {
+            text += &format!("  {line}\n");
+        }
     }
     if rules.is_empty() {
         return text + "rules: []\n";
@@ -172,6 +175,16 @@ fn add_line(text: &mut String, record: &Record) {
 mod tests {
     use super::*;
     use crate::profile::Profile;
+
+    #[test]
+    fn steps_are_read_back_whatever_their_values() {
+        for value in ["plain", "yes", "10:30", "a\nrules: []"] {
+            let steps = json!({"edit": {"patch": [{"value": value}]}});
+            let text = profile_text(&[], None, Some(&steps), &[]);
+            let profile = Profile::parse("a test", text.as_bytes(), None).unwrap();
+            assert_eq!(profile.steps, Some(steps));
+        }
+    }
 
     #[test]
     fn any_text_stays_a_value_or_a_comment() {

@@ -59,6 +59,23 @@ def test_the_child_that_is_deleted_is_the_samples_and_not_the_controllers_own(fo
     assert "delete-child-secret" in [each["step"] for each in creates]
 
 
+def test_a_job_that_a_finalizer_starts_can_finish(folder):
+    sample = (GADGETS / "small.yaml").read_text().replace("metadata:", "metadata:\n  finalizers: [example.com/job]")
+    Path("sample.yaml").write_text(sample)
+    clean_up = """
+    kubectl get gadgets --watch -o custom-columns=NAME:metadata.name,END:metadata.deletionTimestamp --no-headers |
+    while read -r name end; do
+      if [ "$end" != "<none>" ] && [ -n "$(kubectl get gadget "$name" -o jsonpath={.metadata.deletionTimestamp})" ]; then
+        kubectl create job clean --image clean && kubectl wait job/clean --for condition=complete
+        kubectl delete job clean
+        kubectl patch gadget "$name" --type merge -p '{"metadata": {"finalizers": null}}'
+      fi
+    done"""
+    options = ["--sample", "sample.yaml", "--settle-time", "500ms", "--patience", "20s"]
+    done = kubefault("run", *SANDBOX, *options, "--", "sh", "-c", clean_up)
+    assert "job.batch/clean condition met" in done.stdout
+
+
 @pytest.fixture
 def scenario(folder, cluster):
     """Runs a scenario on the shared cluster, which is quicker than starting a sandbox."""

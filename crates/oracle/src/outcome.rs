@@ -65,8 +65,13 @@ pub fn of_edit(
     if measure.is_guess && measure.way == Way::Edit && has_surplus {
         return Vec::new();
     }
+    // Kubernetes makes no pod of some templates, and a Job that exists cannot be given such a one.
+    let has_fewer_pods = |index: &usize| derived_pods(&earlier[*index]) < derived_pods(checkpoint);
+    if created.iter().any(has_fewer_pods) && differences.iter().all(is_about_status) {
+        return Vec::new();
+    }
     for difference in &mut differences {
-        blame_whole_template(difference, checkpoint, earlier);
+        blame_whole_part(difference, checkpoint, earlier);
         difference.sentence = wording::of_edit(&difference.sentence, step, measure.way);
         qualify(difference, measure.way);
     }
@@ -229,6 +234,17 @@ fn children(checkpoint: &Checkpoint) -> usize {
     objects.filter(|it| it.owner.is_some()).count()
 }
 
+fn derived_pods(checkpoint: &Checkpoint) -> usize {
+    let objects = checkpoint.snapshot.objects.iter();
+    objects
+        .filter(|it| it.derived && it.id.is_core("Pod"))
+        .count()
+}
+
+fn is_about_status(difference: &Difference) -> bool {
+    matches!(&difference.symptom, Symptom::Field { path, .. } if path.starts_with("status."))
+}
+
 fn is_about_spec(difference: &Difference, kind: &str) -> bool {
     matches!(&difference.symptom, Symptom::Field { object, path } if object.kind == kind && path.starts_with("spec."))
 }
@@ -243,20 +259,25 @@ fn is_surplus(difference: &Difference) -> bool {
     )
 }
 
-/// A controller that never updates a pod template makes one mistake, and not one for each field.
-fn blame_whole_template(difference: &mut Difference, now: &Checkpoint, earlier: &[Checkpoint]) {
+/// A controller that never updates a pod template or a list makes one mistake, and not one for each field.
+fn blame_whole_part(difference: &mut Difference, now: &Checkpoint, earlier: &[Checkpoint]) {
     let Symptom::Field { path, .. } = &mut difference.symptom else {
         return;
     };
-    let template_in = |checkpoint: &Checkpoint| {
+    let part = match path.split_once('[') {
+        _ if path.starts_with(POD_TEMPLATE) => POD_TEMPLATE.to_owned(),
+        Some((list, _)) => list.to_owned(),
+        None => return,
+    };
+    let part_in = |checkpoint: &Checkpoint| {
         let mut objects = checkpoint.snapshot.objects.iter();
         let object = objects.find(|it| difference.objects.contains(&it.id))?;
         let mut fields = object.fields.clone();
-        fields.retain(|field, _| field.path.starts_with(POD_TEMPLATE));
+        fields.retain(|field, _| field.path.starts_with(&part));
         Some(fields)
     };
-    if path.starts_with(POD_TEMPLATE) && earlier.last().and_then(template_in) == template_in(now) {
-        *path = POD_TEMPLATE.to_owned();
+    if earlier.last().and_then(part_in) == part_in(now) {
+        *path = part;
     }
 }
 

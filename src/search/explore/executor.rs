@@ -17,6 +17,7 @@ use super::resuming;
 use super::sequels::Sequels;
 use super::strategy::Numbered;
 use crate::course::Course;
+use crate::journal::Journal;
 use crate::oracle::Reference;
 use crate::report::Report;
 use crate::results::{TrialOutcome, TrialResult};
@@ -400,7 +401,9 @@ impl<'a, 'spec> Executor<'a, 'spec> {
         let first = self.cases.get(&number).map(|case| &case.trials[0]);
         let course = first.and_then(PlannedTrial::reference_course);
         let examined = self.examiner.examine_on(course, recording);
-        self.tell_of_suspicion(number, &examined.judgement);
+        if let Ok(evidence) = &examined.result {
+            self.tell_of_suspicion(number, &examined.judgement, &evidence.run.journal);
+        }
         self.hide_late_secrets()?;
         let (Some(under_way), Some(case)) =
             (self.under_way.remove(&number), self.cases.get_mut(&number))
@@ -446,11 +449,12 @@ impl<'a, 'spec> Executor<'a, 'spec> {
     }
 
     /// Patience takes minutes to run out, and its user may well know by then that this is a bug.
-    fn tell_of_suspicion(&mut self, number: usize, judgement: &Judgement) {
+    fn tell_of_suspicion(&mut self, number: usize, judgement: &Judgement, journal: &Journal) {
         let (Some(run), Some(case)) = (self.under_way.get(&number), self.cases.get(&number)) else {
             return;
         };
         if run.purpose == Purpose::Glance
+            && case.trials[0].fired_in(journal)
             && let Some(symptom) = &judgement.symptom
             && self.suspicions.insert(symptom.identity())
         {

@@ -86,3 +86,16 @@ fn an_edit_that_the_controller_refuses_in_its_status_is_no_finding() {
     let found = differences((json!({}), &[settings(443)]), (refusal, &[settings(80)]));
     assert_eq!(found, [""; 0]);
 }
+
+#[test]
+fn a_status_that_counts_a_pod_which_cannot_be_made_anew_is_no_finding() {
+    let by_kubernetes =
+        json!({"metadata": {"managedFields": [{"manager": "kube-controller-manager"}]}});
+    let pod = [("Pod", "p", by_kubernetes)];
+    let active = json!({"active": 1});
+    assert_eq!(
+        differences((json!({}), &[]), (active.clone(), &pod)),
+        [""; 0]
+    );
+    assert_eq!(differences((json!({}), &pod), (active, &pod)).len(), 1);
+}

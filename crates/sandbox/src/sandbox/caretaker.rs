@@ -12,7 +12,7 @@ use super::busy::{self, BusyMarker};
 use super::control_plane::ControlPlane;
 use super::controllers::Controllers;
 use super::error::Error;
-use super::jobs::JobHold;
+use super::jobs::{HeldJobs, JobHold};
 use super::simulator::{self, ObjectKey, Objects, SimulatedKind, SimulatedWrite};
 use crate::cluster::{self, Client, WatchHandle, WatchUpdate};
 
@@ -66,7 +66,7 @@ impl Caretaker {
             held: BTreeSet::new(),
         };
         // A run that was killed has not ended its hold.
-        worker.hold.end();
+        worker.hold.set(HeldJobs::None);
         let thread = thread::Builder::new()
             .name("sandbox".into())
             .spawn(move || worker.run());
@@ -193,7 +193,8 @@ impl Worker {
             self.controllers.restart()?;
             return self.controllers.catch_up();
         }
-        if key.kind == SimulatedKind::Pod && self.hold.holds(object) {
+        let was_held = self.held.contains(&ObjectKey::of(key.kind, object));
+        if key.kind == SimulatedKind::Pod && self.hold.holds(object, was_held) {
             self.held.insert(ObjectKey::of(key.kind, object));
             return Ok(());
         }

@@ -14,18 +14,24 @@ const MARKER: &str = "kubefault-jobs-held";
 
 pub struct JobHold(PathBuf);
 
+/// Whose pods are kept running.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HeldJobs {
+    All,
+    /// Those that run already. A Job that a finalizer starts, to clean up, must be able to finish.
+    Earlier,
+    /// The pods succeed within a moment.
+    None,
+}
+
 impl JobHold {
     pub fn beside(kubeconfig: &Path) -> Self {
         Self(kubeconfig.with_file_name(MARKER))
     }
 
-    pub fn begin(&self) {
-        _ = File::create(&self.0);
-    }
-
-    /// The pods succeed within a moment.
-    pub fn end(&self) {
-        _ = fs::remove_file(&self.0);
+    pub fn set(&self, held: HeldJobs) {
+        mark(&self.0, held != HeldJobs::None);
+        mark(&self.sparing(), held == HeldJobs::Earlier);
     }
 
     /// Whether any pod is running that the hold alone would keep from succeeding.
@@ -38,7 +44,19 @@ impl JobHold {
         self.0.exists()
     }
 
-    pub(super) fn holds(&self, pod: &Value) -> bool {
-        is_jobs_pod_about_to_succeed(pod) && self.is_on()
+    pub(super) fn holds(&self, pod: &Value, was_held: bool) -> bool {
+        is_jobs_pod_about_to_succeed(pod) && self.is_on() && (was_held || !self.sparing().exists())
+    }
+
+    fn sparing(&self) -> PathBuf {
+        self.0.with_extension("not-new")
+    }
+}
+
+fn mark(path: &Path, is_set: bool) {
+    if is_set {
+        _ = File::create(path);
+    } else {
+        _ = fs::remove_file(path);
     }
 }

@@ -50,7 +50,7 @@ pub use self::busy::is_busy;
 pub use self::controllers::OPTIONAL_CONTROLLERS;
 pub use self::download::{DownloadSpec, user_folder};
 pub use self::error::Error;
-pub use self::jobs::JobHold;
+pub use self::jobs::{HeldJobs, JobHold};
 pub use self::need::{APISERVER, ETCD};
 pub use self::programs::{apiserver_version, find_apiserver, releases_in};
 pub(crate) use self::seal::leads_to_a_cluster;
