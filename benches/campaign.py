@@ -30,7 +30,7 @@ COMMAND_MARK = "#   kubefault run --compare "
 @dataclass
 class Target:
     name: str
-    # For each search in its kubefault.yaml, the options that choose the part of the plan that benches/campaign.md reports.
+    # For each search in its kubefault.yaml, the options that choose the part of the plan that campaign.md reports.
     parts: dict[str, str]
     conda: list[str] = field(default_factory=list)
     pypi: list[str] = field(default_factory=list)

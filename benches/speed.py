@@ -1,4 +1,4 @@
-"""Whole searches with default options, timed beside another version of kubefault. Started by benches/against."""
+"""Whole searches over the same kinds of fault, timed beside another version. Started by benches/against."""
 
 import argparse
 import json
@@ -12,6 +12,12 @@ from tempfile import TemporaryDirectory
 
 from harness.operators import GO_OPERATOR
 from harness.shell import ROOT, TARGET, call, isolate
+
+# Both versions plan these kinds, so they do the same work.
+SHARED_KINDS = (
+    "crash,lost-reply,lag,gap,time-travel,conflict,slow-write,"
+    "cut-body,429,500,503,goaway,expired-watch,cut-exec,handshake"
+)
 
 
 @dataclass
@@ -35,12 +41,13 @@ def cpu_seconds() -> float:
 
 def measure(binary: Path, search: Search, folder: Path, *flags: object) -> float:
     began, cpu = time.monotonic(), cpu_seconds()
-    done = call(binary, "explore", "-o", folder, *flags, *search.words, ok=False)
+    done = call(binary, "explore", "-o", folder, "--faults", SHARED_KINDS, *flags, *search.words, ok=False)
     seconds = time.monotonic() - began
     assert done.returncode in (0, 1), done.stderr
     trials = json.loads((folder / "results.json").read_text())["trials"]
+    (summary,) = re.findall(r"^\d+ trials: .*", done.stdout, re.MULTILINE)
     cells = [search.name, folder.name, len(trials), f"{seconds:.0f}", f"{cpu_seconds() - cpu:.0f}"]
-    print(f"| {' | '.join(map(str, cells))} | {done.stdout.splitlines()[-1]} |", flush=True)
+    print(f"| {' | '.join(map(str, cells))} | {summary} |", flush=True)
     return seconds
 
 

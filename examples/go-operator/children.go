@@ -20,7 +20,7 @@ const ownerLabel = "example.com/owner"
 
 func (r *reconciler) ensureSecret(ctx context.Context, db *Database) error {
 	// The name is generated, so the apiserver would accept a second one. Only a live read can tell.
-	found, err := secretsOf(ctx, r.live, db)
+	found, err := ownedSecrets(ctx, r.live, db)
 	if len(found) > 0 && r.planted[NewPassword] && db.Status.Phase == "" && !r.passwords[db.UID] {
 		return r.replacePassword(ctx, db, &found[0])
 	}
@@ -46,7 +46,7 @@ func (r *reconciler) ensureSecret(ctx context.Context, db *Database) error {
 	return err
 }
 
-func secretsOf(ctx context.Context, reader client.Reader, db *Database) ([]corev1.Secret, error) {
+func ownedSecrets(ctx context.Context, reader client.Reader, db *Database) ([]corev1.Secret, error) {
 	secrets := &corev1.SecretList{}
 	owned := client.MatchingLabels{ownerLabel: string(db.UID)}
 	err := reader.List(ctx, secrets, client.InNamespace(db.Namespace), owned)

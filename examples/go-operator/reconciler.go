@@ -111,7 +111,7 @@ func (r *reconciler) start(ctx context.Context, db *Database) error {
 // finish leaves the phase Starting, once the Deployment is available.
 func (r *reconciler) finish(ctx context.Context, db *Database) error {
 	if r.planted[TrustedCache] {
-		found, err := secretsOf(ctx, r.Client, db)
+		found, err := ownedSecrets(ctx, r.Client, db)
 		if err != nil {
 			return err
 		}

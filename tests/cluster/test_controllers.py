@@ -63,12 +63,11 @@ def test_a_job_that_a_finalizer_starts_can_finish(folder):
     sample = (GADGETS / "small.yaml").read_text().replace("metadata:", "metadata:\n  finalizers: [example.com/job]")
     Path("sample.yaml").write_text(sample)
     clean_up = """
-    kubectl get gadgets --watch -o custom-columns=NAME:metadata.name,END:metadata.deletionTimestamp --no-headers |
-    while read -r name end; do
-      if [ "$end" != "<none>" ] && [ -n "$(kubectl get gadget "$name" -o jsonpath={.metadata.deletionTimestamp})" ]; then
+    kubectl get gadgets --watch -o name | while read -r name; do
+      if [ -n "$(kubectl get "$name" -o jsonpath={.metadata.deletionTimestamp})" ]; then
         kubectl create job clean --image clean && kubectl wait job/clean --for condition=complete
         kubectl delete job clean
-        kubectl patch gadget "$name" --type merge -p '{"metadata": {"finalizers": null}}'
+        kubectl patch "$name" --type merge -p '{"metadata": {"finalizers": null}}'
       fi
     done"""
     options = ["--sample", "sample.yaml", "--settle-time", "500ms", "--patience", "20s"]

@@ -67,7 +67,9 @@ def test_the_history_shows_a_replaced_password_and_a_broken_expression():
     assert broken.returncode == 123 and "size(Secret) <= 1" in broken.stderr, broken.stderr
 
 
-@pytest.mark.parametrize(("expression", "cause"), [("size(Secret <= 1", "size(Secret <= 1"), ("size(Sekret) <= 1", "Sekret")])
+@pytest.mark.parametrize(
+    ("expression", "cause"), [("size(Secret <= 1", "size(Secret <= 1"), ("size(Sekret) <= 1", "Sekret")]
+)
 def test_an_expression_that_cannot_hold_is_refused_before_any_trial(expression, cause):
     done = call("kubefault", "explore", "-o", "out", "--always", expression, *GO_OPERATOR.words(), ok=False)
     assert done.returncode == 2 and cause in done.stderr, done.stderr
@@ -75,5 +77,7 @@ def test_an_expression_that_cannot_hold_is_refused_before_any_trial(expression, 
 
 
 def test_a_fault_that_needs_a_scenario_is_refused_without_one():
-    done = call("kubefault", "run", "--server", "https://127.0.0.1:1", "--rule", "{fault: freeze}", "--", "true", ok=False)
+    done = call(
+        "kubefault", "run", "--server", "https://127.0.0.1:1", "--rule", "{fault: freeze}", "--", "true", ok=False
+    )
     assert done.returncode == 125 and "--sample" in done.stderr, done.stderr
