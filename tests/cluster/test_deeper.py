@@ -51,7 +51,9 @@ def test_an_edit_that_comes_during_a_reconcile_is_lost():
 def test_a_leader_that_ignores_the_loss_of_its_lease_is_found_and_one_that_steps_down_is_not():
     rule = ["--rule", "{match: {verb: patch, resource: gadgets, step: create}, nth: 1, at: request, fault: freeze}"]
     stubborn = compare(*rule, *PYTHON_OPERATOR.deep_words("split-brain"))
-    assert stubborn.returncode == 123 and "2 Secrets" in stubborn.stderr, stubborn.stderr
+    # Which of the two shows first is a race between the leaders.
+    signs = ["2 Secrets", "the writes to ConfigMap running-config go on"]
+    assert stubborn.returncode == 123 and any(sign in stubborn.stderr for sign in signs), stubborn.stderr
     sound = compare(*rule, *PYTHON_OPERATOR.deep_words())
     assert sound.returncode == 0, sound.stderr
 
@@ -78,6 +80,15 @@ def test_an_expression_that_cannot_hold_is_refused_before_any_trial(expression, 
 
 def test_a_fault_that_needs_a_scenario_is_refused_without_one():
     done = call(
-        "kubefault", "run", "--server", "https://127.0.0.1:1", "--rule", "{fault: freeze}", "--", "true", ok=False
+        "kubefault",
+        "run",
+        "--upstream",
+        "http://127.0.0.1:1",
+        "--no-probe",
+        "--rule",
+        "{fault: freeze}",
+        "--",
+        "true",
+        ok=False,
     )
     assert done.returncode == 125 and "--sample" in done.stderr, done.stderr

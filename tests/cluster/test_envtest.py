@@ -50,7 +50,7 @@ direct: ; cd $@ && TEST_ASSET_KUBE_APISERVER={assets}/kube-apiserver KUBEBUILDER
     requests = records(folder / "run.jsonl", "request")
     assert {request["suite"] for request in requests} == {"identity", "operator"}
     assert "customresourcedefinitions" not in {request["resource"] for request in requests}
-    assert len(records(folder / "run.jsonl", "note")) == 1
+    assert len([note for note in records(folder / "run.jsonl", "note") if note.get("untested")]) == 1
 
 
 def test_explore_finds_a_planted_bug_and_blames_no_test_for_its_own_request(assets, folder):

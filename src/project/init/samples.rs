@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::manifests::{Kind, entries};
-use crate::cluster::{read_manifests, text_at};
+use crate::cluster::{name_of, read_manifests, text_at};
 
 /// The likeliest first.
 const SAMPLE_FOLDERS: [&str; 9] = [
@@ -30,6 +30,8 @@ pub struct Sample {
     pub kind: String,
     /// Whether its `spec` is as empty as a scaffold leaves it.
     pub is_stub: bool,
+    /// Whether it refers to an object that is not in its file, without which it may lead to nothing.
+    has_loose_reference: bool,
 }
 
 /// The likeliest to work with nothing else in the cluster comes first.
@@ -41,10 +43,9 @@ pub fn find(root: &Path, kinds: &[Kind]) -> Vec<Sample> {
         list(root, folder.as_ref(), depth, &mut files);
         for (path, bytes) in files {
             if let Some(sample) = read(root, path, kinds) {
-                ranked.push((
-                    (sample.is_stub, folder_rank, !sample.has_plain_name(), bytes),
-                    sample,
-                ));
+                let doubts = (sample.is_stub, sample.has_loose_reference);
+                let rank = (doubts, folder_rank, !sample.has_plain_name(), bytes);
+                ranked.push((rank, sample));
             }
         }
     }
@@ -90,13 +91,27 @@ fn read(root: &Path, path: PathBuf, kinds: &[Kind]) -> Option<Sample> {
     let manifests = read_manifests(&root.join(&path)).ok()?;
     let mut objects = manifests.iter().map(|it| &it.object);
     let object = objects.find(|object| kinds.contains(&kind_of(object)))?;
+    let names = Vec::from_iter(manifests.iter().map(|it| name_of(&it.object)));
     Some(Sample {
         path,
+        has_loose_reference: refers_to_others(&object["spec"], &names),
         kind: text_at(object, "/kind").into(),
         is_stub: object["spec"]
             .as_object()
             .is_none_or(|spec| spec.is_empty()),
     })
+}
+
+/// By Kubernetes' conventions, a field that ends in `Ref` names another object.
+fn refers_to_others(value: &Value, names: &[&str]) -> bool {
+    match value {
+        Value::Object(fields) => fields.iter().any(|(key, field)| {
+            let target = field["name"].as_str().filter(|_| key.ends_with("Ref"));
+            target.is_some_and(|name| !names.contains(&name)) || refers_to_others(field, names)
+        }),
+        Value::Array(items) => items.iter().any(|item| refers_to_others(item, names)),
+        _ => false,
+    }
 }
 
 fn kind_of(object: &Value) -> Kind {

@@ -70,6 +70,18 @@ fn an_operator_gets_its_own_program_and_a_stub_is_the_last_sample() {
 }
 
 #[test]
+fn a_sample_that_needs_another_object_comes_after_one_that_does_not() {
+    let root = project(&[
+        ("deploy/all.yaml", OPERATOR),
+        ("bin/dbs", ""),
+        ("examples/simple.yaml", &db("templateRef: {name: other}")),
+        ("examples/whole.yaml", &db("templateRef: {name: a}")),
+    ]);
+    let guesses = guesses(root.path()).unwrap();
+    assert!(keys(&guesses[0]).contains(&"sample: [examples/whole.yaml]"));
+}
+
+#[test]
 fn manifests_at_the_top_are_named_one_by_one() {
     let root = project(&[
         ("app.yaml", OPERATOR),
