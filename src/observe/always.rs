@@ -346,7 +346,7 @@ mod tests {
 
     #[test]
     fn what_is_no_expression_about_a_served_kind_is_refused() {
-        let nested = format!("{}Secret{}", "(".repeat(2000), ")".repeat(2000));
+        let nested = format!("{}Secret{}", "[".repeat(2000), "]".repeat(2000));
         let chained = format!("Secret{}", "+1".repeat(2000));
         for text in [
             "",

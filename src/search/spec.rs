@@ -33,6 +33,14 @@ impl SearchSpec {
         self.in_sandbox() && self.run.workload.controller().is_some() && has_own_ports
     }
 
+    /// Whether each run has a cluster, a network and a `/tmp` of its own, and nothing outside them to observe.
+    pub fn keeps_runs_apart(&self) -> bool {
+        let deploy = self.run.cluster.sandbox().and_then(|it| it.deploy.as_ref());
+        let observe = self.run.workload.observe();
+        deploy.is_some_and(|it| it.why_ports_are_shared().is_none())
+            && observe.is_none_or(|it| it.observe_command.is_none())
+    }
+
     /// The command, with any credential in it redacted.
     pub fn command_line(&self, censor: &Censor) -> String {
         let words = self.run.command.iter().map(|word| word.to_string_lossy());

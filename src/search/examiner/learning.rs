@@ -105,7 +105,8 @@ impl<'a> Examiner<'a> {
         let may_begin_early = self.references.is_controller;
         let (first, mut others) = thread::scope(|scope| {
             let first = scope.spawn(|| run_past_a_hiccup(trials, &first));
-            while !first.is_finished() && !(may_begin_early && trials.has_seen_traffic()) {
+            let may_begin = || may_begin_early && trials.has_seen_traffic();
+            while !first.is_finished() && !may_begin() {
                 thread::sleep(TRAFFIC_PERIOD);
             }
             let mut others = Vec::new();
@@ -133,7 +134,7 @@ impl<'a> Examiner<'a> {
         let usual = crashes(&together.runs[0]);
         if together.runs.len() < count || together.runs.iter().any(|run| crashes(run) != usual) {
             self.company = InCompany::Failed;
-        } else if Standard::learn(&together).has_disagreements() {
+        } else if !self.spec.keeps_runs_apart() && Standard::learn(&together).has_disagreements() {
             // A disagreement that the runs caused in each other would be allowed in every trial.
             self.company = InCompany::Disagreed;
         } else {
