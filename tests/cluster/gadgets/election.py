@@ -21,6 +21,12 @@ class Election:
         self.steps_down = steps_down
 
     def win(self) -> None:
+        while True:
+            with suppress(*FAILURES):
+                return self.campaign()
+            time.sleep(RETRY_PAUSE)
+
+    def campaign(self) -> None:
         """Takes the lease and renews it at once. A successor gets it if it is released or runs out."""
         lease = self.wait_until_free()
         taken = now()
