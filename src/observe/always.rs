@@ -17,7 +17,8 @@ use crate::oracle::{Breach, ObjectId};
 const LONGEST_EXPRESSION: usize = 4096;
 /// The parser and the interpreter recurse, and take much stack for each level.
 const DEEPEST_NESTING: u16 = 32;
-const MOST_NODES: usize = 300;
+/// A chain of operators nests too, though the parser does not count it.
+const MOST_OPERATORS: usize = 200;
 /// The names that CEL gives to its types, which are no variables.
 const TYPE_NAMES: [&str; 10] = [
     "bool",
@@ -190,9 +191,12 @@ impl Invariant {
                 "it is over the limit of {LONGEST_EXPRESSION} bytes"
             ));
         }
-        let parser = PrattParser::new()
-            .max_recursion_depth(DEEPEST_NESTING)
-            .max_expression_node_count(MOST_NODES);
+        if text.matches(|c| "+-*/%.<>=!?[".contains(c)).count() > MOST_OPERATORS {
+            return Err(format!(
+                "it is over the limit of {MOST_OPERATORS} operators"
+            ));
+        }
+        let parser = PrattParser::new().max_recursion_depth(DEEPEST_NESTING);
         let expression = parser.parse(text).map_err(|cause| {
             let first = cause.errors.first();
             let place = first.map_or(0, |error| error.pos.1);
@@ -338,7 +342,7 @@ mod tests {
     #[test]
     fn the_longest_chain_that_is_taken_can_be_evaluated() {
         let chain = |length| format!("size(Secret){} > 0", "+1".repeat(length));
-        let longest = (1..MOST_NODES)
+        let longest = (1..MOST_OPERATORS)
             .map(chain)
             .rfind(|it| it.parse::<Always>().is_ok());
         assert_eq!(invariants(&longest.unwrap()).take_breaches(), []);
