@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::error::Error;
 use crate::base::text;
-use crate::cluster::{Resource, name_of, namespace_of, text_at};
+use crate::cluster::{Resource, text_at};
 use crate::oracle::{Breach, ObjectId};
 
 const LONGEST_EXPRESSION: usize = 4096;
@@ -74,7 +74,7 @@ impl Invariants {
     pub fn begin_with(&mut self, resource: &Resource, object: &Value) {
         if self.follows(resource) {
             self.objects
-                .insert(id_of(resource, object), convert(object));
+                .insert(ObjectId::of(resource, object), convert(object));
         }
     }
 
@@ -92,7 +92,10 @@ impl Invariants {
 
     /// Takes in a whole collection as it is at `version`, after events of it may have been missed.
     pub fn replace(&mut self, resource: &Resource, objects: &[Value], version: &str) {
-        let listed: BTreeSet<ObjectId> = objects.iter().map(|it| id_of(resource, it)).collect();
+        let listed: BTreeSet<ObjectId> = objects
+            .iter()
+            .map(|it| ObjectId::of(resource, it))
+            .collect();
         let changed = self.changes.iter().map(|change| &change.id);
         let mut gone = Vec::from_iter(self.objects.keys().chain(changed).cloned());
         gone.retain(|id| {
@@ -157,7 +160,7 @@ impl Invariants {
         let version = text_at(value, "/metadata/resourceVersion");
         self.changes.push(Revision {
             number: version.parse().unwrap_or_default(),
-            id: id_of(resource, value),
+            id: ObjectId::of(resource, value),
             object,
         });
     }
@@ -262,16 +265,6 @@ fn convert(value: &Value) -> cel::Value {
             let members = members.iter().map(|(key, it)| (key.clone(), convert(it)));
             std::collections::HashMap::<String, cel::Value>::from_iter(members).into()
         }
-    }
-}
-
-fn id_of(resource: &Resource, object: &Value) -> ObjectId {
-    ObjectId {
-        group: resource.group.clone(),
-        kind: resource.kind.clone(),
-        resource: resource.plural.clone(),
-        namespace: namespace_of(object).into(),
-        name: name_of(object).into(),
     }
 }
 

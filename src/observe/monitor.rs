@@ -120,6 +120,11 @@ impl<'a> Monitor<'a> {
         self.host.proxy().wake_connections();
     }
 
+    fn is_leader_away(&self) -> bool {
+        let controller = self.controller.as_ref();
+        controller.is_some_and(Controller::is_leader_away)
+    }
+
     fn processes(&self) -> Vec<u32> {
         self.controller
             .iter()
@@ -129,12 +134,8 @@ impl<'a> Monitor<'a> {
 
     /// The time that a debugger holds the controller does not count against it.
     fn sit_out_debugger(&mut self) -> Result<(), Error> {
-        let is_frozen = self
-            .controller
-            .as_ref()
-            .is_some_and(Controller::is_leader_away);
         while self.pause.is_some()
-            && !is_frozen
+            && !self.is_leader_away()
             && self.processes().into_iter().any(pause::is_stopped)
         {
             if self.host.must_stop() {
@@ -245,11 +246,7 @@ impl Surroundings for Monitor<'_> {
     }
 
     fn is_holding(&self) -> bool {
-        let is_leader_away = self
-            .controller
-            .as_ref()
-            .is_some_and(Controller::is_leader_away);
-        is_leader_away || self.host.proxy().is_holding()
+        self.is_leader_away() || self.host.proxy().is_holding()
     }
 
     fn release_holds(&mut self) {

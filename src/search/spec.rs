@@ -28,9 +28,13 @@ impl SearchSpec {
 
     /// Whether its reference runs are long, and may well be able to run side by side.
     pub fn gains_by_company(&self) -> bool {
+        self.in_sandbox() && self.run.workload.controller().is_some() && !self.shares_ports()
+    }
+
+    /// Whether `--deploy` is known to give every run this machine's ports.
+    pub fn shares_ports(&self) -> bool {
         let deploy = self.run.cluster.sandbox().and_then(|it| it.deploy.as_ref());
-        let has_own_ports = deploy.is_none_or(|it| it.why_ports_are_shared().is_none());
-        self.in_sandbox() && self.run.workload.controller().is_some() && has_own_ports
+        deploy.is_some_and(|it| it.why_ports_are_shared().is_some())
     }
 
     /// Whether each run has a cluster, a network and a `/tmp` of its own, and nothing outside them to observe.

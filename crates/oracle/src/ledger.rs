@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use kubefault_text::resource::{Resource, name_of, namespace_of, text_at};
+use kubefault_text::resource::{Resource, text_at};
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
@@ -106,7 +106,7 @@ impl Ledger {
             written.extend(earlier.objects.iter().map(|object| &object.id));
         }
         for (resource, object) in objects {
-            let id = identify(resource, &object);
+            let id = ObjectId::of(resource, &object);
             // Every revision of a release is listed, so that two that are deployed show.
             if scope::revisions(&id).is_some() || written.contains(&id) {
                 ledger.put(resource, &object);
@@ -133,7 +133,7 @@ impl Ledger {
 
     /// Takes in an object that was added or modified.
     pub fn put(&mut self, resource: &Resource, value: &Value) -> StateChange {
-        let id = identify(resource, value);
+        let id = ObjectId::of(resource, value);
         self.touch(&id);
         self.note_holder(&id, value);
         if !scope::counts(&id, value) {
@@ -175,13 +175,13 @@ impl Ledger {
 
     /// Takes in an object that was deleted.
     pub fn remove(&mut self, resource: &Resource, value: &Value) -> StateChange {
-        self.remove_id(identify(resource, value), revision_of(value))
+        self.remove_id(ObjectId::of(resource, value), revision_of(value))
     }
 
     /// Takes in a whole collection, after events of it may have been missed.
     pub fn replace(&mut self, resource: &Resource, values: &[Value]) -> Vec<StateChange> {
         let collection = Object {
-            id: identify(resource, &Value::Null),
+            id: ObjectId::of(resource, &Value::Null),
             ..Object::default()
         };
         self.record(&collection, None, Event::Gap, Fields::default());
@@ -468,16 +468,6 @@ fn of_collection<'a, T>(
 ) -> impl Iterator<Item = (&'a ObjectId, &'a T)> {
     let rest = all.range(first..);
     rest.take_while(|(id, _)| id.group == first.group && id.kind == first.kind)
-}
-
-fn identify(resource: &Resource, object: &Value) -> ObjectId {
-    ObjectId {
-        group: resource.group.clone(),
-        kind: resource.kind.clone(),
-        resource: resource.plural.clone(),
-        namespace: namespace_of(object).to_owned(),
-        name: name_of(object).to_owned(),
-    }
 }
 
 fn revision_of(object: &Value) -> Option<u64> {

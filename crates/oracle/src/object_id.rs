@@ -1,7 +1,9 @@
 //! Says which object is meant.
 
 use kubefault_text::conventions;
+use kubefault_text::resource::{Resource, name_of, namespace_of};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// An object of a cluster, by its kind and name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -19,6 +21,17 @@ pub struct ObjectId {
 }
 
 impl ObjectId {
+    /// The id of an object of this resource.
+    pub fn of(resource: &Resource, object: &Value) -> Self {
+        Self {
+            group: resource.group.clone(),
+            kind: resource.kind.clone(),
+            resource: resource.plural.clone(),
+            namespace: namespace_of(object).to_owned(),
+            name: name_of(object).to_owned(),
+        }
+    }
+
     /// The name, after its namespace unless that is `default`.
     pub fn place(&self) -> String {
         if self.namespace.is_empty() || self.namespace == "default" {

@@ -178,8 +178,6 @@ impl Planner<'_> {
         is_chosen: &'a dyn Fn(&Recorded) -> bool,
     ) -> Scope<'a> {
         let run = &self.spec.run;
-        let deploy = run.cluster.sandbox().and_then(|it| it.deploy.as_ref());
-        let has_own_ports = deploy.is_none_or(|it| it.why_ports_are_shared().is_none());
         Scope {
             kinds: &self.choice.kinds,
             in_sandbox: self.spec.in_sandbox(),
@@ -187,7 +185,7 @@ impl Planner<'_> {
             is_controller: run.workload.controller().is_some(),
             has_samples: self.has_samples(),
             // Only Linux tells which process a request is of.
-            has_room_for_a_standby: has_own_ports && cfg!(target_os = "linux"),
+            has_room_for_a_standby: !self.spec.shares_ports() && cfg!(target_os = "linux"),
             course,
             has_outside_state: run
                 .workload
