@@ -94,7 +94,7 @@ impl TestFailure {
             let is_quoted = |usual: &&str| self.message.contains(usual);
             return status.code == 500 && USUAL_500_MESSAGES.iter().any(is_quoted);
         }
-        if *fault == Fault::Conflict {
+        if matches!(fault, Fault::Conflict(_)) {
             return self.message.contains("the object has been modified");
         }
         // A fault that ends the connection breaks the test's requests too, whichever it was aimed at.
@@ -141,6 +141,7 @@ mod tests {
     use super::*;
     use crate::base::node::Node;
     use crate::journal::{FaultRecord, Text};
+    use crate::profile::RivalChange;
 
     fn ginkgo(message: &str) -> TestFailure {
         let output = format!(
@@ -168,7 +169,7 @@ mod tests {
             "Unexpected error:\n  <*url.Error | 0xc0a>: Post \"https://127.0.0.1:1/api\": EOF",
         );
         assert!(failure.quotes_error_of(&Fault::Eof));
-        assert!(!failure.quotes_error_of(&Fault::Conflict));
+        assert!(!failure.quotes_error_of(&Fault::Conflict(RivalChange::Label)));
         assert!(!failure.sentence().contains("0xc0a"));
     }
 

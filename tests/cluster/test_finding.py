@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.operators import GO_OPERATOR
+from harness.operators import GO_OPERATOR, PYTHON_OPERATOR
 from harness.search import contents, explore, findings, results, trials
 from harness.shell import ROOT, call
 
@@ -38,6 +38,15 @@ def test_kubectl_apply_of_the_same_objects_always_heals(folder):
     assert list(results("found").values()) == ["healed"] * 6
 
 
+def test_a_manifest_that_is_edited_during_a_search_does_not_reach_its_later_sandboxes(folder):
+    (folder / "given.yaml").write_text("{apiVersion: v1, kind: ConfigMap, metadata: {name: given}}")
+    script = "echo 'half: [written' >given.yaml; kubectl get configmap given && kubectl create configmap made || true"
+    aim = ["--faults", 500, "--only", "{verb: create}", "--patience", "1s"]
+    explore("-o", "found", *aim, *SANDBOX, "--apply", "given.yaml", "--", "sh", "-c", script)
+    (finding,) = findings("found")
+    assert finding["differences"] == ["the run ends with no ConfigMap made; without it, 1"]
+
+
 def search_operator(kinds, only, *bugs, **options):
     aim = [word for match in only for word in ("--only", match)]
     timing = ["--patience", "5s", "--settle-time", "500ms"]
@@ -63,6 +72,24 @@ def test_a_lag_and_a_gap_each_find_their_bug(folder):
     assert "Failed" in tried["lag", "watch secrets"]["detail"]
     assert "no ConfigMap db" in tried["gap", "watch configmaps"]["detail"]
     assert tried["lag", "watch configmaps"]["result"] == "survived"
+
+
+@pytest.mark.parametrize(
+    ("words", "result"),
+    [
+        (GO_OPERATOR.words(), "survived"),
+        (PYTHON_OPERATOR.words(), "survived"),
+        (PYTHON_OPERATOR.words("lost-finalizer"), "wrong"),
+    ],
+    ids=["go", "python", "lost-finalizer"],
+)
+def test_another_clients_finalizer_must_outlast_the_controllers_own_write(folder, words, result):
+    only = "{step: create, changes: metadata.finalizers}"
+    explore("-o", "found", "--faults", "conflict", "--only", only, "--settle-time", "500ms", *words)
+    with_a_label, with_a_finalizer = sorted(trials("found"), key=lambda trial: trial["target"])
+    assert (with_a_label["result"], with_a_finalizer["result"]) == ("survived", result)
+    if result == "wrong":
+        assert "takes another client's finalizer off Gadget" in with_a_finalizer["detail"]
 
 
 def test_a_sound_operator_survives_a_conflict_a_slow_write_and_time_travel(folder):

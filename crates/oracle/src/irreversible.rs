@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use kubefault_text::conventions::RIVAL_MARK;
+
 use crate::difference::Difference;
 use crate::fields::{Aspect, Field};
 use crate::history::{Change, Event};
@@ -61,6 +63,11 @@ pub fn events(observation: &Observation, naming: &Naming, ignores: &Ignores) -> 
                 wording::revived(step, id, owner),
             );
         }
+        if past.has_lost_finalizer(change) {
+            let object = pattern(id);
+            let sentence = wording::lost_finalizer(step, id);
+            report(Symptom::LostFinalizer { object }, sentence);
+        }
         past.note(change, masks.id(id));
     }
     found.into_values().collect()
@@ -74,6 +81,8 @@ struct Past<'a> {
     /// The uid of each Secret, with each of its passwords that has a value.
     passwords: BTreeSet<(&'a str, &'a Field)>,
     terminating: BTreeSet<&'a str>,
+    /// By uid, the finalizers that each object had last.
+    finalizers: BTreeMap<&'a str, BTreeSet<&'a str>>,
     /// By uid, what has gone after a finalizer let it. Its controller cannot but know of that,
     /// where one with no finalizer may only be late to hear.
     finalized: BTreeMap<&'a str, &'a ObjectId>,
@@ -98,11 +107,24 @@ impl<'a> Past<'a> {
         uids.find_map(|uid| self.finalized.get(&**uid).copied())
     }
 
+    /// The other client of a `conflict` takes off its own finalizer and touches no other.
+    fn has_lost_finalizer(&self, change: &Change) -> bool {
+        let (Some(before), Some(after)) = (self.finalizers.get(&*change.uid), finalizers(change))
+        else {
+            return false;
+        };
+        let mut others = before.clone();
+        others.remove(RIVAL_MARK) && !after.contains(RIVAL_MARK) && after != others
+    }
+
     fn note(&mut self, change: &'a Change, masked: ObjectId) {
         let uid = &*change.uid;
         self.names.insert(masked);
         for field in passwords(change) {
             self.passwords.insert((uid, field));
+        }
+        if let Some(finalizers) = finalizers(change) {
+            self.finalizers.insert(uid, finalizers);
         }
         let deletion = Field::value("metadata.deletionTimestamp");
         if change.fields.contains_key(&deletion) && !change.id.is_built_in() {
@@ -112,6 +134,12 @@ impl<'a> Past<'a> {
             self.finalized.insert(uid, &change.id);
         }
     }
+}
+
+/// `None` if the change leaves them as they were.
+fn finalizers(change: &Change) -> Option<BTreeSet<&str>> {
+    let names = change.fields.get(&Field::value("metadata.finalizers[]"))?;
+    Some(names.iter().map(|name| &**name).collect())
 }
 
 /// The passwords that a change gives a value to.

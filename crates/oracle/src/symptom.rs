@@ -45,6 +45,8 @@ pub enum Symptom {
     Destroyed { object: ObjectPattern },
     /// One was made again after its owner had gone.
     Revived { object: ObjectPattern },
+    /// A write of its finalizers took off the one that another client had just put on.
+    LostFinalizer { object: ObjectPattern },
     /// An expression of `--always` did not hold.
     Broken { expression: String },
     /// The `state` is wrong if it is reached in this way.
@@ -112,6 +114,7 @@ impl Symptom {
             Self::Replaced { object, path } => format!("replaced {object} {path}"),
             Self::Destroyed { object } => format!("destroyed {object}"),
             Self::Revived { object } => format!("revived {object}"),
+            Self::LostFinalizer { object } => format!("lost-finalizer {object}"),
             Self::Broken { expression } => format!("broken {expression}"),
             Self::After { way, state } => {
                 let way = match way {

@@ -161,6 +161,14 @@ pub fn revived(step: &str, id: &ObjectId, owner: &ObjectId) -> String {
     )
 }
 
+pub fn lost_finalizer(step: &str, id: &ObjectId) -> String {
+    format!(
+        "{} takes another client's finalizer off {}; without it, no finalizer is lost",
+        step_name(step),
+        object(id)
+    )
+}
+
 pub fn broken(step: &str, breach: &Breach) -> String {
     let when = match &breach.object {
         Some(id) => format!("at a change of {} in {}", object(id), step_name(step)),

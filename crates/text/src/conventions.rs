@@ -5,6 +5,9 @@
 
 use crate::glob;
 
+/// The label or the finalizer that the other client of a `conflict` puts on an object.
+pub const RIVAL_MARK: &str = "kubefault.dev/conflict";
+
 /// What a collection is for, if it does not hold the work that a program does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -9,6 +9,8 @@ use super::kind::TrialKind;
 use super::omission::{Omission, REPEATED_WRITES};
 use super::scope::Scope;
 use super::target::{PlanTarget, Recorded, RequestMatch};
+use crate::course::DELETE;
+use crate::journal::Text;
 use crate::k8s::request::is_bookkeeping;
 
 /// Long enough for a client's other work to overtake the write, and well under its timeouts.
@@ -181,6 +183,11 @@ fn strikes(kind: TrialKind, request: &Recorded, scope: &Scope) -> Vec<Strike> {
         TrialKind::Conflict if is_effective && is_edit => {
             let rule = json!({"at": "request", "fault": "conflict"});
             add("another client's write just before", "", rule);
+            if scope.is_controller && may_add_a_finalizer(request) {
+                let rule = json!({"at": "request", "fault": {"conflict": "finalizer"}});
+                let cause = "another client's finalizer just before";
+                add(cause, ", with a finalizer", rule);
+            }
         }
         TrialKind::SlowWrite if is_effective => {
             let late = |stage| json!({"at": stage, "fault": {"delay": SLOW_WRITE}});
@@ -217,6 +224,12 @@ fn strikes(kind: TrialKind, request: &Recorded, scope: &Scope) -> Vec<Strike> {
         _ => {}
     }
     strikes
+}
+
+/// An object that is being deleted takes no new finalizer, so that step has nothing to lose.
+fn may_add_a_finalizer(request: &Recorded) -> bool {
+    let is_of_finalizers = |field: &Text| &**field == "metadata.finalizers";
+    request.changes.iter().any(is_of_finalizers) && request.step.as_deref() != Some(DELETE)
 }
 
 fn cut(after: Value) -> Value {

@@ -34,6 +34,7 @@ BUGS = {
     "patient-rollout": "changes no image while a rollout is under way, even one that can never finish",
     "new-password": "replaces a password that another process made, unless the Gadget is ready",
     "hasty-cleanup": "tries only once to remove the notice of an error",
+    "lost-finalizer": "writes its own finalizer in place of the whole list",
     "split-brain": "goes on after it has lost its lease, and each leader signs the ConfigMap",
 }
 
@@ -103,7 +104,7 @@ class Operator:
             self.finalize(gadget)
             return
         if FINALIZER not in gadget["metadata"].get("finalizers", []):
-            self.set_finalizers(gadget, [FINALIZER])
+            self.add_finalizer(gadget)
         secret = self.ensure_secret(gadget)
         self.configure(gadget)
         self.ensure_spare(gadget)
@@ -118,11 +119,11 @@ class Operator:
         if FINALIZER not in gadget["metadata"].get("finalizers", []):
             return
         if "early-finalizer" in self.bugs:
-            self.set_finalizers(gadget, [])
+            self.remove_finalizer(gadget)
             self.remove_record(gadget)
         else:
             self.remove_record(gadget)
-            self.set_finalizers(gadget, [])
+            self.remove_finalizer(gadget)
         if "late-child" in self.bugs and not self.cached_configmap(gadget, "config"):
             self.apply_configmap(gadget, "config", {})
 
@@ -265,8 +266,13 @@ class Operator:
         metadata = {"name": path.rpartition("/")[2], "ownerReferences": [reference_to(gadget)]}
         self.client.send("APPLY", f"{path}?fieldManager=gadgets&force=true", {**child, "metadata": metadata})
 
-    def set_finalizers(self, gadget: Object, finalizers: list[str]) -> None:
-        self.patch(gadget, "", {"metadata": {"finalizers": finalizers}})
+    def add_finalizer(self, gadget: Object) -> None:
+        others = [] if "lost-finalizer" in self.bugs else gadget["metadata"].get("finalizers", [])
+        self.patch(gadget, "", {"metadata": {"finalizers": [*others, FINALIZER]}})
+
+    def remove_finalizer(self, gadget: Object) -> None:
+        others = [name for name in gadget["metadata"]["finalizers"] if name != FINALIZER]
+        self.patch(gadget, "", {"metadata": {"finalizers": others}})
 
     def set_status(self, gadget: Object, **status: object) -> None:
         if any(gadget.get("status", {}).get(key) != value for key, value in status.items()):

@@ -53,7 +53,7 @@ PYTHON_OPERATOR = Operator(
     ],
     command=["env", f"PYTHONPATH={GADGETS.parent}", "python", "-m", "gadgets.manager"],
     bugs=["duplicate", "lost-child", "leak", "missed-delete", "stale-cache", "early-finalizer"],
-    deep_bugs=["sticky-key", *DEEP_BUGS],
+    deep_bugs=["sticky-key", "lost-finalizer", *DEEP_BUGS],
     deep_options=["--apply", GADGETS / "crd.yaml", "--sample", GADGETS / "running.yaml"],
     deep_flags=["--leader-elect", "--lease", 4],
 )

@@ -220,8 +220,8 @@ impl ProxyOwner {
     /// Refuses a profile that has a fault for which the proxy lacks the means.
     pub fn check(self, profile: &Profile) -> Result<(), profile::Error> {
         match self {
-            Self::Anyone => profile.check_lacks(&[Fault::Kill, Fault::Conflict])?,
-            Self::Parent => profile.check_lacks(&[Fault::Kill])?,
+            Self::Anyone => profile.check_lacks(&["kill", "conflict"])?,
+            Self::Parent => profile.check_lacks(&["kill"])?,
             Self::Command => return Ok(()),
         }
         profile.check_needs_no_scenario()

@@ -27,7 +27,7 @@ pub fn applies(fault: &Fault, request: &Request, response: ResponseTraits) -> bo
         Fault::Rechunk(_) => !response.upgraded && (request.http2 || !response.sized),
         Fault::Hold(_) => response.has_events && !response.sized,
         Fault::ErrorEvent(_) => request.is_watch(),
-        Fault::Conflict => {
+        Fault::Conflict(_) => {
             (request.is(Verb::Update) || request.is(Verb::Patch))
                 && request.sends_object()
                 && !request.name().is_empty()

@@ -4,6 +4,7 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::k8s::request::Request;
+use crate::profile::RivalChange;
 
 /// Has the write made on another thread, and wakes the connections when it is over.
 pub type RivalHook = Box<dyn Fn(Arc<RivalWrite>) + Send + Sync>;
@@ -12,6 +13,7 @@ pub type RivalHook = Box<dyn Fn(Arc<RivalWrite>) + Send + Sync>;
 pub struct RivalWrite {
     /// The object's path on the apiserver.
     pub path: String,
+    pub change: RivalChange,
     pub outcome: OnceLock<RivalOutcome>,
 }
 
@@ -24,13 +26,14 @@ pub enum RivalOutcome {
 
 impl RivalWrite {
     /// A write to the object that `request` updates, or whose subresource it updates.
-    pub fn against(request: &Request) -> Self {
+    pub fn against(request: &Request, change: RivalChange) -> Self {
         let target = request.head.text(":path");
         let (path, _) = target.split_once('?').unwrap_or((target, ""));
         let path = path.trim_end_matches('/');
         let object = path.strip_suffix(request.subresource()).unwrap_or(path);
         Self {
             path: object.trim_end_matches('/').into(),
+            change,
             outcome: OnceLock::new(),
         }
     }

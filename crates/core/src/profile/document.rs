@@ -126,8 +126,8 @@ impl Profile {
     }
 
     /// Fails if a rule has one of these faults, which reach beyond the proxy as only a run can.
-    pub fn check_lacks(&self, needing_run: &[Fault]) -> Result<(), Error> {
-        let needs_run = |fault: &&Fault| needing_run.contains(fault);
+    pub fn check_lacks(&self, needing_run: &[&str]) -> Result<(), Error> {
+        let needs_run = |fault: &&Fault| needing_run.contains(&fault.name());
         for rule in &self.rules {
             if let Some(fault) = rule.faults.iter().find(needs_run) {
                 return Err(Error::NeedsRun {
@@ -145,8 +145,9 @@ impl Profile {
             return Err(Error::NeedsScenario("the profile has `steps`".into()));
         }
         for rule in &self.rules {
-            if let Some(cue) = rule.faults.iter().find(|fault| fault.is_cue()) {
-                let what = format!("rule `{}` has `{}`", rule.name, cue.name());
+            if let Some(fault) = rule.faults.iter().find(|fault| fault.needs_scenario()) {
+                let fault = Fault::describe(std::slice::from_ref(fault));
+                let what = format!("rule `{}` has `{fault}`", rule.name);
                 return Err(Error::NeedsScenario(what));
             }
         }

@@ -26,7 +26,8 @@ pub use self::document::Profile;
 pub use self::error::{Error, MAX_BYTES};
 pub use self::expect::Expect;
 pub use self::fault::{
-    Behind, CannedResponse, Fault, GoAway, HeaderEdits, HoldSpec, Need, Patch, Span, StatusSpec,
+    Behind, CannedResponse, Fault, GoAway, HeaderEdits, HoldSpec, Need, Patch, RivalChange, Span,
+    StatusSpec,
 };
 pub use self::matching::{
     Field, Fingerprint, Glob, Match, Prefilter, RequestFacts, ServedResource, Subject,

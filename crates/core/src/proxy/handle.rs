@@ -14,7 +14,7 @@ use super::port::Port;
 use super::rival;
 use super::state::{ProxyState, Setup, Shared};
 use crate::base::{file, lock};
-use crate::fault::conflict::RivalOutcome;
+use crate::fault::conflict::{RivalOutcome, RivalWrite};
 use crate::fault::{ActivityMeter, Cues, Firing, KillHook};
 use crate::journal::{self, Record};
 use crate::k8s::kubeconfig::Url;
@@ -143,10 +143,10 @@ impl ProxyHandle {
         _ = self.shared.commons.kill.set(hook);
     }
 
-    /// Gives the `conflict` fault its means: a blocking call that writes the object at a path.
+    /// Gives the `conflict` fault its means: a blocking call that makes the other client's write.
     pub fn on_conflict(
         &self,
-        write: impl FnMut(&str) -> RivalOutcome + Send + 'static,
+        write: impl FnMut(&RivalWrite) -> RivalOutcome + Send + 'static,
     ) -> io::Result<()> {
         let state = self.state.clone();
         let hook = rival::start(write, move || state.send_modify(|_| {}))?;

@@ -137,7 +137,7 @@ fn outage_of(fault: &Fault) -> Option<(Outage, Option<Duration>)> {
         | Fault::Kill
         | Fault::Hold(_)
         | Fault::Behind(_)
-        | Fault::Conflict
+        | Fault::Conflict(_)
         | Fault::Overlap(_)
         | Fault::Freeze
         | Fault::CutOff

@@ -5,10 +5,10 @@ use std::sync::{Arc, mpsc};
 
 use crate::fault::conflict::{RivalHook, RivalOutcome, RivalWrite};
 
-/// `write` changes the object at a path, and `wake` is called after each. The thread ends when the
+/// `write` changes an object, and `wake` is called after each. The thread ends when the
 /// hook is dropped.
 pub fn start(
-    mut write: impl FnMut(&str) -> RivalOutcome + Send + 'static,
+    mut write: impl FnMut(&RivalWrite) -> RivalOutcome + Send + 'static,
     wake: impl Fn() + Send + 'static,
 ) -> io::Result<RivalHook> {
     let (sender, orders) = mpsc::channel::<Arc<RivalWrite>>();
@@ -18,7 +18,7 @@ pub fn start(
             for order in orders {
                 let request_has_gone = Arc::strong_count(&order) == 1;
                 if !request_has_gone {
-                    _ = order.outcome.set(write(&order.path));
+                    _ = order.outcome.set(write(&order));
                     wake();
                 }
             }

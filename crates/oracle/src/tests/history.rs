@@ -81,3 +81,23 @@ fn a_child_that_comes_back_is_reported_only_if_its_controller_let_the_owner_go()
     assert_eq!(revive(true), [expected]);
     assert_eq!(revive(false), [""; 0]);
 }
+
+#[test]
+fn a_rivals_finalizer_is_lost_only_if_it_goes_in_the_same_write_as_another_change() {
+    const RIVAL: &str = kubefault_text::conventions::RIVAL_MARK;
+    let with_lists = |lists: &[&[&str]]| {
+        events(|world, met_a_fault| {
+            let mut widget = world.create("Widget", "w", json!({}));
+            for list in if met_a_fault { lists } else { &[&["own"]] } {
+                widget["metadata"]["finalizers"] = json!(list);
+                revise(world, &mut widget);
+                world.update(&widget);
+            }
+        })
+    };
+    let lost = "step \"create\" takes another client's finalizer off Widget w; without it, no finalizer is lost";
+    assert_eq!(with_lists(&[&[RIVAL], &["own"]]), [lost]);
+    assert_eq!(with_lists(&[&["own", RIVAL], &[]]), [lost]);
+    assert_eq!(with_lists(&[&[RIVAL], &[RIVAL, "own"], &["own"]]), [""; 0]);
+    assert_eq!(with_lists(&[&[RIVAL], &[], &["own"]]), [""; 0]);
+}

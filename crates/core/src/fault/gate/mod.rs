@@ -243,7 +243,7 @@ impl Active {
                 | Fault::Kill
                 | Fault::Hold(_)
                 | Fault::Behind(_)
-                | Fault::Conflict
+                | Fault::Conflict(_)
                 | Fault::Overlap(_)
                 | Fault::Freeze
                 | Fault::CutOff

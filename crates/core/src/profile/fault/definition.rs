@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::behind::Behind;
 use super::codes;
+use super::conflict::RivalChange;
 use super::goaway::GoAway;
 use super::headers::HeaderEdits;
 use super::hold::HoldSpec;
@@ -52,7 +53,7 @@ pub enum Fault {
     Kill,
     Hold(HoldSpec),
     Behind(Behind),
-    Conflict,
+    Conflict(RivalChange),
     /// The later step that the scenario takes at once.
     Overlap(Arc<str>),
     Freeze,
@@ -114,7 +115,7 @@ impl Fault {
             Self::Kill => "kill",
             Self::Hold(_) => "hold",
             Self::Behind(_) => "behind",
-            Self::Conflict => "conflict",
+            Self::Conflict(_) => "conflict",
             Self::Overlap(_) => "overlap",
             Self::Freeze => "freeze",
             Self::CutOff => "cut-off",
@@ -144,7 +145,7 @@ impl Fault {
             | Self::Stale
             | Self::Patch(_)
             | Self::Behind(_)
-            | Self::Conflict
+            | Self::Conflict(_)
             | Self::Overlap(_)
             | Self::Freeze
             | Self::Headers(_)
@@ -176,6 +177,11 @@ impl Fault {
         matches!(self, Self::Overlap(_) | Self::Freeze | Self::CutOff)
     }
 
+    /// The scenario's steps also give a rival the time to take its finalizer off again.
+    pub fn needs_scenario(&self) -> bool {
+        self.is_cue() || *self == Self::Conflict(RivalChange::Finalizer)
+    }
+
     pub fn need(&self) -> Need {
         match self {
             Self::GoAway(_) | Self::RstStream(_) => Need::Http2,
@@ -184,7 +190,7 @@ impl Fault {
             Self::ErrorEvent(_) => Need::Watch,
             Self::Hold(_) => Need::ReadableWatch,
             Self::Behind(_) => Need::List,
-            Self::Conflict => Need::UpdateOrPatch,
+            Self::Conflict(_) => Need::UpdateOrPatch,
             Self::Stale => Need::GetOrList,
             Self::Patch(_) | Self::End | Self::Rechunk(_) | Self::Headers(_) | Self::Revoke => {
                 Need::SuitableBody
@@ -278,12 +284,12 @@ impl Fault {
             | Self::Duplicate
             | Self::Stale
             | Self::Kill
-            | Self::Conflict
             | Self::Freeze
             | Self::CutOff
             | Self::Revoke
             | Self::Corrupt => Value::Null,
             Self::Garbage(text) => json!(text.as_deref()),
+            Self::Conflict(change) => change.to_value(),
             Self::Overlap(step) => json!(&**step),
             Self::Blackhole(length) => json!(length.map(text::duration)),
             Self::Delay(span) | Self::Latency(span) => span.to_value(),

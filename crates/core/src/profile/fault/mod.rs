@@ -5,6 +5,7 @@
 
 mod behind;
 mod codes;
+mod conflict;
 mod definition;
 mod goaway;
 mod headers;
@@ -16,6 +17,7 @@ mod status;
 mod syntax;
 
 pub use self::behind::Behind;
+pub use self::conflict::RivalChange;
 pub use self::definition::{Fault, Need};
 pub use self::goaway::GoAway;
 pub use self::headers::HeaderEdits;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::behind::Behind;
 use super::codes::{self, HTTP2_ERRORS, TLS_ALERTS};
+use super::conflict::RivalChange;
 use super::definition::Fault;
 use super::goaway::GoAway;
 use super::headers::HeaderEdits;
@@ -151,7 +152,13 @@ pub const SYNTAX: &[Syntax] = &[
             schema: HoldSpec::schema,
             read: |node| Ok(Fault::Hold(HoldSpec::read(node)?)),
         }),
-    Syntax::new("conflict", &[Request]).bare(|| Fault::Conflict),
+    Syntax::new("conflict", &[Request])
+        .bare(|| Fault::Conflict(RivalChange::Label))
+        .taking(Argument {
+            example: "finalizer",
+            schema: RivalChange::schema,
+            read: |node| Ok(Fault::Conflict(RivalChange::read(node)?)),
+        }),
     Syntax::new("overlap", &[Request]).taking(Argument {
         example: "delete",
         schema: schema::text,

@@ -327,7 +327,7 @@ impl Driver<'_> {
             | Fault::Kill
             | Fault::Hold(_)
             | Fault::Behind(_)
-            | Fault::Conflict
+            | Fault::Conflict(_)
             | Fault::Overlap(_)
             | Fault::Freeze
             | Fault::CutOff

@@ -217,7 +217,7 @@ async fn perform(
         | Fault::Kill
         | Fault::Hold(_)
         | Fault::Behind(_)
-        | Fault::Conflict
+        | Fault::Conflict(_)
         | Fault::Overlap(_)
         | Fault::Freeze
         | Fault::CutOff

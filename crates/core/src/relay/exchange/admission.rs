@@ -6,6 +6,7 @@ use super::call::Call;
 use super::phase::{Awaited, Competing, Phase};
 use crate::fault::conflict::{RivalOutcome, RivalWrite};
 use crate::fault::{ConnContext, ResponseTraits, applies, behind};
+use crate::profile::RivalChange;
 use crate::profile::{Fault, Stage};
 use crate::schedule::Pick;
 
@@ -32,10 +33,10 @@ pub(super) fn admit(call: &Call, cx: &ConnContext) -> Phase {
         }
         applies(fault, request, ResponseTraits::default())
     });
-    if picks.iter().any(|pick| has_conflict(pick, cx))
+    if let Some(change) = picks.iter().find_map(|pick| conflict_of(pick, cx))
         && let Some(start) = cx.commons.rival.get()
     {
-        let write = Arc::new(RivalWrite::against(request));
+        let write = Arc::new(RivalWrite::against(request, change));
         start(write.clone());
         let awaited = Awaited::Rival(write);
         return Phase::Competing(Competing { awaited, picks });
@@ -64,7 +65,7 @@ pub(super) fn after_wait(
                 ));
             }
             if !matches!(outcome, RivalOutcome::Written) {
-                picks.retain(|pick| !has_conflict(pick, cx));
+                picks.retain(|pick| conflict_of(pick, cx).is_none());
             }
             picks.retain(|pick| cue_of(pick, cx).is_none());
         }
@@ -93,8 +94,13 @@ fn must_read_body(call: &Call, cx: &ConnContext) -> bool {
         && call.may_meet_rule(Stage::Request, cx)
 }
 
-fn has_conflict(pick: &Pick, cx: &ConnContext) -> bool {
-    cx.plan.rule(pick.rule).faults.contains(&Fault::Conflict)
+fn conflict_of(pick: &Pick, cx: &ConnContext) -> Option<RivalChange> {
+    for fault in &cx.plan.rule(pick.rule).faults {
+        if let Fault::Conflict(change) = fault {
+            return Some(*change);
+        }
+    }
+    None
 }
 
 fn cue_of<'a>(pick: &Pick, cx: &ConnContext<'a>) -> Option<&'a Fault> {

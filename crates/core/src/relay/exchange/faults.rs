@@ -63,7 +63,7 @@ pub(super) fn perform(
         }
         Fault::Behind(behind) => fall_behind(&behind, call, cx),
         // The other client or the scenario has acted by the time that these fire.
-        Fault::Conflict | Fault::Overlap(_) | Fault::Freeze => {}
+        Fault::Conflict(_) | Fault::Overlap(_) | Fault::Freeze => {}
         Fault::Stale => {
             if let Phase::Answering(answering) = phase {
                 answering.edits.make_stale(&mut answering.reply, cx);

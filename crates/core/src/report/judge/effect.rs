@@ -38,7 +38,7 @@ impl Impact {
             | Fault::Headers(_)
             | Fault::Rewind(_) => Self::Misleads,
             // Whether the request then fails is the apiserver's decision, as it is after a delay.
-            Fault::Conflict | Fault::Overlap(_) | Fault::Freeze => Self::Slows,
+            Fault::Conflict(_) | Fault::Overlap(_) | Fault::Freeze => Self::Slows,
             Fault::Kill => Self::Kills,
             Fault::StripUpgrade => Self::Downgrades,
             Fault::Eof
