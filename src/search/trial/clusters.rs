@@ -1,20 +1,20 @@
 //! The clusters that trials run against: the user's own, or a pool of sandboxes.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, Once};
+use std::sync::{Arc, Mutex};
 
 use super::interface::Freshness;
 use crate::base::lock;
 use crate::cluster::Client;
 use crate::run::{Cluster, LeasedSandbox};
-use crate::sandbox::{self, Sandbox, SandboxSpec};
+use crate::sandbox::{self, Recipe, Sandbox, SandboxSpec};
 
 pub struct Clusters {
     wanted: Cluster,
     /// The sandboxes that no trial is using. Each still holds what its last trial left.
     idle: Mutex<Vec<Sandbox>>,
-    /// Every sandbox has the same things to say as it starts, so only the first says them.
-    first_start: Once,
+    /// Rendering manifests can take seconds, and an edit of them must not reach a search half way.
+    recipe: Mutex<Option<Arc<Recipe>>>,
     notify: fn(&str),
 }
 
@@ -29,7 +29,7 @@ impl Clusters {
         Self {
             wanted,
             idle: Mutex::default(),
-            first_start: Once::new(),
+            recipe: Mutex::default(),
             notify,
         }
     }
@@ -75,9 +75,21 @@ impl Clusters {
                 Err(cause) => (self.notify)(&format!("starting another sandbox: {cause}")),
             }
         }
-        let mut notify: fn(&str) = |_| {};
-        self.first_start.call_once(|| notify = self.notify);
-        Sandbox::start_unless(spec, &notify, interrupted)
+        let recipe = self.recipe(spec, interrupted)?;
+        Sandbox::start_unless(&recipe, interrupted)
+    }
+
+    fn recipe(
+        &self,
+        spec: &SandboxSpec,
+        interrupted: &AtomicBool,
+    ) -> Result<Arc<Recipe>, sandbox::Error> {
+        let mut kept = lock(&self.recipe);
+        if let Some(recipe) = &*kept {
+            return Ok(recipe.clone());
+        }
+        let recipe = Recipe::gather(spec, &self.notify, interrupted)?;
+        Ok(kept.insert(Arc::new(recipe)).clone())
     }
 }
 

@@ -15,7 +15,7 @@ use crate::cluster::{
 };
 
 /// The manifests, in the groups in which they are applied.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Contents {
     definitions: Vec<Manifest>,
     namespaces: Vec<Manifest>,

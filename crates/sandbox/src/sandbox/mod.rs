@@ -19,6 +19,7 @@ mod jobs;
 mod need;
 mod pki;
 mod programs;
+mod recipe;
 mod seal;
 mod server;
 mod setup;
@@ -41,7 +42,6 @@ use self::contents::Contents;
 use self::control_plane::ControlPlane;
 use self::controllers::Controllers;
 use self::folder::SandboxFolder;
-use self::programs::Programs;
 use self::webhooks::WebhookServer;
 use crate::cluster::Interrupt;
 use crate::deploy::Installation;
@@ -53,6 +53,7 @@ pub use self::error::Error;
 pub use self::jobs::{HeldJobs, JobHold};
 pub use self::need::{APISERVER, ETCD};
 pub use self::programs::{apiserver_version, find_apiserver, releases_in};
+pub use self::recipe::Recipe;
 pub(crate) use self::seal::leads_to_a_cluster;
 pub use self::seal::{OutsideSeal, seal, stray_variables};
 pub(crate) use self::server::last_lines;
@@ -79,27 +80,24 @@ pub struct Sandbox {
 impl Sandbox {
     /// Returns once the cluster is at its baseline. `notify` gets a sentence for each thing that the user should know.
     pub fn start(spec: &SandboxSpec, notify: &dyn Fn(&str)) -> Result<Self, Error> {
-        Self::start_unless(spec, notify, &AtomicBool::new(false))
+        let never = AtomicBool::new(false);
+        Self::start_unless(&Recipe::gather(spec, notify, &never)?, &never)
     }
 
     /// As [`Self::start`], but once another thread sets `interrupted`, it ends what it has begun and gives [`Error::Interrupted`].
-    pub fn start_unless(
-        spec: &SandboxSpec,
-        notify: &dyn Fn(&str),
-        interrupted: &AtomicBool,
-    ) -> Result<Self, Error> {
-        wait::unless(interrupted, |interrupt| {
-            Self::build(spec, notify, interrupt)
-        })
+    pub fn start_unless(recipe: &Recipe, interrupted: &AtomicBool) -> Result<Self, Error> {
+        wait::unless(interrupted, |interrupt| Self::build(recipe, interrupt))
     }
 
-    fn build(
-        spec: &SandboxSpec,
-        notify: &dyn Fn(&str),
-        interrupt: &Interrupt,
-    ) -> Result<Self, Error> {
+    fn build(recipe: &Recipe, interrupt: &Interrupt) -> Result<Self, Error> {
         let began = Instant::now();
-        let (programs, mut contents, installation) = gather(spec, notify, interrupt)?;
+        let Recipe {
+            spec,
+            programs,
+            installation,
+            ..
+        } = recipe;
+        let mut contents = recipe.contents.clone();
         let folder = SandboxFolder::new()?;
         let mut webhooks = None;
         // Under `--deploy` the webhooks are reached through their Services.
@@ -109,12 +107,12 @@ impl Sandbox {
             webhooks = Some(server);
         }
 
-        let plane = ControlPlane::start(&programs, folder.path(), interrupt)?;
+        let plane = ControlPlane::start(programs, folder.path(), interrupt)?;
         tracing::debug!("sandbox answered in {} ms", began.elapsed().as_millis());
         // The garbage collector looks for kinds when it starts, and then only every 30 s.
         contents.apply_definitions(&plane.client)?;
         let controllers =
-            Controllers::start(&programs, folder.path(), &plane, &spec.without_controllers)?;
+            Controllers::start(programs, folder.path(), &plane, &spec.without_controllers)?;
         let mut sandbox = Self {
             caretaker: None,
             controllers: Arc::new(controllers),
@@ -238,27 +236,6 @@ impl Sandbox {
         self.caretaker = Some(Caretaker::start(&self.plane, self.controllers.clone())?);
         Ok(())
     }
-}
-
-/// A mistake in a manifest is told before any download, unless a chart must first know the release of Kubernetes.
-fn gather(
-    spec: &SandboxSpec,
-    notify: &dyn Fn(&str),
-    interrupt: &Interrupt,
-) -> Result<(Programs, Contents, Option<Installation>), Error> {
-    let paths = spec.apply.clone();
-    let Some(deploy) = spec.deploy.clone() else {
-        let read = move |_: &dyn Fn(&str)| Contents::read(Vec::new(), &paths);
-        let contents = wait::aside(interrupt, notify, read)?;
-        return Ok((Programs::find(spec, notify, interrupt)?, contents, None));
-    };
-    let programs = Programs::find(spec, notify, interrupt)?;
-    let release = programs.version.to_string();
-    let (contents, installation) = wait::aside(interrupt, notify, move |notify| {
-        let (installation, shipped) = Installation::read(&deploy, release, notify)?;
-        Ok((Contents::read(shipped, &paths)?, installation))
-    })?;
-    Ok((programs, contents, Some(installation)))
 }
 
 impl Drop for Sandbox {
