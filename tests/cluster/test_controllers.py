@@ -53,8 +53,10 @@ def test_samples_make_a_scenario_that_outlives_a_crash_a_lease_and_a_late_webhoo
 
 def test_the_child_that_is_deleted_is_the_samples_and_not_the_controllers_own(folder):
     options = ["--sample", GADGETS / "small.yaml", "--settle-time", "300ms", "--journal", "run.jsonl"]
-    with_key = ["sh", "-c", 'kubectl create secret generic a-key && exec "$@"', "sh", *MANAGER]
-    kubefault("run", *SANDBOX, *options, "--", *with_key)
+    make_its_own = 'kubectl create secret generic a-key && kubectl create serviceaccount own && exec "$@"'
+    kubefault("run", *SANDBOX, *options, "--", "sh", "-c", make_its_own, "sh", *MANAGER)
+    deletions = {step["name"] for step in records("step") if step["name"].startswith("delete-child")}
+    assert deletions == {"delete-child-configmap", "delete-child-secret"}
     creates = [each for each in records("request") if (each["verb"], each["resource"]) == ("create", "secrets")]
     assert "delete-child-secret" in [each["step"] for each in creates]
 

@@ -45,13 +45,16 @@ pub fn rejudge(results: &mut Exploration, ignore: &[Ignore]) -> Result<(), Error
         standards: BTreeMap::new(),
         established: Established::default(),
     };
-    let mut eventful = Vec::new();
+    let mut doubtful = Vec::new();
+    let mut found = Vec::new();
     for result in &mut results.trials {
         match result.evidence_path().filter(|path| path.exists()) {
             Some(path) => {
                 let conclusion = rejudge.judge(&path, result)?;
-                if conclusion.is_some_and(|it| it.doubt.is_some() || it.id.is_some()) {
-                    eventful.push((path, result));
+                match conclusion {
+                    Some(it) if it.doubt.is_some() => doubtful.push((path, result)),
+                    Some(it) if it.id.is_some() => found.push((path, result)),
+                    _ => {}
                 }
             }
             None if ignore.is_empty() => rejudge.established.confirmed.extend(result.id.clone()),
@@ -59,7 +62,10 @@ pub fn rejudge(results: &mut Exploration, ignore: &[Ignore]) -> Result<(), Error
         }
     }
     // Another trial, which may have come after it here, can confirm one or show that it needs no fault.
-    for (path, result) in eventful {
+    if !rejudge.established.spontaneous.is_empty() {
+        doubtful.extend(found);
+    }
+    for (path, result) in doubtful {
         rejudge.judge(&path, result)?;
     }
     for result in &mut results.trials {

@@ -136,7 +136,7 @@ fn cause_in_output(output: &str, spec: &SearchSpec) -> Option<String> {
     if deploy.why_ports_are_shared().is_some() {
         return observe::port_advice(output, &spec.run.command);
     }
-    let advice = "it dials something besides the apiserver, which its private network lacks; give --network host";
+    let advice = "it dials something besides the apiserver, which its private network lacks; if it needs that, give --network host";
     says(&NO_ROUTE).then(|| advice.into())
 }
 
