@@ -169,6 +169,10 @@ impl<'a> Monitor<'a> {
             Health::Candidate => tick.pending = Some(WaitingFor::Lease),
             Health::Killed => tick.killed = true,
             Health::Crashed(exit) => tick.crash = Some(exit),
+            Health::FailedToStart(exit) => {
+                tick.crash = Some(exit);
+                tick.failed_to_start = true;
+            }
         }
         if controller.is_leader_stepping_down() {
             tick.pending = Some(WaitingFor::OldLeader);

@@ -366,6 +366,7 @@ fn look<S: Surroundings>(
         step: name.to_owned(),
         snapshot: surroundings.ledger().snapshot(&outside),
         crashes: crashes.iter().map(ToString::to_string).collect(),
+        failed_starts: waiter.failed_starts_after_a_fault(),
         wrote: pulse.command_wrote,
         wrote_invalid: pulse.wrote_invalid,
         busy_for: pulse.since_start.saturating_sub(pulse.since_change),

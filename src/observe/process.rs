@@ -61,6 +61,7 @@ struct RunningController {
     readiness: Readiness,
     connecting: Connecting,
     connected: Option<Instant>,
+    has_been_up: bool,
     /// What its predecessors had done.
     before: Activity,
 }
@@ -83,6 +84,8 @@ pub enum Health {
     Killed,
     /// It has just ended by itself.
     Crashed(Exit),
+    /// The same, before it was up.
+    FailedToStart(Exit),
 }
 
 impl<'a> Controller<'a> {
@@ -184,7 +187,11 @@ impl<'a> Controller<'a> {
         };
         let endings = self.host.reap_command()?;
         if !endings.is_empty() {
-            return self.bury(&endings);
+            let has_been_up = running.has_been_up;
+            return match self.bury(&endings)? {
+                Health::Crashed(exit) if !has_been_up => Ok(Health::FailedToStart(exit)),
+                health => Ok(health),
+            };
         }
         if activity.requests > running.before.requests {
             return Ok(running.health(activity, self.host));
@@ -207,6 +214,7 @@ impl<'a> Controller<'a> {
         self.state = ControllerState::Running(Box::new(RunningController {
             connecting: Connecting::new(self.settle_time),
             connected: None,
+            has_been_up: false,
             readiness: Readiness::ProbeAt(Instant::now()),
             before,
             census: Census::new(
@@ -349,6 +357,7 @@ impl RunningController {
         if connected_for < READINESS_LIMIT && !self.is_ready(host) {
             return Health::Starting;
         }
+        self.has_been_up = true;
         if self.census.is_computing() {
             return Health::Computing;
         }

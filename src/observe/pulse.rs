@@ -31,6 +31,8 @@ pub struct Tick {
     pub killed: bool,
     /// The controller has ended by itself.
     pub crash: Option<Exit>,
+    /// That was before it was up.
+    pub failed_to_start: bool,
 }
 
 /// How lively the current step is.

@@ -30,6 +30,8 @@ pub struct Waiter<S> {
     crashes: Vec<Exit>,
     /// How many of those came before the run's first fault.
     early_crashes: usize,
+    /// How many of the others came before the controller was up.
+    failed_starts: usize,
     /// Where the time of this step has gone.
     waited: BTreeMap<WaitingFor, Duration>,
     /// The time in this step before which the state is not compared again.
@@ -88,6 +90,7 @@ impl<S: Surroundings> Waiter<S> {
             has_fired: false,
             crashes: Vec::new(),
             early_crashes: 0,
+            failed_starts: 0,
             waited: BTreeMap::new(),
             next_look: Duration::ZERO,
             never_ready: BTreeSet::new(),
@@ -101,6 +104,7 @@ impl<S: Surroundings> Waiter<S> {
         self.pulse.begin_step();
         self.crashes.clear();
         self.early_crashes = 0;
+        self.failed_starts = 0;
         self.waited.clear();
         self.next_look = Duration::ZERO;
     }
@@ -172,6 +176,10 @@ impl<S: Surroundings> Waiter<S> {
 
     pub fn crashes_after_a_fault(&self) -> &[Exit] {
         &self.crashes[self.early_crashes..]
+    }
+
+    pub fn failed_starts_after_a_fault(&self) -> usize {
+        self.failed_starts
     }
 
     /// What is still being written, in a step that is restless.
@@ -318,6 +326,8 @@ impl<S: Surroundings> Waiter<S> {
         self.crashes.extend(tick.crash);
         if !self.has_fired {
             self.early_crashes = self.crashes.len();
+        } else if tick.failed_to_start {
+            self.failed_starts += 1;
         }
         if tick.wrote || !tick.effects.is_empty() {
             self.next_look = self.next_look.min(self.pulse.since_start + LOOK_PERIOD);

@@ -63,6 +63,18 @@ def test_a_crash_and_a_lost_reply_each_find_their_bug(folder):
     assert len({finding["id"] for finding in findings("found")}) == 2
 
 
+@pytest.mark.parametrize(("failing", "passes"), [("2", True), ("2..", False)])
+def test_an_exit_as_a_controller_restarts_counts_only_if_it_never_comes_up(folder, failing, passes):
+    rules = [
+        *("--rule", "{match: {verb: create, resource: secrets}, at: response, times: 1, fault: kill}"),
+        *("--rule", f"{{match: {{path: /version}}, nth: '{failing}', fault: {{status: 500}}}}"),
+    ]
+    controller = ["sh", "-c", 'kubectl get --raw /version && exec "$@"', "sh", *PYTHON_OPERATOR.command]
+    done = call("kubefault", "run", "--compare", *SANDBOX, *rules, *PYTHON_OPERATOR.options, "--", *controller, ok=False)
+    assert (done.returncode == 0) == passes, done.stderr
+    assert ("ends by itself" in done.stderr) != passes
+
+
 def test_a_lag_and_a_gap_each_find_their_bug(folder):
     only = [
         "{step: create, verb: watch, resource: secrets}",

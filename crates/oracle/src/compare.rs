@@ -155,9 +155,9 @@ fn broken(checkpoint: &Checkpoint) -> Vec<Difference> {
 /// the state that they go on to.
 fn has_only_started_over(checkpoint: &Checkpoint) -> bool {
     let is_chosen = |crash: &String| matches!(CrashExit::of(crash), CrashExit::Code(_));
-    checkpoint.step == START
-        && checkpoint.end != StepEnd::CrashLoop
-        && checkpoint.crashes.iter().all(is_chosen)
+    let was_starting =
+        checkpoint.step == START || checkpoint.failed_starts == checkpoint.crashes.len();
+    was_starting && checkpoint.end != StepEnd::CrashLoop && checkpoint.crashes.iter().all(is_chosen)
 }
 
 /// `usual` is how many crashes the reference runs have too.
