@@ -113,17 +113,42 @@ def keep(target: Target, finding: str, reason: str) -> None:
     # The numbered comments are for merges, which this file does not see.
     lines = (project / KNOWN_FILE).read_text().splitlines(keepends=True)
     (target.folder / KNOWN_FILE).write_text("".join(line for line in lines if not line.lstrip().startswith("#")))
+    save_report(target, project.parent / "search.md", finding, finding, reason)
 
-    sections = (project.parent / "search.md").read_text().split("\n### ")
+
+def report(target: Target, bug: str) -> None:
+    """Has a search try a kept profile and nothing else, and saves its summary."""
+    project = check_out(target)
+    # The profile's own command stands in for the project's search.
+    (project / "kubefault.yaml").unlink()
+    (project / KNOWN_FILE).unlink(missing_ok=True)
+    folder = project.parent / f"report-{bug}"
+    summary = folder.with_suffix(".md")
+    profile = profiles(target)[bug]
+    searching = shlex.join(["explore", "--seeds", "1", "-o", str(folder), "--summary", str(summary)])
+    status = run(target, project, command_of(profile).replace("run --compare", searching, 1), folder.with_suffix(".txt"))
+    if status != 1:
+        print(f"{target.title}/{bug} did not show; see {folder}.txt", flush=True)
+        return
+    (finding,) = findings(folder)
+    comment = profile.read_text().partition(COMMAND_MARK)[0]
+    reason = " ".join(line.removeprefix("# ") for line in comment.splitlines())
+    save_report(target, summary, finding["id"], bug, reason)
+    print(f"{target.title}/{bug}: {finding['detail']}", flush=True)
+
+
+def save_report(target: Target, summary: Path, finding: str, name: str, reason: str) -> None:
+    sections = summary.read_text().split("\n### ")
     (own,) = [section for section in sections if section.startswith(f"`{finding}`")]
     heading, _, body = own.partition("\n")
     body = body.partition("\nTo live with it")[0]
     (versions,) = [section for section in sections if section.startswith("Versions")]
     # The source that the summary names is this repository's.
-    versions = re.sub(r"- Source: .*", f"- Program: `{' '.join(target.packages)}`", versions)
-    report = target.folder / f"reports/{finding}.md"
-    report.parent.mkdir(exist_ok=True)
-    report.write_text(f"### {heading}\n\nThe cause, model-labelled: {reason}\n{body}\n### {versions}")
+    versions = re.sub(r"- Source: .*\n", "", versions)
+    versions = versions.replace("- ", f"- Program: `{' '.join(target.packages)}`\n- ", 1)
+    path = target.folder / f"reports/{name}.md"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"### {heading}\n\nThe cause, model-labelled: {reason}\n{body}\n### {versions}")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -140,7 +165,9 @@ def make_parser() -> argparse.ArgumentParser:
     keeping = actions.add_parser("keep", help="keep a finding of the last search, with a report")
     keeping.add_argument("what", metavar="TARGET/ID")
     keeping.add_argument("reason", help="its cause in the program's source")
-    for action in (installing, searching, repeating, keeping):
+    reporting = actions.add_parser("report", help="write the report of a bug that is kept as a profile")
+    reporting.add_argument("what", metavar="TARGET[/NAME]")
+    for action in (installing, searching, repeating, keeping, reporting):
         action.add_argument("--old", action="store_true", help="take the version from before the fixes in pairs.toml")
     return parser
 
@@ -148,7 +175,7 @@ def make_parser() -> argparse.ArgumentParser:
 def main() -> None:
     parser = make_parser()
     args, passed_on = parser.parse_known_args()
-    if passed_on and args.action in ("install", "keep"):
+    if passed_on and args.action in ("install", "keep", "report"):
         parser.error(f"unrecognized arguments: {shlex.join(passed_on)}")
 
     name, _, only = args.what.partition("/")
@@ -161,7 +188,11 @@ def main() -> None:
         keep(target, only, args.reason)
         return
     parts = target.parts or {"": f"--budget {BUDGET}"}
-    choices = [*profiles(target), *known_ids(target)] if args.action == "repeat" else list(parts)
+    choices = list(parts)
+    if args.action == "repeat":
+        choices = [*profiles(target), *known_ids(target)]
+    elif args.action == "report":
+        choices = list(profiles(target))
     if only and only not in choices:
         parser.error(f"{name} has no {only}; choose from {', '.join(choices)}")
     chosen = [only] if only else choices
@@ -178,6 +209,9 @@ def main() -> None:
             print("| Finding | Shown |\n|---|---|")
             for each in chosen:
                 repeat(target, each, f"--runs {args.runs} {shlex.join(passed_on)}")
+        elif args.action == "report":
+            for each in chosen:
+                report(target, each)
 
 
 if __name__ == "__main__":

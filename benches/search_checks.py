@@ -6,6 +6,7 @@ import re
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,15 +57,19 @@ def one_by_one(kinds: str) -> None:
 
 
 def load(kinds: str) -> None:
-    """Three searches of the sound operator, beside twice as many busy loops as there are cores."""
-    with ExitStack() as loops:
+    """Three searches of the sound operator at once, beside twice as many busy loops as there are cores."""
+
+    def search(number: int) -> str:
+        folder = RESULTS / f"load-{number}"
+        explore("-o", folder, "--faults", kinds, *GO_OPERATOR.words())
+        others = [trial["result"] for trial in trials(folder) if trial["result"] != "survived"]
+        return f"{len(trials(folder))} trials, {len(ids(folder))} findings; not survived: {others}"
+
+    with ExitStack() as loops, ThreadPoolExecutor() as searches:
         for _ in range(2 * (os.cpu_count() or 1)):
             loops.enter_context(started("sh", "-c", "while :; do :; done"))
-        for number in range(3):
-            folder = RESULTS / f"load-{number}"
-            explore("-o", folder, "--faults", kinds, *GO_OPERATOR.words())
-            others = [trial["result"] for trial in trials(folder) if trial["result"] != "survived"]
-            print(f"{len(trials(folder))} trials, {len(ids(folder))} findings; not survived: {others}", flush=True)
+        for line in searches.map(search, range(3)):
+            print(line, flush=True)
 
 
 def scale(kinds: str) -> None:

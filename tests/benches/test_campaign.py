@@ -36,6 +36,10 @@ def test_a_target_is_pinned_and_its_bugs_can_be_repeated(name):
     if not target.parts:
         assert file.keys() <= UNAIDED_KEYS
 
+    # A search runs in a copy of the folder, so what it shares with another target must be a link.
+    for path in target.folder.rglob("*.yaml"):
+        assert "../" not in path.read_text(), path
+
     page = (ROOT / "docs/findings.md").read_text()
     for bug, profile in campaign.profiles(target).items():
         call(TARGET / "debug/kubefault", "check", "--strict", profile)
@@ -43,8 +47,7 @@ def test_a_target_is_pinned_and_its_bugs_can_be_repeated(name):
         assert command.startswith(f"kubefault run --compare --sandbox -p bugs/{bug}.yaml ")
         files = [word for word in shlex.split(command) if re.fullmatch(r"\./[\w-]+|[\w-]+\.yaml", word)]
         assert all((target.folder / each).exists() for each in files), files
-        assert f"(../{profile.relative_to(ROOT)})" in page
-    for finding in campaign.known_ids(target):
+    for finding in [*campaign.profiles(target), *campaign.known_ids(target)]:
         report = target.folder / f"reports/{finding}.md"
         assert all(package in report.read_text() for package in target.packages)
         assert f"(../{report.relative_to(ROOT)})" in page

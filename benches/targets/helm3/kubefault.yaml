@@ -1,5 +1,5 @@
 sandbox: true
 searches:
   upgrade:
-    setup: helm install app ../helm/chart
-    command: [helm, upgrade, app, ../helm/chart, --set, release=2, --wait]
+    setup: helm install app chart
+    command: [helm, upgrade, app, chart, --set, release=2, --wait]

@@ -1,9 +1,9 @@
 releases:
   - name: db
-    chart: ../../../examples/chart
+    chart: ./chart
   - name: app
-    chart: ../../../examples/chart
+    chart: ./chart
     needs: [db]
   - name: old
-    chart: ../../../examples/chart
+    chart: ./chart
     installed: false

@@ -1,5 +1,5 @@
 sandbox: true
 searches:
   sync:
-    setup: helm install old ../../../examples/chart
+    setup: helm install old chart
     command: [helmfile, sync, --skip-deps]

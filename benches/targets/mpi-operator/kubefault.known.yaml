@@ -32,3 +32,22 @@ findings:
   target: MPIJob spec.runPolicy (unset)
   cause: spec.runPolicy is unset
   steps: {edit: {kind: MPIJob, name: pi, field: spec.runPolicy, change: unset, patch: [{op: remove, path: /spec/runPolicy}]}}
+- id: a8b143ff
+  status: bug
+  reason: getOrCreateWorker returns at once if the spec has no Worker, before the code that removes surplus pods.
+  finding: "wrong: after spec.mpiReplicaSpecs.Worker is unset, the controller leaves 1 Pod pi-worker-0; created so, none (and 1 more like it)"
+  fault: edit
+  target: MPIJob spec.mpiReplicaSpecs.Worker (unset)
+  cause: spec.mpiReplicaSpecs.Worker is unset
+  steps: {edit: {kind: MPIJob, name: pi, field: spec.mpiReplicaSpecs.Worker, change: unset, patch: [{op: remove, path: /spec/mpiReplicaSpecs/Worker}]}}
+  with:
+    - id: baf0a2eb
+      finding: the controller leaves ConfigMap pi-config having data.discover_hosts.sh "#!/bin/sh\necho pi-worker-0.pi.default.svc\necho pi-worker-1.pi.default.svc\n"; created so, "#!/bin/sh\n"
+- id: c7d9736f
+  status: bug
+  reason: To resume, syncHandler updates the status of the launcher's Job, and the shipped ClusterRole has no rule for jobs/status.
+  finding: "wrong: after spec.runPolicy.suspend is set to true, RBAC refuses a request of the controller's; its ServiceAccount needs the rule {apiGroups: [\"batch\"], resources: [jobs/status], verbs: [update]} in a role that holds in the namespace default"
+  fault: edit
+  target: MPIJob spec.runPolicy.suspend (set to true)
+  cause: spec.runPolicy.suspend is set to true
+  steps: {edit: {kind: MPIJob, name: pi, field: spec.runPolicy.suspend, change: set to true, patch: [{op: add, path: /spec/runPolicy/suspend, value: true}], guess: true}}
