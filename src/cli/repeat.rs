@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use super::pause::Prompter;
 use super::terminal::{complain, print, say};
 use super::{CommandResult, INTERRUPTED, explore, trials};
-use crate::base::text::printable;
+use crate::base::text::{count, printable};
 use crate::project::{Project, Request, cache};
 use crate::results::story;
 use crate::run::{TimeLimit, status};
@@ -57,7 +57,10 @@ pub fn repeat(args: &Args) -> CommandResult {
             let outcome = present(&found.id, &repeated);
             if args.runs.get() > 1 {
                 let (id, shown) = (&found.id, repeated.shown);
-                complain(&format!("{id} showed in {shown} of {} runs", args.runs));
+                complain(&format!(
+                    "{id} {}",
+                    tally(shown, repeated.inconclusive, args.runs.get())
+                ));
             }
             outcome
         }
@@ -66,6 +69,15 @@ pub fn repeat(args: &Args) -> CommandResult {
             trials::show_last_lines(&cause);
             Err(cause.into())
         }
+    }
+}
+
+/// A run that could not be judged says nothing about how often the finding shows.
+fn tally(shown: usize, inconclusive: usize, runs: usize) -> String {
+    let judged = count(runs - inconclusive, "run");
+    match inconclusive {
+        0 => format!("showed in {shown} of {judged}"),
+        _ => format!("showed in {shown} of {judged}, and {inconclusive} more could not be judged"),
     }
 }
 
@@ -111,4 +123,16 @@ fn present(id: &str, repeated: &Repeated) -> CommandResult {
         say(&format!("  {}", printable(&line.to_string())));
     }
     Ok(status::DID_NOT_HOLD)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_that_could_not_be_judged_do_not_count_against_a_finding() {
+        assert_eq!(tally(9, 0, 10), "showed in 9 of 10 runs");
+        let half = "showed in 5 of 5 runs, and 5 more could not be judged";
+        assert_eq!(tally(5, 5, 10), half);
+    }
 }

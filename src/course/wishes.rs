@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use kubefault_text::glob::Glob;
+use kubefault_text::resource::is_at_or_beneath;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -37,10 +38,8 @@ impl Wishes {
 
     /// Whether a value is given for the field, or for one beneath it.
     pub(super) fn leads_to_a_value(&self, field: &str) -> bool {
-        self.values.iter().any(|given| {
-            let rest = given.field.strip_prefix(field);
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        })
+        let mut values = self.values.iter();
+        values.any(|given| is_at_or_beneath(&given.field, field))
     }
 }
 

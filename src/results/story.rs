@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::course::Course;
-use crate::journal::{Journal, ProcessChange, RecordedFiring, RecordedRequest, StepChange};
+use crate::journal::{Journal, ProcessChange, RecordedFiring, RecordedRequest};
 use crate::k8s::request::{Verb, is_bookkeeping};
 use crate::profile::{Fault, Glob};
 use crate::report::narration;
@@ -78,15 +78,10 @@ fn turning_point(journal: &Journal) -> Option<f64> {
     }
     let steps = journal.epochs[0].profile.steps.as_ref()?;
     let course = Course::read(steps).ok()?;
-    let beginnings = || {
-        journal
-            .steps
-            .iter()
-            .filter(|it| it.what == StepChange::Began)
-    };
-    let edit =
-        beginnings().find(|it| course.edit().is_some() && it.name == course.first_own_step());
-    edit.or(beginnings().next_back()).map(|step| step.t)
+    let mut beginnings = journal.step_beginnings();
+    let edit = beginnings.find(|it| course.edit().is_some() && it.name == course.first_own_step());
+    let last = journal.step_beginnings().next_back();
+    edit.or(last).map(|step| step.t)
 }
 
 struct Teller<'a> {
@@ -246,10 +241,7 @@ impl Teller<'_> {
 
     /// The beginning of each step during which one of `lines` happened.
     fn steps_of(&self, lines: &[StoryLine]) -> Vec<StoryLine> {
-        let steps = self.journal.steps.iter();
-        let beginnings: Vec<_> = steps
-            .filter(|step| step.what == StepChange::Began)
-            .collect();
+        let beginnings = Vec::from_iter(self.journal.step_beginnings());
         let mut told = Vec::new();
         for (index, step) in beginnings.iter().enumerate() {
             let end = beginnings

@@ -41,6 +41,8 @@ pub struct Repeated {
     pub evidence: Option<Evidence>,
     /// In how many of the runs the finding showed.
     pub shown: usize,
+    /// How many of them could not be made or judged.
+    pub inconclusive: usize,
 }
 
 /// Of several runs, the one whose answer comes first here speaks for all.
@@ -83,9 +85,14 @@ impl<'a> Repeat<'a> {
             }
         }
         let shown = repeated.iter().map(|it| it.shown).sum();
+        let inconclusive = repeated.iter().map(|it| it.inconclusive).sum();
         let worst = repeated.into_iter().min_by_key(|it| it.answer);
         let worst = worst.ok_or(Interrupted)?;
-        Ok(Repeated { shown, ..worst })
+        Ok(Repeated {
+            shown,
+            inconclusive,
+            ..worst
+        })
     }
 
     fn weigh(&self, examined: Examined) -> Repeated {
@@ -103,6 +110,7 @@ impl<'a> Repeat<'a> {
             judgement,
             evidence,
             shown: usize::from(answer == Answer::StillThere),
+            inconclusive: usize::from(answer == Answer::Inconclusive),
         }
     }
 

@@ -70,7 +70,9 @@ def test_an_exit_as_a_controller_restarts_counts_only_if_it_never_comes_up(folde
         *("--rule", f"{{match: {{path: /version}}, nth: '{failing}', fault: {{status: 500}}}}"),
     ]
     controller = ["sh", "-c", 'kubectl get --raw /version && exec "$@"', "sh", *PYTHON_OPERATOR.command]
-    done = call("kubefault", "run", "--compare", *SANDBOX, *rules, *PYTHON_OPERATOR.options, "--", *controller, ok=False)
+    done = call(
+        "kubefault", "run", "--compare", *SANDBOX, *rules, *PYTHON_OPERATOR.options, "--", *controller, ok=False
+    )
     assert (done.returncode == 0) == passes, done.stderr
     assert ("ends by itself" in done.stderr) != passes
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import sys
 from xml.etree import ElementTree
@@ -211,3 +212,10 @@ def test_an_expect_fails_a_passing_command_and_says_why(folder):
     call("kubefault", "report", "j", "--junit", "j.xml")
     assert "Retry-After" in ElementTree.parse("j.xml").find(".//testcase[@name='busy']/failure").get("message")
     assert len(records(folder / "j", "request")) == 3
+
+
+def test_a_search_whose_own_program_has_gone_says_so(folder):
+    own = shutil.copy(shutil.which("kubefault"), folder)
+    done = call(own, "explore", "-o", "found", "--", "sh", "-c", "rm -f kubefault; kubectl get namespaces", ok=False)
+    assert done.returncode == 2
+    assert "kubefault's own file was replaced or removed" in done.stderr

@@ -4,6 +4,7 @@
 //! agree. To teach kubefault another program's habits, add a row.
 
 use crate::glob;
+use crate::resource::is_at_or_beneath;
 
 /// The label or the finalizer that the other client of a `conflict` puts on an object.
 pub const RIVAL_MARK: &str = "kubefault.dev/conflict";
@@ -289,9 +290,7 @@ pub fn is_ordered(kind: &str, path: &str) -> bool {
 /// Whether the field at this path of a built-in kind keeps the value that it was created with.
 pub fn is_immutable(kind: &str, path: &str) -> bool {
     IMMUTABLE.iter().any(|(kinds, field)| {
-        let after = path.strip_prefix(field);
-        let is_field = after.is_some_and(|after| after.is_empty() || after.starts_with(['.', '[']));
-        is_field && glob::Glob::new(*kinds).matches(kind)
+        is_at_or_beneath(path, field) && glob::Glob::new(*kinds).matches(kind)
     })
 }
 

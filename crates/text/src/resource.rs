@@ -146,6 +146,12 @@ pub fn is_true(object: &Value, name: &str) -> bool {
     condition(object, name).is_some_and(|found| found["status"] == "True")
 }
 
+/// Whether `path` is that of `field` or of something inside it, as `spec.ports[0]` is inside `spec.ports`.
+pub fn is_at_or_beneath(path: &str, field: &str) -> bool {
+    let rest = path.strip_prefix(field);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,16 +8,13 @@ use super::requests;
 use super::scope::Scope;
 use super::target::PlanTarget;
 use crate::course::{CREATE, DELETE, EDIT, UNDO};
-use crate::journal::{Journal, StepChange};
+use crate::journal::Journal;
 
 pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
     if !scope.includes(TrialKind::Overlap) || !scope.has_samples {
         return;
     }
-    let began = journal
-        .steps
-        .iter()
-        .filter(|it| it.what == StepChange::Began);
+    let began = journal.step_beginnings();
     let steps: Vec<&str> = began.map(|step| step.name.as_str()).collect();
     let applies = |step: &&str| [CREATE, EDIT, UNDO].contains(step) || step.starts_with("update-");
     let applying: Vec<&str> = steps.iter().copied().filter(applies).collect();

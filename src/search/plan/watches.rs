@@ -10,7 +10,7 @@ use super::omission::Omission;
 use super::requests::{self, is_effective_write};
 use super::scope::Scope;
 use super::target::{PlanTarget, Recorded, resource_fields, suite_label};
-use crate::journal::{Journal, StepChange, Text};
+use crate::journal::{Journal, Text};
 use crate::k8s::request::is_bookkeeping;
 use crate::oracle::START;
 
@@ -133,10 +133,7 @@ fn plan_time_travel(journal: &Journal, targets: &[PlanTarget], scope: &Scope, dr
         drafts.omissions.add(Omission::ConsistentReads);
         return;
     }
-    let began = journal
-        .steps
-        .iter()
-        .filter(|step| step.what == StepChange::Began);
+    let began = journal.step_beginnings();
     let steps: Vec<&str> = began.map(|step| step.name.as_str()).collect();
     for pair in steps.windows(2) {
         let (past, step) = (pair[0], pair[1]);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::model::Journal;
-use super::record::{EventRecord, RequestRecord};
+use super::record::{EventRecord, RequestRecord, StepChange, StepRecord};
 use super::text::Text;
 use crate::k8s::watch::Event;
 use crate::profile::{Alpn, ClientFacts, Match, RequestFacts, Subject};
@@ -57,6 +57,12 @@ impl Journal {
     pub fn step_at(&self, time: f64) -> &str {
         let earlier = self.steps.partition_point(|step| step.t <= time);
         self.steps[..earlier].last().map_or("", |step| &step.name)
+    }
+
+    /// The record of each step's beginning, in order.
+    pub fn step_beginnings(&self) -> impl DoubleEndedIterator<Item = &StepRecord> {
+        let steps = self.steps.iter();
+        steps.filter(|step| step.what == StepChange::Began)
     }
 
     fn client_of(&self, request: &RequestRecord<Text>) -> ClientFacts {

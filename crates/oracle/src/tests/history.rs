@@ -88,7 +88,8 @@ fn a_rivals_finalizer_is_lost_only_if_it_goes_in_the_same_write_as_another_chang
     let with_lists = |lists: &[&[&str]]| {
         events(|world, met_a_fault| {
             let mut widget = world.create("Widget", "w", json!({}));
-            for list in if met_a_fault { lists } else { &[&["own"]] } {
+            let usual: &[&[&str]] = &[&["own"]];
+            for list in if met_a_fault { lists } else { usual } {
                 widget["metadata"]["finalizers"] = json!(list);
                 revise(world, &mut widget);
                 world.update(&widget);

@@ -151,7 +151,14 @@ impl Drop for ProcessTree {
 
 /// The program inherits its environment, directory and output from the keeper.
 fn spawn_keeper(program: &Program, socket: UnixStream) -> io::Result<Child> {
-    let mut keeper = Command::new(std::env::current_exe()?);
+    let executable = std::env::current_exe()?;
+    // Otherwise the error would say that the program to be kept does not exist.
+    if !executable.exists() {
+        return Err(io::Error::other(
+            "kubefault's own file was replaced or removed while it ran; start it again",
+        ));
+    }
+    let mut keeper = Command::new(executable);
     keeper.arg0(protocol::PROCESS_NAME);
     keeper.arg(protocol::SUBCOMMAND);
     keeper.stdin(OwnedFd::from(socket));

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::shell::shown;
 use super::table::Table;
 use crate::journal::{
-    ConnectionRecord, EndedBy, EventRecord, Journal, ProcessChange, RequestRecord, StepChange, Text,
+    ConnectionRecord, EndedBy, EventRecord, Journal, ProcessChange, RequestRecord, Text,
 };
 use crate::report::narration;
 use crate::report::run::Report;
@@ -214,11 +214,7 @@ fn markers(journal: &Journal) -> Vec<Marker> {
             text: shown(format!("the profile was switched to {}", start.label)),
         });
     }
-    for step in journal
-        .steps
-        .iter()
-        .filter(|step| step.what == StepChange::Began)
-    {
+    for step in journal.step_beginnings() {
         markers.push(Marker {
             t: step.t,
             kind: MarkerKind::Step,
