@@ -126,7 +126,9 @@ def report(target: Target, bug: str) -> None:
     summary = folder.with_suffix(".md")
     profile = profiles(target)[bug]
     searching = shlex.join(["explore", "--seeds", "1", "-o", str(folder), "--summary", str(summary)])
-    status = run(target, project, command_of(profile).replace("run --compare", searching, 1), folder.with_suffix(".txt"))
+    status = run(
+        target, project, command_of(profile).replace("run --compare", searching, 1), folder.with_suffix(".txt")
+    )
     if status != 1:
         print(f"{target.title}/{bug} did not show; see {folder}.txt", flush=True)
         return
