@@ -50,7 +50,8 @@ def test_an_edit_that_comes_during_a_reconcile_is_lost():
 
 def test_a_leader_that_ignores_the_loss_of_its_lease_is_found_and_one_that_steps_down_is_not():
     rule = ["--rule", "{match: {verb: patch, resource: gadgets, step: create}, nth: 1, at: request, fault: freeze}"]
-    stubborn = compare(*rule, *PYTHON_OPERATOR.deep_words("split-brain"))
+    # The usual limit follows the patience, which is too short here for two leaders' fight on a busy machine.
+    stubborn = compare(*rule, "--timeout", "10m", *PYTHON_OPERATOR.deep_words("split-brain"))
     # Which of the two shows first is a race between the leaders.
     signs = ["2 Secrets", "the writes to ConfigMap running-config go on"]
     assert stubborn.returncode == 123 and any(sign in stubborn.stderr for sign in signs), stubborn.stderr
