@@ -38,7 +38,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 #[cfg(test)]
 pub use self::explore::{command as explore_command, file_options};
 use self::terminal::{complain, print};
-use crate::base::process::keeper;
+use crate::base::process::{janitor, keeper};
 use crate::container;
 use crate::envtest::stand_in;
 use crate::profile::schema;
@@ -168,11 +168,10 @@ pub fn main() -> ExitCode {
     }
     // Every run waits for a keeper, and building the parser of all commands is much of its start.
     if std::env::args_os().skip(1).eq([keeper::SUBCOMMAND]) {
-        if let Err(cause) = keeper::main() {
-            complain(&cause.to_string());
-            return ExitCode::from(ERROR);
-        }
-        return ExitCode::SUCCESS;
+        return status_of_helper(keeper::main());
+    }
+    if std::env::args_os().skip(1).eq([janitor::SUBCOMMAND]) {
+        return status_of_helper(janitor::main());
     }
     let status = match parse() {
         Ok((cli, matches)) => {
@@ -194,6 +193,14 @@ pub fn main() -> ExitCode {
         }
     };
     ExitCode::from(status)
+}
+
+fn status_of_helper(outcome: std::io::Result<()>) -> ExitCode {
+    if let Err(cause) = outcome {
+        complain(&cause.to_string());
+        return ExitCode::from(ERROR);
+    }
+    ExitCode::SUCCESS
 }
 
 /// Also gives the subcommand's own matches.

@@ -1,8 +1,11 @@
 """Under a sandbox, in any form, no usual way of finding a cluster leads to the user's own."""
 
+import json
 import os
 import shlex
 import shutil
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -54,14 +57,34 @@ def test_a_search_and_its_hooks_send_the_users_cluster_nothing(decoy, folder):
 
 def test_what_a_command_writes_at_home_is_kept_even_if_kubefault_is_killed(decoy):
     (decoy.home / "old").write_text("old\n")
-    script = "mkdir ~/new; cat ~/old >~/new/copy; echo more >>~/old; rm ~/.kube/config; echo ready; exec sleep 600"
+    script = (
+        "mkdir ~/new; cat ~/old >~/new/copy; echo more >>~/old; rm ~/.kube/config; echo ready $PPID; exec sleep 600"
+    )
     with started("kubefault", "run", "--sandbox", "--", "sh", "-c", script, env=decoy.env) as running:
-        read_until(running, "ready")
-        running.kill()
+        *_, keeper = read_until(running, "ready ").split()
+        # The keeper is as late as on a very busy machine, and meanwhile another run clears away what dead ones left.
+        os.kill(int(keeper), signal.SIGSTOP)
+        try:
+            running.kill()
+            running.wait()
+            run("--sandbox", "--", "true", env=decoy.env)
+        finally:
+            os.kill(int(keeper), signal.SIGCONT)
     until((decoy.home / "new/copy").exists, "the new folder to reach the real home")
     assert (decoy.home / "new/copy").read_text() == "old\n"
     assert (decoy.home / "old").read_text() == "old\nmore\n"
     assert decoy.kubeconfig.exists()
+
+
+def test_what_a_test_suite_writes_at_home_is_kept_even_if_its_kubefault_is_killed(decoy):
+    words = ["kubefault", "serve", "--sandbox", "--attached", "--listen", "127.0.0.1:0", "--dir", "proxy"]
+    with started(*words, env=decoy.env, stdin=subprocess.PIPE) as serving:
+        *_, seal = read_until(serving, "# seal ").split("# seal ")
+        shadow = Path(json.loads(seal)["HOME"])
+        (shadow / "new").write_text("new\n")
+        serving.kill()
+        until(lambda: not shadow.exists(), "the killed proxy's folder to go")
+    assert (decoy.home / "new").read_text() == "new\n"
 
 
 def test_the_lines_that_serve_prints_turn_a_shells_variables_to_the_sandbox(decoy):

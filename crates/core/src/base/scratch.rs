@@ -47,7 +47,38 @@ impl Scratch {
     }
 }
 
-/// Removes this user's scratch folders whose process has died.
+/// Keeps a scratch folder from being cleared away after its owner has died. It is a shared lock on the folder itself.
+pub struct Hold {
+    _folder: Option<File>,
+}
+
+impl Hold {
+    /// Holds the scratch folder that `path` is in. A path outside any needs no hold.
+    pub fn on_folder_of(path: &Path) -> io::Result<Self> {
+        let Some(folder) = path.ancestors().find(|folder| is_scratch(folder)) else {
+            return Ok(Self { _folder: None });
+        };
+        let folder = File::open(folder)?;
+        folder.lock_shared()?;
+        Ok(Self {
+            _folder: Some(folder),
+        })
+    }
+}
+
+fn is_scratch(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    name.to_string_lossy().starts_with(PREFIX) && folder.join(OWNER).exists()
+}
+
+/// Waits until nothing holds a scratch folder, and then removes it.
+pub fn remove_once_free(folder: &Path) -> io::Result<()> {
+    let lock = File::open(folder)?;
+    lock.lock()?;
+    fs::remove_dir_all(folder)
+}
+
+/// Removes this user's scratch folders whose process has died, and that nothing holds.
 pub fn remove_abandoned() {
     remove_abandoned_in(&std::env::temp_dir());
 }
@@ -64,7 +95,8 @@ fn remove_abandoned_in(parent: &Path) {
 }
 
 fn is_abandoned(entry: &DirEntry) -> bool {
-    if !entry.file_name().to_string_lossy().starts_with(PREFIX) {
+    let path = entry.path();
+    if !is_scratch(&path) {
         return false;
     }
     // This does not follow a link.
@@ -74,7 +106,8 @@ fn is_abandoned(entry: &DirEntry) -> bool {
     if !found.is_dir() || found.uid() != rustix::process::geteuid().as_raw() {
         return false;
     }
-    File::open(entry.path().join(OWNER)).is_ok_and(|owner| owner.try_lock_shared().is_ok())
+    let has_died = File::open(path.join(OWNER)).is_ok_and(|owner| owner.try_lock_shared().is_ok());
+    has_died && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok())
 }
 
 #[cfg(test)]
@@ -96,5 +129,18 @@ mod tests {
         assert!(!dead.exists());
         assert!(users_own.exists());
         assert_eq!(live.path().metadata().unwrap().mode() & 0o777, 0o700);
+    }
+
+    #[test]
+    fn a_folder_outlasts_its_owner_while_a_path_in_it_is_held() {
+        let parent = tempfile::tempdir().unwrap();
+        let dead = parent.path().join("kubefault-dead");
+        fs::create_dir(&dead).unwrap();
+        fs::write(dead.join(OWNER), "").unwrap();
+        let _hold = Hold::on_folder_of(&dead.join("home/config")).unwrap();
+
+        remove_abandoned_in(parent.path());
+
+        assert!(dead.exists());
     }
 }

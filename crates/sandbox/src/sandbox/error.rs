@@ -34,6 +34,8 @@ pub enum Error {
     Download(#[from] super::download::Error),
     #[error("cannot run {}: {source}", .path.display())]
     Spawn { path: PathBuf, source: io::Error },
+    #[error("cannot start the process that clears away the sandbox's folder: {0}")]
+    Janitor(#[source] io::Error),
     #[error("{} does not say its version as {program} does; it printed: {}", .path.display(), printable(.output))]
     NotTheProgram {
         program: &'static str,

@@ -19,6 +19,7 @@ pub use super::protocol::SUBCOMMAND;
 use super::protocol::{self, Notice, Order, Start};
 use super::shadow::ShadowUse;
 use super::system;
+use crate::base::scratch::Hold;
 
 /// How long to go on killing. A process that runs as another user cannot be killed at all.
 const KILL_TIMEOUT: Duration = Duration::from_secs(4);
@@ -43,6 +44,8 @@ pub fn main() -> io::Result<()> {
         signal_hook::flag::register(signal, Arc::default())?;
     }
     system::rename(protocol::PROCESS_NAME);
+    // A program that runs in a scratch folder may write there until it has gone.
+    let _hold = std::env::current_dir().and_then(|folder| Hold::on_folder_of(&folder));
     let (pid, kept, shadows) = match spawn(&start) {
         Ok(started) => started,
         Err(cause) => {

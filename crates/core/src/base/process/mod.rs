@@ -7,6 +7,7 @@
 
 mod capped;
 mod family;
+pub mod janitor;
 pub mod keeper;
 mod offspring;
 mod program;
@@ -16,6 +17,7 @@ mod system;
 mod tree;
 
 pub use self::capped::LOG_CAP;
+pub use self::janitor::Janitor;
 pub use self::offspring::Offspring;
 pub use self::program::{Exit, Output, Program};
 pub use self::shadow::{Shadow, ShadowUse};

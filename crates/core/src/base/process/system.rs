@@ -1,6 +1,9 @@
 //! The calls about processes that differ between operating systems.
 
 use std::collections::HashMap;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getpid, getrlimit, kill_process, setrlimit};
@@ -47,6 +50,21 @@ pub(super) fn signal(pid: Pid, signal: Signal) {
 /// No child has a number below 2. To `kill`, those mean init, a whole group, or every process.
 pub(super) fn may_be_signalled(pid: Pid) -> bool {
     pid.as_raw_pid() > 1 && pid != getpid()
+}
+
+/// Runs a hidden subcommand of our own binary, under another name.
+pub(super) fn own_command(name: &str, subcommand: &str) -> io::Result<Command> {
+    let executable = std::env::current_exe()?;
+    // Otherwise the error would say that the program to be kept does not exist.
+    if !executable.exists() {
+        return Err(io::Error::other(
+            "kubefault's own file was replaced or removed while it ran; start it again",
+        ));
+    }
+    let mut command = Command::new(executable);
+    command.arg0(name);
+    command.arg(subcommand);
+    Ok(command)
 }
 
 /// Sets the name that `ps` shows and `pkill` matches, where that is possible.

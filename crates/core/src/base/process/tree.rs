@@ -6,7 +6,7 @@ use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::Child;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
@@ -151,16 +151,7 @@ impl Drop for ProcessTree {
 
 /// The program inherits its environment, directory and output from the keeper.
 fn spawn_keeper(program: &Program, socket: UnixStream) -> io::Result<Child> {
-    let executable = std::env::current_exe()?;
-    // Otherwise the error would say that the program to be kept does not exist.
-    if !executable.exists() {
-        return Err(io::Error::other(
-            "kubefault's own file was replaced or removed while it ran; start it again",
-        ));
-    }
-    let mut keeper = Command::new(executable);
-    keeper.arg0(protocol::PROCESS_NAME);
-    keeper.arg(protocol::SUBCOMMAND);
+    let mut keeper = system::own_command(protocol::PROCESS_NAME, protocol::SUBCOMMAND)?;
     keeper.stdin(OwnedFd::from(socket));
     for name in &program.unset {
         keeper.env_remove(name);

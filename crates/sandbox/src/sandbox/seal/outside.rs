@@ -9,20 +9,23 @@ use serde_json::{Value, json};
 use super::program::seal_in;
 use super::variables;
 use crate::base::file;
-use crate::base::process::{Program, ShadowUse};
+use crate::base::process::{Janitor, Program, ShadowUse};
 use crate::base::scratch::Scratch;
+use crate::sandbox::Error;
 
 /// Dropping it moves what is new in its shadows to the real home, and then removes them.
 pub struct OutsideSeal {
     program: Program,
     _shadows: Vec<ShadowUse>,
+    /// No keeper stands by the process, so this saves what it wrote if kubefault is killed.
+    _janitor: Janitor,
     /// The kubeconfig's own folder may be kept or uploaded, so it must hold no link to the home folder.
     _folder: Scratch,
 }
 
 impl OutsideSeal {
     /// It is for a process with the same variables as ours. `kubeconfig` is absolute.
-    pub fn new(kubeconfig: &Path) -> Result<Self, file::Error> {
+    pub fn new(kubeconfig: &Path) -> Result<Self, Error> {
         let folder = Scratch::new()?;
         let program = Program::default().with_env("KUBECACHEDIR", folder.path().join("cache"));
         let program = seal_in(program, kubeconfig, folder.path())?;
@@ -31,9 +34,11 @@ impl OutsideSeal {
             let failed = |cause| file::Error::Write(shadow.path().into(), cause);
             shadows.push(shadow.enter().map_err(failed)?);
         }
+        let janitor = Janitor::start(&folder, &program.shadows).map_err(Error::Janitor)?;
         Ok(Self {
             program,
             _shadows: shadows,
+            _janitor: janitor,
             _folder: folder,
         })
     }

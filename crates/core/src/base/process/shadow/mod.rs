@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use self::folder::{create_private, is_there, names_in};
 use self::level::Level;
 use self::names::Names;
+use crate::base::scratch::Hold;
 
 /// The shadows of one original share a parent folder, and show each other's new entries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +35,8 @@ pub struct ShadowUse {
     shadow: Shadow,
     /// Each user holds a shared lock on the shadow's folder.
     folder: File,
+    /// What is new is not safe until it has been moved, which may be after kubefault has died.
+    _hold: Hold,
 }
 
 impl Shadow {
@@ -63,6 +66,7 @@ impl Shadow {
 
     /// A [`ProcessTree`](super::ProcessTree) does this for its program's shadows.
     pub fn enter(&self) -> io::Result<ShadowUse> {
+        let hold = Hold::on_folder_of(self.path())?;
         let _turn = self.take_turn()?;
         self.note_removals()?;
         self.link_family()?;
@@ -71,6 +75,7 @@ impl Shadow {
         Ok(ShadowUse {
             shadow: self.clone(),
             folder,
+            _hold: hold,
         })
     }
 
