@@ -62,8 +62,9 @@ def load(kinds: str) -> None:
     def search(number: int) -> str:
         folder = RESULTS / f"load-{number}"
         explore("-o", folder, "--faults", kinds, *GO_OPERATOR.words())
-        others = [trial["result"] for trial in trials(folder) if trial["result"] != "survived"]
-        return f"{len(trials(folder))} trials, {len(ids(folder))} findings; not survived: {others}"
+        results = [trial["result"] for trial in trials(folder)]
+        others = [result for result in results if result != "survived"]
+        return f"{len(results)} trials; not survived: {others}"
 
     with ExitStack() as loops, ThreadPoolExecutor() as searches:
         for _ in range(2 * (os.cpu_count() or 1)):

@@ -10,7 +10,7 @@ use crate::project::{Project, Request, cache};
 use crate::results::story;
 use crate::run::{TimeLimit, status};
 use crate::search::examiner;
-use crate::search::repeat::{Answer, Repeat, Repeated};
+use crate::search::repeat::{Answer, Repeat, RepeatedRun};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +54,7 @@ pub fn repeat(args: &Args) -> CommandResult {
     };
     match repeat.run() {
         Ok(repeated) => {
-            let outcome = present(&found.id, &repeated);
+            let outcome = present(&found.id, &repeated.foremost);
             if args.runs.get() > 1 {
                 let (id, shown) = (&found.id, repeated.shown);
                 complain(&format!(
@@ -81,7 +81,7 @@ fn tally(shown: usize, inconclusive: usize, runs: usize) -> String {
     }
 }
 
-fn present(id: &str, repeated: &Repeated) -> CommandResult {
+fn present(id: &str, repeated: &RepeatedRun) -> CommandResult {
     let judgement = &repeated.judgement;
     if let Some(evidence) = &repeated.evidence
         && repeated.answer != Answer::Gone

@@ -168,11 +168,7 @@ impl<'a> Monitor<'a> {
             Health::Starting => tick.pending = Some(WaitingFor::Start),
             Health::Candidate => tick.pending = Some(WaitingFor::Lease),
             Health::Killed => tick.killed = true,
-            Health::Crashed(exit) => tick.crash = Some(exit),
-            Health::FailedToStart(exit) => {
-                tick.crash = Some(exit);
-                tick.failed_to_start = true;
-            }
+            Health::Crashed(crash) => tick.crash = Some(crash),
         }
         if controller.is_leader_stepping_down() {
             tick.pending = Some(WaitingFor::OldLeader);

@@ -119,9 +119,9 @@ impl<S: Surroundings> Observer<S> {
         if checkpoint.end == StepEnd::CrashLoop
             && !self.has_fired()
             && (name == START || has_reference)
-            && let Some(exit) = self.waiter.crashes().first()
+            && let Some(crash) = self.waiter.crashes().first()
         {
-            return Err(Error::KeepsEnding(*exit));
+            return Err(Error::KeepsEnding(crash.exit));
         }
         let secrets = self.waiter.surroundings().ledger().secrets();
         let may_go_on = match checkpoint.end {
@@ -365,8 +365,8 @@ fn look<S: Surroundings>(
     Ok(Checkpoint {
         step: name.to_owned(),
         snapshot: surroundings.ledger().snapshot(&outside),
-        crashes: crashes.iter().map(ToString::to_string).collect(),
-        failed_starts: waiter.failed_starts_after_a_fault(),
+        crashes: crashes.iter().map(|it| it.exit.to_string()).collect(),
+        failed_starts: crashes.iter().filter(|it| it.while_starting).count(),
         wrote: pulse.command_wrote,
         wrote_invalid: pulse.wrote_invalid,
         busy_for: pulse.since_start.saturating_sub(pulse.since_change),

@@ -83,9 +83,15 @@ pub enum Health {
     /// A fault has just killed it.
     Killed,
     /// It has just ended by itself.
-    Crashed(Exit),
-    /// The same, before it was up.
-    FailedToStart(Exit),
+    Crashed(Crash),
+}
+
+/// An exit that no fault caused.
+#[derive(Clone, Copy)]
+pub struct Crash {
+    pub exit: Exit,
+    /// Whether it came before the controller was up.
+    pub while_starting: bool,
 }
 
 impl<'a> Controller<'a> {
@@ -187,10 +193,13 @@ impl<'a> Controller<'a> {
         };
         let endings = self.host.reap_command()?;
         if !endings.is_empty() {
-            let has_been_up = running.has_been_up;
+            let while_starting = !running.has_been_up;
             return match self.bury(&endings)? {
-                Health::Crashed(exit) if !has_been_up => Ok(Health::FailedToStart(exit)),
-                health => Ok(health),
+                Some(exit) => Ok(Health::Crashed(Crash {
+                    exit,
+                    while_starting,
+                })),
+                None => Ok(Health::Killed),
             };
         }
         if activity.requests > running.before.requests {
@@ -227,7 +236,8 @@ impl<'a> Controller<'a> {
         Ok(())
     }
 
-    fn bury(&mut self, endings: &[Ending]) -> Result<Health, Error> {
+    /// Gives the exit of a process that ended by itself, or `None` if a fault ended them all.
+    fn bury(&mut self, endings: &[Ending]) -> Result<Option<Exit>, Error> {
         let mut crash = None;
         for ending in endings {
             if self.is_deposed(ending)? {
@@ -253,14 +263,14 @@ impl<'a> Controller<'a> {
             until: Instant::now() + pause,
         };
         let Some(exit) = crash else {
-            return Ok(Health::Killed);
+            return Ok(None);
         };
         // A command that has never been seen here may be at work on some other cluster.
         let proxy = self.host.proxy();
         if !self.is_proven && proxy.activity().read().requests == 0 && proxy.firing_count() == 0 {
             return Err(Error::EndedUnheard(exit));
         }
-        Ok(Health::Crashed(exit))
+        Ok(Some(exit))
     }
 
     /// A leader that has lost its lease is right to end, and the Lease is no longer its to release.

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::process::Crash;
 use super::progress::WaitingFor;
-use crate::base::process::Exit;
 use crate::oracle::{ObjectId, StateChange};
 
 /// What was seen during one short wait.
@@ -30,9 +30,7 @@ pub struct Tick {
     /// A fault has killed the controller.
     pub killed: bool,
     /// The controller has ended by itself.
-    pub crash: Option<Exit>,
-    /// That was before it was up.
-    pub failed_to_start: bool,
+    pub crash: Option<Crash>,
 }
 
 /// How lively the current step is.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::error::Error;
 use super::guide::Guide;
 use super::observer::{Next, Observed, Observer};
+use super::process::Crash;
 use super::progress::WaitingFor;
 use super::pulse::{TICK, Tick};
 use super::rest::Waits;
@@ -261,7 +262,10 @@ fn a_controller_that_polls_does_not_keep_a_fault_waiting() {
 #[test]
 fn only_crashes_after_a_fault_are_held_against_a_trial() {
     let crashing = |now: u128| Tick {
-        crash: now.is_multiple_of(100).then_some(Exit::Code(now as u8)),
+        crash: now.is_multiple_of(100).then_some(Crash {
+            exit: Exit::Code(now as u8),
+            while_starting: false,
+        }),
         ..Tick::default()
     };
     assert!(matches!(trial(crashing), Err(Error::KeepsEnding(_))));

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::error::Error;
+use super::process::Crash;
 use super::progress::{Progress, WaitingFor};
 use super::pulse::Pulse;
 use super::rest::{Leftovers, Waits};
 use super::surroundings::Surroundings;
-use crate::base::process::Exit;
 use crate::base::text::duration;
 use crate::oracle::{ObjectId, Pace, StepEnd};
 use crate::schedule::Step;
@@ -27,11 +27,9 @@ pub struct Waiter<S> {
     pulse: Pulse,
     has_fired: bool,
     /// Each time in this step that the controller ended by itself.
-    crashes: Vec<Exit>,
+    crashes: Vec<Crash>,
     /// How many of those came before the run's first fault.
     early_crashes: usize,
-    /// How many of the others came before the controller was up.
-    failed_starts: usize,
     /// Where the time of this step has gone.
     waited: BTreeMap<WaitingFor, Duration>,
     /// The time in this step before which the state is not compared again.
@@ -90,7 +88,6 @@ impl<S: Surroundings> Waiter<S> {
             has_fired: false,
             crashes: Vec::new(),
             early_crashes: 0,
-            failed_starts: 0,
             waited: BTreeMap::new(),
             next_look: Duration::ZERO,
             never_ready: BTreeSet::new(),
@@ -104,7 +101,6 @@ impl<S: Surroundings> Waiter<S> {
         self.pulse.begin_step();
         self.crashes.clear();
         self.early_crashes = 0;
-        self.failed_starts = 0;
         self.waited.clear();
         self.next_look = Duration::ZERO;
     }
@@ -170,16 +166,12 @@ impl<S: Surroundings> Waiter<S> {
         self.has_fired
     }
 
-    pub fn crashes(&self) -> &[Exit] {
+    pub fn crashes(&self) -> &[Crash] {
         &self.crashes
     }
 
-    pub fn crashes_after_a_fault(&self) -> &[Exit] {
+    pub fn crashes_after_a_fault(&self) -> &[Crash] {
         &self.crashes[self.early_crashes..]
-    }
-
-    pub fn failed_starts_after_a_fault(&self) -> usize {
-        self.failed_starts
     }
 
     /// What is still being written, in a step that is restless.
@@ -326,8 +318,6 @@ impl<S: Surroundings> Waiter<S> {
         self.crashes.extend(tick.crash);
         if !self.has_fired {
             self.early_crashes = self.crashes.len();
-        } else if tick.failed_to_start {
-            self.failed_starts += 1;
         }
         if tick.wrote || !tick.effects.is_empty() {
             self.next_look = self.next_look.min(self.pulse.since_start + LOOK_PERIOD);

@@ -64,11 +64,11 @@ fn label_and_unlabel(client: &Client, path: &str) -> Result<(), cluster::Error> 
 
 /// Returns once the finalizer is on. Another thread takes it off.
 fn hold_by_finalizer(client: &Client, path: &str) -> Result<(), cluster::Error> {
-    // The apiserver allows no new finalizer on an object that is being deleted.
-    if client.get(path)?["metadata"]["deletionTimestamp"].is_string() {
-        return label_and_unlabel(client, path);
-    }
-    let held = set_finalizer(client, path, true)?;
+    let held = match set_finalizer(client, path, true) {
+        // The apiserver allows no new finalizer on an object that is being deleted.
+        Err(refusal) if refusal.code() == Some(422) => return label_and_unlabel(client, path),
+        written => written?,
+    };
     let (client, path) = (client.clone(), path.to_owned());
     thread::spawn(move || match let_go(&client, &path, &held) {
         Err(cause) if cause.code() != Some(404) => {

@@ -35,14 +35,19 @@ pub struct Repeat<'a> {
 }
 
 pub struct Repeated {
-    pub answer: Answer,
-    pub judgement: Judgement,
-    /// `None` if the run could not be made.
-    pub evidence: Option<Evidence>,
+    /// The run that speaks for all.
+    pub foremost: RepeatedRun,
     /// In how many of the runs the finding showed.
     pub shown: usize,
     /// How many of them could not be made or judged.
     pub inconclusive: usize,
+}
+
+pub struct RepeatedRun {
+    pub answer: Answer,
+    pub judgement: Judgement,
+    /// `None` if the run could not be made.
+    pub evidence: Option<Evidence>,
 }
 
 /// Of several runs, the one whose answer comes first here speaks for all.
@@ -58,10 +63,22 @@ pub enum Answer {
 
 impl<'a> Repeat<'a> {
     pub fn run(&self) -> Result<Repeated, Error> {
+        let runs = self.make_runs()?;
+        let count = |answer| runs.iter().filter(|run| run.answer == answer).count();
+        let shown = count(Answer::StillThere);
+        let inconclusive = count(Answer::Inconclusive);
+        let foremost = runs.into_iter().min_by_key(|run| run.answer);
+        Ok(Repeated {
+            foremost: foremost.ok_or(Interrupted)?,
+            shown,
+            inconclusive,
+        })
+    }
+
+    fn make_runs(&self) -> Result<Vec<RepeatedRun>, Error> {
         let mut examiner = self.examiner()?;
         (self.notify)(&format!("trying {}", self.trial.title()));
         let faults = Faults::Profile(self.background.under(self.trial, &[]));
-        let mut repeated = Vec::new();
         if let Some(socket) = &self.pause_socket {
             let mut run = examiner.trial(1, faults);
             run.limit = None;
@@ -70,12 +87,14 @@ impl<'a> Repeat<'a> {
                 socket: socket.clone(),
                 step: self.trial.step.clone().or(own_step.map(String::from)),
             });
-            return Ok(self.weigh(examiner.examine(self.trials.run(&run)?)));
+            let examined = examiner.examine(self.trials.run(&run)?);
+            return Ok(vec![self.weigh(examined)]);
         }
         let mut at_once = 1;
         if self.spec.gains_by_company() && !examiner.needs_the_machine_alone() {
             at_once = RUNS_AT_ONCE;
         }
+        let mut repeated = Vec::new();
         for numbers in Vec::from_iter(1..=self.runs.get()).chunks(at_once) {
             let runs = numbers.iter().map(|it| examiner.trial(*it, faults.clone()));
             for recording in run_at_once(self.trials, &Vec::from_iter(runs)) {
@@ -84,18 +103,10 @@ impl<'a> Repeat<'a> {
                 repeated.push(self.weigh(examined));
             }
         }
-        let shown = repeated.iter().map(|it| it.shown).sum();
-        let inconclusive = repeated.iter().map(|it| it.inconclusive).sum();
-        let worst = repeated.into_iter().min_by_key(|it| it.answer);
-        let worst = worst.ok_or(Interrupted)?;
-        Ok(Repeated {
-            shown,
-            inconclusive,
-            ..worst
-        })
+        Ok(repeated)
     }
 
-    fn weigh(&self, examined: Examined) -> Repeated {
+    fn weigh(&self, examined: Examined) -> RepeatedRun {
         let evidence = examined.result.ok();
         let has_fired = evidence
             .as_ref()
@@ -105,12 +116,10 @@ impl<'a> Repeat<'a> {
         if answer == Answer::Otherwise {
             judgement = judgement.focused(&self.trial.aim(), self.known);
         }
-        Repeated {
+        RepeatedRun {
             answer,
             judgement,
             evidence,
-            shown: usize::from(answer == Answer::StillThere),
-            inconclusive: usize::from(answer == Answer::Inconclusive),
         }
     }
 

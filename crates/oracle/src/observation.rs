@@ -39,7 +39,7 @@ pub struct Checkpoint {
     /// How the controller ended, as `exit 2` or `signal 9`, for each time in this step that it ended
     /// by itself.
     pub crashes: Vec<String>,
-    /// How many of those came after a fault, and before the controller was up.
+    /// How many of those came before the controller was up.
     #[serde(default)]
     pub failed_starts: usize,
     /// What was still being written when patience ran out, if the writes never stopped.

@@ -7,14 +7,14 @@ use super::interface::Freshness;
 use crate::base::lock;
 use crate::cluster::Client;
 use crate::run::{Cluster, LeasedSandbox};
-use crate::sandbox::{self, Recipe, Sandbox, SandboxSpec};
+use crate::sandbox::{self, Blueprint, Sandbox, SandboxSpec};
 
 pub struct Clusters {
     wanted: Cluster,
     /// The sandboxes that no trial is using. Each still holds what its last trial left.
     idle: Mutex<Vec<Sandbox>>,
     /// Rendering manifests can take seconds, and an edit of them must not reach a search half way.
-    recipe: Mutex<Option<Arc<Recipe>>>,
+    blueprint: Mutex<Option<Arc<Blueprint>>>,
     notify: fn(&str),
 }
 
@@ -29,7 +29,7 @@ impl Clusters {
         Self {
             wanted,
             idle: Mutex::default(),
-            recipe: Mutex::default(),
+            blueprint: Mutex::default(),
             notify,
         }
     }
@@ -75,21 +75,21 @@ impl Clusters {
                 Err(cause) => (self.notify)(&format!("starting another sandbox: {cause}")),
             }
         }
-        let recipe = self.recipe(spec, interrupted)?;
-        Sandbox::start_unless(&recipe, interrupted)
+        let blueprint = self.blueprint(spec, interrupted)?;
+        Sandbox::start_unless(&blueprint, interrupted)
     }
 
-    fn recipe(
+    fn blueprint(
         &self,
         spec: &SandboxSpec,
         interrupted: &AtomicBool,
-    ) -> Result<Arc<Recipe>, sandbox::Error> {
-        let mut kept = lock(&self.recipe);
-        if let Some(recipe) = &*kept {
-            return Ok(recipe.clone());
+    ) -> Result<Arc<Blueprint>, sandbox::Error> {
+        let mut kept = lock(&self.blueprint);
+        if let Some(blueprint) = &*kept {
+            return Ok(blueprint.clone());
         }
-        let recipe = Recipe::gather(spec, &self.notify, interrupted)?;
-        Ok(kept.insert(Arc::new(recipe)).clone())
+        let blueprint = Blueprint::gather(spec, &self.notify, interrupted)?;
+        Ok(kept.insert(Arc::new(blueprint)).clone())
     }
 }
 

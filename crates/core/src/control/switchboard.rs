@@ -220,8 +220,10 @@ impl ProxyOwner {
     /// Refuses a profile that has a fault for which the proxy lacks the means.
     pub fn check(self, profile: &Profile) -> Result<(), profile::Error> {
         match self {
-            Self::Anyone => profile.check_lacks(&["kill", "conflict"])?,
-            Self::Parent => profile.check_lacks(&["kill"])?,
+            Self::Anyone => {
+                profile.check_lacks(|fault| matches!(fault, Fault::Kill | Fault::Conflict(_)))?
+            }
+            Self::Parent => profile.check_lacks(|fault| *fault == Fault::Kill)?,
             Self::Command => return Ok(()),
         }
         profile.check_needs_no_scenario()

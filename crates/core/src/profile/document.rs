@@ -125,11 +125,10 @@ impl Profile {
         self.rules.iter().find(|rule| rule.name == name)
     }
 
-    /// Fails if a rule has one of these faults, which reach beyond the proxy as only a run can.
-    pub fn check_lacks(&self, needing_run: &[&str]) -> Result<(), Error> {
-        let needs_run = |fault: &&Fault| needing_run.contains(&fault.name());
+    /// Fails if a rule has a fault that reaches beyond the proxy as only a run can.
+    pub fn check_lacks(&self, needs_run: fn(&Fault) -> bool) -> Result<(), Error> {
         for rule in &self.rules {
-            if let Some(fault) = rule.faults.iter().find(needs_run) {
+            if let Some(fault) = rule.faults.iter().find(|fault| needs_run(fault)) {
                 return Err(Error::NeedsRun {
                     rule: rule.name.clone(),
                     fault: fault.name(),

@@ -5,6 +5,7 @@
 //! and [`baseline`] remembers the result and puts it back.
 
 mod baseline;
+mod blueprint;
 mod busy;
 mod caretaker;
 mod contents;
@@ -19,7 +20,6 @@ mod jobs;
 mod need;
 mod pki;
 mod programs;
-mod recipe;
 mod seal;
 mod server;
 mod setup;
@@ -46,6 +46,7 @@ use self::webhooks::WebhookServer;
 use crate::cluster::Interrupt;
 use crate::deploy::Installation;
 
+pub use self::blueprint::Blueprint;
 pub use self::busy::is_busy;
 pub use self::controllers::OPTIONAL_CONTROLLERS;
 pub use self::download::{DownloadSpec, user_folder};
@@ -53,7 +54,6 @@ pub use self::error::Error;
 pub use self::jobs::{HeldJobs, JobHold};
 pub use self::need::{APISERVER, ETCD};
 pub use self::programs::{apiserver_version, find_apiserver, releases_in};
-pub use self::recipe::Recipe;
 pub(crate) use self::seal::leads_to_a_cluster;
 pub use self::seal::{OutsideSeal, seal, stray_variables};
 pub(crate) use self::server::last_lines;
@@ -81,23 +81,23 @@ impl Sandbox {
     /// Returns once the cluster is at its baseline. `notify` gets a sentence for each thing that the user should know.
     pub fn start(spec: &SandboxSpec, notify: &dyn Fn(&str)) -> Result<Self, Error> {
         let never = AtomicBool::new(false);
-        Self::start_unless(&Recipe::gather(spec, notify, &never)?, &never)
+        Self::start_unless(&Blueprint::gather(spec, notify, &never)?, &never)
     }
 
     /// As [`Self::start`], but once another thread sets `interrupted`, it ends what it has begun and gives [`Error::Interrupted`].
-    pub fn start_unless(recipe: &Recipe, interrupted: &AtomicBool) -> Result<Self, Error> {
-        wait::unless(interrupted, |interrupt| Self::build(recipe, interrupt))
+    pub fn start_unless(blueprint: &Blueprint, interrupted: &AtomicBool) -> Result<Self, Error> {
+        wait::unless(interrupted, |interrupt| Self::build(blueprint, interrupt))
     }
 
-    fn build(recipe: &Recipe, interrupt: &Interrupt) -> Result<Self, Error> {
+    fn build(blueprint: &Blueprint, interrupt: &Interrupt) -> Result<Self, Error> {
         let began = Instant::now();
-        let Recipe {
+        let Blueprint {
             spec,
             programs,
             installation,
             ..
-        } = recipe;
-        let mut contents = recipe.contents.clone();
+        } = blueprint;
+        let mut contents = blueprint.contents.clone();
         let folder = SandboxFolder::new()?;
         let mut webhooks = None;
         // Under `--deploy` the webhooks are reached through their Services.

@@ -157,7 +157,7 @@ fn a_fixed_finding_that_comes_back_is_new() {
 }
 
 fn repeat(scripted: &Scripted, known: &Known, memory: Option<Memory>) -> Answer {
-    repeat_times(1, scripted, known, memory).answer
+    repeat_times(1, scripted, known, memory).foremost.answer
 }
 
 fn repeat_times(
@@ -191,7 +191,10 @@ fn a_finding_that_shows_in_some_runs_is_still_there() {
     };
     let scripted = Scripted::new(&["apple"], in_two_runs).in_sandbox();
     let repeated = repeat_times(7, &scripted, &known, None);
-    assert_eq!((repeated.answer, repeated.shown), (Answer::StillThere, 2));
+    assert_eq!(
+        (repeated.foremost.answer, repeated.shown),
+        (Answer::StillThere, 2)
+    );
 }
 
 #[test]
