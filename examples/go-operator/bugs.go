@@ -34,9 +34,14 @@ const (
 	HastyCleanup Bug = "hasty-cleanup"
 	// SplitBrain goes on working after it has lost its lease, and each leader signs the ConfigMap.
 	SplitBrain Bug = "split-brain"
+	// UndyingChild goes on making the ConfigMap of a Database that it has let go, but that is still being deleted.
+	UndyingChild Bug = "undying-child"
+	// EagerAdoption trusts the cache that a Database is still there, and adopts children that have been orphaned.
+	EagerAdoption Bug = "eager-adoption"
 )
 
 var bugs = []Bug{
 	BlindRetry, EarlyStatus, RandomRecord, IgnoredTombstone, TrustedCache, EarlyFinalizer,
 	CreateOnly, StickyPort, LeftBehind, LostEdit, LateChild, PatientRollout, NewPassword, HastyCleanup, SplitBrain,
+	UndyingChild, EagerAdoption,
 }

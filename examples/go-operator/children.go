@@ -165,7 +165,7 @@ func (r *reconciler) ensure(ctx context.Context, db *Database, name string, chil
 	child.SetName(name)
 	child.SetNamespace(db.Namespace)
 	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, child, func() error {
-		if child.GetUID() != "" && !metav1.IsControlledBy(child, db) {
+		if child.GetUID() != "" && !metav1.IsControlledBy(child, db) && !r.planted[EagerAdoption] {
 			return fmt.Errorf("%s of an earlier Database is still to be collected", child.GetName())
 		}
 		fill()

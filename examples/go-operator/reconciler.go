@@ -53,7 +53,11 @@ func addReconciler(manager ctrl.Manager, planted map[Bug]bool, records Records) 
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	// A record made for a Database that is already gone would never be removed, so this is a live read.
 	db := &Database{}
-	if err := r.live.Get(ctx, request.NamespacedName, db); err != nil {
+	reader := r.live
+	if r.planted[EagerAdoption] {
+		reader = r.Client
+	}
+	if err := reader.Get(ctx, request.NamespacedName, db); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	if !db.DeletionTimestamp.IsZero() {
@@ -129,6 +133,9 @@ func (r *reconciler) setPhase(ctx context.Context, db *Database, phase string) e
 
 func (r *reconciler) finalize(ctx context.Context, db *Database) error {
 	if !controllerutil.RemoveFinalizer(db, finalizer) {
+		if r.planted[UndyingChild] {
+			return r.ensureConfig(ctx, db)
+		}
 		return nil
 	}
 	// The status may never have been written, so the sound name is worked out again.

@@ -6,6 +6,7 @@
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod candidates;
+mod cascade;
 mod edit;
 mod embedded;
 mod schema;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::candidates::{Candidates, Subject};
+pub use self::cascade::Cascade;
 pub use self::edit::Edit;
 pub use self::schema::Schema;
 pub use self::wishes::{GivenValue, Wishes};
@@ -27,6 +29,7 @@ pub const CREATE_EDITED: &str = "create-edited";
 pub const EDIT: &str = "edit";
 pub const UNDO: &str = "undo";
 pub const DELETE: &str = "delete";
+pub const RECREATE: &str = "recreate";
 pub const DELETE_AND_CREATE: &str = "delete-and-create";
 pub const BAD_ROLLOUT: &str = "bad-rollout";
 pub const UNREADY_POD: &str = "unready-pod";
@@ -42,6 +45,8 @@ pub enum Course {
     EditAndUndo(Edit),
     /// Creates the sample, and has one of its pods go wrong in one way after another.
     Pods,
+    /// Creates the sample, and deletes it while its pods are slow to go, or so that its children stay.
+    Cascade(Cascade),
     /// Creates the sample, and asks the apiserver which edits it would allow.
     Survey(Wishes),
 }
@@ -59,6 +64,9 @@ pub struct Survey {
     pub beyond_the_limit: usize,
     /// The fields of `--edit-value` that no sample's schema has.
     pub unknown_fields: Vec<String>,
+    /// The group and plural of each sample that has children.
+    #[serde(default)]
+    pub owners: Vec<(String, String)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -84,7 +92,7 @@ impl Course {
     pub fn edit(&self) -> Option<&Edit> {
         match self {
             Self::Edit(edit) | Self::Rollback(edit) | Self::EditAndUndo(edit) => Some(edit),
-            Self::Pods | Self::Survey(_) => None,
+            Self::Pods | Self::Cascade(_) | Self::Survey(_) => None,
         }
     }
 
@@ -94,15 +102,16 @@ impl Course {
             Self::Edit(_) | Self::Rollback(_) | Self::Survey(_) => false,
             Self::EditAndUndo(_) => true,
             // With no faults, its steps need only come to rest unharmed.
-            Self::Pods => has_faults,
+            Self::Pods | Self::Cascade(_) => has_faults,
         }
     }
 
     /// What happens in it, to follow "after".
     pub fn cause(&self) -> String {
-        match self.edit() {
-            Some(edit) => edit.clause(),
-            None => "a pod goes wrong".into(),
+        match self {
+            Self::Edit(edit) | Self::Rollback(edit) | Self::EditAndUndo(edit) => edit.clause(),
+            Self::Cascade(cascade) => cascade.cause().into(),
+            Self::Pods | Self::Survey(_) => "a pod goes wrong".into(),
         }
     }
 
@@ -112,6 +121,7 @@ impl Course {
             Self::Edit(_) | Self::EditAndUndo(_) => EDIT,
             Self::Rollback(_) => BAD_ROLLOUT,
             Self::Pods => UNREADY_POD,
+            Self::Cascade(cascade) => cascade.step(),
             Self::Survey(_) => CREATE,
         }
     }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::error::Error;
 use crate::cluster::{self, Client, Manifest, Resource, name_of, namespace_of, text_at};
+use crate::course::Cascade;
 
 /// No object ever has this version. So an apply that demands it can create an object, where the
 /// apiserver ignores the demand, but cannot change one.
@@ -142,8 +143,14 @@ impl Belongings {
 }
 
 /// Deletes the object with this uid, and no other that has taken its name. It does not wait.
-pub fn delete(client: &Client, path: &str, uid: &str) -> Result<(), cluster::Error> {
-    let options = json!({"propagationPolicy": "Background", "preconditions": {"uid": uid}});
+pub fn delete(
+    client: &Client,
+    path: &str,
+    uid: &str,
+    cascade: Cascade,
+) -> Result<(), cluster::Error> {
+    let policy = cascade.propagation_policy();
+    let options = json!({"propagationPolicy": policy, "preconditions": {"uid": uid}});
     match client.delete_with(path, &options) {
         Ok(_) => Ok(()),
         Err(gone) if matches!(gone.code(), Some(404 | 409)) => Ok(()),

@@ -11,6 +11,7 @@ use super::host::Host;
 use crate::base::process::ProcessTree;
 use crate::base::text::{duration, printable};
 use crate::cluster::{self, Resource, name_of, namespace_of, text_at};
+use crate::course::Cascade;
 use crate::oracle::{ObjectId, is_state};
 
 /// Long enough for a controller to start and finalize, and for a namespace to be emptied.
@@ -87,7 +88,12 @@ impl Cleaner<'_> {
 
     /// Returns the object if it is still there.
     fn delete(&mut self, object: &Belonging) -> Result<Option<Value>, cluster::Error> {
-        belongings::delete(self.belongings.client(), &object.path, &object.uid)?;
+        belongings::delete(
+            self.belongings.client(),
+            &object.path,
+            &object.uid,
+            Cascade::Background,
+        )?;
         self.belongings.look_up(object)
     }
 

@@ -8,6 +8,7 @@
 mod advice;
 mod always;
 mod belongings;
+mod cascade_steps;
 mod census;
 mod clean_up;
 mod connecting;
@@ -183,6 +184,7 @@ fn take_steps(
         Some(Course::Rollback(edit)) => edit_steps::rollback(player, first, edit)?,
         Some(Course::EditAndUndo(edit)) => edit_steps::edit_and_undo(player, first, edit)?,
         Some(Course::Pods) => pod_steps::play(player, first)?,
+        Some(Course::Cascade(cascade)) => cascade_steps::play(player, first, *cascade)?,
         Some(Course::Survey(wishes)) => return survey::take(player, samples, wishes).map(Some),
     }
     Ok(None)

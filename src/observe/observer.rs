@@ -221,6 +221,10 @@ impl<S: Surroundings> Observer<S> {
     }
 
     fn wait_for_end(&mut self, name: &str, is_controller: bool) -> Result<Checkpoint, Error> {
+        if self.measure == Measure::Lingering {
+            let end = self.waiter.wait(Goal::Lull)?;
+            return self.checkpoint(name, end);
+        }
         let Some(mut pace) = self.pace(name) else {
             return self.wait_alone(name, is_controller && name != START);
         };
@@ -260,7 +264,7 @@ impl<S: Surroundings> Observer<S> {
     fn pace(&self, name: &str) -> Option<Pace> {
         let like = match self.measure {
             Measure::Reference => return self.logbook.pace(name),
-            Measure::Overlapping(_) | Measure::Remains => name,
+            Measure::Overlapping(_) | Measure::Remains | Measure::Lingering => name,
             Measure::Cleared | Measure::CreatedSo(_) => CREATE,
         };
         // Such a step may rightly need no write.

@@ -9,6 +9,7 @@ use super::monitor::Monitor;
 use super::observer::{Next, Observer};
 use super::progress::WaitingFor;
 use crate::cluster::{self, Manifest};
+use crate::course::Cascade;
 use crate::oracle::{Measure, Object, ObjectId};
 use crate::sandbox::HeldJobs;
 use crate::schedule::Step;
@@ -138,7 +139,7 @@ impl<'a, 'run> Player<'a, 'run> {
         let last = &changes[place];
         self.step_by(last.measure_of_overlap(), later, |player| {
             if last.sample.is_none() {
-                let applied = player.begin_deletion()?;
+                let applied = player.begin_deletion(Cascade::Background)?;
                 player.observer.surroundings().end_overlap();
                 return player.await_deletion(applied);
             }
@@ -202,34 +203,43 @@ impl<'a, 'run> Player<'a, 'run> {
 
     /// Deletes what has been applied, and waits until it is gone.
     pub fn delete_samples(&mut self) -> Result<Next, Error> {
-        let applied = self.begin_deletion()?;
+        let applied = self.begin_deletion(Cascade::Background)?;
         self.await_deletion(applied)
     }
 
     /// Gives what is on its way out, or `None` if something could not be deleted.
-    fn begin_deletion(&mut self) -> Result<Option<Vec<Belonging>>, Error> {
+    pub fn begin_deletion(&mut self, cascade: Cascade) -> Result<Option<Vec<Belonging>>, Error> {
         self.host.hold_jobs(HeldJobs::Earlier);
         let mut applied = self.belongings.objects().to_vec();
         applied.retain(|each| !NEVER_DELETED.contains(&each.resource.kind.as_str()));
         for each in applied.iter().rev() {
             let object = format!("{} {}", each.resource.kind, each.name);
-            if self.delete(&object, &each.path, &each.uid)? == Next::Stop {
+            if self.delete(&object, &each.path, &each.uid, cascade)? == Next::Stop {
                 return Ok(None);
             }
         }
         Ok(Some(applied))
     }
 
-    fn await_deletion(&mut self, applied: Option<Vec<Belonging>>) -> Result<Next, Error> {
+    /// It takes what [`Self::begin_deletion`] gave.
+    pub fn have_gone(&mut self, applied: Option<&[Belonging]>) -> Result<bool, Error> {
+        let Some(applied) = applied else {
+            return Ok(false);
+        };
+        for each in applied {
+            if !has_gone(self.belongings, each)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn await_deletion(&mut self, applied: Option<Vec<Belonging>>) -> Result<Next, Error> {
         let Some(applied) = applied else {
             return Ok(Next::Stop);
         };
         for each in &applied {
-            let mut is_gone = || match self.belongings.look_up(each) {
-                Ok(found) => Ok(found.is_none()),
-                Err(error) if is_webhook_down(&error) => Ok(false),
-                Err(error) => Err(error.into()),
-            };
+            let mut is_gone = || has_gone(self.belongings, each);
             if self
                 .observer
                 .wait_until(WaitingFor::Deletion, &mut is_gone)?
@@ -264,19 +274,26 @@ impl<'a, 'run> Player<'a, 'run> {
         let child = children
             .iter()
             .find(|child| child.id.group == like.group && child.id.kind == like.kind);
+        match child {
+            Some(child) => self.delete_object(child),
+            None => Ok(Next::GoOn),
+        }
+    }
+
+    pub fn delete_object(&mut self, object: &Object) -> Result<Next, Error> {
+        let id = &object.id;
         let view = self.observer.surroundings().view();
-        let (Some(child), Some(resource)) = (child, view.resource(&like.group, &like.resource))
-        else {
+        let Some(resource) = view.resource(&id.group, &id.resource) else {
             return Ok(Next::GoOn);
         };
-        let path = resource.object_path(&child.id.namespace, &child.id.name);
-        self.delete(&child.id.to_string(), &path, &child.uid)
+        let path = resource.object_path(&id.namespace, &id.name);
+        self.delete(&id.to_string(), &path, &object.uid, Cascade::Background)
     }
 
     /// What the run has made for the samples. Those that belong to one come first.
     ///
     /// What the controller made at its start is its own, such as its key. Most make that again only at a restart.
-    fn children(&mut self) -> Vec<Object> {
+    pub fn children(&mut self) -> Vec<Object> {
         let creations = self.observer.surroundings().creations();
         let view = self.observer.surroundings().view();
         let mut children = Vec::new();
@@ -308,9 +325,15 @@ impl<'a, 'run> Player<'a, 'run> {
         children.into_iter().map(|(_, object)| object).collect()
     }
 
-    pub fn delete(&mut self, object: &str, path: &str, uid: &str) -> Result<Next, Error> {
+    fn delete(
+        &mut self,
+        object: &str,
+        path: &str,
+        uid: &str,
+        cascade: Cascade,
+    ) -> Result<Next, Error> {
         let deleted = self.write(|belongings| {
-            belongings::delete(belongings.client(), path, uid).map_err(|source| {
+            belongings::delete(belongings.client(), path, uid, cascade).map_err(|source| {
                 let object = object.to_owned();
                 Error::Delete { object, source }
             })
@@ -344,6 +367,14 @@ impl<'a, 'run> Player<'a, 'run> {
                 .wait_until(WaitingFor::Webhook, &mut is_answered)?;
         }
         Ok(result)
+    }
+}
+
+fn has_gone(belongings: &mut Belongings, belonging: &Belonging) -> Result<bool, Error> {
+    match belongings.look_up(belonging) {
+        Ok(found) => Ok(found.is_none()),
+        Err(error) if is_webhook_down(&error) => Ok(false),
+        Err(error) => Err(error.into()),
     }
 }
 

@@ -22,7 +22,7 @@ pub fn play(player: &mut Player, sample: &[Manifest]) -> Result<(), Error> {
         ("ready-pod", |player, pod| behave(player, pod, Value::Null)),
         ("slow-pod", delete_slowly),
         ("fail-pod", |player, pod| behave(player, pod, json!("fail"))),
-        ("evict-pod", evict),
+        ("evict-pod", |player, pod| player.delete_object(pod)),
     ];
     for (name, act) in steps {
         let next = player.step(name, |player| match victim(player) {
@@ -38,10 +38,31 @@ pub fn play(player: &mut Player, sample: &[Manifest]) -> Result<(), Error> {
 
 /// The first by name of the pods that the run has made. That is the same one until it is replaced.
 fn victim(player: &mut Player) -> Option<Object> {
+    let pods = new_pods(player);
+    pods.into_iter().min_by(|one, other| one.id.cmp(&other.id))
+}
+
+fn new_pods(player: &mut Player) -> Vec<Object> {
     let ledger = &player.observer.surroundings().view().ledger;
     let mut pods = ledger.objects();
     pods.retain(|it| it.id.is_core("Pod") && !ledger.is_initial(&it.id));
-    pods.into_iter().min_by_key(|pod| &pod.id).cloned()
+    pods.into_iter().cloned().collect()
+}
+
+/// Gives the pods, which from now on outlast their deletion until [`let_go`].
+pub fn make_all_slow(player: &mut Player) -> Result<Vec<Object>, Error> {
+    let pods = new_pods(player);
+    for pod in &pods {
+        behave(player, pod, json!("slow"))?;
+    }
+    Ok(pods)
+}
+
+pub fn let_go(player: &mut Player, pods: &[Object]) -> Result<(), Error> {
+    for pod in pods {
+        behave(player, pod, Value::Null)?;
+    }
+    Ok(())
 }
 
 /// Tells the sandbox's simulator how the pod is to behave.
@@ -59,13 +80,9 @@ fn behave(player: &mut Player, pod: &Object, behaviour: Value) -> Result<Next, E
 /// The pod outlasts all that the controller does about its deletion.
 fn delete_slowly(player: &mut Player, pod: &Object) -> Result<Next, Error> {
     behave(player, pod, json!("slow"))?;
-    evict(player, pod)?;
+    player.delete_object(pod)?;
     player.observer.wait_for_a_lull()?;
     behave(player, pod, Value::Null)
-}
-
-fn evict(player: &mut Player, pod: &Object) -> Result<Next, Error> {
-    player.delete(&pod.id.to_string(), &path_of(pod), &pod.uid)
 }
 
 fn path_of(pod: &Object) -> String {

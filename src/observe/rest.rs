@@ -97,6 +97,14 @@ impl Waits {
         Progress::Waiting(pulse.obstacle)
     }
 
+    /// For a pause within a step. Writes that never stop are not waited out, since nothing is to heal.
+    pub fn lull(self, pulse: &Pulse) -> Progress {
+        if pulse.since_action >= RESTLESS_AFTER && self.is_restless(pulse) {
+            return Progress::Over(StepEnd::Restless);
+        }
+        self.alone(pulse, Leftovers::default())
+    }
+
     /// What would keep the step from being over, even if its state equalled the reference.
     pub fn unrest(self, pulse: &Pulse, pace: Pace) -> Option<WaitingFor> {
         let is_unanswered = pace.wrote && !pulse.command_wrote;

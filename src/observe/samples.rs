@@ -12,7 +12,7 @@ use crate::cluster::{
     ChartOptions, Client, Manifest, ManifestReader, Resource, Source, is_namespace, name_of,
     namespace_of, text_at,
 };
-use crate::course::{CREATE, DELETE, DELETE_AND_CREATE};
+use crate::course::{CREATE, DELETE, DELETE_AND_CREATE, RECREATE};
 
 /// The objects of each sample file, in order.
 pub struct Samples(Vec<Vec<Manifest>>);
@@ -93,7 +93,7 @@ impl Samples {
         if player.next_change()? == Next::Stop {
             return Ok(());
         }
-        if player.step("recreate", |player| player.apply(first))? == Next::Stop {
+        if player.step(RECREATE, |player| player.apply(first))? == Next::Stop {
             return Ok(());
         }
         // Another sample than the one just deleted shows what is wrongly carried over from it.

@@ -1,5 +1,8 @@
 //! Finds out which edits of the first sample the apiserver and its webhooks allow.
 
+use std::collections::BTreeSet;
+
+use super::belongings::Belonging;
 use super::edit_steps::changed;
 use super::error::Error;
 use super::observer::Next;
@@ -20,6 +23,7 @@ pub fn take(player: &mut Player, samples: &Samples, wishes: &Wishes) -> Result<S
     let mut survey = Survey::default();
     // Whether it ends as the reference runs do is not this run's concern.
     player.step(CREATE, |player| player.apply(sample))?;
+    survey.owners = owners(player);
     let candidates = think_of_edits(player.belongings.client(), samples, wishes)?;
     for given in &wishes.values {
         if !candidates.has_field(&given.field) {
@@ -57,6 +61,19 @@ pub fn take(player: &mut Player, samples: &Samples, wishes: &Wishes) -> Result<S
     }
     survey.refused = refused.len();
     Ok(survey)
+}
+
+fn owners(player: &mut Player) -> Vec<(String, String)> {
+    let objects = player.observer.surroundings().view().ledger.objects();
+    let owners = objects.iter().filter_map(|object| object.owner.as_ref());
+    let uids = BTreeSet::from_iter(owners.map(|owner| &owner.uid));
+    let mut resources = BTreeSet::new();
+    for Belonging { resource, uid, .. } in player.belongings.objects() {
+        if uids.contains(uid) {
+            resources.insert((resource.group.clone(), resource.plural.clone()));
+        }
+    }
+    Vec::from_iter(resources)
 }
 
 /// Some fields may change only while their object is suspended. Gives the edits that are still refused.

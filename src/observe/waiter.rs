@@ -188,7 +188,7 @@ impl<S: Surroundings> Waiter<S> {
             return Ok(Progress::Over(StepEnd::Overlapped));
         }
         let progress = match goal {
-            Goal::Lull => self.waits.alone(&self.pulse, Leftovers::default()),
+            Goal::Lull => self.waits.lull(&self.pulse),
             Goal::Quiet {
                 expects_reaction,
                 was_restless,

@@ -36,6 +36,15 @@ def test_a_rollback_that_waits_for_a_failed_pod_is_found():
     assert sorted(trial["result"] for trial in trials("out")) == ["survived", "wrong"]
 
 
+def test_a_child_that_will_not_die_and_an_orphan_that_is_adopted_again_are_found():
+    bugs = GO_OPERATOR.deep_words("undying-child", "eager-adoption")
+    done = explore("-o", "out", "-j", 2, *QUICK, "--faults", "cascade", *bugs)
+    foreground, orphan = sorted(findings("out"), key=lambda found: found["name"])
+    assert "makes ConfigMap db again, though Database db is terminating" in foreground["detail"], done.stdout
+    assert "--cascade=orphan" in orphan["detail"] and "ends with no " in orphan["detail"], done.stdout
+    assert sorted(trial["result"] for trial in trials("out")) == ["survived", "wrong", "wrong"]
+
+
 def test_a_clean_up_that_fails_only_under_a_second_fault_is_found():
     faults = ["--faults", "500,pair", "--only", "{verb: create, resource: services, step: create}"]
     found = the_finding(*faults, *GO_OPERATOR.deep_words("hasty-cleanup"))

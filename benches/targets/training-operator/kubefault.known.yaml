@@ -26,3 +26,11 @@ findings:
       nth: 1
       at: request
       fault: conflict
+- id: e897a7e1
+  status: bug
+  reason: ReconcileServices creates a replica's Service if there is none, and never updates one that exists.
+  finding: "wrong: after spec.pytorchReplicaSpecs.Master.template.spec.containers[0].ports is set to [{\"name\":\"kubefault\",\"containerPort\":909…, the controller leaves Service kubeflow/pytorch-simple-master-0 having no spec.ports[kubefault].name; created so, \"kubefault\" (and 3 more fields)"
+  fault: edit
+  target: PyTorchJob spec.pytorchReplicaSpecs.Master.template.spec.containers[0].ports (set to [{"name":"kubefault","containerPort":909…)
+  cause: spec.pytorchReplicaSpecs.Master.template.spec.containers[0].ports is set to [{"name":"kubefault","containerPort":909…
+  steps: {edit: {kind: PyTorchJob, name: pytorch-simple, field: "spec.pytorchReplicaSpecs.Master.template.spec.containers[0].ports", change: "set to [{\"name\":\"kubefault\",\"containerPort\":909…", patch: [{op: add, path: /spec/pytorchReplicaSpecs/Master/template/spec/containers/0/ports, value: [{name: kubefault, containerPort: 9099, protocol: TCP}]}]}}

@@ -61,6 +61,7 @@ impl Difference {
                     | Symptom::Replaced { .. }
                     | Symptom::Destroyed { .. }
                     | Symptom::Revived { .. }
+                    | Symptom::Undying { .. }
                     | Symptom::LostFinalizer { .. }
                     | Symptom::Broken { .. }
             ),

@@ -17,6 +17,9 @@ use crate::wording;
 /// A key of a Secret with one of these in its name holds something that others may have learned.
 const PASSWORD_KEYS: [&str; 3] = ["pass", "pwd", "token"];
 
+/// The garbage collector lifts these, so a controller need not have heard of the deletion by then.
+const COLLECTORS_FINALIZERS: [&str; 2] = ["foregroundDeletion", "orphan"];
+
 /// Each such event of a run, once for each symptom.
 pub fn events(observation: &Observation, naming: &Naming, ignores: &Ignores) -> Vec<Difference> {
     let Some(last) = observation.checkpoints.last() else {
@@ -127,7 +130,9 @@ impl<'a> Past<'a> {
             self.finalizers.insert(uid, finalizers);
         }
         let deletion = Field::value("metadata.deletionTimestamp");
-        if change.fields.contains_key(&deletion) && !change.id.is_built_in() {
+        let mut held_by = self.finalizers.get(uid).into_iter().flatten();
+        let has_own_finalizer = held_by.any(|name| !COLLECTORS_FINALIZERS.contains(name));
+        if change.fields.contains_key(&deletion) && has_own_finalizer && !change.id.is_built_in() {
             self.terminating.insert(uid);
         }
         if change.event == Event::Deleted && self.terminating.contains(uid) {

@@ -17,6 +17,7 @@ mod ignored;
 mod irreversible;
 mod learner;
 mod ledger;
+mod lingering;
 mod measure;
 mod measuring;
 mod mismatch;

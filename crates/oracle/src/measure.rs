@@ -13,6 +13,8 @@ pub enum Measure {
     Overlapping(Vec<String>),
     /// It is a deletion in the middle of another step, and must leave no more than the reference does.
     Remains,
+    /// It ends while the samples are being deleted, so what is terminating then is not stuck.
+    Lingering,
     /// It has deleted the samples to begin afresh. What it leaves is no part of later outcomes.
     Cleared,
     /// It has changed a sample, and must come out as if that had been created so.

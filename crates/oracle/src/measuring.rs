@@ -5,7 +5,7 @@ use crate::measure::Measure;
 use crate::observation::{Checkpoint, Observation, StepEnd};
 use crate::reference::Reference;
 use crate::symptom::Symptom;
-use crate::{compare, outcome};
+use crate::{compare, lingering, outcome};
 
 impl Reference {
     /// How the first step of a run that differs does so, the most telling difference first.
@@ -33,8 +33,15 @@ impl Reference {
             return differences;
         }
         let mut differences = self.new_troubles(checkpoint);
+        if checkpoint.measure == Measure::Lingering {
+            // A controller may also poll for as long as it waits.
+            differences.retain(|trouble| trouble.permanent);
+        }
         differences.extend(match &checkpoint.measure {
             Measure::Reference | Measure::Cleared => Vec::new(),
+            Measure::Lingering => {
+                lingering::undying_children(checkpoint, earlier, &self.naming, &self.ignores)
+            }
             Measure::Remains => self.unlike(checkpoint, &checkpoint.step),
             Measure::Overlapping(steps) => self.unlike_all(checkpoint, steps),
             Measure::CreatedSo(measure) => {

@@ -45,6 +45,8 @@ pub enum Symptom {
     Destroyed { object: ObjectPattern },
     /// One was made again after its owner had gone.
     Revived { object: ObjectPattern },
+    /// One was made again while its owner was being deleted.
+    Undying { object: ObjectPattern },
     /// A write of its finalizers took off the one that another client had just put on.
     LostFinalizer { object: ObjectPattern },
     /// An expression of `--always` did not hold.
@@ -114,6 +116,8 @@ impl Symptom {
             Self::Replaced { object, path } => format!("replaced {object} {path}"),
             Self::Destroyed { object } => format!("destroyed {object}"),
             Self::Revived { object } => format!("revived {object}"),
+            // The mistake is one, whichever of the children shows it first.
+            Self::Undying { .. } => "undying".to_owned(),
             Self::LostFinalizer { object } => format!("lost-finalizer {object}"),
             Self::Broken { expression } => format!("broken {expression}"),
             Self::After { way, state } => {

@@ -161,6 +161,15 @@ pub fn revived(step: &str, id: &ObjectId, owner: &ObjectId) -> String {
     )
 }
 
+pub fn undying(step: &str, id: &ObjectId, owner: &ObjectId) -> String {
+    format!(
+        "{} makes {} again, though {} is terminating and waits for it to go",
+        step_name(step),
+        object(id),
+        object(owner)
+    )
+}
+
 pub fn lost_finalizer(step: &str, id: &ObjectId) -> String {
     format!(
         "{} takes another client's finalizer off {}; without it, no finalizer is lost",

@@ -160,7 +160,7 @@ impl Planner<'_> {
                 }
                 Err(reason) => {
                     failure = Some(format!(
-                        "edit and pod, since the run that looks for edits failed: {reason}"
+                        "edit, pod and cascade, since the run that looks for edits failed: {reason}"
                     ))
                 }
             }

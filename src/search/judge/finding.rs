@@ -18,7 +18,7 @@ pub enum Aim {
     /// The client's view of one resource, whether its watch is late, cut or refused.
     Watch(String),
     Connection,
-    /// The field that an edit changes, or the pods.
+    /// The field that an edit changes, the pods, or a way to delete.
     Course(String),
     /// A seed chooses where.
     Anywhere,
@@ -41,6 +41,9 @@ pub fn finding_id(aim: &Aim, symptom: &Symptom) -> String {
 impl Aim {
     /// The aim of a trial that has no faults.
     pub fn of_course(course: &Course) -> Self {
+        if let Course::Cascade(cascade) = course {
+            return Self::Course(cascade.step().into());
+        }
         match course.edit() {
             Some(edit) => Self::Course(format!("{} {}", edit.kind, edit.field)),
             None => Self::Course("pods".into()),

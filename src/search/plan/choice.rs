@@ -27,12 +27,13 @@ impl Choice {
         (self.only.is_empty() || self.only.iter().any(holds)) && !self.skip.iter().any(holds)
     }
 
-    /// Edits and pods are aimed at no request, so `--only` rules them out unless they are named.
+    /// Edits, pods and cascades are aimed at no request, so `--only` rules them out unless they are named.
     pub fn has_courses(&self) -> bool {
         if self.kinds.is_empty() {
             return self.only.is_empty();
         }
-        self.kinds.contains(&TrialKind::Edit) || self.kinds.contains(&TrialKind::Pod)
+        let kinds = [TrialKind::Edit, TrialKind::Pod, TrialKind::Cascade];
+        kinds.iter().any(|kind| self.kinds.contains(kind))
     }
 }
 

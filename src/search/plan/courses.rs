@@ -1,10 +1,14 @@
-//! The trials that take a controller through other steps with no fault: `edit` and `pod`.
+//! The trials that take a controller through other steps than the usual: `edit`, `pod` and `cascade`.
+
+use serde_json::json;
 
 use super::draft::{Draft, Drafts, Priority};
 use super::kind::TrialKind;
 use super::omission::Omission;
 use super::scope::Scope;
-use crate::course::{Course, Survey};
+use super::target::resource_fields;
+use super::watches;
+use crate::course::{Cascade, Course, Survey};
 
 /// `has_pods` is whether the first sample leads to any.
 pub fn plan(survey: &Survey, has_pods: bool, scope: &Scope, drafts: &mut Drafts) {
@@ -23,6 +27,9 @@ pub fn plan(survey: &Survey, has_pods: bool, scope: &Scope, drafts: &mut Drafts)
         omissions.add_times(Omission::RefusedEdit, survey.refused);
         omissions.add_times(Omission::RemoteEdit, survey.beyond_the_limit);
     }
+    if scope.includes(TrialKind::Cascade) {
+        plan_cascades(survey, has_pods, drafts);
+    }
     if !scope.includes(TrialKind::Pod) || !has_pods {
         return;
     }
@@ -35,6 +42,39 @@ pub fn plan(survey: &Survey, has_pods: bool, scope: &Scope, drafts: &mut Drafts)
             add(TrialKind::Pod, "rollback", target, course, drafts);
         }
         None => drafts.omissions.add(Omission::NoImage),
+    }
+}
+
+fn plan_cascades(survey: &Survey, has_pods: bool, drafts: &mut Drafts) {
+    if has_pods {
+        for cascade in [Cascade::Foreground, Cascade::Background] {
+            let course = Course::Cascade(cascade);
+            add(
+                TrialKind::Cascade,
+                cascade.step(),
+                course.cause(),
+                course,
+                drafts,
+            );
+        }
+    }
+    // The harm is to adopt a child again, which a controller does only if it hears of the child first.
+    let course = Course::Cascade(Cascade::Orphan);
+    let step = course.first_own_step();
+    for (group, plural) in &survey.owners {
+        let mut matcher = resource_fields(group, plural);
+        matcher.insert("step".into(), json!(step));
+        let resource = watches::qualified(group, plural);
+        let draft = Draft {
+            kind: TrialKind::Cascade,
+            priority: Priority::First,
+            key: format!("watch {resource}"),
+            step: Some(step.into()),
+            target: format!("watch {resource}"),
+            cause: format!("a late watch of {resource} while {}", course.cause()),
+            rules: vec![json!({"match": matcher, "nth": 1, "at": "event", "fault": "hold"})],
+        };
+        drafts.add_on(Some(course.clone()), draft);
     }
 }
 

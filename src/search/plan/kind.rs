@@ -10,6 +10,7 @@ pub enum TrialKind {
     Gap,
     Overlap,
     Pod,
+    Cascade,
     TimeTravel,
     Conflict,
     SlowWrite,
@@ -27,7 +28,7 @@ pub enum TrialKind {
 }
 
 impl TrialKind {
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::Crash,
         Self::LostReply,
         Self::Edit,
@@ -35,6 +36,7 @@ impl TrialKind {
         Self::Gap,
         Self::Overlap,
         Self::Pod,
+        Self::Cascade,
         Self::TimeTravel,
         Self::Conflict,
         Self::SlowWrite,
@@ -59,6 +61,7 @@ impl TrialKind {
             Self::Edit => "edit",
             Self::Overlap => "overlap",
             Self::Pod => "pod",
+            Self::Cascade => "cascade",
             Self::Pair => "pair",
             Self::Failover => "failover",
             Self::Lag => "lag",
@@ -88,7 +91,7 @@ impl TrialKind {
         match self {
             Self::Edit => 8,
             Self::Crash | Self::LostReply | Self::InternalError => 4,
-            Self::Lag | Self::Gap | Self::Overlap | Self::Conflict => 2,
+            Self::Lag | Self::Gap | Self::Overlap | Self::Cascade | Self::Conflict => 2,
             _ => 1,
         }
     }
@@ -105,7 +108,7 @@ impl TrialKind {
     pub fn steers_the_run(self) -> bool {
         matches!(
             self,
-            Self::Edit | Self::Overlap | Self::Pod | Self::Failover
+            Self::Edit | Self::Overlap | Self::Pod | Self::Cascade | Self::Failover
         )
     }
 
@@ -131,6 +134,9 @@ impl TrialKind {
             Self::Overlap => "The sample is edited or deleted in the middle of a step",
             Self::Pod => {
                 "A pod fails, is unready, is evicted or is slow to go; a bad rollout is undone"
+            }
+            Self::Cascade => {
+                "The sample is deleted while its pods are slow to go, or orphans its children"
             }
             Self::Pair => "A second fault, where the first has led",
             Self::Failover => "The leader is frozen or cut off until another replica leads",
@@ -159,6 +165,7 @@ impl TrialKind {
             | Self::Edit
             | Self::Overlap
             | Self::Pod
+            | Self::Cascade
             | Self::Pair
             | Self::Failover
             | Self::Lag

@@ -75,6 +75,14 @@ pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &m
     }
 }
 
+/// Such as `pods` or `deployments.apps`.
+pub fn qualified(group: &str, resource: &str) -> String {
+    match group {
+        "" => resource.to_owned(),
+        _ => format!("{resource}.{group}"),
+    }
+}
+
 /// Holds one kind's events from the first of a step, and then releases or loses them.
 fn plan_holds(
     watch: &Recorded,
@@ -90,10 +98,7 @@ fn plan_holds(
     if let Some(suite) = &watch.suite {
         matcher.insert("suite".into(), json!(suite));
     }
-    let mut resource = match &*watch.group {
-        "" => watch.resource.to_string(),
-        group => format!("{}.{group}", &*watch.resource),
-    };
+    let mut resource = qualified(&watch.group, &watch.resource);
     resource += &suite_label(watch.suite.as_deref());
     // A scenario ends each hold itself, once the step is quiet.
     let (lag, gap) = match step {

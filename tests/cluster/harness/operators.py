@@ -41,7 +41,7 @@ GO_OPERATOR = Operator(
     ],
     command=["go-operator"],
     bugs=["blind-retry", "early-status", "random-record", "ignored-tombstone", "trusted-cache", "early-finalizer"],
-    deep_bugs=["sticky-port", *DEEP_BUGS],
+    deep_bugs=["sticky-port", "undying-child", "eager-adoption", *DEEP_BUGS],
     deep_options=["--deploy", GO / "deploy", "--sample", GO / "small.yaml"],
     deep_flags=[],
 )

@@ -57,11 +57,12 @@ fn a_claim_that_is_deleted_is_reported_though_it_is_made_again() {
 
 #[test]
 fn a_child_that_comes_back_is_reported_only_if_its_controller_let_the_owner_go() {
-    let revive = |has_finalizer: bool| {
+    let revive = |finalizer: Option<&str>| {
         events(|world, met_a_fault| {
             let mut owner = world.create("Widget", "w", json!({}));
             let mut child = world.create_child(&owner, "ConfigMap", "c", json!({}));
-            if has_finalizer {
+            if let Some(finalizer) = finalizer {
+                owner["metadata"]["finalizers"] = json!([finalizer]);
                 owner["metadata"]["deletionTimestamp"] = "2027-01-15T08:00:00Z".into();
                 revise(world, &mut owner);
                 world.update(&owner);
@@ -78,8 +79,9 @@ fn a_child_that_comes_back_is_reported_only_if_its_controller_let_the_owner_go()
         })
     };
     let expected = "step \"create\" makes ConfigMap c again after Widget w has gone; without it, that stays deleted";
-    assert_eq!(revive(true), [expected]);
-    assert_eq!(revive(false), [""; 0]);
+    assert_eq!(revive(Some("own")), [expected]);
+    assert_eq!(revive(Some("foregroundDeletion")), [""; 0]);
+    assert_eq!(revive(None), [""; 0]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod comparison;
 mod history;
 mod identity;
 mod ignoring;
+mod lingering;
 mod meaning;
 mod outcomes;
 mod recording;
