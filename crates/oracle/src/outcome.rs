@@ -42,6 +42,10 @@ pub fn of_edit(
     if measure.way != Way::Rollback && is_refused_in(checkpoint) {
         return Vec::new();
     }
+    // A rollout in stages may wait for someone to promote it, which a creation has no need of.
+    if measure.way == Way::Edit && is_paused(checkpoint) && !is_paused(original) {
+        return Vec::new();
+    }
     let is_barren = |step: &Checkpoint| children(step) == 0 && children(original) > 0;
     let has_failed = |index: &usize| is_refused_in(&earlier[*index]) || is_barren(&earlier[*index]);
     if created.iter().any(has_failed) {
@@ -211,22 +215,32 @@ fn is_lasting(object: &Object, path: &str, values: &[String]) -> bool {
 /// that it will not act on it.
 fn is_refused(checkpoint: &Checkpoint, original: &Checkpoint) -> bool {
     let is_invalid = checkpoint.wrote_invalid && !original.wrote_invalid;
+    let complaints = |step| statuses_that(conventions::is_refusal, step);
     is_invalid || !complaints(checkpoint).is_subset(&complaints(original))
 }
 
-fn complaints(checkpoint: &Checkpoint) -> BTreeSet<(&Field, &String)> {
-    let mut complaints = BTreeSet::new();
+fn is_paused(checkpoint: &Checkpoint) -> bool {
+    let mentions = statuses_that(|text| text.eq_ignore_ascii_case("paused"), checkpoint);
+    // A condition of that type is there even when it does not hold.
+    mentions
+        .iter()
+        .any(|(field, _)| !field.path.ends_with("].type"))
+}
+
+/// The values in the statuses of custom resources that pass a test, with their fields.
+fn statuses_that(test: fn(&str) -> bool, checkpoint: &Checkpoint) -> BTreeSet<(&Field, &String)> {
+    let mut found = BTreeSet::new();
     let objects = checkpoint.snapshot.objects.iter();
     for object in objects.filter(|it| !it.id.is_built_in()) {
         for (field, values) in object.fields.iter() {
             if !field.path.starts_with("status.") {
                 continue;
             }
-            let refusals = values.iter().filter(|it| conventions::is_refusal(it));
-            complaints.extend(refusals.map(|value| (field, value)));
+            let passing = values.iter().filter(|it| test(it));
+            found.extend(passing.map(|value| (field, value)));
         }
     }
-    complaints
+    found
 }
 
 fn children(checkpoint: &Checkpoint) -> usize {

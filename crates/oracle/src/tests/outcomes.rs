@@ -88,6 +88,15 @@ fn an_edit_that_the_controller_refuses_in_its_status_is_no_finding() {
 }
 
 #[test]
+fn an_edit_whose_rollout_waits_to_be_promoted_is_no_finding() {
+    let with_status =
+        |status| differences((json!({}), &[settings(443)]), (status, &[settings(80)]));
+    assert_eq!(with_status(json!({"phase": "Paused"})), [""; 0]);
+    let going_on = json!({"conditions": [{"type": "Paused", "status": "False"}]});
+    assert_eq!(with_status(going_on).len(), 1);
+}
+
+#[test]
 fn a_status_that_counts_a_pod_which_cannot_be_made_anew_is_no_finding() {
     let by_kubernetes =
         json!({"metadata": {"managedFields": [{"manager": "kube-controller-manager"}]}});
