@@ -20,3 +20,11 @@ findings:
       nth: 1
       at: response
       fault: eof
+- id: 9a15c5e6
+  status: bug
+  reason: The scheduler goes on advancing a Canary that has a deletionTimestamp, and the router creates any Service that is missing.
+  finding: "wrong: after the sample is deleted with --cascade=foreground, step \"collect-children\" makes Service podinfo-svc again, though Canary podinfo is terminating and waits for it to go"
+  fault: cascade
+  target: the sample is deleted with --cascade=foreground
+  cause: the sample is deleted with --cascade=foreground
+  steps: {cascade: foreground}

@@ -16,3 +16,27 @@ findings:
       nth: 1
       at: event
       fault: {hold: {then: expire}}
+- id: 967ec20f
+  status: bug
+  reason: sync reads the Prometheus from the cache, and CreateOrUpdateSecret puts the owner reference back on an orphaned Secret.
+  finding: "wrong: after a late watch of prometheuses.monitoring.coreos.com while the sample is deleted with --cascade=orphan, step \"delete-orphan\" ends with no Secret prometheus-prometheus; without it, 1"
+  fault: cascade
+  target: watch prometheuses.monitoring.coreos.com
+  step: delete-orphan
+  cause: a late watch of prometheuses.monitoring.coreos.com while the sample is deleted with --cascade=orphan
+  steps: {cascade: orphan}
+  with:
+    - id: 1439a2af
+      finding: step "delete-orphan" ends with no Secret prometheus-prometheus-thanos-prometheus-http-client-file; without it, 1
+    - id: b49c3095
+      finding: step "delete-orphan" ends with no Secret prometheus-prometheus-tls-assets-0; without it, 1
+    - id: c3fec0ff
+      finding: step "delete-orphan" ends with no Secret prometheus-prometheus-web-config; without it, 1
+    - id: e4e89879
+      finding: step "delete-orphan" ends with no Service prometheus-operated; without it, 1
+  rules:
+    - name: cascade-watch-prometheuses-monitoring-coreos-com-in-delete-orphan-1
+      match: {resource: prometheuses, group: monitoring.coreos.com, step: delete-orphan}
+      nth: 1
+      at: event
+      fault: hold

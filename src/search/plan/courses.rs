@@ -47,12 +47,16 @@ pub fn plan(survey: &Survey, has_pods: bool, scope: &Scope, drafts: &mut Drafts)
 
 fn plan_cascades(survey: &Survey, has_pods: bool, drafts: &mut Drafts) {
     if has_pods {
-        for cascade in [Cascade::Foreground, Cascade::Background] {
+        let targets = [
+            (Cascade::Foreground, "a deletion in the foreground"),
+            (Cascade::Background, "a new sample among the old one's pods"),
+        ];
+        for (cascade, target) in targets {
             let course = Course::Cascade(cascade);
             add(
                 TrialKind::Cascade,
                 cascade.step(),
-                course.cause(),
+                target.into(),
                 course,
                 drafts,
             );
