@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,12 @@ PAIRS = ROOT / "benches/pairs.toml"
 INSTALLED = Path(os.environ.get("KUBEFAULT_TOOLS", Path.home() / ".cache/kubefault-tools")) / "campaign"
 # A search mostly waits, so it gains little from optimised code, which takes much longer to compile.
 GO_FLAGS = ["-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w"]
+# Every trial starts a JVM, so these trade its top speed for a cheaper start.
+JVM_FLAGS = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+MAVEN_CLASSPATH = [
+    "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath",
+    "-Dmdep.outputFile=classpath",
+]
 
 
 @dataclass
@@ -34,6 +41,10 @@ class Target:
     main: str = ""
     # What the built program is called, if that is not the target's name.
     program: str = ""
+    # GROUP:ARTIFACT:VERSION of a framework. The folder's pom.xml builds a small operator on it.
+    maven: str = ""
+    # NAME@VERSION of a framework. The folder's Cargo.toml builds a small operator on it.
+    crate: str = ""
     # A shell command to run among the package's files, once they are installed.
     prepare: str = ""
     env: dict[str, str] = field(default_factory=dict)
@@ -67,7 +78,14 @@ class Target:
 
     @property
     def packages(self) -> list[str]:
-        return [*self.conda, *self.pypi, *self.sdist.split(), *self.go.split()]
+        return [
+            *self.conda,
+            *self.pypi,
+            *self.sdist.split(),
+            *self.go.split(),
+            *self.maven.split(),
+            *self.crate.split(),
+        ]
 
 
 def names() -> list[str]:
@@ -95,6 +113,10 @@ def install(target: Target) -> None:
         (prefix / "files").symlink_to(packages)
     elif target.go:
         build_go(target)
+    elif target.maven:
+        build_java(target)
+    elif target.crate:
+        build_rust(target)
     else:
         (prefix / "files").symlink_to(prefix)
     if target.prepare:
@@ -134,3 +156,19 @@ def build_go(target: Target) -> None:
     source = target.folder if (target.folder / "go.mod").exists() else files
     program = target.prefix / "bin" / (target.program or target.name)
     call("go", "build", "-mod=mod", *GO_FLAGS, "-o", program, f"./{target.main}", cwd=source, env=env)
+
+
+def build_java(target: Target) -> None:
+    files = shutil.copytree(target.folder, target.prefix / "files")
+    call("mvn", "--batch-mode", "--quiet", "compile", *MAVEN_CLASSPATH, cwd=files)
+    classpath = f"{files}/target/classes:{(files / 'classpath').read_text()}"
+    program = target.prefix / "bin" / target.name
+    program.parent.mkdir()
+    program.write_text(f"#!/bin/sh\nexec {shlex.join(['java', *JVM_FLAGS, '-cp', classpath, 'Main'])}\n")
+    program.chmod(0o755)
+
+
+def build_rust(target: Target) -> None:
+    files = shutil.copytree(target.folder, target.prefix / "files")
+    with TemporaryDirectory() as built:
+        call("cargo", "install", "--debug", "--path", files, "--root", target.prefix, "--target-dir", built)

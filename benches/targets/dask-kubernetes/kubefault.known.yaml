@@ -29,11 +29,3 @@ findings:
   target: DaskCluster spec.scheduler.service.publishNotReadyAddresses (set to true)
   cause: spec.scheduler.service.publishNotReadyAddresses is set to true
   steps: {edit: {kind: DaskCluster, name: dask, field: spec.scheduler.service.publishNotReadyAddresses, change: set to true, patch: [{op: add, path: /spec/scheduler/service/publishNotReadyAddresses, value: true}]}}
-- id: 4d270794
-  status: bug
-  reason: daskcluster_create_components writes the phase Pending after the Service's handler has written Running.
-  finding: "wrong: after the sample is made again while its old pods are terminating, step \"recreate-early\" ends with DaskCluster dask having status.phase \"Pending\"; without it, \"Running\""
-  fault: cascade
-  target: the sample is made again while its old pods are terminating
-  cause: the sample is made again while its old pods are terminating
-  steps: {cascade: background}

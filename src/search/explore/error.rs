@@ -23,7 +23,7 @@ pub enum Error {
     Rejudge(#[from] rejudge::Error),
     #[error(
         "the command does nothing that those faults apply to; leave out --faults, --only or --skip{}",
-        .0.iter().map(|it| format!("\n  left out: {}", printable(it))).collect::<String>()
+        what_was_left_out(.0)
     )]
     NothingToTry(Vec<String>),
     #[error(
@@ -72,5 +72,24 @@ impl Error {
 impl From<Interrupted> for Error {
     fn from(cause: Interrupted) -> Self {
         Self::References(cause.into())
+    }
+}
+
+fn what_was_left_out(omissions: &[String]) -> String {
+    if omissions.is_empty() {
+        return String::new();
+    }
+    format!(". The plan left out {}", omissions.join("; "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_plan_is_explained_on_one_line() {
+        let omissions = vec!["2 reads".into(), "1 write".into()];
+        let message = Error::NothingToTry(omissions).to_string();
+        assert!(message.ends_with("--skip. The plan left out 2 reads; 1 write"));
     }
 }

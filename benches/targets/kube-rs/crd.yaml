@@ -1,0 +1,1 @@
+../java-operator-sdk/crd.yaml

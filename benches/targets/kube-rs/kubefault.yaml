@@ -1,0 +1,4 @@
+sandbox: true
+apply: [crd.yaml]
+sample: [thing.yaml]
+command: [kube-rs]
