@@ -1,4 +1,29 @@
 findings:
+- id: 1432c0d8
+  status: bug
+  reason: enqueueMPIJob queues every event with AddRateLimited, so a burst of events delays the next reconcile by minutes.
+  finding: "wrong: after a late watch of mpijobs.kubeflow.org, step \"delete-and-create\" ends with no ConfigMap pi-config; without it, 1"
+  fault: lag
+  target: watch mpijobs.kubeflow.org
+  step: delete-and-create
+  cause: a late watch of mpijobs.kubeflow.org
+  with:
+    - id: 2669b3f9
+      finding: step "delete-and-create" ends with no Job pi-launcher; without it, 1
+    - id: 2688513a
+      finding: step "delete-and-create" ends with MPIJob pi having no status.conditions[Created].status; without it, "True" (and 14 more fields)
+    - id: 55c1960e
+      finding: step "delete-and-create" ends with no Secret pi-ssh; without it, 1
+    - id: 7fdae668
+      finding: step "delete-and-create" ends with no Service pi; without it, 1
+    - id: c0d5ddc3
+      finding: step "delete-and-create" ends with no Pod pi-worker-0; without it, 1 (and 1 more like it)
+  rules:
+    - name: lag-watch-mpijobs-kubeflow-org-in-delete-and-create-1
+      match: {resource: mpijobs, group: kubeflow.org, step: delete-and-create}
+      nth: 1
+      at: event
+      fault: hold
 - id: 4f71240d
   status: bug
   reason: syncHandler updates a launcher Job that exists only to suspend or resume it, so a changed runPolicy never reaches it.
@@ -26,26 +51,3 @@ findings:
   target: MPIJob spec.runPolicy.suspend (set to true)
   cause: spec.runPolicy.suspend is set to true
   steps: {edit: {kind: MPIJob, name: pi, field: spec.runPolicy.suspend, change: set to true, patch: [{op: add, path: /spec/runPolicy/suspend, value: true}], guess: true}}
-- id: 1432c0d8
-  status: bug
-  reason: enqueueMPIJob queues every event with AddRateLimited, so a burst of events delays the next reconcile by minutes.
-  finding: "wrong: after a gap in the watch of mpijobs.kubeflow.org, step \"recreate\" ends with no ConfigMap pi-config; without it, 1"
-  fault: gap
-  target: watch mpijobs.kubeflow.org
-  step: delete
-  cause: a gap in the watch of mpijobs.kubeflow.org
-  with:
-    - id: 2669b3f9
-      finding: step "recreate" ends with no Job pi-launcher; without it, 1
-    - id: 55c1960e
-      finding: step "recreate" ends with no Secret pi-ssh; without it, 1
-    - id: 7fdae668
-      finding: step "recreate" ends with no Service pi; without it, 1
-    - id: c0d5ddc3
-      finding: step "recreate" ends with no Pod pi-worker-0; without it, 1 (and 1 more like it)
-  rules:
-    - name: gap-watch-mpijobs-kubeflow-org-in-delete-1
-      match: {resource: mpijobs, group: kubeflow.org, step: delete}
-      nth: 1
-      at: event
-      fault: {hold: {then: expire}}
