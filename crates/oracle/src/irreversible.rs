@@ -130,8 +130,10 @@ impl<'a> Past<'a> {
             self.finalizers.insert(uid, finalizers);
         }
         let deletion = Field::value("metadata.deletionTimestamp");
-        let mut held_by = self.finalizers.get(uid).into_iter().flatten();
-        let has_own_finalizer = held_by.any(|name| !COLLECTORS_FINALIZERS.contains(name));
+        let is_own = |name: &&str| !COLLECTORS_FINALIZERS.contains(name);
+        // Those that it had before the run are not in the history.
+        let held_by = self.finalizers.get(uid);
+        let has_own_finalizer = held_by.is_none_or(|names| names.iter().any(is_own));
         if change.fields.contains_key(&deletion) && has_own_finalizer && !change.id.is_built_in() {
             self.terminating.insert(uid);
         }

@@ -27,14 +27,15 @@ pub fn undying_children(
     let pattern = |object: &Object| naming.pattern(&masks.id(&object.id));
     // What is made only now, such as a Job that cleans up, is no mistake.
     let usual = BTreeSet::from_iter(created.snapshot.objects.iter().map(pattern));
-    let known = BTreeMap::from_iter(deleting.snapshot.every_object().map(|it| (&it.uid, it)));
+    let known = BTreeSet::from_iter(deleting.snapshot.every_object().map(|it| &it.uid));
+    let present = BTreeMap::from_iter(deleting.snapshot.objects.iter().map(|it| (&it.uid, it)));
 
     let mut found = BTreeMap::new();
     for child in snapshot.every_object() {
-        let Some(owner) = child.owner.as_ref().and_then(|it| known.get(&it.uid)) else {
+        let Some(owner) = child.owner.as_ref().and_then(|it| present.get(&it.uid)) else {
             continue;
         };
-        let is_new = !known.contains_key(&child.uid) && !child.derived;
+        let is_new = !known.contains(&child.uid) && !child.derived;
         let object = pattern(child);
         if is_new
             && owner.terminating.is_some()

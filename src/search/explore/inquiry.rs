@@ -14,7 +14,7 @@ const CONFIRMATIONS: usize = 2;
 const RETRIES: usize = 1;
 
 /// How many runs with no faults must lack a difference that shows only in a later step than its fault.
-const CONTROLS: usize = 3;
+const CONTROLS: usize = 5;
 
 /// Why a run is made.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,7 +113,10 @@ impl Inquiry {
         self.suspect()?;
         let [repeats, answers] = self.confirmations();
         let attempts = self.all(Purpose::Confirmation).count();
-        let is_open = repeats == 0 && answers < CONFIRMATIONS && attempts - answers <= RETRIES;
+        // Every run goes through the later steps, so two may well meet a rare race of the program's own there.
+        let needs_a_third_run = first.differs_later && attempts == 0;
+        let is_open = needs_a_third_run
+            || repeats == 0 && answers < CONFIRMATIONS && attempts - answers <= RETRIES;
         if is_open && !self.is_vouched_for(established) {
             return Some(Purpose::Confirmation);
         }

@@ -90,8 +90,10 @@ impl TrialKind {
     pub fn share_of_runs(self) -> usize {
         match self {
             Self::Edit => 8,
-            Self::Crash | Self::LostReply | Self::InternalError => 4,
-            Self::Lag | Self::Gap | Self::Overlap | Self::Cascade | Self::Conflict => 2,
+            Self::Crash | Self::LostReply | Self::InternalError | Self::Overlap | Self::Cascade => {
+                4
+            }
+            Self::Lag | Self::Gap | Self::Conflict => 2,
             _ => 1,
         }
     }

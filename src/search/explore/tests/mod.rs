@@ -3,6 +3,7 @@
 mod findings;
 mod folders;
 mod known;
+mod later_steps;
 mod packs;
 mod released;
 mod resuming;
