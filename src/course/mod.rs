@@ -71,12 +71,19 @@ pub struct Survey {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "the profile's `steps` cannot be read ({0}); write `pods`, or copy them from a finding's profile"
+    "the profile's `steps` cannot be read ({0}); write `pods` or `{{cascade: foreground}}`, or copy them from a finding's profile"
 )]
 pub struct Unreadable(serde_json::Error);
 
 impl Course {
     pub fn read(steps: &Value) -> Result<Self, Unreadable> {
+        let mut steps = steps.clone();
+        // People write these two words by hand, and the apiserver's own have a capital.
+        for pointer in ["", "/cascade"] {
+            if let Some(Value::String(word)) = steps.pointer_mut(pointer) {
+                word.make_ascii_lowercase();
+            }
+        }
         Self::deserialize(steps).map_err(Unreadable)
     }
 

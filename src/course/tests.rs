@@ -199,3 +199,10 @@ fn only_turning_a_pause_on_pauses() {
         ["spec.paused is set to true"]
     );
 }
+
+#[test]
+fn a_course_may_be_named_in_any_letter_case() {
+    let foreground = Course::read(&json!({"cascade": "Foreground"})).unwrap();
+    assert_eq!(foreground, Course::Cascade(Cascade::Foreground));
+    assert_eq!(Course::read(&json!("PODS")).unwrap(), Course::Pods);
+}
