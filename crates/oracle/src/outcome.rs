@@ -43,7 +43,11 @@ pub fn of_edit(
         return Vec::new();
     }
     // A rollout in stages may wait for someone to promote it, which a creation has no need of.
-    if measure.way == Way::Edit && is_paused(checkpoint) && !is_paused(original) {
+    // To undo the edit then is to abort that rollout, which rightly leaves its traces.
+    let mut steps = earlier.iter().chain([checkpoint]);
+    let edit =
+        steps.find(|it| matches!(&it.measure, Measure::CreatedSo(so) if so.way == Way::Edit));
+    if edit.is_some_and(is_paused) && !is_paused(original) {
         return Vec::new();
     }
     let is_barren = |step: &Checkpoint| children(step) == 0 && children(original) > 0;

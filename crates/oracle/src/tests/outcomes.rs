@@ -97,6 +97,30 @@ fn an_edit_whose_rollout_waits_to_be_promoted_is_no_finding() {
 }
 
 #[test]
+fn nor_is_its_undoing_unless_the_edit_was_the_pause_itself() {
+    let measure = |way| {
+        Measure::CreatedSo(CreatedSo {
+            way,
+            steps: vec!["create".into()],
+            original: "create".into(),
+            kind: "Widget".into(),
+            is_guess: false,
+        })
+    };
+    let created = state_of(0, "create", &json!({}), &[]);
+    let mut edited = state_of(1, "edit", &json!({"phase": "Paused"}), &[]);
+    let mut undone = state_of(2, "undo", &json!({}), &[settings(80)]);
+    undone.measure = measure(Way::Undo);
+    let found = Reference::default().compare(&undone, &[created.clone(), edited.clone()]);
+    assert_eq!(found.len(), 1);
+    edited.measure = measure(Way::Edit);
+    assert_eq!(
+        Reference::default().compare(&undone, &[created, edited]),
+        []
+    );
+}
+
+#[test]
 fn a_status_that_counts_a_pod_which_cannot_be_made_anew_is_no_finding() {
     let by_kubernetes =
         json!({"metadata": {"managedFields": [{"manager": "kube-controller-manager"}]}});
