@@ -14,7 +14,12 @@ from harness.shell import free_port, read_until, started, until
 COUNTS_INTERRUPTS = """
 import signal
 signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+# Python would put off its handler for a signal that came just before the read, so the first is waited for.
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 print("ready", flush=True)
+signal.sigwait([signal.SIGINT])
+print("interrupted", flush=True)
+signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 print("read", input(), flush=True)
 """
 
