@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use kubefault_text::resource::qualified;
+
 use crate::difference::Difference;
 use crate::expectation::Step;
 use crate::ignore::Ignores;
@@ -14,7 +16,7 @@ use crate::names::Naming;
 use crate::object_id::ObjectId;
 use crate::observation::{Checkpoint, START, StepEnd};
 use crate::state::State;
-use crate::symptom::{CrashExit, Symptom, qualified};
+use crate::symptom::{CrashExit, Symptom};
 use crate::{scope, wording};
 
 /// How telling a difference is. The least comes first.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use kubefault_text::resource::qualified;
 use serde::{Deserialize, Serialize};
 
 use crate::measure::Way;
@@ -154,12 +155,4 @@ impl fmt::Display for ObjectPattern {
         }
         formatter.write_str(&self.name)
     }
-}
-
-/// Such as `Secret` or `Deployment.apps`.
-pub fn qualified(kind: &str, group: &str) -> String {
-    if group.is_empty() {
-        return kind.to_owned();
-    }
-    format!("{kind}.{group}")
 }

@@ -146,6 +146,14 @@ pub fn is_true(object: &Value, name: &str) -> bool {
     condition(object, name).is_some_and(|found| found["status"] == "True")
 }
 
+/// A kind or a plural with its group, such as `Secret` or `deployments.apps`.
+pub fn qualified(name: &str, group: &str) -> String {
+    if group.is_empty() {
+        return name.to_owned();
+    }
+    format!("{name}.{group}")
+}
+
 /// Whether `path` is that of `field` or of something inside it, as `spec.ports[0]` is inside `spec.ports`.
 pub fn is_at_or_beneath(path: &str, field: &str) -> bool {
     let rest = path.strip_prefix(field);

@@ -41,13 +41,14 @@ pub fn finding_id(aim: &Aim, symptom: &Symptom) -> String {
 impl Aim {
     /// The aim of a trial that has no faults.
     pub fn of_course(course: &Course) -> Self {
-        if let Course::Cascade(cascade) = course {
-            return Self::Course(cascade.step().into());
-        }
-        match course.edit() {
-            Some(edit) => Self::Course(format!("{} {}", edit.kind, edit.field)),
-            None => Self::Course("pods".into()),
-        }
+        let subject = match course {
+            Course::Edit(edit) | Course::Rollback(edit) | Course::EditAndUndo(edit) => {
+                format!("{} {}", edit.kind, edit.field)
+            }
+            Course::Cascade(cascade) => cascade.step().into(),
+            Course::Pods | Course::Survey(_) => "pods".into(),
+        };
+        Self::Course(subject)
     }
 
     /// The aim of a rule that a plan holds.

@@ -1,5 +1,6 @@
 //! The trials that take a controller through other steps than the usual: `edit`, `pod` and `cascade`.
 
+use kubefault_text::resource::qualified;
 use serde_json::json;
 
 use super::draft::{Draft, Drafts, Priority};
@@ -7,7 +8,7 @@ use super::kind::TrialKind;
 use super::omission::Omission;
 use super::scope::Scope;
 use super::target::resource_fields;
-use super::watches;
+use super::watches::hold_rule;
 use crate::course::{Cascade, Course, Survey};
 
 /// `has_pods` is whether the first sample leads to any.
@@ -68,7 +69,7 @@ fn plan_cascades(survey: &Survey, has_pods: bool, drafts: &mut Drafts) {
     for (group, plural) in &survey.owners {
         let mut matcher = resource_fields(group, plural);
         matcher.insert("step".into(), json!(step));
-        let resource = watches::qualified(group, plural);
+        let resource = qualified(plural, group);
         let draft = Draft {
             kind: TrialKind::Cascade,
             priority: Priority::First,
@@ -76,7 +77,7 @@ fn plan_cascades(survey: &Survey, has_pods: bool, drafts: &mut Drafts) {
             step: Some(step.into()),
             target: format!("watch {resource}"),
             cause: format!("a late watch of {resource} while {}", course.cause()),
-            rules: vec![json!({"match": matcher, "nth": 1, "at": "event", "fault": "hold"})],
+            rules: vec![hold_rule(&matcher, &json!("hold"))],
         };
         drafts.add_on(Some(course.clone()), draft);
     }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use kubefault_text::resource::qualified;
+use serde_json::{Map, Value, json};
 
 use super::draft::{Draft, Drafts, Priority};
 use super::kind::TrialKind;
@@ -75,12 +76,9 @@ pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &m
     }
 }
 
-/// Such as `pods` or `deployments.apps`.
-pub fn qualified(group: &str, resource: &str) -> String {
-    match group {
-        "" => resource.to_owned(),
-        _ => format!("{resource}.{group}"),
-    }
+/// The rule that applies `hold` to the first event that matches.
+pub fn hold_rule(matcher: &Map<String, Value>, hold: &Value) -> Value {
+    json!({"match": matcher, "nth": 1, "at": "event", "fault": hold})
 }
 
 /// Holds one kind's events from the first of a step, and then releases or loses them.
@@ -98,7 +96,7 @@ fn plan_holds(
     if let Some(suite) = &watch.suite {
         matcher.insert("suite".into(), json!(suite));
     }
-    let mut resource = qualified(&watch.group, &watch.resource);
+    let mut resource = qualified(&watch.resource, &watch.group);
     resource += &suite_label(watch.suite.as_deref());
     // A scenario ends each hold itself, once the step is quiet.
     let (lag, gap) = match step {
@@ -127,7 +125,7 @@ fn plan_holds(
             step: step.map(String::from),
             target: format!("watch {resource}"),
             cause,
-            rules: vec![json!({"match": matcher, "nth": 1, "at": "event", "fault": fault})],
+            rules: vec![hold_rule(&matcher, &fault)],
         });
     }
 }

@@ -267,10 +267,7 @@ impl Request {
 
     /// `pods`, or `deployments.apps`.
     pub fn qualified_resource(&self) -> String {
-        match self.group() {
-            "" => self.resource().into(),
-            group => format!("{}.{group}", self.resource()),
-        }
+        kubefault_text::resource::qualified(self.resource(), self.group())
     }
 
     /// Reads a boolean parameter as the apiserver does: any value but `0` or `false` is true.
