@@ -73,9 +73,12 @@ def test_shrink_tolerates_a_flaky_command_and_holds_to_the_same_failure(folder):
 
 
 def test_replay_fires_the_same_across_a_switch(folder):
-    command = script(f"patiently 6; kubefault switch --seed $$ --rule '{NOISE}' --probability 0.7; patiently 6")
-    run("--rule", NOISE, "--seed", 1, "--journal", "first", "--", *command)
-    call("kubefault", "replay", "first", "--journal", "second", "--", *command)
+    switch = f"kubefault switch --seed $SEED --rule '{NOISE}' --probability 0.7"
+    command = script(f"patiently 6; {switch} || exit; patiently 6")
+    recorded = run("--rule", NOISE, "--seed", 1, "--journal", "first", "--", *command, env={"SEED": "2"})
+    assert recorded.returncode == 0, recorded.stderr
+    # Left to itself, this seed would pick none of the six requests.
+    call("kubefault", "replay", "first", "--journal", "second", "--", *command, env={"SEED": "362"})
     assert firings(folder / "second") == firings(folder / "first")
     assert {firing[0] for firing in firings(folder / "first")} == {0, 1}
     short = call("kubefault", "replay", "first", "--", *script("patiently 1"), ok=False)
