@@ -4,7 +4,7 @@
 
 use super::error::Error;
 use super::observer::Next;
-use super::player::Player;
+use super::player::{Deletion, Player};
 use super::pod_steps;
 use crate::cluster::Manifest;
 use crate::course::{CREATE, Cascade, DELETE, RECREATE};
@@ -28,12 +28,12 @@ fn recreate_early(player: &mut Player, sample: &[Manifest]) -> Result<(), Error>
     let measure = Measure::Overlapping(vec![CREATE.into(), RECREATE.into()]);
     player.step_by(measure, Cascade::Background.step(), |player| {
         let slow_pods = pod_steps::make_all_slow(player)?;
-        let deleted = player.begin_deletion(Cascade::Background)?;
+        let deletion = player.begin_deletion(Cascade::Background)?;
         player.observer.wait_for_a_lull()?;
         // A finalizer may rightly keep the sample for as long as it has pods.
-        if !player.have_gone(deleted.as_deref())? {
+        if !player.has_ended(&deletion)? {
             pod_steps::let_go(player, &slow_pods)?;
-            return match player.await_deletion(deleted)? {
+            return match player.await_deletion(&deletion)? {
                 Next::GoOn => player.apply(sample),
                 Next::Stop => Ok(Next::Stop),
             };
@@ -49,10 +49,10 @@ fn recreate_early(player: &mut Player, sample: &[Manifest]) -> Result<(), Error>
 /// The sample stays, terminating, while the garbage collector takes its children.
 fn delete_in_the_foreground(player: &mut Player) -> Result<(), Error> {
     let mut slow_pods = Vec::new();
-    let mut deleted = None;
+    let mut deletion = Deletion::UnderWay(Vec::new());
     let next = player.step_by(Measure::Lingering, Cascade::Foreground.step(), |player| {
         slow_pods = pod_steps::make_all_slow(player)?;
-        deleted = player.begin_deletion(Cascade::Foreground)?;
+        deletion = player.begin_deletion(Cascade::Foreground)?;
         Ok(Next::GoOn)
     })?;
     if next == Next::GoOn
@@ -60,7 +60,7 @@ fn delete_in_the_foreground(player: &mut Player) -> Result<(), Error> {
     {
         player.step_by(Measure::Remains, DELETE, |player| {
             pod_steps::let_go(player, &slow_pods)?;
-            player.await_deletion(deleted)
+            player.await_deletion(&deletion)
         })?;
     }
     Ok(())
@@ -81,8 +81,8 @@ fn collect_children(player: &mut Player) -> Result<Next, Error> {
 
 fn orphan(player: &mut Player) -> Result<(), Error> {
     player.step(Cascade::Orphan.step(), |player| {
-        let deleted = player.begin_deletion(Cascade::Orphan)?;
-        player.await_deletion(deleted)
+        let deletion = player.begin_deletion(Cascade::Orphan)?;
+        player.await_deletion(&deletion)
     })?;
     Ok(())
 }

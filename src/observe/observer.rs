@@ -221,12 +221,17 @@ impl<S: Surroundings> Observer<S> {
     }
 
     fn wait_for_end(&mut self, name: &str, is_controller: bool) -> Result<Checkpoint, Error> {
-        if self.measure == Measure::Lingering {
-            let end = self.waiter.wait(Goal::Lull)?;
-            return self.checkpoint(name, end);
-        }
-        let Some(mut pace) = self.pace(name) else {
-            return self.wait_alone(name, is_controller && name != START);
+        let mut pace = match self.measure {
+            Measure::Reference => match self.logbook.pace(name) {
+                Some(pace) => pace,
+                None => return self.wait_alone(name, is_controller && name != START),
+            },
+            Measure::Overlapping(_) | Measure::Remains => self.pace_like(name),
+            Measure::Cleared | Measure::CreatedSo(_) => self.pace_like(CREATE),
+            Measure::Lingering => {
+                let end = self.waiter.wait(Goal::Lull)?;
+                return self.checkpoint(name, end);
+            }
         };
         pace.wrote &= is_controller;
         let longest_pause = self.pause_to_sit_out();
@@ -260,18 +265,12 @@ impl<S: Surroundings> Observer<S> {
         }
     }
 
-    /// How long to expect a step to take. `None` if there is nothing to compare it with.
-    fn pace(&self, name: &str) -> Option<Pace> {
-        let like = match self.measure {
-            Measure::Reference => return self.logbook.pace(name),
-            Measure::Overlapping(_) | Measure::Remains | Measure::Lingering => name,
-            Measure::Cleared | Measure::CreatedSo(_) => CREATE,
-        };
-        // Such a step may rightly need no write.
-        Some(Pace {
+    /// The pace of a step that is only like this one of the reference runs, and so may need no write.
+    fn pace_like(&self, step: &str) -> Pace {
+        Pace {
             wrote: false,
-            ..self.logbook.pace(like).unwrap_or_default()
-        })
+            ..self.logbook.pace(step).unwrap_or_default()
+        }
     }
 
     fn wait_alone(&mut self, name: &str, expects_reaction: bool) -> Result<Checkpoint, Error> {

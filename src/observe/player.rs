@@ -40,6 +40,14 @@ pub struct Change {
     pub created_so_in: Option<&'static str>,
 }
 
+/// What has become of the requests to delete the samples.
+pub enum Deletion {
+    /// These are on their way out.
+    UnderWay(Vec<Belonging>),
+    /// Something could not be deleted.
+    Failed,
+}
+
 impl Change {
     pub fn apply(name: &str, sample: &[Manifest]) -> Self {
         Self {
@@ -139,9 +147,9 @@ impl<'a, 'run> Player<'a, 'run> {
         let last = &changes[place];
         self.step_by(last.measure_of_overlap(), later, |player| {
             if last.sample.is_none() {
-                let applied = player.begin_deletion(Cascade::Background)?;
+                let deletion = player.begin_deletion(Cascade::Background)?;
                 player.observer.surroundings().end_overlap();
-                return player.await_deletion(applied);
+                return player.await_deletion(&deletion);
             }
             // The controller is busy, and so may never see the versions in between.
             let mut next = Next::GoOn;
@@ -203,27 +211,25 @@ impl<'a, 'run> Player<'a, 'run> {
 
     /// Deletes what has been applied, and waits until it is gone.
     pub fn delete_samples(&mut self) -> Result<Next, Error> {
-        let applied = self.begin_deletion(Cascade::Background)?;
-        self.await_deletion(applied)
+        let deletion = self.begin_deletion(Cascade::Background)?;
+        self.await_deletion(&deletion)
     }
 
-    /// Gives what is on its way out, or `None` if something could not be deleted.
-    pub fn begin_deletion(&mut self, cascade: Cascade) -> Result<Option<Vec<Belonging>>, Error> {
+    pub fn begin_deletion(&mut self, cascade: Cascade) -> Result<Deletion, Error> {
         self.host.hold_jobs(HeldJobs::Earlier);
         let mut applied = self.belongings.objects().to_vec();
         applied.retain(|each| !NEVER_DELETED.contains(&each.resource.kind.as_str()));
         for each in applied.iter().rev() {
             let object = format!("{} {}", each.resource.kind, each.name);
             if self.delete(&object, &each.path, &each.uid, cascade)? == Next::Stop {
-                return Ok(None);
+                return Ok(Deletion::Failed);
             }
         }
-        Ok(Some(applied))
+        Ok(Deletion::UnderWay(applied))
     }
 
-    /// It takes what [`Self::begin_deletion`] gave.
-    pub fn have_gone(&mut self, applied: Option<&[Belonging]>) -> Result<bool, Error> {
-        let Some(applied) = applied else {
+    pub fn has_ended(&mut self, deletion: &Deletion) -> Result<bool, Error> {
+        let Deletion::UnderWay(applied) = deletion else {
             return Ok(false);
         };
         for each in applied {
@@ -234,11 +240,11 @@ impl<'a, 'run> Player<'a, 'run> {
         Ok(true)
     }
 
-    pub fn await_deletion(&mut self, applied: Option<Vec<Belonging>>) -> Result<Next, Error> {
-        let Some(applied) = applied else {
+    pub fn await_deletion(&mut self, deletion: &Deletion) -> Result<Next, Error> {
+        let Deletion::UnderWay(applied) = deletion else {
             return Ok(Next::Stop);
         };
-        for each in &applied {
+        for each in applied {
             let mut is_gone = || has_gone(self.belongings, each);
             if self
                 .observer

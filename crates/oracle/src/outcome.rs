@@ -224,7 +224,7 @@ fn is_refused(checkpoint: &Checkpoint, original: &Checkpoint) -> bool {
 }
 
 fn is_paused(checkpoint: &Checkpoint) -> bool {
-    let mentions = statuses_that(|text| text.eq_ignore_ascii_case("paused"), checkpoint);
+    let mentions = statuses_that(conventions::is_pause, checkpoint);
     // A condition of that type is there even when it does not hold.
     mentions
         .iter()

@@ -316,6 +316,11 @@ pub fn is_refusal(text: &str) -> bool {
     REFUSING.iter().any(|word| text.contains(word))
 }
 
+/// Whether this text in a status says that a rollout is paused.
+pub fn is_pause(text: &str) -> bool {
+    text.eq_ignore_ascii_case("paused")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,6 +19,7 @@ const LOOK_AHEAD: usize = 256;
 
 pub struct InTurn {
     may_pack: bool,
+    scarce: Scarce,
     /// In the order of the plan.
     kinds: Vec<Kind>,
     /// Trials that a pack has cast suspicion on. They go first, and alone.
@@ -27,12 +28,22 @@ pub struct InTurn {
     fruitful: BTreeSet<(Aim, Option<String>)>,
 }
 
+/// What a search may run out of, and so what the kinds share.
+#[derive(Clone, Copy)]
+pub enum Scarce {
+    /// A run takes about as long however many trials it carries.
+    Time,
+    /// The budget is this many trials, so a pack costs as much as all of its trials alone.
+    Trials(usize),
+}
+
 struct Kind {
     name: String,
     waiting: VecDeque<Numbered>,
     packing: Packing,
     share: usize,
-    runs: usize,
+    /// How many runs it has had, or how many trials if those are scarce.
+    spent: usize,
     passed_packs: usize,
     failed_packs: usize,
     /// How many trials have been handed out in each step.
@@ -52,9 +63,10 @@ enum Packing {
 
 impl InTurn {
     /// With `may_pack` false, every run carries one trial's faults.
-    pub fn new(may_pack: bool) -> Self {
+    pub fn new(may_pack: bool, scarce: Scarce) -> Self {
         Self {
             may_pack,
+            scarce,
             kinds: Vec::new(),
             suspects: VecDeque::new(),
             fruitful: BTreeSet::new(),
@@ -80,11 +92,22 @@ impl Strategy for InTurn {
         if let Some(suspect) = self.suspects.pop_front() {
             return vec![suspect];
         }
+        let all_shares: usize = self.kinds.iter().map(|kind| kind.share).sum();
         let unfinished = self.kinds.iter_mut().filter(|it| !it.waiting.is_empty());
-        match unfinished.min_by(|one, other| one.due().total_cmp(&other.due())) {
-            Some(kind) => kind.take(most.min(LARGEST_PACK), &self.fruitful),
-            None => Vec::new(),
+        let Some(kind) = unfinished.min_by(|one, other| one.due().total_cmp(&other.due())) else {
+            return Vec::new();
+        };
+        let mut most = most.min(LARGEST_PACK);
+        if let Scarce::Trials(budget) = self.scarce {
+            let own_part = budget.saturating_mul(kind.share) / all_shares;
+            most = most.min(own_part.max(1));
         }
+        let run = kind.take(most, &self.fruitful);
+        kind.spent += match self.scarce {
+            Scarce::Time => 1,
+            Scarce::Trials(_) => run.len(),
+        };
+        run
     }
 
     fn learn(&mut self, trial: &PlannedTrial, conclusion: &Conclusion) {
@@ -126,7 +149,7 @@ impl Kind {
             waiting: VecDeque::from([first]),
             packing,
             share: kind.map_or(1, TrialKind::share_of_runs),
-            runs: 0,
+            spent: 0,
             passed_packs: 0,
             failed_packs: 0,
             tried_in: BTreeMap::new(),
@@ -136,11 +159,10 @@ impl Kind {
     /// The round in which its next run is due. Each kind's runs are spread evenly through a round,
     /// so that a short search too reaches the unlikely kinds.
     fn due(&self) -> f64 {
-        (self.runs as f64 + 0.5) / self.share as f64
+        (self.spent as f64 + 0.5) / self.share as f64
     }
 
     fn take(&mut self, most: usize, fruitful: &BTreeSet<(Aim, Option<String>)>) -> Vec<Numbered> {
-        self.runs += 1;
         let mut places: Vec<usize> = (0..self.waiting.len().min(LOOK_AHEAD)).collect();
         let mut is_fruitful = Vec::new();
         for each in self.waiting.iter().take(LOOK_AHEAD) {

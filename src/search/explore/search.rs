@@ -13,7 +13,7 @@ use super::executor::{Executor, JobLimit, Pacing, SHORT_PATIENCE};
 use super::folder::ResultsFolder;
 use super::inquiry::Haste;
 use super::known::{Known, KnownFirst};
-use super::packing::InTurn;
+use super::packing::{InTurn, Scarce};
 use super::planning::{self, CHOOSING, PlanSource, Planner};
 use super::rejudge::rejudge;
 use super::sequels::Sequels;
@@ -333,7 +333,9 @@ impl Explore<'_> {
         let confirmed = new.filter_map(|it| it.id.clone()).collect();
         // Only the oracle can tell that none of a pack's faults has done harm.
         let may_pack = self.spec.in_sandbox() && !self.one_by_one;
-        let mut strategy = KnownFirst::new(&self.known.findings, InTurn::new(may_pack));
+        let scarce = policy.most_trials.map_or(Scarce::Time, Scarce::Trials);
+        let in_turn = InTurn::new(may_pack, scarce);
+        let mut strategy = KnownFirst::new(&self.known.findings, in_turn);
         let mut dispatcher = Dispatcher::new(&mut strategy, policy, confirmed);
         let mut executor = Executor::new(
             self.trials,

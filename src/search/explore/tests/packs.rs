@@ -114,3 +114,17 @@ fn the_likelier_kinds_get_more_of_a_budget() {
     let tried = |fault: &str| results.trials.iter().filter(|it| it.fault == fault).count();
     assert_eq!([tried("500"), tried("503")], [4, 1]);
 }
+
+#[test]
+fn a_pack_takes_no_more_of_a_counted_budget_than_its_kinds_share() {
+    let options = Options {
+        kinds: vec![TrialKind::TooManyRequests, TrialKind::InternalError],
+        budget: Some(10),
+        ..Options::default()
+    };
+    let scripted = Scripted::new(&NAMES, |_| passes()).in_sandbox();
+    let results = search(&scripted, folder().path(), options);
+    let tried = |fault: &str| results.trials.iter().filter(|it| it.fault == fault).count();
+    assert_eq!([tried("500"), tried("429")], [8, 2]);
+    assert_eq!(scripted.runs_with("429"), 1);
+}
