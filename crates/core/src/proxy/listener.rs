@@ -92,7 +92,11 @@ impl Listener {
                         }
                     }
                 }
-                () = self.shared.clock.wait_until(self.next_review) => self.review_outages(),
+                () = self.shared.clock.wait_until(self.next_review) => {
+                    // After a stall, what was due on a connection before this outage goes first.
+                    tokio::task::yield_now().await;
+                    self.review_outages();
+                }
                 accepted = self.port.accept(), if accepting => match accepted {
                     Ok((socket, from)) => self.spawn_connection(socket, from, alive.clone()),
                     Err(cause) => self.recover_from_accept(cause).await,

@@ -201,7 +201,11 @@ impl Active {
                     self.wake.by(end);
                     return GateStep::Held;
                 }
-                Some(GatePause::Until(_)) | None => self.pause = None,
+                Some(GatePause::Until(_)) => {
+                    self.pause = None;
+                    self.armed.iter_mut().for_each(Armed::resume);
+                }
+                None => {}
             }
             if self.script.is_empty() {
                 self.fire_triggered(cx);

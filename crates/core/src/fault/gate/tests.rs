@@ -110,6 +110,34 @@ fn triggers_fire_at_their_exact_point() {
 }
 
 #[test]
+fn a_gate_that_runs_late_fires_what_was_due_in_a_window_that_has_shut() {
+    for (trigger, was_due) in [
+        ("during: {from: 1s, for: 100ms}", true),
+        ("during: {from: 1s, for: 1s}, after: {time: 500ms}", true),
+        ("during: {for: 1s}, after: {idle: 500ms}", true),
+        ("during: {from: 1s, for: 1s}, after: {time: 2s}", false),
+        ("during: {for: 1s, period: 2s}, after: {bytes: 1}", false),
+        ("during: {from: 10s}", false),
+    ] {
+        let plan = plan(&format!("{{{trigger}, fault: eof}}"));
+        let fixture = Fixture::new(ClientFacts::default());
+        let mut cx = fixture.context(&plan, Duration::ZERO);
+        let picks = plan.select(Stage::Connection, &cx.subject(), cx.now, |_| true);
+        let mut gate = Gate::new(picks, None, cx.now);
+        assert!(matches!(gate.step(&cx), GateStep::Open));
+        cx.now = Duration::from_secs(9);
+        let has_fired = matches!(gate.step(&cx), GateStep::Do(Fault::Eof));
+        assert_eq!(has_fired, was_due, "{trigger}");
+    }
+}
+
+#[test]
+fn a_window_that_passes_during_a_delay_is_not_made_up_for() {
+    let rules = "{fault: {delay: 3s}}, {during: {from: 1s, for: 1s}, fault: eof}";
+    assert_eq!(play(rules, &[(0, 1)]), "1@3000");
+}
+
+#[test]
 fn latencies_add_up_and_count_from_arrival() {
     assert_eq!(
         play(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::wake::Wake;
+use super::wake::{Wake, earliest};
 use crate::fault::ConnContext;
 use crate::profile::After;
 use crate::schedule::{Pick, Plan};
@@ -21,6 +21,8 @@ pub(super) struct Armed {
     pub pick: Pick,
     /// It is `None` while the rule's window is shut.
     origin: Option<Origin>,
+    /// When time alone may next trigger it, or open or shut its window.
+    next_look: Option<Duration>,
 }
 
 /// The point from which an `after` is measured.
@@ -42,7 +44,11 @@ impl GateTraffic {
 
 impl Armed {
     pub fn new(pick: Pick) -> Self {
-        Self { pick, origin: None }
+        Self {
+            pick,
+            origin: None,
+            next_look: None,
+        }
     }
 
     /// If the answer is no and time alone may change it, `wake` is told when.
@@ -52,26 +58,42 @@ impl Armed {
         wake: &mut Wake,
         cx: &ConnContext,
     ) -> bool {
-        let rule = cx.plan.rule(self.pick.rule);
-        if !rule.at.lasts() {
+        if !cx.plan.rule(self.pick.rule).at.lasts() {
             return true;
         }
-        if let Some(change) = cx.plan.window_changes(self.pick.rule, cx.now) {
-            wake.by(change);
+        // On a busy machine a short window can open and shut before the gate gets to run.
+        while let Some(missed) = self.next_look.filter(|time| *time < cx.now) {
+            if self.is_due_at(missed, traffic, cx.plan) {
+                return true;
+            }
         }
-        let Some(origin) = self.follow_window(traffic, cx) else {
+        if self.is_due_at(cx.now, traffic, cx.plan) {
+            return true;
+        }
+        if let Some(time) = self.next_look {
+            wake.by(time);
+        }
+        false
+    }
+
+    /// Says that another fault has held the subject until now, so no window was missed meanwhile.
+    pub fn resume(&mut self) {
+        self.next_look = None;
+    }
+
+    fn is_due_at(&mut self, moment: Duration, traffic: &GateTraffic, plan: &Plan) -> bool {
+        self.next_look = plan.window_changes(self.pick.rule, moment);
+        let Some(origin) = self.follow_window(moment, traffic, plan) else {
             return false;
         };
-        let due = match rule.after {
+        let due = match plan.rule(self.pick.rule).after {
             None => return true,
-            Some(After::Bytes(_)) => return self.bytes_left(traffic, cx.plan) == Some(0),
+            Some(After::Bytes(_)) => return self.bytes_left(traffic, plan) == Some(0),
             Some(After::Time(time)) => origin.time + time,
             Some(After::Idle(time)) => origin.time.max(traffic.last_activity) + time,
         };
-        if due > cx.now {
-            wake.by(due);
-        }
-        due <= cx.now
+        self.next_look = earliest(self.next_look, Some(due));
+        due <= moment
     }
 
     /// How many more bytes may pass before it triggers, if it is counting bytes now.
@@ -84,8 +106,13 @@ impl Armed {
     }
 
     /// Starts measuring afresh each time that the rule's window opens.
-    fn follow_window(&mut self, traffic: &GateTraffic, cx: &ConnContext) -> Option<Origin> {
-        self.origin = match (cx.plan.window_opened(self.pick.rule, cx.now), self.origin) {
+    fn follow_window(
+        &mut self,
+        moment: Duration,
+        traffic: &GateTraffic,
+        plan: &Plan,
+    ) -> Option<Origin> {
+        self.origin = match (plan.window_opened(self.pick.rule, moment), self.origin) {
             (None, _) => None,
             (Some(opened), Some(origin)) if origin.time >= opened => Some(origin),
             (Some(opened), _) => Some(Origin {
