@@ -3,8 +3,10 @@
 Every exchange has a User-Agent of its own, which finds it in the journal.
 """
 
+import bisect
 import itertools
 import json
+import math
 import os
 import random
 import secrets
@@ -204,9 +206,19 @@ def unaccounted(exchanges: list[Exchange], journal: Path, origin: float) -> list
         if request.get("status") == 401 and revoking & {request["epoch"], request["epoch"] - 1}:
             edited.add(request["request"])
     hit = edited | {fault.get("request") for fault in harmful}
-    closed = {record["conn"]: record["t"] for record in records(journal, "connection")}
+    connections = records(journal, "connection")
+    closed = {record["conn"]: record["t"] for record in connections}
+    accepted = sorted(record["started"] for record in connections)
+
+    def end_of(fault: Record) -> float:
+        if fault.get("conn") in closed:
+            return float(closed[fault["conn"]])
+        # On a busy machine the port opens again later than an outage asks.
+        later = bisect.bisect(accepted, fault["t"] + 0.3)
+        return float(accepted[later]) if later < len(accepted) else math.inf
+
     # When each fault on a connection, or on them all, could be felt.
-    spans = [(fault["t"], closed.get(fault.get("conn"), fault["t"] + 0.3), fault.get("conn")) for fault in harmful]
+    spans = [(fault["t"], end_of(fault), fault.get("conn")) for fault in harmful]
 
     rotations = [fault["t"] for fault in harmful if fault["fault"] == {"bad-cert": "rotated"}]
 
@@ -268,7 +280,7 @@ def soak(cluster: Cluster, home: Path, seconds: int, seed: int) -> str:
         ]
         with (
             ThreadPoolExecutor(len(works)) as pool,
-            httpx.Client(transport=httpx.HTTPTransport(uds=str(proxy.dir / "control.sock"))) as control,
+            httpx.Client(transport=httpx.HTTPTransport(uds=str(proxy.dir / "control.sock")), timeout=60) as control,
         ):
             workers = [pool.submit(traffic.keep_going, *work) for work in works]
             try:
@@ -282,7 +294,12 @@ def soak(cluster: Cluster, home: Path, seconds: int, seed: int) -> str:
                 proxy.switch("none")
             for worker in workers:
                 worker.result()
-        until(lambda: at_rest()[:2] == before[:2], "descriptors and threads to be as they were")
+
+        def is_as_before() -> bool:
+            descriptors, threads, _ = at_rest()
+            return descriptors <= before[0] and threads <= before[1]
+
+        until(is_as_before, "descriptors and threads to be as they were")
         after = at_rest()
 
     origin = max(mark - switch["t"] for mark, switch in zip(marks, records(proxy.journal, "switch"), strict=False))

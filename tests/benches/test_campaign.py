@@ -11,7 +11,8 @@ import campaign
 from harness.shell import ROOT, TARGET, call
 from installing import PAIRS, Target, names
 
-PINNED = re.compile(r"\S+(==?|@v?|:)\d[\d.]*(dev0)?|pip")
+# For Go, and then for PyPI, conda-forge, Maven and crates.io.
+PINNED = re.compile(r"\S+/\S+@v\d[\d.]*|[^/\s]+(==?|@|:)\d[\d.]*(dev0)?|pip")
 # Nothing that chooses trials, tunes a wait or hides a difference.
 UNAIDED_KEYS = {
     "sandbox",

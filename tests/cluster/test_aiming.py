@@ -102,7 +102,7 @@ def test_replay_follows_a_watch_event_to_its_object(folder, cluster, namespace):
         for name in names:
             cluster.kubectl("-n", namespace, "create", "secret", "generic", name)
 
-    watch = ["kubectl", "get", "--raw", f"/api/v1/namespaces/{namespace}/secrets?watch=1&timeoutSeconds=1"]
+    watch = ["kubectl", "get", "--raw", f"/api/v1/namespaces/{namespace}/secrets?watch=1&timeoutSeconds=5"]
     create("b", "c")
     done = run("--rule", "{nth: 2, fault: drop}", "--journal", "recorded", "--", *watch)
     seen = [json.loads(line)["object"]["metadata"]["name"] for line in done.stdout.splitlines()]

@@ -115,7 +115,7 @@ def test_stale_discovery_hides_a_group_from_kubectl_and_heals_though_it_is_cache
 
 def test_crd_not_served(folder, cluster):
     cluster.create(definition("Latecomer"))
-    cluster.kubectl("wait", "--for=condition=Established", "crd/latecomers.example.test")
+    cluster.wait_until_established("crd/latecomers.example.test")
     (folder / "object.json").write_text(json.dumps(custom("Latecomer", "a")))
     apply = [f"--cache-dir={folder}/cache", "apply", "-f", "object.json"]
     pattern = 'no matches for kind "Latecomer" in version "example.test/v1"'
@@ -163,7 +163,7 @@ def test_expired_token_lasts_until_the_client_gets_another(folder, cluster):
 def test_lost_lease_ends_a_controller_runtime_operator(folder, cluster):
     crd = ROOT / "examples/go-operator/config/crd.yaml"
     cluster.kubectl("apply", "-f", crd)
-    cluster.kubectl("wait", "-f", crd, "--for=condition=Established")
+    cluster.wait_until_established("-f", crd)
     done = assert_fails_under("lost-lease", ["go-operator", "--leader-elect"], "(?m)^leader election lost$")
     assert "acquired lease" in done.stderr
     cluster.kubectl("delete", "lease", "database-operator")

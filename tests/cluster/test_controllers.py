@@ -72,7 +72,7 @@ def test_a_job_that_a_finalizer_starts_can_finish(folder):
         kubectl patch "$name" --type merge -p '{"metadata": {"finalizers": null}}'
       fi
     done"""
-    options = ["--sample", "sample.yaml", "--settle-time", "500ms", "--patience", "20s"]
+    options = ["--sample", "sample.yaml", "--settle-time", "500ms", "--patience", "2m"]
     done = kubefault("run", *SANDBOX, *options, "--", "sh", "-c", clean_up)
     assert "job.batch/clean condition met" in done.stdout
 
@@ -200,7 +200,7 @@ def test_what_somebody_else_makes_during_a_run_is_not_deleted(folder, cluster, n
 @pytest.mark.parametrize("step", ["update-2", "delete-child-secret", None])
 def test_a_run_on_the_users_cluster_takes_its_samples_away_however_it_ends(folder, cluster, namespace, step):
     cluster.kubectl("apply", "-f", GADGETS / "crd.yaml")
-    cluster.kubectl("wait", "-f", GADGETS / "crd.yaml", "--for", "condition=Established")
+    cluster.wait_until_established("-f", GADGETS / "crd.yaml")
     cluster.create(configmap("prod", namespace))
     options = [*SAMPLES, *QUICK]
     with started("kubefault", "run", *options, "--", *MANAGER, env=ENV) as run:

@@ -170,7 +170,7 @@ def test_nothing_is_left_after_a_sigkill(folder):
         # The suite, the stand-in, its keeper and the apiserver.
         assert len(processes_in(folder / "a")) == 4
         running.kill()
-    until(lambda: not processes_in(folder / "a"), "every process to end")
+    until(lambda: processes_in(folder).keys() == {os.getpid()}, "every process to end")
     run("--envtest", "--", "true", env=env)
     assert list(Path("tmp").iterdir()) == []
 

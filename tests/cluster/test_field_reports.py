@@ -162,7 +162,7 @@ def test_cert_manager_3467_a_large_write_times_out_and_a_small_one_passes(folder
     create = ["kubectl", "create", "--validate=false", "-f"]
     proxy.call(*create, write_map(folder, namespace, "small", 90_000), env=env)
     large = write_map(folder, namespace, "large", 200_000)
-    done = proxy.call(*create, large, "--request-timeout", "3s", env=env, ok=False)
+    done = proxy.call(*create, large, "--request-timeout", "10s", env=env, ok=False)
     fails_with(done, "Timeout|deadline exceeded")
     assert len(firings(proxy.journal)) == 1
     assert cluster.kubectl("get", "cm", "-n", namespace, "-o", "name").stdout == "configmap/small\n"

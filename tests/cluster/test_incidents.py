@@ -9,7 +9,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.cluster import PODS, configmap
-from harness.proxy import EXEC, GET, MODES, QUICK_PINGS, SPDY, WEBSOCKET, firings, records, run, serving, verdicts
+from harness.proxy import (
+    EXEC,
+    GET,
+    MODES,
+    QUICK_PINGS,
+    SPDY,
+    WEBSOCKET,
+    firings,
+    records,
+    run,
+    run_until,
+    serving,
+    verdicts,
+)
 from harness.shell import call, read_until, started, until
 
 
@@ -94,7 +107,12 @@ def test_kubectl_gets_exactly_the_bytes_let_through(fault, env, pattern):
 def test_go_replays_in_silence_what_was_not_processed(folder, fault):
     done = run("--rule", f"{{times: 2, fault: {fault}}}", "--journal", "j", "--", *GET)
     assert (done.returncode, done.stderr, len(records(folder / "j", "request"))) == (0, "", 3)
-    endless = run("--rule", f"{{fault: {fault}}}", "--timeout", "4s", "--journal", "j", "--", *GET)
+
+    def has_stormed(faults):
+        return any(last["t"] - first["t"] < 0.9 for first, last in zip(faults, faults[13:], strict=False))
+
+    is_enough = has_stormed if "goaway" in fault else lambda faults: len(faults) >= 4
+    endless = run_until(is_enough, folder / "j", "--rule", f"{{fault: {fault}}}", "--timeout", "1h", "--", *GET)
     verdict = verdicts(folder / "j")[0]
     assert (endless.returncode, endless.stderr, verdict["outcome"]) == (124, "", "hung")
     assert ("storm" in verdict["findings"]) == ("goaway" in fault)
@@ -136,7 +154,7 @@ def test_flaky_balancer_fails_the_same_calls_for_the_same_seed(folder):
 
 
 def test_idle_drop_hangs_a_pooled_request_unacknowledged_and_spares_a_pinging_client(folder, cluster):
-    profile = variant(folder, "idle-drop", "idle: 4m", "idle: 3s")
+    profile = variant(folder, "idle-drop", "idle: 4m", "idle: 8s")
     script = """
 import sys
 from kubernetes import client, config
@@ -178,7 +196,7 @@ def test_exec_through_connect_works(mode, streams):
 
 
 def test_connect_hang(folder):
-    done = run("--via-connect", "-p", "connect-hang", "--timeout", "3s", "--journal", "j", "--", *EXEC)
+    done = run_until(any, folder / "j", "--via-connect", "-p", "connect-hang", "--timeout", "1h", "--", *EXEC)
     assert (done.returncode, done.stdout, done.stderr) == (124, "", "")
     assert records(folder / "j", "fault", at="tunnel")
     own_tunnel = variant(folder, "connect-hang", "fault: [{delay: 25m}", "nth: 2\n    fault: [{delay: 1s}")
@@ -199,19 +217,26 @@ def test_stale_node(proxy, cluster):
     assert "/dev/b" in cluster.kubectl("get", "node", "node-1", "-o", paths).stdout
 
 
+def cut_exec(folder, fault, streams):
+    """Switches to `exec-cut`, with this fault, once a command that never ends has printed its first line."""
+    profile = variant(folder, "exec-cut", "fault: eof", f"fault: {fault}")
+    script = f"""exec > >(read -r line; echo "$line"; kubefault switch {profile} 2>/dev/null; cat)
+    exec kubectl exec box -- sh -c 'echo start; exec sleep 600'"""
+    return run("--journal", "j", "--", "bash", "-c", script, env=streams)
+
+
 @pytest.mark.parametrize("fault", ["eof", "reset"])
 def test_exec_cut_exits_0_over_spdy(folder, fault):
-    profile = variant(folder, "exec-cut", "fault: eof", f"fault: {fault}")
-    done = run("-p", profile, "--journal", "j", "--", *EXEC, env=SPDY)
+    done = cut_exec(folder, fault, SPDY)
     assert (done.returncode, done.stdout) == (0, "start\n")
     # Go logs a reset, though not as the command's error.
     assert done.stderr == "" if fault == "eof" else not re.search("^error", done.stderr, re.MULTILINE)
     assert verdicts(folder / "j")[0]["findings"] == ["silent-success"]
 
 
-def test_exec_cut_is_an_error_over_websocket_unless_it_ends_cleanly():
-    fails_with(run("-p", "exec-cut", "--", *EXEC), r"close 1006 \(abnormal closure\)")
-    ended = run("--rule", "{match: {upgrade: websocket}, at: stream, after: {time: 1s}, fault: end}", "--", *EXEC)
+def test_exec_cut_is_an_error_over_websocket_unless_it_ends_cleanly(folder):
+    fails_with(cut_exec(folder, "eof", WEBSOCKET), r"close 1006 \(abnormal closure\)")
+    ended = cut_exec(folder, "end", WEBSOCKET)
     assert (ended.returncode, ended.stdout) == (0, "start\n")
 
 

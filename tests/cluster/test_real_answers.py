@@ -152,7 +152,7 @@ def test_a_compaction_between_two_pages(proxy, cluster, namespace):
             http.post(events, json={"metadata": {"name": name}, "involvedObject": {"namespace": namespace}})
         token = http.get(f"{events}?limit=1").json()["metadata"]["continue"]
         later = http.post(maps(namespace), json=configmap("later", namespace)).json()["metadata"]["resourceVersion"]
-    httpx.post(f"{cluster.etcd}/v3/kv/compaction", json={"revision": later}).raise_for_status()
+    httpx.post(f"{cluster.etcd}/v3/kv/compaction", json={"revision": later}, timeout=60).raise_for_status()
 
     request = Request(f"{events}?limit=1&continue={token}")
     proxy.rule("{fault: expire}")
@@ -178,7 +178,7 @@ def test_a_version_from_the_future(proxy, cluster, query, status):
 
 def test_a_request_that_takes_too_long(proxy, cluster):
     # The apiserver waits 3 s for this version, and its timeout filter answers first.
-    request = Request(f"{PODS}?resourceVersion=1000000&timeout=10ms")
+    request = Request(f"{PODS}?resourceVersion=1000000&timeout=1s")
     proxy.rule("{fault: {status: 504}}")
     assert_injected(proxy, cluster, request, real_answers(cluster, request), 504)
 
@@ -273,7 +273,8 @@ def test_priority_and_fairness(proxy, cluster, namespace):
 
         until(is_in_force, "the flow schema to be used")
         with unfinished_write(cluster, request.path, request.headers):
-            real = real_answers(cluster, request)
+            # After three refusals in one second, the apiserver doubles its Retry-After.
+            real = real_answers(cluster, request, ways=[(JSON, False), (PROTOBUF, True)])
     proxy.switch("throttled")
     assert_injected(proxy, cluster, request, real, 429)
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness.proxy import firings, run
-from harness.shell import call
+from harness.shell import call, until
 
 # English does not lead from the kind to this plural, so only discovery can.
 NAMES = {"kind": "Mouse", "singular": "mouse", "plural": "mice", "shortNames": ["mz"]}
@@ -22,7 +22,7 @@ LIST_MICE = ["kubectl", "get", "--raw", "/apis/names.example.com/v1/mice"]
 @pytest.fixture
 def mice(cluster):
     cluster.create(CRD)
-    cluster.kubectl("wait", "--for=condition=Established", "crd/mice.names.example.com")
+    until(lambda: "mice" in cluster.kubectl("api-resources", ok=False).stdout, "discovery to list the CRD")
     yield
     cluster.kubectl("delete", "crd/mice.names.example.com")
 

@@ -179,6 +179,7 @@ def test_workloads_complete_with_no_kubelet(folder, scratch):
             return kubectl("get pods -l app=db -o jsonpath={.items[*].status.podIP}").stdout.split()
 
         kubectl("create namespace passing")
+        kubectl("wait -n passing --for create serviceaccount/default --timeout 3m")
         kubectl("run -n passing box --image box")
         kubectl("delete namespace passing --wait=false")
         proxy.call("helm", "install", "app", "chart", "--wait", "--timeout", "3m")

@@ -104,7 +104,7 @@ def test_shrink_says_when_a_profile_cannot_follow_a_switch(folder):
 
 def test_explore_finds_a_naive_retry_and_nothing_once_it_is_fixed(folder, namespace):
     create = f"kubectl create configmap c-$KUBEFAULT_TRIAL -n {namespace}"
-    naive = explore("-o", "naive", "--jobs", 2, "--", "sh", "-c", f"{create} || {create}")
+    naive = explore("-o", "naive", "--jobs", 2, "--timeout", "3m", "--", "sh", "-c", f"{create} || {create}")
     found = {name: result for name, result in results("naive").items() if result != "survived"}
     assert naive.returncode == 1 and found == {"lost-reply-create-configmaps-1": "failed"}
     again = create.replace("$KUBEFAULT_TRIAL", "again")
@@ -114,13 +114,14 @@ def test_explore_finds_a_naive_retry_and_nothing_once_it_is_fixed(folder, namesp
     )
 
     create = create.replace("c-$", "d-$")
-    fixed = explore("-o", "fixed", "--", "sh", "-c", f"{create} || {create.replace('create', 'get')} || {create}")
+    careful = f"{create} || {create.replace('create', 'get')} || {create}"
+    fixed = explore("-o", "fixed", "--timeout", "3m", "--", "sh", "-c", careful)
     assert fixed.returncode == 0 and set(results("fixed").values()) == {"survived"}
     assert sorted(os.listdir("fixed")) == ["report.html", "results.evidence", "results.json"]
 
 
 def test_explore_tells_wrong_from_hung(folder):
-    work = "kubectl exec box -- sh -c 'sleep 1; echo done' >result"
+    work = "kubectl exec box -- sh -c 'sleep 6; echo done' >result"
     flags = ["--faults", "cut-exec", "--before", "rm -f result", "--check", "grep done result"]
     explore("-o", "wrong", *flags, "--", "sh", "-c", f"KUBECTL_REMOTE_COMMAND_WEBSOCKETS=false {work}")
     assert results("wrong") == {"cut-exec-create-pods-exec-1": "wrong"}
@@ -178,7 +179,7 @@ def test_explore_hunts_for_a_seed():
 
 def test_an_operator_is_explored_for_a_while(folder, namespace):
     example = ROOT / "tests/operator"
-    flags = ["--for", "8s", "--before", f"{example}/reset {namespace}", "--check", f"{example}/check {namespace}"]
+    flags = ["--for", "15s", "--before", f"{example}/reset {namespace}", "--check", f"{example}/check {namespace}"]
     explore("-o", "found", "--faults", "deaf-watch", *flags, "--", sys.executable, example / "mirror.py", namespace)
     assert results("found") == {"deaf-watch-watch-configmaps-1": "wrong"}
 

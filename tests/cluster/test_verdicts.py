@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from harness.cluster import configmap
-from harness.proxy import GET, run, verdicts
+from harness.proxy import GET, run, run_until, verdicts
 from harness.shell import call
 
 LOSE_FIRST_CREATE = "{match: {verb: create}, nth: 1, at: response, fault: eof, expect: {recovered: 1m}}"
@@ -62,14 +62,15 @@ def test_a_scripts_next_call_is_a_rerun_and_not_a_retry(folder):
 
 
 def test_a_client_that_still_waits_when_its_time_is_up_hung(folder):
-    assert run("--rule", "{fault: stall}", "--for", "4s", "--journal", "j", "--", *GET).returncode == 0
+    assert run_until(any, folder / "j", "--rule", "{fault: stall}", "--for", "1h", "--", *GET).returncode == 0
     assert [verdict["outcome"] for verdict in verdicts(folder / "j")] == ["hung"]
 
 
 def test_an_informer_whose_watches_expire_relists_and_never_hangs(cluster, folder, namespace):
     cluster.create(configmap("waited-for", namespace))
     wait = ["kubectl", "wait", "-n", namespace, "configmap/waited-for", "--for=jsonpath=.data.never=1"]
-    run("--rule", "{match: {verb: watch}, fault: expire}", "--timeout", "7s", "--journal", "j", "--", *wait)
+    options = ["--rule", "{match: {verb: watch}, fault: expire}", "--timeout", "1h"]
+    run_until(lambda faults: len(faults) >= 3, folder / "j", *options, "--", *wait)
     *earlier, last = verdicts(folder / "j")
     assert {(verdict["outcome"], verdict["watch"]) for verdict in earlier} == {("recovered", "relisted")}
     # The time may run out while the client backs off.

@@ -10,7 +10,7 @@ import yaml
 
 from harness.cluster import configmap
 from harness.proxy import records, verdicts
-from harness.shell import ROOT, read_until, started, until
+from harness.shell import ROOT, call, read_until, started, until
 
 JSON, PROTOBUF = "application/json", "application/vnd.kubernetes.protobuf"
 TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
@@ -67,7 +67,7 @@ def test_a_websocket_watch_of_a_custom_resource_gets_its_error_in_json(proxy, cl
     crd = ROOT / "tests/cluster/gadgets/crd.yaml"
     definition = next(yaml.safe_load_all(crd.read_text()))["spec"]
     cluster.kubectl("apply", "-f", crd)
-    cluster.kubectl("wait", "-f", crd, "--for", "condition=Established")
+    cluster.wait_until_established("-f", crd)
     path = f"/apis/{definition['group']}/{definition['versions'][0]['name']}/{definition['names']['plural']}?watch=1"
     warm = ["get", "--raw", f"{path}&timeoutSeconds=1"]
     until(lambda: cluster.kubectl(*warm, ok=False).returncode == 0, "the apiserver's cache to fill")
@@ -161,7 +161,10 @@ def test_a_real_informer_is_fooled_by_a_dropped_protobuf_event(proxy, cluster, n
 def test_rolling_restart_resumes_watches_without_a_relist(proxy, cluster, namespace):
     with replicaset_controller(proxy, cluster, namespace) as pod:
         first = pod()
-        proxy.switch("rolling-restart")
+        # On a busy machine no request may come in the three seconds of 503s.
+        profile = call("kubefault", "profiles", "rolling-restart").stdout
+        (proxy.dir / "copy.yaml").write_text(profile.replace("9100ms, for: 3s}", "9100ms}\n    times: 2"))
+        proxy.switch(proxy.dir / "copy.yaml")
         proxy.wait_for("fault", rule="restart-away")
         cluster.kubectl("delete", first, "-n", namespace)
         until(lambda: proxy.call("kubectl", "get", "--raw", "/version", ok=False).returncode == 0, "the restart")

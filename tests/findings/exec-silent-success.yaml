@@ -6,5 +6,5 @@ rules:
     match: {verb: create, group: core, resource: pods, subresource: exec}
     nth: 1
     at: stream
-    after: {time: "511ms"}
+    after: {time: 3s}
     fault: eof

@@ -81,7 +81,7 @@ class Probes:
             json.dumps({"apiVersion": "example.com/v1", "kind": "Gadget", "metadata": {"name": "a"}})
         )
         cluster.kubectl("apply", "-f", GADGETS)
-        cluster.kubectl("wait", "-f", GADGETS, "--for", "condition=Established")
+        cluster.wait_until_established("-f", GADGETS)
         cluster.kubectl("api-resources", env={"KUBECACHEDIR": str(folder / "cache")})
         self.discovery = folder / f"cache/discovery/127.0.0.1_{cluster.port}"
 

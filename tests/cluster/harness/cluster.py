@@ -68,6 +68,11 @@ class Cluster:
     def create(self, *objects: dict[str, Any]) -> None:
         self.kubectl("create", "-f", "-", input=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
 
+    def wait_until_established(self, *definition: object) -> None:
+        """`kubectl wait` fails at once on a CRD that has no conditions yet."""
+        status = 'jsonpath={.status.conditions[?(@.type=="Established")].status}'
+        until(lambda: self.kubectl("get", *definition, "-o", status, ok=False).stdout == "True", f"{definition}")
+
     def add_node(self, name: str, pod: str, kubelet_port: int) -> None:
         """A Node with one running pod. The apiserver dials the port in the Node's status."""
         status = {

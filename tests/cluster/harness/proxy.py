@@ -1,8 +1,10 @@
 """kubefault, driven as a user drives it."""
 
 import json
+import signal
 import ssl
-from collections.abc import Iterator
+import subprocess
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,16 @@ Record = dict[str, Any]
 def run(*words: object, **options: Any) -> Done:
     """`kubefault run`, with no summary, which may fail."""
     return call("kubefault", "run", "--quiet", *words, ok=False, **options)
+
+
+def run_until(is_enough: Callable[[list[Record]], object], journal: Path, *words: object) -> Done:
+    """`kubefault run`, whose `--timeout` or `--for` runs out once the faults in its journal are enough."""
+    journal.unlink(missing_ok=True)
+    with started("kubefault", "run", "--quiet", "--journal", journal, *words, stderr=subprocess.PIPE) as process:
+        until(lambda: journal.exists() and is_enough(records(journal, "fault")), "enough faults")
+        process.send_signal(signal.SIGALRM)
+        stdout, stderr = process.communicate()
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
 def records(journal: Path, kind: str, **fields: object) -> list[Record]:
@@ -92,7 +104,7 @@ def serving(folder: Path, *flags: object, env: Env | None = None, port: int = 0)
     proxy = Proxy(folder)
     listen = f"127.0.0.1:{port}"
     words = ["kubefault", "serve", "--listen", listen, "--dir", proxy.dir, "--journal", proxy.journal_file, *flags]
-    with proxy.log.open("w") as log, started(*words, stderr=log, env=env) as process:
+    with proxy.log.open("w") as log, started(*words, stderr=log, env=env, grace=60) as process:
         try:
             read_until(process, "export KUBECONFIG")
         except AssertionError as error:

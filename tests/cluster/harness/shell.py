@@ -47,8 +47,10 @@ def call(*words: object, env: Env | None = None, ok: bool = True, **options: Any
 
 
 @contextmanager
-def started(*words: object, env: Env | None = None, **options: Any) -> Iterator["subprocess.Popen[str]"]:
-    """A process that is ended with the block. Its output, with its errors, is a pipe by default."""
+def started(
+    *words: object, env: Env | None = None, grace: float = 3, **options: Any
+) -> Iterator["subprocess.Popen[str]"]:
+    """A process that is ended with the block, and killed after `grace` seconds. By default its output is a pipe."""
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **options}
     with subprocess.Popen(list(map(str, words)), env={**os.environ, **(env or {})}, text=True, **options) as process:
         try:
@@ -56,7 +58,7 @@ def started(*words: object, env: Env | None = None, **options: Any) -> Iterator[
         finally:
             process.terminate()
             try:
-                process.wait(3)
+                process.wait(grace)
             except subprocess.TimeoutExpired:
                 process.kill()
 

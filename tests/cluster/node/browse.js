@@ -3,7 +3,7 @@ import puppeteer from 'puppeteer-core';
 
 const [executablePath, file, filter, picture] = process.argv.slice(2);
 const args = ['--disable-gpu', '--disable-quic', '--disable-component-update', ...(process.getuid() ? [] : ['--no-sandbox'])];
-const browser = await puppeteer.launch({ executablePath, args, pipe: true });
+const browser = await puppeteer.launch({ executablePath, args, pipe: true, timeout: 0 });
 try {
   const page = await browser.newPage(), trouble = [];
   // The test that runs this has a time limit of its own.

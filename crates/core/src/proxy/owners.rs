@@ -14,7 +14,8 @@ use crate::base::os::owner::{OwnerFinder, SocketOwner};
 
 /// A search takes microseconds, or milliseconds for a new process. One that is stuck must not keep
 /// the client waiting for ever, so after this long the connection goes on without a process.
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
+/// client-go allows a handshake 10 s.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Starts its thread on first use. The thread ends when this is dropped.
 #[derive(Default)]
