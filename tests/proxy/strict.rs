@@ -191,6 +191,8 @@ async fn the_ci_script_fails_a_job_that_tested_nothing() {
         if has_traffic {
             one_request(&Client::new(started.out.trim().as_ref())).await;
         }
+        let journal = server.dir.path().join("kubefault-report/journal.jsonl");
+        until(|| (journal.metadata().unwrap().len() > 0).then_some(())).await;
         let finished = server.sh(&format!(". ./env; {before_finish} '{script}' finish"));
         assert_eq!(
             finished.code, status,

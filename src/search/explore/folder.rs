@@ -25,7 +25,14 @@ const KEPT: [&str; 3] = ["yaml", "jsonl", "log"];
 pub struct ResultsFolder {
     path: PathBuf,
     shard: Shard,
-    _lock: File,
+    lock: File,
+}
+
+impl Drop for ResultsFolder {
+    /// A child that is between fork and exec shares the lock, so closing would not release it.
+    fn drop(&mut self) {
+        _ = self.lock.unlock();
+    }
 }
 
 impl ResultsFolder {
@@ -36,7 +43,7 @@ impl ResultsFolder {
         let folder = Self {
             path: path.into(),
             shard,
-            _lock: lock(path, shard).map_err(unwritable)?,
+            lock: lock(path, shard).map_err(unwritable)?,
         };
         let results = folder.results_path();
         file::may_replace(&results, results::MARK, "not a result of explore")?;

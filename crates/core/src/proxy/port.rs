@@ -2,9 +2,9 @@
 
 use std::future::pending;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Shutdown, SocketAddr};
 
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, SockRef, Socket, Type};
 use tokio::net::{TcpListener, TcpStream};
 
 use super::io::socket::drop_packets;
@@ -87,9 +87,11 @@ impl Port {
     }
 
     fn refuse(&mut self) {
-        if !matches!(self.state, PortState::Listening(_)) {
+        let PortState::Listening(listener) = &self.state else {
             return;
-        }
+        };
+        // A child that is between fork and exec shares the socket, and would keep it listening.
+        _ = SockRef::from(listener).shutdown(Shutdown::Read);
         // The listener must close before another socket can bind its address.
         self.state = PortState::Released;
         if BOUND_SOCKET_REFUSES && let Ok(bound) = bind(self.address) {
