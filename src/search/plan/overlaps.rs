@@ -10,6 +10,17 @@ use super::target::PlanTarget;
 use crate::course::{CREATE, DELETE, EDIT, UNDO};
 use crate::journal::Journal;
 
+/// Long enough for the controller to hear of the change before it gets the reply.
+const WATCH_LEAD: &str = "500ms";
+
+/// When the later step comes.
+#[derive(Clone, Copy)]
+enum Moment<'a, 'run> {
+    Before(&'a PlanTarget<'run>),
+    /// A controller that keeps the reply, as in its cache, then has an older object than it has heard of.
+    BeforeTheReplyTo(&'a PlanTarget<'run>),
+}
+
 pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &mut Drafts) {
     if !scope.includes(TrialKind::Overlap) || !scope.has_samples {
         return;
@@ -26,31 +37,43 @@ pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &m
         // The usual scenario has tried the deletion, and another course would only repeat that.
         let may_delete =
             scope.course.is_none() && (place.is_some() || step.starts_with("delete-child"));
-        for write in &writes {
+        let mut moments = Vec::from_iter(writes.iter().map(|write| Moment::Before(write)));
+        moments.extend(writes.last().map(|last| Moment::BeforeTheReplyTo(last)));
+        for moment in moments {
             if let Some(next) = later.first() {
-                drafts.add(draft(write, next, &format!("step \"{next}\" comes")));
+                drafts.add(draft(moment, next, &format!("step \"{next}\" comes")));
             }
             if may_delete {
-                drafts.add(draft(write, DELETE, "the sample is deleted"));
+                drafts.add(draft(moment, DELETE, "the sample is deleted"));
             }
         }
         if let (Some(last), [hidden, next, ..]) = (writes.last(), later) {
             let both = format!("steps \"{hidden}\" and \"{next}\" both come");
-            drafts.add(draft(last, next, &both));
+            drafts.add(draft(Moment::Before(last), next, &both));
         }
     }
 }
 
-fn draft(write: &PlanTarget, later: &str, what: &str) -> Draft {
+fn draft(moment: Moment, later: &str, what: &str) -> Draft {
+    let overlap = json!({"overlap": later});
+    let (write, when, variant, strike) = match moment {
+        Moment::Before(write) => {
+            let strike = json!({"at": "request", "fault": overlap});
+            (write, "just before", "", strike)
+        }
+        Moment::BeforeTheReplyTo(write) => {
+            let strike = json!({"at": "response", "fault": [overlap, {"delay": WATCH_LEAD}]});
+            (write, "before the reply to", " before its reply", strike)
+        }
+    };
     let label = write.label();
-    let strike = json!({"at": "request", "fault": {"overlap": later}});
     Draft {
         kind: TrialKind::Overlap,
         priority: Priority::First,
-        key: format!("{later} at {}", write.aim.key),
+        key: format!("{later} at {}{variant}", write.aim.key),
         step: write.aim.step.clone(),
-        target: format!("{label}, with step \"{later}\""),
-        cause: format!("{what} just before \"{}\"", label.trim_end_matches(" #1")),
+        target: format!("{label}, with step \"{later}\"{variant}"),
+        cause: format!("{what} {when} \"{}\"", label.trim_end_matches(" #1")),
         rules: vec![requests::rule(write, &strike)],
     }
 }

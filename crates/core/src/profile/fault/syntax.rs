@@ -159,7 +159,7 @@ pub const SYNTAX: &[Syntax] = &[
             schema: RivalChange::schema,
             read: |node| Ok(Fault::Conflict(RivalChange::read(node)?)),
         }),
-    Syntax::new("overlap", &[Request]).taking(Argument {
+    Syntax::new("overlap", &[Request, Response]).taking(Argument {
         example: "delete",
         schema: schema::text,
         read: |node| Ok(Fault::Overlap(node.text()?.into())),

@@ -7,6 +7,7 @@
 mod admission;
 mod call;
 mod capture;
+mod competing;
 mod edits;
 mod faults;
 mod forward;
@@ -23,6 +24,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
 use self::call::Call;
+use self::competing::Competing;
 use self::edits::Edits;
 use self::phase::{Answering, Phase};
 use self::reply::{Reply, ReplyBody};
@@ -186,7 +188,10 @@ impl Exchange {
     /// Releases what the old profile held, and lets the new one at an open stream.
     pub fn rearm(&mut self, cx: &ConnContext) {
         if let Phase::Competing(competing) = &mut self.phase {
-            competing.picks.clear();
+            competing.forget_picks();
+        }
+        if let Phase::Answering(answering) = &mut self.phase {
+            answering.competing = None;
         }
         if matches!(self.phase, Phase::Admitting(_)) {
             self.call.watch_error = None;
@@ -258,7 +263,7 @@ impl Exchange {
     /// Whether it must be advanced again even if nothing arrives for it.
     pub fn is_waiting(&self) -> bool {
         self.deadline().is_some()
-            || matches!(self.phase, Phase::Competing(_))
+            || self.phase.is_competing()
             || self.unsent() > 0
             || self
                 .phase
@@ -327,10 +332,10 @@ impl Exchange {
             },
             Phase::ReadingBody | Phase::Forwarded => Break(None),
             Phase::Competing(competing) => {
-                let Some(next) = admission::after_wait(competing, &self.call, cx) else {
+                let Some(gate) = competing.finish(&self.call, cx) else {
                     return Break(None);
                 };
-                self.phase = next;
+                self.phase = Phase::Admitting(gate);
                 Continue(())
             }
             Phase::Broken(code) => Break(Some(Effect::Broken(*code))),
@@ -361,6 +366,13 @@ impl Exchange {
                 self.offer_response(reply, edits, sink, cx)
             }
             Phase::Answering(answering) => {
+                if let Some(competing) = &mut answering.competing {
+                    let Some(gate) = competing.finish(&self.call, cx) else {
+                        return Break(None);
+                    };
+                    answering.gate = gate;
+                    answering.competing = None;
+                }
                 if !answering.edits.work(&mut answering.reply, cx) {
                     return Break(None);
                 }
@@ -411,7 +423,7 @@ impl Exchange {
         cx: &ConnContext,
     ) -> Transition {
         let call = &self.call;
-        let picks = call.select(Stage::Response, cx, |fault| {
+        let mut picks = call.select(Stage::Response, cx, |fault| {
             if let Fault::Headers(header_edits) = fault {
                 return header_edits.would_change(&reply.head);
             }
@@ -420,8 +432,14 @@ impl Exchange {
         if picks.is_empty() {
             return self.respond(reply, sink, cx);
         }
+        let competing = Competing::begin(&mut picks, call, cx);
         let gate = call.gate(picks, cx);
-        self.phase = Phase::Answering(Box::new(Answering { gate, reply, edits }));
+        self.phase = Phase::Answering(Box::new(Answering {
+            competing,
+            gate,
+            reply,
+            edits,
+        }));
         Continue(())
     }
 

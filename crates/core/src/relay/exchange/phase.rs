@@ -12,16 +12,13 @@
 //!
 //! The phases in brackets are passed over unless a rule needs them.
 
-use std::sync::Arc;
 use std::time::Duration;
 
+use super::competing::Competing;
 use super::edits::Edits;
 use super::reply::{Reply, ReplyBody};
 use super::stream::BodyStream;
-use crate::fault::Cue;
 use crate::fault::Gate;
-use crate::fault::conflict::RivalWrite;
-use crate::schedule::Pick;
 use crate::wire::http2::ErrorCode;
 
 /// What only a fault needs is boxed, since every idle watch pays for the largest phase.
@@ -48,20 +45,10 @@ pub(super) enum Phase {
     Streaming(BodyStream),
 }
 
-pub(super) struct Competing {
-    pub awaited: Awaited,
-    /// The rules that picked the request, none of which has fired yet.
-    pub picks: Vec<Pick>,
-}
-
-/// What must happen outside the proxy before a request goes on.
-pub(super) enum Awaited {
-    Rival(Arc<RivalWrite>),
-    Cue(Arc<Cue>),
-}
-
 #[derive(Default)]
 pub(super) struct Answering {
+    /// What has to be over before there is a gate.
+    pub competing: Option<Competing>,
     pub gate: Gate,
     pub reply: Reply,
     pub edits: Edits,
@@ -97,6 +84,14 @@ impl Phase {
             | Self::Gathering(_)
             | Self::Examining(..) => None,
         }
+    }
+
+    /// Whether the request or its reply waits for another client or for the scenario.
+    pub fn is_competing(&self) -> bool {
+        if let Self::Answering(answering) = self {
+            return answering.competing.is_some();
+        }
+        matches!(self, Self::Competing(_))
     }
 
     /// The response's body, once there is a response.
