@@ -47,9 +47,10 @@ pub enum Next {
 
 impl<S: Surroundings> Observer<S> {
     pub(super) fn new(surroundings: S, spec: &ObserveSpec, waits: Waits, guide: &Guide) -> Self {
+        let references = guide.references.iter().map(|it| Observation::clone(it));
         Self {
             waiter: Waiter::new(surroundings, waits),
-            logbook: Logbook::new(guide.references.clone(), spec.ignore.clone()),
+            logbook: Logbook::new(references.collect(), spec.ignore.clone()),
             observe_command: spec.observe_command.clone(),
             step: Step::default(),
             measure: Measure::Reference,

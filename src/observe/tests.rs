@@ -131,7 +131,7 @@ fn guide_from(script: Script) -> Guide {
             ..Guide::default()
         };
         let observed = run(&first, "", script).unwrap().observed;
-        guide.references.push(observed.observation);
+        guide.references.push(observed.observation.into());
         guide.secrets = observed.secrets;
     }
     guide

@@ -1,6 +1,7 @@
 //! What happened in a run. It holds facts and no verdict, so it can be saved and judged again.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -34,7 +35,8 @@ pub struct CommandRun {
     #[serde(default)]
     pub line_times: LineTimes,
     /// What the oracle saw, if it was watching.
-    pub observation: Option<Observation>,
+    /// Every trial is guided by those of the reference runs, and they can take megabytes.
+    pub observation: Option<Arc<Observation>>,
     /// What the run was made to find out, if it was a survey. The plan keeps what matters of it.
     #[serde(skip)]
     pub survey: Option<Survey>,
@@ -93,7 +95,7 @@ impl Evidence {
     pub fn hide(&mut self, secrets: &Secrets) -> bool {
         let mut had_any = false;
         for observation in self.runs_mut().flat_map(|run| &mut run.observation) {
-            had_any |= observation.redact(secrets);
+            had_any |= Arc::make_mut(observation).redact(secrets);
         }
         for output in self.outputs_mut() {
             let hidden = secrets.hide(output);
@@ -211,7 +213,7 @@ impl References {
     }
 
     /// None at all if the oracle was not watching.
-    pub fn observations(&self) -> Vec<Observation> {
+    pub fn observations(&self) -> Vec<Arc<Observation>> {
         let runs = self.runs.iter();
         runs.filter_map(|each| each.run.observation.clone())
             .collect()

@@ -185,7 +185,7 @@ impl Scripted {
             output: behaviour.prints,
             may_hold_secrets: false,
             line_times: Default::default(),
-            observation: is_observed.then(|| observe(&objects, secrets)),
+            observation: is_observed.then(|| observe(&objects, secrets).into()),
             survey: None,
             check: None,
         })

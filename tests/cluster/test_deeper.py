@@ -53,8 +53,10 @@ def test_a_clean_up_that_fails_only_under_a_second_fault_is_found():
 
 def test_an_edit_that_comes_during_a_reconcile_is_lost():
     faults = ["--faults", "overlap", "--only", "{verb: create, resource: configmaps, step: create}"]
-    found = the_finding(*faults, *GO_OPERATOR.words("lost-edit"))
-    assert 'step "update-2" comes just before "create configmaps db"' in found["detail"]
+    the_finding(*faults, *GO_OPERATOR.words("lost-edit"))
+    details = " ".join(found["detail"] for found in findings("out"))
+    assert 'step "update-2" comes just before "create configmaps db"' in details
+    assert 'step "update-2" comes before the reply to "create configmaps db"' in details
 
 
 def test_a_leader_that_ignores_the_loss_of_its_lease_is_found_and_one_that_steps_down_is_not():

@@ -1,6 +1,7 @@
 //! What the runs with no faults teach, and so what a trial is held to.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::storm::{self, Storm};
 use crate::base::text::printable;
@@ -52,7 +53,8 @@ impl Standard {
         for refused in references.journals().into_iter().flat_map(run::refusals) {
             standard.usual_refusals.insert(refused.rule(), refused);
         }
-        let observations = references.observations();
+        let shared = references.observations().into_iter();
+        let observations = Vec::from_iter(shared.map(Arc::unwrap_or_clone));
         if observations.is_empty() {
             return standard;
         }

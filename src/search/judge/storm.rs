@@ -4,7 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::journal::{Journal, StepChange};
+use crate::k8s::request::is_bookkeeping;
 use crate::schedule::CounterKey;
+use crate::search::plan::is_effective_write;
 
 /// A storm is still going on as its step ends, and has been for this many seconds.
 const WINDOW: f64 = 2.0;
@@ -12,6 +14,8 @@ const WINDOW: f64 = 2.0;
 const FEWEST_REQUESTS: usize = 30;
 /// A client that backs off has paused for longer than this by then.
 const LONGEST_GAP: f64 = 0.3;
+/// Until this many seconds after its last change, a controller may only be answering the events of that.
+const CALM: f64 = 1.0;
 /// A controller that polls this often with no faults is not blamed for polling faster.
 const USUAL_POLLS: usize = 4;
 
@@ -31,8 +35,11 @@ pub fn polls(journal: &Journal) -> BTreeSet<String> {
 
 pub fn find(journal: &Journal, usual: &BTreeSet<String>) -> Option<Storm> {
     let mut windows = last_moments(journal).into_iter();
-    let window = windows
-        .find(|it| !usual.contains(&it.request) && it.is_unbroken(FEWEST_REQUESTS, LONGEST_GAP))?;
+    let window = windows.find(|it| {
+        !usual.contains(&it.request)
+            && it.is_unbroken(FEWEST_REQUESTS, LONGEST_GAP)
+            && !has_worked_just_before(it.end, journal)
+    })?;
     Some(Storm {
         per_second: (window.times.len() as f64 / WINDOW) as usize,
         request: window.request,
@@ -40,10 +47,19 @@ pub fn find(journal: &Journal, usual: &BTreeSet<String>) -> Option<Storm> {
     })
 }
 
+fn has_worked_just_before(time: f64, journal: &Journal) -> bool {
+    journal.requests.iter().any(|request| {
+        (time - CALM..time).contains(&request.started)
+            && is_effective_write(request)
+            && !is_bookkeeping(&request.group, &request.resource)
+    })
+}
+
 /// The requests for one object at the end of one step.
 struct Window {
     request: String,
     step: String,
+    end: f64,
     /// When each began, counted from the start of the window.
     times: Vec<f64>,
 }
@@ -77,10 +93,10 @@ fn last_moments(journal: &Journal) -> Vec<Window> {
             }
         }
         for ((request, _), times) in times {
-            let step = step.name.clone();
             windows.push(Window {
                 request,
-                step,
+                step: step.name.clone(),
+                end: step.t,
                 times,
             });
         }
@@ -90,18 +106,21 @@ fn last_moments(journal: &Journal) -> Vec<Window> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::journal::Reader;
 
     /// A step that ends at 10 s, with a read of one Secret at each of these times.
-    fn journal(times: impl Iterator<Item = f64>) -> Journal {
+    fn journal(times: impl Iterator<Item = f64>, writes: &[Value]) -> Journal {
         let start = json!({"type": "start", "t": 0, "epoch": 0, "format": 1, "seed": 1, "mode": "terminate", "profile": {"rules": []}});
         let mut text = format!("{start}\n");
         for (time, id) in times.zip(1..) {
             let read = json!({"type": "request", "request": id, "started": time, "verb": "get", "resource": "secrets", "name": "a"});
             text += &format!("{read}\n");
+        }
+        for write in writes {
+            text += &format!("{write}\n");
         }
         text += &format!(
             "{}\n",
@@ -111,11 +130,27 @@ mod tests {
     }
 
     fn every(period: f64, until: f64) -> Journal {
-        journal(
-            (0..)
-                .map(|n| f64::from(n) * period)
-                .take_while(|time| *time < until),
-        )
+        journal(times(period, until), &[])
+    }
+
+    fn times(period: f64, until: f64) -> impl Iterator<Item = f64> {
+        let all = (0..).map(move |n| f64::from(n) * period);
+        all.take_while(move |time| *time < until)
+    }
+
+    #[test]
+    fn requests_that_go_with_a_controllers_changes_are_none() {
+        for (started, resource, changed, is_storm) in [
+            (9.8, "widgets", true, false),
+            (8.5, "widgets", true, true),
+            (9.8, "widgets", false, true),
+            (9.8, "events", true, true),
+        ] {
+            let write = json!({"type": "request", "request": 9999, "started": started, "verb": "update", "resource": resource, "status": 200, "changed": changed});
+            let journal = journal(times(0.02, 10.0), &[write]);
+            let storm = find(&journal, &BTreeSet::new());
+            assert_eq!(storm.is_some(), is_storm, "{resource} at {started}");
+        }
     }
 
     #[test]

@@ -83,7 +83,8 @@ fn judged(change: impl Fn(&mut Evidence)) -> Judgement {
 }
 
 fn only_step(evidence: &mut Evidence) -> &mut oracle::Checkpoint {
-    &mut evidence.run.observation.as_mut().unwrap().checkpoints[0]
+    let observation = evidence.run.observation.as_mut().unwrap();
+    &mut std::sync::Arc::make_mut(observation).checkpoints[0]
 }
 
 #[test]

@@ -163,7 +163,10 @@ fn of_pass(run: &CommandRun, standard: &Standard) -> Judgement {
             return Judgement::new(TrialOutcome::Failed, symptom, printable(sentence).into());
         }
     }
-    let has_no_effect = run.observation.as_ref().is_some_and(is_edit_without_effect);
+    let has_no_effect = run
+        .observation
+        .as_deref()
+        .is_some_and(is_edit_without_effect);
     let detail = if has_no_effect { NO_EFFECT } else { "passed" };
     Judgement::without_symptom(TrialOutcome::Survived, detail.into())
 }

@@ -4,6 +4,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::clusters::Clusters;
@@ -213,7 +214,7 @@ impl TrialInProgress<'_> {
                 output: launched.output,
                 may_hold_secrets,
                 line_times: launched.line_times,
-                observation: ended.observation,
+                observation: ended.observation.map(Arc::new),
                 survey: ended.survey,
                 check: None,
             }),

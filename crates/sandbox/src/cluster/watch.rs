@@ -88,8 +88,9 @@ impl Follower {
             for piece in data.split_inclusive(|byte| *byte == b'\n') {
                 pending.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
-                    self.pass_on(serde_json::from_slice(&pending)?)?;
-                    pending.clear();
+                    // A CRD can take megabytes, which the watch must not keep.
+                    let line = std::mem::take(&mut pending);
+                    self.pass_on(serde_json::from_slice(&line)?)?;
                 }
             }
         }
