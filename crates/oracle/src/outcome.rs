@@ -160,7 +160,7 @@ fn outcome(step: &str, checkpoint: &Checkpoint, earlier: &[Checkpoint]) -> Check
     let mut snapshot = Snapshot::default();
     for object in &checkpoint.snapshot.objects {
         let is_kept = KEPT_ON_PURPOSE.iter().any(|kind| object.id.is_core(kind));
-        if is_kept || object.derived || old_uids.contains(&*object.uid) {
+        if is_kept || is_history(object) || object.derived || old_uids.contains(&*object.uid) {
             continue;
         }
         snapshot.objects.push(Object {
@@ -177,6 +177,18 @@ fn outcome(step: &str, checkpoint: &Checkpoint, earlier: &[Checkpoint]) -> Check
         step: step.to_owned(),
         snapshot,
         ..Checkpoint::default()
+    }
+}
+
+/// Whether it is a revision that a controller keeps so that it can roll back.
+fn is_history(object: &Object) -> bool {
+    match (&*object.id.group, &*object.id.kind) {
+        ("apps", "ControllerRevision") => true,
+        ("apps", "ReplicaSet") => {
+            let replicas = object.fields.get(&Field::value("spec.replicas"));
+            replicas.is_some_and(|values| *values == ["0"])
+        }
+        _ => false,
     }
 }
 

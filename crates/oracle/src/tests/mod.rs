@@ -105,7 +105,7 @@ fn object(kind: &str, name: &str, mut body: Value) -> Value {
 fn resource_of(object: &Value) -> Resource {
     let kind = object["kind"].as_str().unwrap();
     let version = match kind {
-        "Deployment" | "ReplicaSet" => "apps/v1",
+        "ControllerRevision" | "Deployment" | "ReplicaSet" => "apps/v1",
         "Widget" => "example.com/v1",
         "NetworkPolicy" => "networking.k8s.io/v1",
         "Role" => "rbac.authorization.k8s.io/v1",

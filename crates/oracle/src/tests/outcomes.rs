@@ -57,6 +57,14 @@ fn a_child_that_is_left_behind_is_reported_but_not_a_claim() {
 }
 
 #[test]
+fn an_old_revision_may_stay_unless_it_still_runs_pods() {
+    let set = |replicas| ("ReplicaSet", "old", json!({"spec": {"replicas": replicas}}));
+    let revision = ("ControllerRevision", "old", json!({"revision": 1}));
+    assert_eq!(of_children(&[], &[set(0), revision]), [""; 0]);
+    assert_eq!(of_children(&[], &[set(1)]).len(), 1);
+}
+
+#[test]
 fn what_kubernetes_makes_immutable_is_no_finding() {
     let job = |image: &str| {
         let pod = json!({"containers": [{"name": "c", "image": image}]});
