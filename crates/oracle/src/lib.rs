@@ -11,6 +11,7 @@ mod expectation;
 mod family;
 mod fields;
 mod flatten;
+mod haunting;
 mod history;
 mod ignore;
 mod ignored;

@@ -5,7 +5,7 @@ use crate::measure::Measure;
 use crate::observation::{Checkpoint, Observation, StepEnd};
 use crate::reference::Reference;
 use crate::symptom::Symptom;
-use crate::{compare, lingering, outcome};
+use crate::{compare, haunting, lingering, outcome};
 
 impl Reference {
     /// How the first step of a run that differs does so, the most telling difference first.
@@ -36,6 +36,12 @@ impl Reference {
         if checkpoint.measure == Measure::Lingering {
             // A controller may also poll for as long as it waits.
             differences.retain(|trouble| trouble.permanent);
+        }
+        if checkpoint.measure == Measure::Remains
+            && let Some(haunting) = haunting::find(checkpoint, &self.naming, &self.ignores)
+        {
+            // It goes first, since it shows whether or not the writes have stopped by now.
+            differences.insert(0, haunting);
         }
         differences.extend(match &checkpoint.measure {
             Measure::Reference | Measure::Cleared => Vec::new(),

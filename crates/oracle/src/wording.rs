@@ -161,6 +161,15 @@ pub fn revived(step: &str, id: &ObjectId, owner: &ObjectId) -> String {
     )
 }
 
+pub fn haunted(step: &str, id: &ObjectId, owner: &ObjectId) -> String {
+    format!(
+        "{} makes {} again and again, though {} has gone",
+        step_name(step),
+        object(id),
+        object(owner)
+    )
+}
+
 pub fn undying(step: &str, id: &ObjectId, owner: &ObjectId) -> String {
     format!(
         "{} makes {} again, though {} is terminating and waits for it to go",

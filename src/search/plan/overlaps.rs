@@ -38,7 +38,10 @@ pub fn plan(journal: &Journal, targets: &[PlanTarget], scope: &Scope, drafts: &m
         let may_delete =
             scope.course.is_none() && (place.is_some() || step.starts_with("delete-child"));
         let mut moments = Vec::from_iter(writes.iter().map(|write| Moment::Before(write)));
-        moments.extend(writes.last().map(|last| Moment::BeforeTheReplyTo(last)));
+        // A short search should reach both ends of a step, where most has been found.
+        if let Some(last) = writes.last() {
+            moments.insert(1, Moment::BeforeTheReplyTo(last));
+        }
         for moment in moments {
             if let Some(next) = later.first() {
                 drafts.add(draft(moment, next, &format!("step \"{next}\" comes")));

@@ -1,6 +1,7 @@
 //! Each test plays a small program against a ledger: three times for reference, then with a fault.
 
 mod comparison;
+mod haunting;
 mod history;
 mod identity;
 mod ignoring;
