@@ -11,7 +11,7 @@ use super::rest::Waits;
 use super::spec::ObserveSpec;
 use super::surroundings::Surroundings;
 use super::waiter::{Goal, Likeness, Test, Waiter};
-use crate::course::{CREATE, Survey};
+use crate::course::{CREATE, DELETE, Survey};
 use crate::journal::{self, StepChange, StepRecord};
 use crate::oracle::{Checkpoint, END, Measure, Observation, Pace, START, Secrets, StepEnd};
 use crate::schedule::Step;
@@ -150,9 +150,13 @@ impl<S: Surroundings> Observer<S> {
         what: WaitingFor,
         has_happened: Test,
     ) -> Result<Next, Error> {
+        let like = match self.measure {
+            Measure::Cleared => DELETE,
+            _ => &self.step.name,
+        };
         let end = self.waiter.wait(Goal::Event {
             what,
-            pace: self.logbook.pace(&self.step.name).unwrap_or_default(),
+            pace: self.logbook.pace(like).unwrap_or_default(),
             has_happened,
         })?;
         if end == StepEnd::Matched {
@@ -314,6 +318,7 @@ impl<S: Surroundings> Observer<S> {
     }
 
     fn keep(&mut self, mut checkpoint: Checkpoint) -> Result<(), Error> {
+        checkpoint.gave_up = self.has_stopped;
         checkpoint.breaches = self.surroundings().take_breaches()?;
         let name = checkpoint.step.as_str();
         let end = describe(&checkpoint.end);

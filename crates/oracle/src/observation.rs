@@ -58,6 +58,9 @@ pub struct Checkpoint {
     /// Whether the apiserver refused one of the command's writes as invalid.
     #[serde(default)]
     pub wrote_invalid: bool,
+    /// Whether patience ran out before the step had done its part, so that no other follows it.
+    #[serde(default)]
+    pub gave_up: bool,
     /// The expressions of `--always` that stopped holding in this step.
     #[serde(default)]
     pub breaches: Vec<Breach>,

@@ -147,7 +147,8 @@ impl Standard {
         let checkpoint = run.observation.as_ref()?.checkpoints.last()?;
         // An overlap ends the scenario, and so does another course than the references took.
         let steps = &run.journal.epochs[0].profile.steps;
-        if checkpoint.measure != Measure::Reference || *steps != self.course {
+        let may_be_its_end = checkpoint.measure != Measure::Reference || *steps != self.course;
+        if may_be_its_end && !checkpoint.gave_up {
             return None;
         }
         let last = &checkpoint.step;

@@ -109,3 +109,19 @@ fn a_scenario_that_was_stopped_early_has_not_survived() {
     let stopped = judged(|evidence| only_step(evidence).step = "half way".into());
     assert_eq!(stopped.outcome, TrialOutcome::Inconclusive);
 }
+
+#[test]
+fn nor_has_an_edit_whose_deletion_ended_only_after_its_patience() {
+    for (gave_up, outcome) in [
+        (true, TrialOutcome::Inconclusive),
+        (false, TrialOutcome::Survived),
+    ] {
+        let judgement = judged(|evidence| {
+            let step = only_step(evidence);
+            step.step = "clear-for-create-again".into();
+            step.measure = crate::oracle::Measure::Cleared;
+            step.gave_up = gave_up;
+        });
+        assert_eq!(judgement.outcome, outcome);
+    }
+}
