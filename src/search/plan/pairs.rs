@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::draft::{Draft, Drafts, Priority};
 use super::kind::TrialKind;
-use super::requests::{SLOW_WRITE, is_effective_write};
 use super::target::{Recorded, resource_fields};
 use super::trial::PlannedTrial;
 use crate::journal::Journal;
@@ -14,15 +13,7 @@ use crate::k8s::request::is_bookkeeping;
 use crate::profile::Rule;
 use crate::schedule::CounterKey;
 
-struct SecondFault {
-    name: &'static str,
-    /// Words that the request follows.
-    cause: &'static str,
-    /// The `at` and `fault` of the rule.
-    strike: Value,
-}
-
-/// A fault for each sort of request that `first` led to in its step, and that no run with no faults makes there.
+/// A 500 for each sort of request that `first` led to in its step, and that no run with no faults makes there.
 pub fn at_provoked_requests(
     first: &PlannedTrial,
     journal: &Journal,
@@ -52,40 +43,19 @@ pub fn at_provoked_requests(
         if let Some(step) = &first.step {
             matcher.insert("step".into(), json!(step));
         }
-        for second in second_faults(request) {
-            let mut rule = json!({"match": matcher, "nth": 1});
-            json_patch::merge(&mut rule, &second.strike);
-            let (name, cause) = (second.name, second.cause);
-            let draft = Draft {
-                kind: TrialKind::Pair,
-                priority: Priority::First,
-                target: format!("{} ({}), then {key} ({name})", first.target, first.fault),
-                cause: format!("{}, and then {cause} \"{key}\"", first.cause),
-                key: key.clone(),
-                step: first.step.clone(),
-                rules: unnamed(&first.rules).chain([rule]).collect(),
-            };
-            drafts.add_on(first.steps.clone(), draft);
-        }
+        let second = json!({"match": matcher, "nth": 1, "at": "request", "fault": {"status": 500}});
+        let draft = Draft {
+            kind: TrialKind::Pair,
+            priority: Priority::First,
+            target: format!("{} ({}), then {key} (500)", first.target, first.fault),
+            cause: format!("{}, and then a 500 for \"{key}\"", first.cause),
+            key,
+            step: first.step.clone(),
+            rules: unnamed(&first.rules).chain([second]).collect(),
+        };
+        drafts.add_on(first.steps.clone(), draft);
     }
     drafts.into_trials().0
-}
-
-fn second_faults(request: &Recorded) -> Vec<SecondFault> {
-    let mut faults = vec![SecondFault {
-        name: "500",
-        cause: "a 500 for",
-        strike: json!({"at": "request", "fault": {"status": 500}}),
-    }];
-    // Others may act on the change, and be heard of, before its reply comes.
-    if matches!(&*request.verb, "update" | "patch") && is_effective_write(request) {
-        faults.push(SecondFault {
-            name: "answered late",
-            cause: "a late reply to",
-            strike: json!({"at": "response", "fault": {"delay": SLOW_WRITE}}),
-        });
-    }
-    faults
 }
 
 /// A create whose reply is lost while the watch of its kind is late, so that the client has no way

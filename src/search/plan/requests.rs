@@ -14,7 +14,7 @@ use crate::journal::Text;
 use crate::k8s::request::is_bookkeeping;
 
 /// Long enough for a client's other work to overtake the write, and well under its timeouts.
-pub const SLOW_WRITE: &str = "2s";
+const SLOW_WRITE: &str = "2s";
 /// A body is cut after half of its bytes or this many, so that a shorter one in a trial is cut too.
 const MAX_CUT_BYTES: u64 = 256;
 /// An exec that lasted this long is cut by the clock, since it may have sent nothing until its end.

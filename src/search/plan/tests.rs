@@ -301,16 +301,12 @@ fn a_second_fault_goes_only_where_the_first_has_led() {
     let first = plan.trials.iter().find(|it| it.fault == "500").unwrap();
     let firing = json!({"type": "fault", "epoch": 0, "rule": first.rules[0].name, "key": "create configmaps", "n": 1, "at": "request", "fault": {"status": 500}, "request": 2});
     let later = |verb: &str| json!({"verb": verb, "name": "a", "step": "create", "started": 9});
-    let provoked = ["create", "list", "delete", "patch"].map(later);
-    let run = journal(&[&usual[..], &[firing], &provoked].concat());
+    let provoked = [firing, later("create"), later("list"), later("delete")];
+    let run = journal(&[&usual[..], &provoked].concat());
 
     let pairs = pairs::at_provoked_requests(first, &run, &[&journal(&usual)]);
     let targets: Vec<_> = pairs.iter().map(|it| it.target.as_str()).collect();
-    let expected = [
-        "create configmaps a #1 (500), then delete configmaps (500)",
-        "create configmaps a #1 (500), then patch configmaps (500)",
-        "create configmaps a #1 (500), then patch configmaps (answered late)",
-    ];
-    assert_eq!(targets, expected);
+    let expected = "create configmaps a #1 (500), then delete configmaps (500)";
+    assert_eq!(targets, [expected]);
     assert_eq!(pairs[0].rules.len(), 2);
 }
