@@ -25,6 +25,8 @@ pub struct Observer<S> {
     /// The steps that have ended, by the names that they ended under.
     taken: Vec<Step>,
     has_stopped: bool,
+    /// Whether patience has run out on something that had to happen within this step.
+    has_given_up: bool,
 }
 
 /// What a run has seen.
@@ -56,6 +58,7 @@ impl<S: Surroundings> Observer<S> {
             measure: Measure::Reference,
             taken: Vec::new(),
             has_stopped: false,
+            has_given_up: false,
         }
     }
 
@@ -85,6 +88,7 @@ impl<S: Surroundings> Observer<S> {
 
     pub(super) fn begin_step_by(&mut self, measure: Measure, step: Step) {
         self.measure = measure;
+        self.has_given_up = false;
         self.surroundings()
             .pause(Moment::BeforeStep(step.name.to_string()));
         self.step = step;
@@ -163,6 +167,7 @@ impl<S: Surroundings> Observer<S> {
             return Ok(Next::GoOn);
         }
         self.has_stopped = true;
+        self.has_given_up = true;
         Ok(Next::Stop)
     }
 
@@ -318,7 +323,7 @@ impl<S: Surroundings> Observer<S> {
     }
 
     fn keep(&mut self, mut checkpoint: Checkpoint) -> Result<(), Error> {
-        checkpoint.gave_up = self.has_stopped;
+        checkpoint.gave_up = self.has_given_up;
         checkpoint.breaches = self.surroundings().take_breaches()?;
         let name = checkpoint.step.as_str();
         let end = describe(&checkpoint.end);

@@ -57,6 +57,7 @@ def test_an_edit_that_comes_during_a_reconcile_is_lost():
     details = " ".join(found["detail"] for found in findings("out"))
     assert 'step "update-2" comes just before "create configmaps db"' in details
     assert 'step "update-2" comes before the reply to "create configmaps db"' in details
+    assert sorted(trial["result"] for trial in trials("out")) == ["survived", "survived", "wrong", "wrong"]
 
 
 def test_a_leader_that_ignores_the_loss_of_its_lease_is_found_and_one_that_steps_down_is_not():

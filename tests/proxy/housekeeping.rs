@@ -69,12 +69,8 @@ async fn the_command_does_not_outlive_its_keeper() {
         server.spawn("exec kubefault run -- sh -c 'echo $PPID $$; exec sleep 1000'");
     let (keeper, command) = line.split_once(' ').unwrap();
     // The keeper starts its threads once it has told kubefault the command's pid.
-    until(|| {
-        std::fs::read_dir(format!("/proc/{keeper}/task"))
-            .unwrap()
-            .nth(1)
-    })
-    .await;
+    let threads = || std::fs::read_dir(format!("/proc/{keeper}/task")).unwrap();
+    until(|| (threads().count() > 1).then_some(())).await;
     server.sh(&format!("kill -9 {keeper}"));
     assert_eq!(running.0.wait().unwrap().code(), Some(137));
     // An orphan stays a zombie until PID 1 reaps it, which in a container may be never.

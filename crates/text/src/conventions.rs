@@ -198,8 +198,9 @@ const IMMUTABLE: [(&str, &str); 18] = [
 ];
 
 /// A field of a status or of metadata with one of these in its path tells of the past.
-const REMEMBERING: [&str; 9] = [
+const REMEMBERING: [&str; 10] = [
     "count",
+    "duration",
     "generation",
     "history",
     "last",

@@ -15,7 +15,7 @@ use crate::oracle::name_family;
 use crate::results::TrialOutcome;
 use crate::schedule::CounterKey;
 use crate::search::evidence::References;
-use crate::search::plan::{self, PlannedTrial, Recorded, TrialKind, pairs};
+use crate::search::plan::{PlannedTrial, Recorded, TrialKind, pairs};
 
 /// Each costs three reference runs, and about as many trials as two of the usual steps.
 const MOST_EDITS_AS_STEPS: usize = 6;
@@ -232,7 +232,7 @@ impl<'a> Sequels<'a> {
 /// The sorts of write that an edit and its undoing lead to, and that no usual step does.
 fn new_writes(journal: &Journal, usual: &References) -> BTreeSet<String> {
     let is_work = |request: &&Recorded| {
-        plan::is_effective_write(request) && !is_bookkeeping(&request.group, &request.resource)
+        request.is_effective_write() && !is_bookkeeping(&request.group, &request.resource)
     };
     let sort = |request: &Recorded| {
         let key = CounterKey::of_request(request).text();

@@ -29,7 +29,6 @@ use siphasher::sip::SipHasher24;
 pub use self::choice::Choice;
 use self::draft::Drafts;
 pub use self::kind::TrialKind;
-pub use self::requests::is_effective_write;
 pub use self::scope::Scope;
 use self::target::PlanTarget;
 pub use self::target::Recorded;

@@ -102,7 +102,7 @@ pub fn writes_in<'a, 'run>(
 ) -> Vec<&'a PlanTarget<'run>> {
     let mut writes = Vec::from_iter(targets);
     writes.retain(|it| it.aim.step.as_deref() == Some(step));
-    writes.retain(|it| is_effective_write(it.request) && is_tried(it, scope));
+    writes.retain(|it| it.request.is_effective_write() && is_tried(it, scope));
     writes
 }
 
@@ -111,11 +111,6 @@ pub fn rule(target: &PlanTarget, strike: &Value) -> Value {
     let mut rule = json!({"match": target.matcher(), "nth": target.nth});
     json_patch::merge(&mut rule, strike);
     rule
-}
-
-/// Whether the apiserver took the write, and it may have changed something.
-pub fn is_effective_write(request: &Recorded) -> bool {
-    request.operation().is_write() && request.applied() && request.changed != Some(false)
 }
 
 /// Why a request gets no trials, if it gets none.
@@ -131,7 +126,7 @@ fn omission(target: &PlanTarget, scope: &Scope) -> Option<Omission> {
         if is_bookkeeping(&request.group, &request.resource) {
             return Some(Omission::Bookkeeping);
         }
-        if request.operation().is_write() && !is_effective_write(request) {
+        if request.operation().is_write() && !request.is_effective_write() {
             return Some(Omission::Unchanged);
         }
     }
@@ -150,7 +145,7 @@ fn omission(target: &PlanTarget, scope: &Scope) -> Option<Omission> {
 /// The ways in which a kind of trial can strike a request. Most have one, or none.
 fn strikes(kind: TrialKind, request: &Recorded, scope: &Scope) -> Vec<Strike> {
     let is_watch = &*request.verb == "watch";
-    let is_effective = is_effective_write(request);
+    let is_effective = request.is_effective_write();
     // An apply that creates its object is a patch too, but nobody could have written that first.
     let is_edit = matches!(&*request.verb, "update" | "patch") && request.status != Some(201);
     let mut strikes = Vec::new();

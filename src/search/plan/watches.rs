@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::draft::{Draft, Drafts, Priority};
 use super::kind::TrialKind;
 use super::omission::Omission;
-use super::requests::{self, is_effective_write};
+use super::requests;
 use super::scope::Scope;
 use super::target::{PlanTarget, Recorded, resource_fields, suite_label};
 use crate::journal::{Journal, Text};
@@ -143,7 +143,7 @@ fn plan_time_travel(journal: &Journal, targets: &[PlanTarget], scope: &Scope, dr
         let last_write = targets.iter().rfind(|target| {
             let request = target.request;
             request.step.as_deref() == Some(step)
-                && is_effective_write(request)
+                && request.is_effective_write()
                 && !is_bookkeeping(&request.group, &request.resource)
                 && (scope.is_chosen)(request)
         });

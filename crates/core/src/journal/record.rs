@@ -294,6 +294,11 @@ impl<S: Default + Deref<Target = str>> RequestRecord<S> {
         matches!(self.upstream_status.or(self.status), Some(200..300))
     }
 
+    /// Whether the apiserver took the write, and it may have changed something.
+    pub fn is_effective_write(&self) -> bool {
+        self.operation().is_write() && self.applied() && self.changed != Some(false)
+    }
+
     /// Empty outside `--envtest`.
     pub fn suite_name(&self) -> &str {
         self.suite.as_deref().unwrap_or_default()

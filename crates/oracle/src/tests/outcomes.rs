@@ -79,7 +79,7 @@ fn a_status_may_remember_but_not_stay_wrong() {
     let over = json!({"type": "Suspended", "status": "False"});
     let created = json!({"conditions": [ready], "size": 2});
     let of_status = |edited: Value| differences((created.clone(), &[]), (edited, &[]));
-    let remembering = json!({"conditions": [ready, over], "size": 2, "restarts": 1});
+    let remembering = json!({"conditions": [ready, over], "size": 2, "restarts": 1, "duration": {"end": "RolledBack"}});
     assert_eq!(of_status(remembering), [""; 0]);
     assert_eq!(
         of_status(json!({"conditions": [ready], "size": 1})).len(),

@@ -4,10 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use hyper::body::Bytes;
 use hyper::header::{HeaderName, HeaderValue};
 use hyper::{Method, Request};
 use kube::client::Body;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::error::{Cause, Error};
@@ -123,6 +125,26 @@ impl Client {
         Ok(List::new(resource, list))
     }
 
+    /// The metadata and status of each object. The specs of CRDs can take tens of megabytes once parsed.
+    pub fn list_without_specs(&self, resource: &Resource) -> Result<Vec<Value>, Error> {
+        #[derive(Deserialize)]
+        struct Item {
+            metadata: Value,
+            status: Option<Value>,
+        }
+        #[derive(Deserialize)]
+        struct Items {
+            items: Vec<Item>,
+        }
+        let path = resource.collection_path("");
+        let bytes = RUNTIME.block_on(self.exchange(Method::GET, &path, JSON, None))?;
+        let mut objects = Vec::new();
+        for Item { metadata, status } in serde_json::from_slice::<Items>(&bytes)?.items {
+            objects.push(json!({"metadata": metadata, "status": status}));
+        }
+        Ok(objects)
+    }
+
     /// Lists many collections at once, as each consistent read can wait 100 ms for the watch cache.
     pub fn list_all(&self, resources: &[Resource]) -> Vec<Result<List, Error>> {
         let paths: Vec<String> = resources
@@ -219,6 +241,16 @@ impl Client {
         content_type: &str,
         body: Option<&Value>,
     ) -> Result<Value, Error> {
+        parse(&self.exchange(method, path, content_type, body).await?)
+    }
+
+    async fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Option<&Value>,
+    ) -> Result<Bytes, Error> {
         let request = format!("{method} {path}");
         let exchange = async {
             let answer = self.open(method, path, content_type, body).await?;
@@ -277,7 +309,7 @@ impl Client {
         if status.is_success() {
             return Ok(answer.into_body());
         }
-        let explanation = read(answer.into_body(), &label).await?;
+        let explanation = parse(&read(answer.into_body(), &label).await?)?;
         let message = explanation
             .as_str()
             .unwrap_or(text_at(&explanation, "/message"));
@@ -330,13 +362,16 @@ async fn connect(path: &Path, headers: StaticHeaders) -> Result<kube::Client, Ca
     Ok(kube::Client::try_from(config)?)
 }
 
-async fn read(body: Body, request: &str) -> Result<Value, Error> {
+async fn read(body: Body, request: &str) -> Result<Bytes, Error> {
     let bytes = body.collect_bytes().await;
-    let bytes = bytes.map_err(|cause| unreachable(request, cause))?;
+    bytes.map_err(|cause| unreachable(request, cause))
+}
+
+fn parse(bytes: &[u8]) -> Result<Value, Error> {
     if bytes.starts_with(b"{") {
-        Ok(serde_json::from_slice(&bytes)?)
+        Ok(serde_json::from_slice(bytes)?)
     } else {
-        Ok(String::from_utf8_lossy(&bytes).into())
+        Ok(String::from_utf8_lossy(bytes).into())
     }
 }
 

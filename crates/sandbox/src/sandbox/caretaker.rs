@@ -157,7 +157,13 @@ impl Worker {
 
     fn note(&mut self, kind: SimulatedKind, event: Result<WatchUpdate, cluster::Error>) {
         match event {
-            Ok(WatchUpdate::Added(object) | WatchUpdate::Modified(object)) => {
+            Ok(WatchUpdate::Added(mut object) | WatchUpdate::Modified(mut object)) => {
+                // A CRD's schema can take tens of megabytes, in each sandbox of a search.
+                if kind == SimulatedKind::Definition
+                    && let Some(spec) = object.get_mut("spec")
+                {
+                    *spec = Value::Null;
+                }
                 self.pending.insert(ObjectKey::of(kind, &object));
                 self.pending
                     .extend(simulator::dependents(kind, &object, &self.objects));

@@ -86,7 +86,7 @@ impl Contents {
 pub fn backdate_definitions(client: &Client) -> Result<(), Error> {
     let earlier = SystemTime::now() - Duration::from_secs(60);
     let earlier = humantime::format_rfc3339_seconds(earlier).to_string();
-    for listed in client.list(&Resource::definitions())?.items {
+    for listed in client.list_without_specs(&Resource::definitions())? {
         let path = format!("{}/status", Resource::definitions().path_of(&listed));
         wait::until(client.interrupt(), &path, || {
             let mut definition = client.get(&path)?;

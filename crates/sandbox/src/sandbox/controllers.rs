@@ -180,7 +180,7 @@ impl RunningManager {
         client: &Client,
     ) -> Result<Self, Error> {
         let mut established = BTreeSet::new();
-        for definition in client.list(&Resource::definitions())?.items {
+        for definition in client.list_without_specs(&Resource::definitions())? {
             if is_true(&definition, "Established") {
                 established.insert(text_at(&definition, "/metadata/uid").to_owned());
             }

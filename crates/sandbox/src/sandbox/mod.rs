@@ -30,6 +30,7 @@ mod wait;
 mod webhooks;
 mod workloads;
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
@@ -97,13 +98,13 @@ impl Sandbox {
             installation,
             ..
         } = blueprint;
-        let mut contents = blueprint.contents.clone();
+        let mut contents = Cow::Borrowed(&blueprint.contents);
         let folder = SandboxFolder::new()?;
         let mut webhooks = None;
         // Under `--deploy` the webhooks are reached through their Services.
         if installation.is_none() && (contents.has_webhooks() || spec.webhook_port.is_some()) {
             let server = WebhookServer::prepare(folder.path(), spec.webhook_port)?;
-            contents.redirect_webhooks(&server);
+            contents.to_mut().redirect_webhooks(&server);
             webhooks = Some(server);
         }
 
