@@ -87,7 +87,8 @@ struct Flattener<'a> {
 impl Flattener<'_> {
     /// `key` is the last part of `path`, and is empty for an item of a list.
     fn walk(&mut self, path: &str, key: &str, part: Part, value: &Value) {
-        if LEFT_OUT.contains(&path) {
+        // A controller that copies its object's labels may copy the one that a `conflict` has put on.
+        if LEFT_OUT.contains(&path) || key == conventions::RIVAL_MARK {
             return;
         }
         let added_before = self.added;

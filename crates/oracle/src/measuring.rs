@@ -48,7 +48,9 @@ impl Reference {
             Measure::Lingering => {
                 lingering::undying_children(checkpoint, earlier, &self.naming, &self.ignores)
             }
-            Measure::Remains => self.unlike(checkpoint, &checkpoint.step),
+            Measure::Remains => {
+                self.unlike(&without_first_lines(checkpoint, earlier), &checkpoint.step)
+            }
             Measure::Overlapping(steps) => self.unlike_all(checkpoint, steps),
             Measure::CreatedSo(measure) => {
                 outcome::of_edit(checkpoint, earlier, measure, self.ignores.all())
@@ -88,4 +90,17 @@ impl Reference {
         let usual = Vec::from_iter(self.checkpoints.iter().filter(|it| it.step == step));
         outcome::of_overlap(checkpoint, &usual, self.ignores.all())
     }
+}
+
+/// What `--observe` printed at the start is no remains of a sample that was deleted before it changed that.
+fn without_first_lines(checkpoint: &Checkpoint, earlier: &[Checkpoint]) -> Checkpoint {
+    let mut remains = checkpoint.clone();
+    if let Some(start) = earlier.first() {
+        let first_lines = &start.snapshot.outside;
+        remains
+            .snapshot
+            .outside
+            .retain(|line| !first_lines.contains(line));
+    }
+    remains
 }

@@ -140,3 +140,34 @@ fn a_status_that_counts_a_pod_which_cannot_be_made_anew_is_no_finding() {
     );
     assert_eq!(differences((json!({}), &pod), (active, &pod)).len(), 1);
 }
+
+#[test]
+fn a_sample_that_is_deleted_early_may_leave_the_outside_as_it_was_at_the_start() {
+    let run = |at_start: &str, at_end: &str| {
+        let mut world = World::new(0);
+        world.settle("start").snapshot.outside = vec![at_start.into()];
+        world.settle("delete").snapshot.outside = vec![at_end.into()];
+        world.observation
+    };
+    let reference = Reference::learn(&[run("no folder", "empty")], &[]);
+    for (at_end, count) in [("no folder", 0), ("a record", 1)] {
+        let mut trial = run("no folder", at_end);
+        trial.checkpoints[1].measure = Measure::Remains;
+        assert_eq!(reference.differences(&trial).len(), count, "{at_end}");
+    }
+}
+
+#[test]
+fn a_child_may_have_been_given_a_copy_of_the_other_clients_label() {
+    let labelled = |name: &str| {
+        [(
+            "ConfigMap",
+            "c",
+            json!({"metadata": {"labels": {name: "true"}}}),
+        )]
+    };
+    let plain = [("ConfigMap", "c", json!({}))];
+    let rivals = labelled(kubefault_text::conventions::RIVAL_MARK);
+    assert_eq!(of_children(&plain, &rivals), [""; 0]);
+    assert_eq!(of_children(&plain, &labelled("other")).len(), 1);
+}
