@@ -34,8 +34,7 @@ pub struct CommandRun {
     pub may_hold_secrets: bool,
     #[serde(default)]
     pub line_times: LineTimes,
-    /// What the oracle saw, if it was watching.
-    /// Every trial is guided by those of the reference runs, and they can take megabytes.
+    /// What the oracle saw, if it was watching. It can take megabytes, so trials share a reference run's.
     pub observation: Option<Arc<Observation>>,
     /// What the run was made to find out, if it was a survey. The plan keeps what matters of it.
     #[serde(skip)]
