@@ -207,3 +207,19 @@ fn lock(path: &Path, shard: Shard) -> io::Result<File> {
     }
     Ok(folder)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_is_free_again_while_a_child_shares_its_lock() {
+        let output = tempfile::tempdir().unwrap();
+        let open = || ResultsFolder::open(output.path(), Shard { index: 1, count: 1 });
+        let first = open().unwrap();
+        let _childs_copy = first.lock.try_clone().unwrap();
+        assert!(open().is_err());
+        drop(first);
+        open().unwrap();
+    }
+}

@@ -104,3 +104,22 @@ fn listen(bound: Socket) -> io::Result<TcpListener> {
     bound.listen(LISTEN_BACKLOG)?;
     TcpListener::from_std(bound.into())
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_port_refuses_and_opens_again_while_a_child_shares_its_socket() {
+        let bound = bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let address = bound.local_addr().unwrap().as_socket().unwrap();
+        let _childs_copy = bound.try_clone().unwrap();
+        let mut port = Port::open(bound, address).unwrap();
+
+        port.follow(Some(Outage::Refuse)).unwrap();
+        let refusal = TcpStream::connect(address).await.unwrap_err();
+        assert_eq!(refusal.kind(), io::ErrorKind::ConnectionRefused);
+        port.follow(None).unwrap();
+        TcpStream::connect(address).await.unwrap();
+    }
+}
