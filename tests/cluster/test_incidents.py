@@ -21,6 +21,7 @@ from harness.proxy import (
     run,
     run_until,
     serving,
+    variant,
     verdicts,
 )
 from harness.shell import call, read_until, started, until
@@ -29,14 +30,6 @@ from harness.shell import call, read_until, started, until
 def fails_with(done, pattern):
     assert done.returncode == 1 and re.search(pattern, done.stderr), done
     return done
-
-
-def variant(folder, name, *replacement):
-    """A built-in with one value changed, as a user would copy it."""
-    text = call("kubefault", "profiles", name).stdout
-    assert replacement[0] in text
-    (folder / "variant.yaml").write_text(text.replace(*replacement))
-    return folder / "variant.yaml"
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -154,7 +147,7 @@ def test_flaky_balancer_fails_the_same_calls_for_the_same_seed(folder):
 
 
 def test_idle_drop_hangs_a_pooled_request_unacknowledged_and_spares_a_pinging_client(folder, cluster):
-    profile = variant(folder, "idle-drop", "idle: 4m", "idle: 8s")
+    profile = variant(folder, "idle-drop", {"idle: 4m": "idle: 8s"})
     script = """
 import sys
 from kubernetes import client, config
@@ -199,7 +192,7 @@ def test_connect_hang(folder):
     done = run_until(any, folder / "j", "--via-connect", "-p", "connect-hang", "--timeout", "1h", "--", *EXEC)
     assert (done.returncode, done.stdout, done.stderr) == (124, "", "")
     assert records(folder / "j", "fault", at="tunnel")
-    own_tunnel = variant(folder, "connect-hang", "fault: [{delay: 25m}", "nth: 2\n    fault: [{delay: 1s}")
+    own_tunnel = variant(folder, "connect-hang", {"fault: [{delay: 25m}": "nth: 2\n    fault: [{delay: 1s}"})
     fails_with(run("--via-connect", "-p", own_tunnel, "--", *EXEC, env=SPDY), "Service Unavailable")
 
 
@@ -219,7 +212,7 @@ def test_stale_node(proxy, cluster):
 
 def cut_exec(folder, fault, streams):
     """Switches to `exec-cut`, with this fault, once a command that never ends has printed its first line."""
-    profile = variant(folder, "exec-cut", "fault: eof", f"fault: {fault}")
+    profile = variant(folder, "exec-cut", {"fault: eof": f"fault: {fault}"})
     script = f"""exec > >(read -r line; echo "$line"; kubefault switch {profile} 2>/dev/null; cat)
     exec kubectl exec box -- sh -c 'echo start; exec sleep 600'"""
     return run("--journal", "j", "--", "bash", "-c", script, env=streams)

@@ -19,9 +19,9 @@ import pytest
 from harness import pki
 from harness.cluster import PODS, configmap
 from harness.middleboxes import listening
-from harness.proxy import client
+from harness.proxy import client, variant
 from harness.sandboxes import definition, documents, webhook
-from harness.shell import call, free_port, started, until
+from harness.shell import free_port, started, until
 
 JSON, PROTOBUF = "application/json", "application/vnd.kubernetes.protobuf"
 AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
@@ -92,12 +92,7 @@ def firings(proxy):
 
 def switch_to_copy(proxy, name, changes):
     """Switches to a built-in, with this test's names and numbers in place of the ones that it makes up."""
-    text = call("kubefault", "profiles", name).stdout
-    for old, new in changes.items():
-        assert old in text
-        text = text.replace(old, new)
-    (proxy.dir / "copy.yaml").write_text(text)
-    proxy.switch(proxy.dir / "copy.yaml")
+    proxy.switch(variant(proxy.dir, name, changes))
 
 
 @contextmanager

@@ -9,8 +9,8 @@ import websocket
 import yaml
 
 from harness.cluster import configmap
-from harness.proxy import records, verdicts
-from harness.shell import ROOT, call, read_until, started, until
+from harness.proxy import records, variant, verdicts
+from harness.shell import ROOT, read_until, started, until
 
 JSON, PROTOBUF = "application/json", "application/vnd.kubernetes.protobuf"
 TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
@@ -162,9 +162,7 @@ def test_rolling_restart_resumes_watches_without_a_relist(proxy, cluster, namesp
     with replicaset_controller(proxy, cluster, namespace) as pod:
         first = pod()
         # On a busy machine no request may come in the three seconds of 503s.
-        profile = call("kubefault", "profiles", "rolling-restart").stdout
-        (proxy.dir / "copy.yaml").write_text(profile.replace("9100ms, for: 3s}", "9100ms}\n    times: 2"))
-        proxy.switch(proxy.dir / "copy.yaml")
+        proxy.switch(variant(proxy.dir, "rolling-restart", {"9100ms, for: 3s}": "9100ms}\n    times: 2"}))
         proxy.wait_for("fault", rule="restart-away")
         cluster.kubectl("delete", first, "-n", namespace)
         until(lambda: proxy.call("kubectl", "get", "--raw", "/version", ok=False).returncode == 0, "the restart")

@@ -10,7 +10,6 @@ use super::planning::Planner;
 use super::strategy::Numbered;
 use crate::course::{Course, EDIT, UNDO};
 use crate::journal::Journal;
-use crate::k8s::request::is_bookkeeping;
 use crate::oracle::name_family;
 use crate::results::TrialOutcome;
 use crate::schedule::CounterKey;
@@ -231,9 +230,7 @@ impl<'a> Sequels<'a> {
 
 /// The sorts of write that an edit and its undoing lead to, and that no usual step does.
 fn new_writes(journal: &Journal, usual: &References) -> BTreeSet<String> {
-    let is_work = |request: &&Recorded| {
-        request.is_effective_write() && !is_bookkeeping(&request.group, &request.resource)
-    };
+    let is_work = |request: &&Recorded| request.is_effective_work();
     let sort = |request: &Recorded| {
         let key = CounterKey::of_request(request).text();
         // An apply that makes an object and one that changes it differ only in their status.

@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::journal::{Journal, StepChange};
-use crate::k8s::request::is_bookkeeping;
 use crate::schedule::CounterKey;
 
 /// A storm is still going on as its step ends, and has been for this many seconds.
@@ -48,9 +47,7 @@ pub fn find(journal: &Journal, usual: &BTreeSet<String>) -> Option<Storm> {
 
 fn has_worked_just_before(time: f64, journal: &Journal) -> bool {
     journal.requests.iter().any(|request| {
-        (time - CALM..time).contains(&request.started)
-            && request.is_effective_write()
-            && !is_bookkeeping(&request.group, &request.resource)
+        (time - CALM..time).contains(&request.started) && request.is_effective_work()
     })
 }
 

@@ -143,8 +143,7 @@ fn plan_time_travel(journal: &Journal, targets: &[PlanTarget], scope: &Scope, dr
         let last_write = targets.iter().rfind(|target| {
             let request = target.request;
             request.step.as_deref() == Some(step)
-                && request.is_effective_write()
-                && !is_bookkeeping(&request.group, &request.resource)
+                && request.is_effective_work()
                 && (scope.is_chosen)(request)
         });
         let Some(last_write) = last_write else {

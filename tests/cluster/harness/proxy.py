@@ -41,6 +41,16 @@ def run_until(is_enough: Callable[[list[Record]], object], journal: Path, *words
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
+def variant(folder: Path, name: str, changes: dict[str, str]) -> Path:
+    """A built-in with some of its text changed, as a user would copy it."""
+    text = call("kubefault", "profiles", name).stdout
+    for old, new in changes.items():
+        assert old in text
+        text = text.replace(old, new)
+    (folder / "variant.yaml").write_text(text)
+    return folder / "variant.yaml"
+
+
 def records(journal: Path, kind: str, **fields: object) -> list[Record]:
     lines = map(json.loads, journal.read_text().split("\n")[:-1])
     return [line for line in lines if line["type"] == kind and all(line.get(k) == v for k, v in fields.items())]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::k8s::request::{Operation, Upgrade, Verb};
+use crate::k8s::request::{Operation, Upgrade, Verb, is_bookkeeping};
 use crate::profile::{Mode, Stage};
 
 pub const FORMAT: u64 = 1;
@@ -297,6 +297,11 @@ impl<S: Default + Deref<Target = str>> RequestRecord<S> {
     /// Whether the apiserver took the write, and it may have changed something.
     pub fn is_effective_write(&self) -> bool {
         self.operation().is_write() && self.applied() && self.changed != Some(false)
+    }
+
+    /// Whether it was such a write, and of something other than an Event or a lease.
+    pub fn is_effective_work(&self) -> bool {
+        self.is_effective_write() && !is_bookkeeping(&self.group, &self.resource)
     }
 
     /// Empty outside `--envtest`.
